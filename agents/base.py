@@ -1,0 +1,103 @@
+"""What every agent can do."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.batch import Batch
+from dicefort.envs.checks import whole_number
+from dicefort.envs.engine.dice import draw_keys
+from dicefort.envs.engine.rules import MOVER, NOBODY
+from dicefort.envs.engine.state_kernels import pick_legal
+from dicefort.envs.game import Game
+from dicefort.envs.state import State
+
+
+class Agent:
+    """Chooses moves in one game.
+
+    A subclass defines `actions` if it is deterministic, and `probabilities` if it is not. Both
+    take many decisions at once, as rows of engine states. Defining `choose` alone works too.
+    """
+
+    def __init__(self, game: Game, seed: int | None = 0, name: str | None = None) -> None:
+        self.game = game
+        self.name = name or type(self).__name__
+        self.rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+
+    def actions(self, states: Ints) -> Ints:
+        """One action for each state."""
+        if type(self).probabilities is not Agent.probabilities:
+            return sample(self.probabilities(states), self.rng)
+        if type(self).choose is not Agent.choose:
+            return np.array([self.choose(State(self.game, state)) for state in states])
+        raise NotImplementedError(f"{self.name} defines none of actions, probabilities and choose")
+
+    def probabilities(self, states: Ints) -> Doubles:
+        """The chance of each action in each state, as (states, actions)."""
+        return certainly(self.actions(states), self.game.num_actions)
+
+    def choose(self, state: State) -> int:
+        return int(self.actions(self._decision(state))[0])
+
+    def policy(self, state: State) -> dict[int, float]:
+        """The actions that the agent may choose, with their probabilities."""
+        chances = self.probabilities(self._decision(state))[0]
+        return {int(action): float(chances[action]) for action in chances.nonzero()[0]}
+
+    def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
+        """Actions for those games of a batch (default: all), given as indices or as a mask."""
+        if batch.game != self.game:
+            raise ValueError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
+        if rows is not None and np.size(rows) == 0:
+            return np.zeros(0, np.int64)
+        states = batch.states if rows is None else batch.states[np.asarray(rows)]
+        if (states[:, MOVER] == NOBODY).any():
+            raise ValueError("a game is over, so there is nothing to choose")
+        return self.actions(states) if len(states) else np.zeros(0, np.int64)
+
+    def _decision(self, state: State) -> Ints:
+        if self.game.check_state(state).is_over:
+            raise ValueError("the game is over, so there is nothing to choose")
+        return state.array[None].copy()
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name} for {self.game}>"
+
+
+class RandomAgent(Agent):
+    """Uniform over the legal actions."""
+
+    def actions(self, states: Ints) -> Ints:
+        actions = np.empty(len(states), np.int64)
+        keys = draw_keys(self.rng, len(states))
+        pick_legal(self.game.config, self.game.as_rows(states), keys, actions)
+        return actions
+
+    def probabilities(self, states: Ints) -> Doubles:
+        masks = self.game.masks(states).astype(np.float64)
+        chances: Doubles = masks / masks.sum(axis=1, keepdims=True)
+        return chances
+
+
+def certainly(actions: Ints, num_actions: int) -> Doubles:
+    """The probabilities of playing `actions` for sure."""
+    chances = np.zeros((len(actions), num_actions))
+    chances[np.arange(len(actions)), actions] = 1
+    return chances
+
+
+def softmax(scores: Doubles, temperature: float) -> Doubles:
+    """Probabilities from (states, actions) scores, which are -inf for illegal actions."""
+    with np.errstate(over="ignore"):
+        weights = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
+    chances: Doubles = weights / weights.sum(axis=1, keepdims=True)
+    return chances
+
+
+def sample(probabilities: Doubles, rng: np.random.Generator) -> Ints:
+    """One action from each row; never one of probability 0."""
+    cumulative = probabilities.cumsum(axis=1)
+    thresholds = (1 - rng.random((len(cumulative), 1))) * cumulative[:, -1:]
+    actions: Ints = (cumulative < thresholds).sum(axis=1)
+    return actions

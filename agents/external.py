@@ -1,0 +1,126 @@
+"""Users' own agents: objects, plain functions, and `py:module:name` factories."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.agents.base import Agent
+from dicefort.agents.spec_syntax import Spec
+from dicefort.envs.arrays import Doubles, Floats, Ints, Masks
+from dicefort.envs.batch import Batch
+from dicefort.envs.game import Game
+from dicefort.envs.opponents import AgentError, failure_of, legal_answer, name_of
+from dicefort.envs.state import State
+
+PREFIX = "py:"
+
+
+def import_object(reference: str) -> Any:
+    """What `module:name` names. The working folder is searched too, as `python` itself would."""
+    module, _, name = reference.partition(":")
+    if not (name.isidentifier() and all(part.isidentifier() for part in module.split("."))):
+        raise ValueError(f"{reference!r} is not of the form module:name")
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+        importlib.invalidate_caches()
+    try:
+        return getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise ValueError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
+
+
+def build(spec: Spec, game: Game, seed: int | None) -> Agent:
+    spec.allow_only()
+    factory = import_object(spec.target.removeprefix(PREFIX))
+    try:
+        made = factory(game, seed)
+    except Exception as error:
+        raise failure_of(spec.target, error) from error
+    return adopt(made, game, seed)
+
+
+def adopt(thing: object, game: Game, seed: int | None) -> Agent:
+    """`thing` itself if it is an `Agent` for this game; otherwise an `Agent` around it."""
+    if isinstance(thing, Agent):
+        if not hasattr(thing, "game"):  # A subclass that did not call `Agent.__init__`.
+            Agent.__init__(thing, game, seed, name_of(thing))
+        if thing.game != game:
+            raise ValueError(f"agent {thing.name!r} plays {thing.game}, not {game}")
+        return thing
+    if hasattr(thing, "act") or hasattr(thing, "choose"):
+        return ObjectAgent(thing, game, seed)
+    if hasattr(thing, "predict") and hasattr(thing, "policy"):
+        from dicefort.agents.sb3_models import adopt_model
+
+        return adopt_model(thing, game, seed)
+    if callable(thing):
+        return FunctionAgent(thing, game, seed)
+    raise AgentError(
+        "an agent is a spec, an object with act or choose, a MaskablePPO model, or a function "
+        f"f(observations, masks); not {type(thing).__name__}"
+    )
+
+
+class FunctionAgent(Agent):
+    """Plays `function(observations, masks)`. Its policy is taken to be deterministic."""
+
+    def __init__(
+        self, function: Callable[[Floats, Masks], ArrayLike], game: Game, seed: int | None
+    ) -> None:
+        super().__init__(game, seed, getattr(function, "__name__", None) or name_of(function))
+        self.function = function
+
+    def actions(self, states: Ints) -> Ints:
+        try:
+            answer = self.function(self.game.observations(states), self.game.masks(states))
+        except Exception as error:
+            raise failure_of(self.name, error) from error
+        return legal_answer(self.name, self.game, states, answer)
+
+
+class ObjectAgent(Agent):
+    """Completes an object that has some of `act`, `choose` and `policy`."""
+
+    def __init__(self, inner: Any, game: Game, seed: int | None) -> None:
+        super().__init__(game, seed, name_of(inner))
+        self.inner = inner
+
+    def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
+        if not hasattr(self.inner, "act"):
+            return super().act(batch, rows)
+        indices = np.arange(len(batch))
+        indices = indices if rows is None else indices[np.asarray(rows)]
+        return self._answer(batch.states[indices], lambda: self.inner.act(batch, indices))
+
+    def actions(self, states: Ints) -> Ints:
+        if hasattr(self.inner, "choose"):
+            return self._answer(
+                states, lambda: [self.inner.choose(State(self.game, state)) for state in states]
+            )
+        batch = self.game.batch(len(states))
+        batch.begin(np.arange(len(states)), states)
+        return self.act(batch)
+
+    def probabilities(self, states: Ints) -> Doubles:
+        if not callable(getattr(self.inner, "policy", None)):
+            return super().probabilities(states)
+        chances = np.zeros((len(states), self.game.num_actions))
+        try:
+            for row, state in zip(chances, states, strict=True):
+                for action, chance in self.inner.policy(State(self.game, state)).items():
+                    row[self.game.check_action(action)] = chance
+        except Exception as error:
+            raise failure_of(self.name, error) from error
+        return chances
+
+    def _answer(self, states: Ints, consult: Callable[[], ArrayLike]) -> Ints:
+        try:
+            answer = consult()
+        except Exception as error:
+            raise failure_of(self.name, error) from error
+        return legal_answer(self.name, self.game, states, answer)

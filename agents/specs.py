@@ -1,0 +1,79 @@
+"""Turning an agent spec, the same string everywhere, into an agent."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from dicefort.agents import external
+from dicefort.agents.base import Agent, RandomAgent
+from dicefort.agents.spec_syntax import Spec
+from dicefort.envs.checks import unknown
+from dicefort.envs.game import Game
+from dicefort.envs.registry import as_game
+
+# Each module has `build(spec, game, seed)`, and is imported on demand since some need torch.
+_BUILT_IN = {
+    "heuristic": "dicefort.agents.heuristics",
+    "expectimax": "dicefort.agents.expectimax",
+    "mcts": "dicefort.agents.mcts",
+    "perfect": "dicefort.agents.solvers.perfect",
+    "pretrained": "dicefort.agents.pretrained",
+}
+AGENT_NAMES = ("random", *_BUILT_IN)
+
+
+def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 0) -> Agent:
+    """An agent for `game`, from a spec, a path, an agent, a MaskablePPO model or a function.
+
+    A run folder, checkpoint or agent object supplies the game when none is given.
+    """
+    game = game_of(spec) if game is None else as_game(game)
+    if not isinstance(spec, str | os.PathLike):
+        return external.adopt(spec, game, seed)
+    agent = _build(parse_spec(spec), game, seed)
+    agent.name = os.fspath(spec)
+    return agent
+
+
+def parse_spec(spec: str | os.PathLike[str]) -> Spec:
+    """A `Path` is never split into options, and never means a built-in agent."""
+    if isinstance(spec, str):
+        return Spec.parse(spec)
+    return Spec(os.fspath(Path(spec).absolute()), {})
+
+
+def stored_path(spec: Spec) -> Path | None:
+    """The run folder or file that a spec names, or None for built-in and `py:` agents."""
+    if spec.target in AGENT_NAMES or spec.target.startswith(external.PREFIX):
+        return None
+    path = Path(os.path.expanduser(spec.target))  # noqa: PTH111  (Path's raises on unknown users)
+    if os.path.exists(path):  # noqa: PTH110  (Path's raises on names that are too long)
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise ValueError(f"no run folder or checkpoint is at {spec.target}")
+    raise unknown("agent", spec.target, [*AGENT_NAMES, "py:module:name", "a run folder or file"])
+
+
+def game_of(spec: object) -> Game:
+    """The game that a run folder, checkpoint or agent object was made for."""
+    if isinstance(own := getattr(spec, "game", None), Game):
+        return own
+    if isinstance(spec, str | os.PathLike) and (path := stored_path(parse_spec(spec))):
+        from dicefort.agents import stored
+
+        return stored.game_of(path)
+    raise ValueError(f"agent {spec!r} is not tied to one game, so name the game (--game)")
+
+
+def _build(spec: Spec, game: Game, seed: int | None) -> Agent:
+    if path := stored_path(spec):
+        from dicefort.agents import stored
+
+        return stored.build(spec, path, game, seed)
+    if spec.target == "random":
+        spec.allow_only()
+        return RandomAgent(game, seed)
+    if spec.target.startswith(external.PREFIX):
+        return external.build(spec, game, seed)
+    agent: Agent = import_module(_BUILT_IN[spec.target]).build(spec, game, seed)
+    return agent

@@ -1,0 +1,38 @@
+"""Reinforcement learning on two dice games, Fortress and Fortify.
+
+Names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dicefort.agents.base import Agent as Agent
+    from dicefort.agents.specs import load_agent as load_agent
+    from dicefort.envs.game import Game as Game
+    from dicefort.envs.registry import make_game as make_game
+    from dicefort.envs.registry import register_game as register_game
+    from dicefort.envs.state import State as State
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Agent": "agents.base",
+    "Game": "envs.game",
+    "State": "envs.state",
+    "load_agent": "agents.specs",
+    "make_game": "envs.registry",
+    "register_game": "envs.registry",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dicefort' has no attribute {name!r}")
+    return getattr(import_module(f"dicefort.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

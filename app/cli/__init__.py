@@ -1,0 +1,41 @@
+"""The command line. Commands import what they need when they run, so `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import dicefort
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Train, evaluate and play agents for the dice games Fortress and Fortify.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"dicefort {dicefort.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="dicefort")
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(BAD_INPUT) from None

@@ -1,0 +1,48 @@
+"""The options that several commands share, and the game that they select."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from dicefort.envs.game import Game
+
+GAME_HELP = "fortress, fortify, or a built-in task's name."
+
+GameName = Annotated[str | None, typer.Option("--game", metavar="GAME", help=GAME_HELP)]
+Players = Annotated[int | None, typer.Option("--players", help="The number of players, 2 to 6.")]
+Teams = Annotated[int | None, typer.Option("--teams", help="Fortify: the number of teams.")]
+BoardName = Annotated[
+    str | None, typer.Option("--board", help="Fortify: a built-in board's name, or a board file.")
+]
+Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for money.")]
+Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def variant_options(
+    players: int | None, teams: int | None, board: str | None, gambling: bool
+) -> dict[str, Any]:
+    """The game options that the flags ask for."""
+    given = {"num_players": players, "teams": teams, "board": board, "gambling": gambling or None}
+    return {option: value for option, value in given.items() if value is not None}
+
+
+def select_game(
+    name: str | None,
+    players: int | None,
+    teams: int | None,
+    board: str | None,
+    gambling: bool,
+    agent: str | None = None,
+) -> Game:
+    """The named game or task, or else the one that `agent` was made for, varied by the flags."""
+    from dicefort.agents.specs import game_of
+    from dicefort.envs.registry import make_game, named_game
+
+    if name is None and agent is None:
+        raise ValueError("name the game with --game")
+    base = game_of(agent) if name is None else named_game(name)
+    return make_game(base.name, **base.options | variant_options(players, teams, board, gambling))

@@ -1,0 +1,20 @@
+"""Fortify's boards: built in, from a graph, or from a file."""
+
+from dicefort.envs.boards.board import MAX_NODES, Board
+from dicefort.envs.boards.sources import (
+    DEFAULT_BOARD,
+    BoardSource,
+    board_option,
+    builtin_names,
+    load_board,
+)
+
+__all__ = [
+    "DEFAULT_BOARD",
+    "MAX_NODES",
+    "Board",
+    "BoardSource",
+    "board_option",
+    "builtin_names",
+    "load_board",
+]

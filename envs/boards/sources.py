@@ -1,0 +1,57 @@
+"""Turning whatever `board=` is given into a `Board`."""
+
+import functools
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from dicefort.envs.boards.board import Board
+from dicefort.envs.checks import one_of
+
+DEFAULT_BOARD = "marches"
+_MAPS = Path(__file__).parent / "maps"
+
+
+class Graph(Protocol):
+    """A networkx graph."""
+
+    @property
+    def nodes(self) -> Any: ...
+    @property
+    def edges(self) -> Any: ...
+
+
+BoardSource: TypeAlias = Board | Graph | Mapping[str, Any] | str | os.PathLike[str]
+
+
+@functools.cache
+def builtin_names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _MAPS.glob("*.json")))
+
+
+@functools.cache
+def _builtin(name: str) -> Board:
+    return Board.from_json(json.loads((_MAPS / f"{name}.json").read_bytes()))
+
+
+def load_board(source: BoardSource) -> Board:
+    if isinstance(source, Board):
+        return source
+    if isinstance(source, str):
+        return _builtin(one_of("board", source, builtin_names()))
+    if isinstance(source, Mapping):
+        return Board.from_json(source)
+    if hasattr(source, "nodes") and hasattr(source, "edges"):
+        return Board.from_graph(source)
+    raise ValueError(
+        f"board must be a built-in name, a path or a networkx graph, not {type(source).__name__}"
+    )
+
+
+def board_option(board: Board) -> str | dict[str, Any]:
+    """The JSON value that `load_board` turns back into `board` on any machine."""
+    if board.name in builtin_names() and board == _builtin(board.name):
+        return board.name
+    return board.to_json()

@@ -1,0 +1,1 @@
+"""The compiled core that runs any game written as `Rules`."""

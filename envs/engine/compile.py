@@ -1,0 +1,111 @@
+"""The two decorators that turn Python into machine code: `rule` and `kernel`."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without its runtime Numba counts no references, which would cost more than the rules do.
+# In exchange, compiled code cannot allocate: callers pass in every array.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def rule(function: Function) -> Function:
+    """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
+    register_jitable(forceinline=True, **_OPTIONS)(function)
+    return function
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call, without the GIL, and keep the result on disk."""
+    digest = fingerprint(function)
+    # Closures over different games share a name, which Numba uses for files and symbols.
+    function.__qualname__ = f"{function.__name__}_{digest}"
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
+        compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+def fingerprint(*functions: Callable[..., Any]) -> str:
+    """A digest of the source and constants of `functions` and all that they call.
+
+    Numba's own cache looks at a kernel's file alone, so it would miss an edited rule.
+    """
+    parts = {repr(sorted(_OPTIONS.items())), f"bounds checks {bool(numba.config.BOUNDSCHECK)}"}
+    waiting = [cast(FunctionType, function) for function in functions]
+    seen = set(waiting)
+    while waiting:
+        function = waiting.pop()
+        parts.add(f"{function.__name__} {_source_digest(function.__code__)}")
+        for name, value in _references(function):
+            if isinstance(value, FunctionType):
+                parts.add(f"{function.__name__} calls {value.__name__} as {name}")
+                if value not in seen:
+                    seen.add(value)
+                    waiting.append(value)
+            elif hasattr(value, "tobytes") and not isinstance(value, type):
+                parts.add(f"{function.__name__} {name} {value.tobytes()!r}")
+            elif isinstance(value, int | float | tuple):
+                parts.add(f"{function.__name__} {name} {value!r}")
+    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:16]
+
+
+def _references(function: FunctionType) -> Iterator[tuple[str, Any]]:
+    code = function.__code__
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        yield name, cell.cell_contents
+    for name in code.co_names:
+        value = function.__globals__.get(name)
+        yield name, value
+        if isinstance(value, ModuleType) and value.__name__ not in ("numpy", "math"):
+            yield from ((attribute, vars(value).get(attribute)) for attribute in code.co_names)
+
+
+def _source_digest(code: CodeType) -> str:
+    return _file_digest(code.co_filename) or repr((code.co_code, code.co_consts))
+
+
+@functools.cache
+def _file_digest(filename: str) -> str | None:
+    try:
+        return hashlib.sha256(Path(filename).read_bytes()).hexdigest()
+    except OSError:  # Typed at a prompt or in a notebook.
+        return None
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    print("dicefort: compiling game code; later runs load it from a cache", file=sys.stderr)
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, keyed by the fingerprint in the kernel's name, and never a cause of failure."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return signature, codegen.magic_tuple()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            loaded = super().load_overload(signature, context)
+        except Exception:  # A damaged file can raise anything while it is unpickled.
+            loaded = None
+            with suppress(OSError):
+                self.flush()
+        if loaded is None:
+            _announce_compilation()
+        return loaded
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)

@@ -1,0 +1,39 @@
+"""Sharing work between ordinary threads, for kernels that release the GIL.
+
+Numba's own parallel loops are not used: they die in a forked child, and slow down many times
+over while another process holds a core. Here the caller does whatever no helper has begun.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+
+@functools.cache
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a forked child inherits none of the threads."""
+    return ThreadPoolExecutor(max(usable_cores() - 1, 1), "dicefort")
+
+
+def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """`[work(part) for part in parts]`, on as many cores as are free."""
+    if len(parts) < 2 or usable_cores() < 2:
+        return [work(part) for part in parts]
+    # Helpers take parts from the back while the caller works from the front.
+    futures = [_helpers(os.getpid()).submit(work, part) for part in parts[:0:-1]]
+    results = [work(parts[0])]
+    for part, future in zip(parts[1:], reversed(futures), strict=True):
+        results.append(work(part) if future.cancel() else future.result())
+    return results

@@ -1,0 +1,1 @@
+"""Fortify: walks and forts on a graph."""

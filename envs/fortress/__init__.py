@@ -1,0 +1,1 @@
+"""Fortress: walls and monsters."""

@@ -1,0 +1,55 @@
+"""Where Fortress keeps things in its config, its state and its action numbers."""
+
+from dicefort.envs.engine.compile import rule
+from dicefort.envs.engine.rules import CONFIG_HEADER, FACES, STATE_HEADER
+
+DICE_EACH = 6
+WALL_DICE = 3
+HIGHEST_WALL = WALL_DICE * FACES
+
+# Config.
+STAKE_UNIT = CONFIG_HEADER  # 0 with no money at stake.
+LOADED = CONFIG_HEADER + 1
+BAG = CONFIG_HEADER + 2
+THRESHOLDS = CONFIG_HEADER + 3  # With loaded dice: each player's cumulative chance of each face.
+
+# State: four fields a seat, then what `loaded` tracks.
+_SEAT_FIELDS = 4
+
+# Actions.
+WALL = 0
+MONSTER = 1
+ACTIONS_PER_MONSTER = 2 * FACES
+NUM_ACTIONS = FACES * ACTIONS_PER_MONSTER
+
+
+@rule
+def wall_at(seat: int) -> int:
+    return STATE_HEADER + _SEAT_FIELDS * seat
+
+
+@rule
+def monsters_at(seat: int) -> int:
+    return wall_at(seat) + 1
+
+
+@rule
+def in_air_at(seat: int) -> int:
+    """How many of the seat's dice are being rolled."""
+    return wall_at(seat) + 2
+
+
+@rule
+def stake_at(seat: int) -> int:
+    return wall_at(seat) + 3
+
+
+@rule
+def seats_end(players: int) -> int:
+    return wall_at(players)
+
+
+@rule
+def split_action(action: int) -> tuple[int, int, int]:
+    """The attacking monster's face, the kind of target, and the target's face."""
+    return action // ACTIONS_PER_MONSTER + 1, action // FACES % 2, action % FACES + 1

@@ -1,0 +1,60 @@
+"""The games that can be made by name."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from dicefort.envs.checks import one_of
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortress.game import Fortress
+from dicefort.envs.game import Game
+
+_FACTORIES: dict[str, Callable[..., Game]] = {"fortress": Fortress, "fortify": Fortify}
+
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "fortress": ("fortress", {}),
+    "fortress-3p": ("fortress", {"num_players": 3}),
+    "fortress-money": ("fortress", {"gambling": True}),
+    "fortress-3p-money": ("fortress", {"num_players": 3, "gambling": True}),
+    "fortress-loaded": ("fortress", {"dice_weights": [[1, 1, 1, 1, 1, 5], [5, 1, 1, 1, 1, 1]]}),
+    "fortify": ("fortify", {}),
+    "fortify-petersen": ("fortify", {"board": "petersen"}),
+    "fortify-4p": ("fortify", {"num_players": 4}),
+    "fortify-teams": ("fortify", {"num_players": 4, "teams": 2}),
+}
+"""The games of the built-in tasks."""
+
+
+def register_game(name: str, factory: Callable[..., Game]) -> None:
+    """Let `make_game(name, **options)` call `factory(**options)`."""
+    if not isinstance(name, str) or not name:
+        raise ValueError(f"a game's name must be text, not {name!r}")
+    if not callable(factory):
+        raise TypeError(f"the factory of {name!r} must be callable")
+    if _FACTORIES.setdefault(name, factory) is not factory:
+        raise ValueError(f"another game is already registered as {name!r}")
+
+
+def game_names() -> list[str]:
+    return list(_FACTORIES)
+
+
+def make_game(name: str, **options: Any) -> Game:
+    factory = _FACTORIES[one_of("game", name, _FACTORIES)]
+    parameters = inspect.signature(factory).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        for option in options:
+            one_of(f"{name} option", option, parameters)
+    return factory(**options)
+
+
+def named_game(name: str) -> Game:
+    """The default variant of a game, or the game of a built-in task."""
+    if one_of("game", name, {*_FACTORIES, *VARIANTS}) in _FACTORIES:
+        return make_game(name)
+    game, options = VARIANTS[name]
+    return make_game(game, **options)
+
+
+def as_game(game: Game | str) -> Game:
+    return game if isinstance(game, Game) else named_game(game)

@@ -1,0 +1,1 @@
+"""Matches, statistics, ratings and reports."""

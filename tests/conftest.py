@@ -1,0 +1,32 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Tests run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process; gives the exit code, stdout and stderr."""
+    from dicefort.cli import main
+
+    def run(*arguments):
+        path = list(sys.path)
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        sys.path[:] = path
+        return stopped.value.code or 0, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,1 @@
+"""Self-play training, run folders and sweeps."""
