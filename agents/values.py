@@ -41,7 +41,7 @@ class Evaluator:
         outcomes = roll_every_way(self.game, moves.afterstates)
         return outcomes.expectation(self.values(outcomes.states))
 
-    def action_values(self, states: Ints) -> Doubles:
+    def score_actions(self, states: Ints) -> Doubles:
         """(states, actions): each action's value to the mover, and -inf if it is illegal."""
         table = np.empty((len(states), self.game.num_actions))
         for first in range(0, len(states), _STATES_AT_ONCE):
@@ -69,9 +69,9 @@ class GreedyAgent(Agent):
     def actions(self, states: Ints) -> Ints:
         if self.temperature:
             return super().actions(states)
-        return self.evaluator.action_values(states).argmax(axis=1)
+        return self.evaluator.score_actions(states).argmax(axis=1)
 
     def probabilities(self, states: Ints) -> Doubles:
         if self.temperature:
-            return softmax(self.evaluator.action_values(states), self.temperature)
+            return softmax(self.evaluator.score_actions(states), self.temperature)
         return super().probabilities(states)
