@@ -1,6 +1,7 @@
 """Fortify's boards: built in, from a graph, or from a file."""
 
 from dicefort.envs.boards.board import MAX_NODES, Board
+from dicefort.envs.boards.generator import generate_board
 from dicefort.envs.boards.sources import (
     DEFAULT_BOARD,
     BoardSource,
@@ -16,5 +17,6 @@ __all__ = [
     "BoardSource",
     "board_option",
     "builtin_names",
+    "generate_board",
     "load_board",
 ]
