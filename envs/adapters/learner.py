@@ -1,0 +1,214 @@
+"""One learner in each game of a batch, with the other seats played for it.
+
+The Gymnasium envs, their vector form and the SB3 `VecEnv` are thin layers over `LearnerBatch`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.envs.arrays import Flags, Floats, Ints, Masks
+from dicefort.envs.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.checks import whole_number
+from dicefort.envs.engine.compile import kernel
+from dicefort.envs.engine.dice import below, branch, draw_keys
+from dicefort.envs.engine.rules import OUT
+from dicefort.envs.game import Game
+from dicefort.envs.opponents import Opponent, ask
+
+MAX_DEALS = 200
+
+
+class ResetNeededError(RuntimeError):
+    """An environment was used before `reset`, or after its episode ended."""
+
+
+class LearnerStep(NamedTuple):
+    """New arrays, with an entry for each game."""
+
+    rewards: Floats
+    terminated: Flags
+    truncated: Flags
+    illegal_actions: Ints
+
+
+class LearnerBatch:
+    """Between calls, each game is at its learner's decision, or has `ended` and waits for `begin`.
+
+    A learner's episode ends when its side is out or the game is over. A game that ends before
+    the learner's first decision is dealt again. `opponent` and `teammate` may be replaced at
+    any time. The rest of what changes is `batch` and the arrays named in `ARRAYS`.
+    """
+
+    ARRAYS = ("seats", "seat_keys", "owed", "ended")
+
+    def __init__(
+        self,
+        game: Game,
+        size: int,
+        opponent: Opponent,
+        teammate: Opponent | None = None,
+        seat: int | None = None,
+        seed: int | None = None,
+        max_turns: int | None = DEFAULT_MAX_TURNS,
+        on_illegal: str = "forfeit",
+    ) -> None:
+        self.game, self.opponent, self.teammate = game, opponent, teammate
+        self.seat = None if seat is None else game.check_seat(seat)
+        self.batch: Batch = game.batch(size, seed, "cpu", max_turns, on_illegal, restart=False)
+        self.size = size = self.batch.size
+        self.seats: Ints = np.zeros(size, np.int64)
+        """Each learner's seat."""
+        self.seat_keys: Ints = np.zeros(size, np.int64)
+        self.owed: Floats = np.zeros(size, np.float32)
+        """Reward that has not reached the learner yet."""
+        self.ended: Flags = np.ones(size, np.bool_)
+        self._seed_players(seed)
+        self._is_fresh = True
+
+    def reset(self, seed: int | None = None, position: object = None) -> None:
+        """Begin every game. A seed restarts the dice, the seats and the other players' chance."""
+        if position is not None:
+            self.game.from_position(position)  # Refuse a bad one before anything changes.
+        if seed is not None:
+            old = self.batch
+            self.batch = self.game.batch(
+                self.size, seed, "cpu", old.max_turns, old.on_illegal, restart=False
+            )
+            self.batch.forfeits[:] = old.forfeits  # So that the warning comes only once.
+            self._seed_players(seed)
+            self._is_fresh = True
+        self.begin(np.arange(self.size), position)
+
+    def begin(self, rows: Ints, position: object = None) -> None:
+        """Start the next episode of these games, and play on to each learner's first decision."""
+        # A new batch has dealt already; using that deal gives a seed the same games everywhere.
+        is_dealt, self._is_fresh = self._is_fresh and position is None, False
+        for _ in range(MAX_DEALS):
+            _draw_seats(self.seat_keys, rows, self.game.num_players, self.seats)
+            if position is not None:
+                self.batch.begin(rows, self._states_at(position, rows))
+                self.seats[rows] = self.batch.to_move[rows]
+            elif not is_dealt:
+                self.batch.begin(rows)
+            if self.seat is not None:
+                self.seats[rows] = self.seat
+            self.owed[rows], self.ended[rows] = 0, False
+            self._play_others(rows, np.zeros(self.size, np.bool_))
+            rows, is_dealt = rows[self.ended[rows]], False
+            if not rows.size:
+                return
+        raise ValueError(
+            f"the learner got no decision in {MAX_DEALS} games running: "
+            "check its seat, the position and max_turns"
+        )
+
+    def step(self, actions: ArrayLike) -> LearnerStep:
+        """Play each learner's action, and the other seats' until its next decision or its end."""
+        if self.ended.any():
+            raise ResetNeededError("no episode is under way: call reset() before step()")
+        rows, terminated = np.arange(self.size), np.zeros(self.size, np.bool_)
+        forfeits = self.batch.forfeits.copy()
+        self._book(rows, *self.batch.step(actions), terminated)
+        self._play_others(rows, terminated)
+        rewards = self.owed.copy()
+        self.owed[:] = 0
+        return LearnerStep(
+            rewards, terminated, self.ended & ~terminated, self.batch.forfeits - forfeits
+        )
+
+    def observations(self) -> Floats:
+        """What each learner sees, as a new array: its decision, or the end of its episode."""
+        observations = self.batch.observations.copy()
+        if (rows := self.ended.nonzero()[0]).size:
+            observations[rows] = self.final_observations(rows)
+        return observations
+
+    def final_observations(self, rows: Ints) -> Floats:
+        """How the learners of these games, which have ended and not begun again, saw the end."""
+        return self.game.observations(self.batch.states[rows], self.seats[rows])
+
+    def masks(self) -> Masks:
+        """Each learner's legal actions, as a new array; none where its episode has ended."""
+        masks = self.batch.masks.copy()
+        masks[self.ended] = 0
+        return masks
+
+    def _play_others(self, rows: Ints, terminated: Flags) -> None:
+        batch = self.batch
+        try:
+            while (
+                rows := rows[~self.ended[rows] & (batch.to_move[rows] != self.seats[rows])]
+            ).size:
+                self._book(rows, *batch.step(self._ask_others(rows), rows), terminated)
+        except BaseException:
+            self.ended[rows] = True  # Or the learner would go on to play another's seat.
+            raise
+
+    def _ask_others(self, rows: Ints) -> Ints:
+        batch, sides = self.batch, self.game.num_sides
+        if self.teammate is None or self.teammate is self.opponent:
+            return ask(self.opponent, batch, rows)
+        actions = np.empty(len(rows), np.int64)
+        is_teammate = batch.to_move[rows] % sides == self.seats[rows] % sides
+        for player, plays in ((self.opponent, ~is_teammate), (self.teammate, is_teammate)):
+            if plays.any():
+                actions[plays] = ask(player, batch, rows[plays])
+        return actions
+
+    def _book(
+        self, rows: Ints, rewards: Floats, is_over: Flags, is_cut_off: Flags, terminated: Flags
+    ) -> None:
+        states, seats = self.batch.states, self.seats
+        _book(rows, rewards, is_over, is_cut_off, states, seats, self.owed, terminated, self.ended)
+
+    def _states_at(self, position: object, rows: Ints) -> Ints:
+        """A position leaves out what players cannot see, so each game is dealt its own."""
+        dealers = (np.random.default_rng(self.batch.dice_key(row)) for row in rows.tolist())
+        if self.game.fair_dice:
+            return self.game.from_position(position, next(dealers)).array[None]
+        return np.array([self.game.from_position(position, dealer).array for dealer in dealers])
+
+    def _seed_players(self, seed: int | None) -> None:
+        entropy = None if seed is None else whole_number("seed", seed, 0)
+        seating, players = np.random.default_rng(entropy).spawn(2)
+        self.seat_keys[:] = draw_keys(seating, self.size)
+        if seed is not None:
+            for player in (self.opponent, self.teammate):
+                reseed(player, int(players.integers(1 << 31)))
+
+
+def reseed(player: object, seed: int) -> None:
+    """Restart a player's chance, through its `reseed(seed)` method or its `rng` attribute."""
+    if callable(method := getattr(player, "reseed", None)):
+        method(seed)
+    elif isinstance(rng := getattr(player, "rng", None), np.random.Generator):
+        rng.bit_generator.state = type(rng.bit_generator)(seed).state
+
+
+@kernel
+def _draw_seats(keys: Ints, rows: Ints, players: int, seats: Ints) -> None:
+    for row in rows:
+        keys[row] = branch(keys[row], 0)
+        seats[row] = below(keys[row], players)
+
+
+@kernel
+def _book(
+    rows: Ints,
+    rewards: Floats,
+    is_over: Flags,
+    is_cut_off: Flags,
+    states: Ints,
+    seats: Ints,
+    owed: Floats,
+    terminated: Flags,
+    ended: Flags,
+) -> None:
+    """Enter what one step of the batch meant for each learner."""
+    for index in range(len(rows)):
+        row = rows[index]
+        owed[row] += rewards[index, seats[row]]
+        terminated[row] = is_over[index] or (states[row, OUT] >> seats[row]) & 1 == 1
+        ended[row] = terminated[row] or is_cut_off[index]
