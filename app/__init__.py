@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dicefort.envs.registry import make_game as make_game
     from dicefort.envs.registry import register_game as register_game
     from dicefort.envs.state import State as State
+    from dicefort.evaluation.harness import evaluate as evaluate
 
 __version__ = "0.1.0"
 
@@ -21,6 +22,7 @@ _HOMES = {
     "Agent": "agents.base",
     "Game": "envs.game",
     "State": "envs.state",
+    "evaluate": "evaluation.harness",
     "load_agent": "agents.specs",
     "make_game": "envs.registry",
     "make_sb3_vec_env": "agents.environments",

@@ -1,0 +1,82 @@
+"""Means with 95% intervals, gathered in constant memory."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from dicefort.envs.arrays import Doubles
+
+TAIL = 0.025
+"""The chance that the truth lies beyond one end of an interval."""
+FEW_SAMPLES = 30
+_NO_SPREAD = 1e-5
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Tally:
+    """Independent samples of one quantity, which arrive in arrays."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        # Powers are summed about the first array's mean, so that little is lost to rounding.
+        self._origin = 0.0
+        self._power_sums = np.zeros(3)
+
+    def add(self, samples: Doubles) -> None:
+        if not self.count:
+            self._origin = float(samples.mean())
+        self.count += len(samples)
+        self._power_sums += [((samples - self._origin) ** power).sum() for power in (1, 2, 3)]
+
+    @property
+    def mean(self) -> float:
+        return self._origin + float(self._power_sums[0]) / self.count
+
+    @property
+    def variance(self) -> float:
+        return self._central_moments()[0] * self.count / max(self.count - 1, 1)
+
+    @property
+    def has_spread(self) -> bool:
+        return self.variance > _NO_SPREAD**2
+
+    @property
+    def speaks_for_itself(self) -> bool:
+        """Whether there are enough samples, and unlike ones, to judge their spread by."""
+        return self.count >= FEW_SAMPLES and self.has_spread
+
+    def interval(self, lowest: float, highest: float, allow_for_unseen: bool = True) -> Interval:
+        """A 95% interval for the mean, which is known to lie from `lowest` to `highest`.
+
+        It is Student's, stretched towards a long tail. With `allow_for_unseen` it also reaches as
+        far as an extreme result could move the mean while being too rare to have been sampled.
+        """
+        mean, count = self.mean, self.count
+        below = above = math.inf
+        if count > 1:
+            quantile = float(stdtrit(count - 1, 1 - TAIL))
+            error = math.sqrt(self.variance / count)
+            # The first term of the Cornish-Fisher expansion of the t statistic.
+            stretch = self._skewness() * (2 * quantile**2 + 1) / (6 * math.sqrt(count))
+            below = error * (quantile + max(-stretch, 0))
+            above = error * (quantile + max(stretch, 0))
+        if allow_for_unseen:
+            unseen = 1 - TAIL ** (1 / count)
+            below = max(below, unseen * (mean - lowest))
+            above = max(above, unseen * (highest - mean))
+        # An adjusted mean can stray past the bounds; its interval must still hold it.
+        return Interval(min(max(mean - below, lowest), mean), max(min(mean + above, highest), mean))
+
+    def _central_moments(self) -> tuple[float, float]:
+        first, second, third = (self._power_sums / self.count).tolist()
+        return max(second - first**2, 0.0), third - 3 * first * second + 2 * first**3
+
+    def _skewness(self) -> float:
+        second, third = self._central_moments()
+        return third / math.sqrt(second) ** 3 if self.has_spread else 0.0

@@ -1,0 +1,134 @@
+"""Playing one agent against another in batches, with the seats rotated over the same dice."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from dicefort.agents.base import Agent
+from dicefort.agents.specs import load_agent
+from dicefort.envs.arrays import Doubles, Flags, Ints
+from dicefort.envs.engine.rules import NOBODY, OUT
+from dicefort.envs.game import Game
+from dicefort.envs.opponents import ask
+
+_MOST_GAMES_AT_ONCE = 1 << 15
+_BATCH_BYTES = 1 << 26
+
+
+class Step(NamedTuple):
+    """One decision in each of some games of a round."""
+
+    rows: Ints
+    before: Ints
+    actions: Ints
+    after: Ints
+    by_agent: Flags
+    """Where the evaluated agent chose, rather than its opponent."""
+
+
+class Round:
+    """Whole rotations that are played as one batch.
+
+    A rotation is one game for each side, all with the same dice. The agent plays side
+    `row % sides` of game `row`, and its opponent plays the rest.
+    """
+
+    def __init__(self, game: Game, rotations: range, seed: int, max_turns: int) -> None:
+        self.game = game
+        self.first_game = rotations.start * game.num_sides
+        streams = np.repeat(np.array(rotations), game.num_sides)
+        self.batch = game.batch(
+            len(streams), seed, max_turns=max_turns, streams=streams, restart=False
+        )
+        self.sides: Ints = np.arange(len(streams)) % game.num_sides
+        self.truncated: Flags = np.zeros(len(streams), np.bool_)
+
+    def __len__(self) -> int:
+        return len(self.sides)
+
+    def play(self, agent: Agent, against: Agent) -> Iterator[Step]:
+        """Play every game to its end."""
+        batch = self.batch
+        while len(rows := np.flatnonzero(batch.to_move != NOBODY)):
+            by_agent = batch.to_move[rows] % self.game.num_sides == self.sides[rows]
+            before, actions = batch.states[rows], np.empty_like(rows)
+            for player, moves in ((agent, by_agent), (against, ~by_agent)):
+                if moves.any():
+                    actions[moves] = ask(player, batch, rows[moves])
+            self.truncated[rows] = batch.step(actions, rows)[2]
+            yield Step(rows, before, actions, batch.states[rows], by_agent)
+
+    def by_side(self, values: Doubles) -> Doubles:
+        """(games, sides) from (games, seats)."""
+        game = self.game
+        means: Doubles = values.reshape(-1, game.num_players // game.num_sides, game.num_sides)
+        return means.mean(axis=1)
+
+    def for_agent(self, values: Doubles, rows: Ints | slice = slice(None)) -> Doubles:
+        """From (rows, seats) values, those of the agent's side."""
+        return self.by_side(values)[np.arange(len(values)), self.sides[rows]]
+
+    def by_rotation(self, values: Doubles | Flags) -> Doubles:
+        """Each rotation's mean of one value a game."""
+        means: Doubles = values.reshape(-1, self.game.num_sides).mean(axis=1)
+        return means
+
+    @property
+    def rewards(self) -> Doubles:
+        """The agent's reward so far in each game."""
+        return self.for_agent(self.game.returns(self.batch.states))
+
+    @property
+    def wins(self) -> Flags:
+        """Where the game is over and the agent's side is not out.
+
+        If the rules put nobody out, a win is a positive reward.
+        """
+        out = self.batch.states[:, OUT]
+        survived = (out >> self.sides) & 1 == 0
+        wins: Flags = np.where(out != 0, survived, self.rewards > 0) & ~self.truncated
+        return wins
+
+    @property
+    def scores(self) -> Doubles:
+        """The share of the other sides that earned less than the agent's; a tie counts half."""
+        rewards = self.by_side(self.game.returns(self.batch.states))
+        lead: Doubles = np.sign(self.rewards[:, None] - rewards).sum(axis=1)
+        return (1 + lead / (self.game.num_sides - 1)) / 2
+
+
+def count_rotations(game: Game, games: int) -> int:
+    return -(-games // game.num_sides)
+
+
+def rounds(game: Game, games: int, seed: int, max_turns: int) -> Iterator[Round]:
+    """The rounds of a match, each small enough to hold in memory."""
+    bytes_a_game = 4 * game.observation_size + 8 * game.num_actions + 32 * game.state_size
+    at_once = count_rotations(game, max(min(_BATCH_BYTES // bytes_a_game, _MOST_GAMES_AT_ONCE), 1))
+    rotations = range(count_rotations(game, games))
+    for first in rotations[::at_once]:
+        yield Round(game, rotations[first : first + at_once], seed, max_turns)
+
+
+@contextmanager
+def seated(players: Sequence[object], game: Game, seed: int) -> Iterator[list[Agent]]:
+    """The agents of specs or objects, each drawing from its own stream of `seed`.
+
+    Agents made with one seed would otherwise echo each other's random choices. An agent
+    object gets its own generator back afterwards.
+    """
+    streams = np.random.SeedSequence(seed).spawn(len(players))
+    agents = [
+        load_agent(player, game, int(stream.generate_state(1)[0] >> 1))
+        for player, stream in zip(players, streams, strict=True)
+    ]
+    own_generators = [agent.rng for agent in agents]
+    try:
+        for agent, stream in zip(agents, streams, strict=True):
+            agent.rng = np.random.default_rng(stream)
+        yield agents
+    finally:
+        for agent, generator in zip(agents, own_generators, strict=True):
+            agent.rng = generator

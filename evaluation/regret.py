@@ -1,0 +1,100 @@
+"""How much an agent's moves give away, by the exact values of a solved game."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dicefort.agents.values import Evaluator
+from dicefort.envs.arrays import Doubles
+from dicefort.envs.state import State
+from dicefort.evaluation.intervals import Interval, Tally
+from dicefort.evaluation.matches import Round, Step
+
+TOLERANCE = 1e-5
+"""A move this close to the best counts as best: the tables are only good to 1e-6."""
+
+
+@dataclass(frozen=True)
+class Blunder:
+    """A move, and the expected reward that it lost against the best one."""
+
+    regret: float
+    position: dict[str, Any]
+    action: int
+    move: str
+    best_action: int
+    best_move: str
+
+
+@dataclass(frozen=True)
+class Regret:
+    """`decisions` counts the agent's decisions that had more than one legal move."""
+
+    decisions: int
+    per_decision: float
+    per_game: float
+    per_game_interval: Interval
+    best_move_share: float
+    blunders: list[Blunder]
+
+
+class RegretMeter:
+    """Gathers the regret of the evaluated agent's moves over a match."""
+
+    def __init__(self, solution: Evaluator, blunders: int) -> None:
+        self._solution = solution
+        self._blunders_wanted = blunders
+        self._worst: dict[tuple[State, int], float] = {}
+        self._decisions = self._mistakes = 0
+        self._per_game = Tally()
+        self._totals = np.zeros(0)
+
+    def begin(self, played: Round) -> None:
+        self._totals = np.zeros(len(played))
+
+    def follow(self, step: Step, costs: Doubles) -> None:
+        choices = self._solution.game.masks(step.before[step.by_agent]).sum(axis=1)
+        self._decisions += int((choices > 1).sum())
+        mistakes = np.flatnonzero(step.by_agent & (costs > TOLERANCE))
+        self._mistakes += len(mistakes)
+        self._totals[step.rows[mistakes]] += costs[mistakes]
+        if self._blunders_wanted:
+            for index in mistakes[np.argsort(-costs[mistakes], kind="stable")]:
+                state = State(self._solution.game, step.before[index])
+                if not self._keep(state, int(step.actions[index]), float(costs[index])):
+                    break
+
+    def end(self, played: Round) -> None:
+        self._per_game.add(played.by_rotation(self._totals))
+
+    def summary(self) -> Regret:
+        tally, decisions = self._per_game, max(self._decisions, 1)
+        total = tally.mean * tally.count * self._solution.game.num_sides
+        # One move can at worst turn a win into a loss, but a game may hold many such moves.
+        highest = 2 + 2 * tally.mean
+        ranked = sorted(self._worst.items(), key=lambda entry: -entry[1])
+        return Regret(
+            decisions=self._decisions,
+            per_decision=total / decisions,
+            per_game=tally.mean,
+            per_game_interval=tally.interval(0, highest, not tally.speaks_for_itself),
+            best_move_share=1 - self._mistakes / decisions,
+            blunders=[self._describe(state, action, cost) for (state, action), cost in ranked],
+        )
+
+    def _keep(self, state: State, action: int, cost: float) -> bool:
+        """Add a move to the worst ones, unless it is not bad enough."""
+        worst = self._worst
+        if (state, action) not in worst and len(worst) == self._blunders_wanted:
+            mildest = min(worst, key=worst.__getitem__)
+            if cost <= worst[mildest]:
+                return False
+            del worst[mildest]
+        worst[state, action] = cost
+        return True
+
+    def _describe(self, state: State, action: int, cost: float) -> Blunder:
+        best = int(self._solution.score_actions(state.array[None].copy())[0].argmax())
+        describe = state.game.describe
+        return Blunder(cost, state.position(), action, describe(action), best, describe(best))

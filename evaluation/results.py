@@ -1,0 +1,124 @@
+"""What a match showed, and the running sums that lead to it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dicefort.envs.arrays import Doubles
+from dicefort.evaluation.intervals import FEW_SAMPLES, Interval, Tally
+from dicefort.evaluation.matches import Round
+from dicefort.evaluation.regret import Regret
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The result of `evaluate`, from the agent's side. Intervals are 95%, as `[low, high]`.
+
+    What was not measured is None here, and left out of `to_json`.
+    """
+
+    agent: str
+    against: str
+    game: str
+    options: dict[str, Any] = field(repr=False)
+    seed: int
+    max_turns: int
+    games: int
+    rotations: int
+    truncated: int
+    mean_turns: float
+    mean_reward: float
+    interval: Interval
+    win_rate: float
+    win_interval: Interval
+    luck: str | None = None
+    """What luck was measured with: "exact", "heuristic", or the name of the user's choice."""
+    adjusted_reward: float | None = None
+    adjusted_interval: Interval | None = None
+    adjusted_win_rate: float | None = None
+    adjusted_win_interval: Interval | None = None
+    variance_factor: float | None = None
+    """How many raw, independent games one adjusted game is worth."""
+    regret: Regret | None = None
+    exploitability: float | None = None
+    replays: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints, as plain values."""
+        return {"format_version": FORMAT_VERSION, **asdict(self, dict_factory=json_fields)}
+
+
+def json_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A dataclass's fields without those that are None, and with intervals as lists."""
+    return {
+        name: list(value) if isinstance(value, Interval) else value
+        for name, value in fields
+        if value is not None
+    }
+
+
+class Scoreboard:
+    """Sums up a match round by round. A rotation is one sample."""
+
+    def __init__(self) -> None:
+        self.truncated = 0
+        self._turns = 0
+        self._largest_reward = 1.0
+        self._single_games = Tally()
+        self._rewards, self._wins = Tally(), Tally()
+        self._adjusted_rewards, self._adjusted_wins = Tally(), Tally()
+
+    @property
+    def games(self) -> int:
+        return self._single_games.count
+
+    def add(self, played: Round, luck: Doubles | None) -> None:
+        rewards, wins = played.rewards, played.wins
+        self.truncated += int(played.truncated.sum())
+        self._turns += int(played.batch.turns.sum())
+        self._largest_reward = max(self._largest_reward, float(np.abs(rewards).max()))
+        self._single_games.add(rewards)
+        self._rewards.add(played.by_rotation(rewards))
+        self._wins.add(played.by_rotation(wins))
+        if luck is not None:
+            self._adjusted_rewards.add(played.by_rotation(rewards - luck))
+            # With two sides a win is worth 2 more than a loss. Luck has mean 0, so this stays
+            # unbiased when games are truncated or played for money.
+            if played.game.num_sides == 2:
+                self._adjusted_wins.add(played.by_rotation(wins - luck / 2))
+
+    def raw_figures(self) -> dict[str, Any]:
+        """Fields of an `Evaluation`."""
+        return {
+            "games": self.games,
+            "rotations": self._rewards.count,
+            "truncated": self.truncated,
+            "mean_turns": self._turns / self.games,
+            "mean_reward": self._rewards.mean,
+            "interval": self._rewards.interval(-self._largest_reward, self._largest_reward),
+            "win_rate": self._wins.mean,
+            "win_interval": self._wins.interval(0, 1),
+        }
+
+    def adjusted_figures(self, is_exact: bool) -> dict[str, Any]:
+        """More fields of an `Evaluation`, once luck has been added."""
+        rewards, wins, largest = self._adjusted_rewards, self._adjusted_wins, self._largest_reward
+        # Exact values leave only the agents' mistakes, so no spread means that they made none.
+        cautious = not (rewards.speaks_for_itself or (is_exact and rewards.count >= FEW_SAMPLES))
+        figures: dict[str, Any] = {
+            "adjusted_reward": rewards.mean,
+            "adjusted_interval": rewards.interval(-largest, largest, cautious),
+        }
+        if wins.count:
+            figures["adjusted_win_rate"] = wins.mean
+            figures["adjusted_win_interval"] = wins.interval(0, 1, cautious)
+        if rewards.speaks_for_itself:
+            games_a_sample = self.games / rewards.count
+            figures["variance_factor"] = self._single_games.variance / (
+                rewards.variance * games_a_sample
+            )
+        return figures
