@@ -1,0 +1,98 @@
+"""Running packed jobs on a Dask cluster.
+
+A Dask worker hands each job to a `JobProcess`, as a local run does. Its threads would otherwise
+share torch's random generator, and keep a user's module from an earlier run.
+"""
+
+import logging
+import secrets
+import threading
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from dicefort.envs.checks import import_extra
+from dicefort.evaluation.workers.packing import Cargo, Reply
+from dicefort.evaluation.workers.process import JobProcess
+from dicefort.evaluation.workers.sources import own_digest
+
+CONNECT_SECONDS = 5
+
+_log = logging.getLogger(__name__)
+
+# On a Dask worker: for each of its threads, the run that it served last and that run's process.
+_processes: dict[int, tuple[str, JobProcess]] = {}
+
+
+def run_on_cluster(
+    calls: Mapping[str, bytes], cargo: Cargo, address: str
+) -> Generator[tuple[str, Reply], None, None]:
+    """Each call's key and reply, as they finish. Dask moves the jobs of a worker that is lost."""
+    distributed = import_extra("distributed", "cluster")
+    run = secrets.token_hex(4)
+    with _connect(distributed, address) as client:
+        if calls and not client.nthreads():
+            _log.warning("the scheduler at %s has no workers yet; waiting for one", address)
+        # A task, not scattered data, so that the scheduler can supply it again after any loss.
+        files = client.submit(_hold, Cargo(cargo.contents), key=f"cargo-{run}")
+        keys = {
+            client.submit(_run, run, own_digest(), files, call, key=f"dicefort-{run}{key}"): key
+            for key, call in calls.items()
+        }
+        try:
+            for future in distributed.as_completed(keys, loop=client.loop):
+                yield keys[future], _reply_of(future, address)
+        finally:
+            if client.status == "running":
+                with suppress(Exception):  # Tidying up must not hide why the run ended.
+                    client.cancel(list(keys))
+                    client.run(_close, run, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+
+
+def _connect(distributed: Any, address: str) -> Any:
+    try:
+        if not address.strip():
+            raise ValueError("the address is empty")
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, OverflowError) as error:
+        raise ConnectionError(
+            f"cannot reach a Dask scheduler at {address!r} ({error}). Start one with "
+            "`dask scheduler`, and give its address as tcp://HOST:PORT"
+        ) from error
+
+
+def _reply_of(future: Any, address: str) -> Reply:
+    try:
+        return Reply(*future.result())
+    except Exception as error:
+        if future.cancelled() or future.client.status != "running":
+            raise ConnectionError(
+                f"lost the Dask scheduler at {address!r}; run the same command again to continue"
+            ) from error
+        return Reply(error=f"{type(error).__name__}: {error}")
+
+
+def _hold(cargo: Cargo) -> Cargo:
+    return cargo
+
+
+def _run(run: str, digest: str, cargo: Cargo, call: bytes) -> Reply:
+    if digest != own_digest():
+        return Reply(
+            error="a Dask worker has another version of dicefort; install the same one "
+            "everywhere and restart the workers"
+        )
+    thread = threading.get_ident()
+    served, process = _processes.get(thread, (None, None))
+    if process is None or served != run:
+        if process is not None:
+            process.close()
+        process = JobProcess(cargo.contents, remote=True)
+        _processes[thread] = run, process
+    return process.run(call)
+
+
+def _close(run: str) -> None:
+    for served, process in list(_processes.values()):
+        if served == run:
+            process.close()

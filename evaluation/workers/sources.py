@@ -1,0 +1,110 @@
+"""Finding the source of a user's modules, without importing them."""
+
+import ast
+import functools
+import hashlib
+import importlib.metadata
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from pathlib import Path
+
+import dicefort
+
+_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
+_PACKAGES_BEHIND_RESULTS = ("envs", "agents", "evaluation", "training", "configs")
+_TEXT_SUFFIXES = {".py", ".json", ".toml"}
+
+
+@functools.cache
+def own_digest() -> str:
+    """A fingerprint of dicefort's code, maps and weights; an edit leaves the version alone."""
+    digest = hashlib.sha256(dicefort.__version__.encode())
+    for package in _PACKAGES_BEHIND_RESULTS:
+        spec = importlib.util.find_spec(f"dicefort.{package}")
+        assert spec is not None and spec.origin is not None
+        for path in sorted(Path(spec.origin).parent.rglob("*"), key=lambda path: path.parts):
+            if path.suffix in _TEXT_SUFFIXES:
+                digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+            elif path.suffix == ".safetensors":
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def trace(modules: Iterable[str]) -> tuple[dict[str, Path], dict[str, str]]:
+    """What `modules` consist of and import.
+
+    Gives the user's own source files, by their place under an import root, and the version of
+    each of `modules` that is installed instead, and so is expected on every worker.
+    """
+    files: dict[str, Path] = {}
+    waiting = sorted(set(modules))
+    versions = {module: _version(module) for module in waiting if _is_installed(module)}
+    seen = set(waiting)
+    while waiting:
+        for place, path in _files_of(waiting.pop()):
+            if place not in files:
+                files[place] = path
+                fresh = set(_imports(place, path)) - seen
+                seen |= fresh
+                waiting += fresh
+    return files, versions
+
+
+def _files_of(module: str) -> Iterator[tuple[str, Path]]:
+    """A package travels whole, since it may import its parts by computed names."""
+    parts = module.split(".")
+    if parts[0] in ("dicefort", "__main__") or parts[0] in sys.stdlib_module_names:
+        return
+    for depth in range(1, len(parts) + 1):
+        spec = _find(".".join(parts[:depth]))
+        if spec is None or spec.origin is None:  # Perhaps a folder without `__init__.py`.
+            continue
+        origin, place = Path(spec.origin), "/".join(parts[:depth])
+        if origin.suffix != ".py" or _INSTALL_FOLDERS & set(origin.parts) or not origin.is_file():
+            return
+        if origin.name != "__init__.py":
+            yield f"{place}.py", origin
+        elif not any(any(origin.parent.rglob(f"*{suffix}")) for suffix in EXTENSION_SUFFIXES):
+            for path in origin.parent.rglob("*.py"):
+                yield f"{place}/{path.relative_to(origin.parent).as_posix()}", path
+        return
+
+
+def _find(module: str) -> ModuleSpec | None:
+    if module in sys.modules:
+        return getattr(sys.modules[module], "__spec__", None)
+    parent, _, name = module.rpartition(".")
+    if not parent:
+        return importlib.util.find_spec(name) or PathFinder.find_spec(name, [str(Path.cwd())])
+    roots = [Path(root, *parent.split(".")) for root in [*sys.path, Path.cwd()]]
+    return PathFinder.find_spec(name, list(map(str, roots)))
+
+
+def _imports(place: str, path: Path) -> Iterator[str]:
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):  # The job that imports it will say so.
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = place.split("/")[: -node.level] if node.level else []
+            source = [*package, node.module] if node.module else package
+            yield from (".".join([*source, alias.name]) for alias in node.names)
+
+
+def _is_installed(module: str) -> bool:
+    spec = _find(module.partition(".")[0])
+    return bool(spec and spec.origin and _INSTALL_FOLDERS & set(Path(spec.origin).parts))
+
+
+@functools.cache
+def _version(module: str) -> str:
+    names = _distributions().get(module.partition(".")[0], [])
+    return " ".join(sorted(map(importlib.metadata.version, names)))
+
+
+_distributions = functools.cache(importlib.metadata.packages_distributions)
