@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dicefort.agents.base import Agent as Agent
     from dicefort.agents.environments import make_sb3_vec_env as make_sb3_vec_env
+    from dicefort.agents.solvers import solve as solve
     from dicefort.agents.specs import load_agent as load_agent
     from dicefort.envs.game import Game as Game
     from dicefort.envs.registry import make_game as make_game
@@ -27,6 +28,7 @@ _HOMES = {
     "make_game": "envs.registry",
     "make_sb3_vec_env": "agents.environments",
     "register_game": "envs.registry",
+    "solve": "agents.solvers",
 }
 
 __all__ = list(_HOMES)

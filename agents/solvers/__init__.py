@@ -1,0 +1,35 @@
+"""Exact solvers: two-player Fortress, and two-player Fortify on small boards."""
+
+from dicefort.agents.solvers.fortress.solution import FortressSolution
+from dicefort.agents.solvers.solution import Solution
+from dicefort.envs.game import Game
+from dicefort.envs.registry import as_game
+
+__all__ = ["Solution", "is_solvable", "require_solvable", "solve"]
+
+_SOLVERS: dict[str, type[Solution]] = {"fortress": FortressSolution}
+
+
+def solve(game: Game | str) -> Solution:
+    """The game's solution, from the cache if it is there. ValueError says why there is none."""
+    game = require_solvable(game)
+    return _SOLVERS[game.name](game)
+
+
+def is_solvable(game: Game | str) -> bool:
+    return _obstacle(as_game(game)) is None
+
+
+def require_solvable(game: Game | str) -> Game:
+    game = as_game(game)
+    if obstacle := _obstacle(game):
+        raise ValueError(f"{game} cannot be solved exactly: {obstacle}")
+    return game
+
+
+def _obstacle(game: Game) -> str | None:
+    if game.name not in _SOLVERS:
+        return f"there are solvers only for {' and '.join(_SOLVERS)}"
+    if game.num_players != 2:
+        return "perfect play is defined only for two players, since more can gang up on one"
+    return _SOLVERS[game.name].obstacle(game)

@@ -1,0 +1,104 @@
+"""Looking Fortress positions up in the solved table."""
+
+import numpy as np
+
+from dicefort.agents.solvers.cache import Tables
+from dicefort.agents.solvers.fortress.fronts import all_fronts, hand_ranks, is_wall_attack
+from dicefort.agents.solvers.fortress.tables import value_tables
+from dicefort.agents.solvers.progress import Report
+from dicefort.agents.solvers.solution import Solution
+from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.engine.compile import kernel, rule
+from dicefort.envs.engine.rules import FACES, MOVER, NOBODY
+from dicefort.envs.fortress.game import Fortress
+from dicefort.envs.fortress.hands import with_die
+from dicefort.envs.fortress.layout import (
+    HIGHEST_WALL,
+    STAKE_UNIT,
+    in_air_at,
+    monsters_at,
+    stake_at,
+    wall_at,
+)
+from dicefort.envs.fortress.rules import RULES
+from dicefort.envs.tree import Moves
+
+_payoff = RULES.payoff
+
+
+class FortressSolution(Solution):
+    """One table serves with and without money: the stakes change no best move."""
+
+    version = 1
+
+    @staticmethod
+    def obstacle(game: Fortress) -> str | None:
+        return (
+            None if game.fair_dice else "it needs fair dice, as the bias of loaded dice is hidden"
+        )
+
+    def variant(self) -> str:
+        return ""
+
+    def build(self, report: Report) -> Tables:
+        return {"values": value_tables(Fortress(), (None, None), report)[0]}
+
+    @property
+    def positions(self) -> int:
+        return self.tables["values"].size
+
+    def values(self, states: Ints) -> Doubles:
+        """(states, seats), for decisions, endings, and the states right after a move."""
+        values = np.empty((len(states), 2))
+        firsts = all_fronts(gambling=False).firsts[0]
+        rows = self.game.as_rows(states)
+        _look_up(self.game.config, self.tables["values"], firsts, hand_ranks(), rows, values)
+        return values
+
+    def decision_values(self, states: Ints) -> Doubles:
+        return self.values(states)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        return self.values(moves.afterstates)
+
+    def delays(self, moves: Moves) -> Doubles:
+        """Only an attack on a wall cannot be undone."""
+        return np.where(is_wall_attack(moves.actions), 0.0, 1.0)
+
+
+@rule
+def _ways_to_land(state: Ints, seat: int) -> int:
+    return FACES if state[in_air_at(seat)] else 1
+
+
+@rule
+def _front(firsts: Ints, ranks: Ints, state: Ints, attacker: int, way: int) -> int:
+    monsters = state[monsters_at(attacker)]
+    if state[in_air_at(attacker)]:
+        monsters = with_die(monsters, way + 1)
+    front: int = firsts[state[wall_at(1 - attacker)]] + ranks[monsters]
+    return front
+
+
+@kernel
+def _look_up(
+    config: Ints, table: Doubles, firsts: Ints, ranks: Ints, states: Ints, values: Doubles
+) -> None:
+    for index in range(len(states)):
+        state = states[index]
+        mover, enemy = state[MOVER], 1 - state[MOVER]
+        if mover == NOBODY:
+            for seat in range(2):
+                values[index, seat] = _payoff(config, state, seat)
+            continue
+        value = 0.0
+        for enemy_way in range(_ways_to_land(state, enemy)):
+            own_front = _front(firsts, ranks, state, enemy, enemy_way)
+            for way in range(_ways_to_land(state, mover)):
+                value += table[own_front, _front(firsts, ranks, state, mover, way)]
+        value /= _ways_to_land(state, enemy) * _ways_to_land(state, mover)
+        if config[STAKE_UNIT]:
+            wins = (1 + value) / 2
+            coins = wins * state[stake_at(enemy)] - (1 - wins) * state[stake_at(mover)]
+            value = coins / (HIGHEST_WALL * config[STAKE_UNIT])
+        values[index, mover], values[index, enemy] = value, -value

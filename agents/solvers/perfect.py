@@ -1,0 +1,31 @@
+"""The `perfect` agent."""
+
+import numpy as np
+
+from dicefort.agents.base import Agent
+from dicefort.agents.solvers import solve
+from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.values import GreedyAgent
+from dicefort.envs.arrays import Ints
+from dicefort.envs.game import Game
+
+_STATES_AT_ONCE = 4096
+
+
+class PerfectAgent(GreedyAgent):
+    """Plays a best move, and never one that only puts off a game that it stands to win."""
+
+    def __init__(self, game: Game, seed: int | None = 0, temperature: float = 0.0) -> None:
+        self.solution = solve(game)
+        super().__init__(self.solution, seed, temperature)
+
+    def actions(self, states: Ints) -> Ints:
+        if self.temperature:
+            return super().actions(states)
+        parts = np.array_split(states, len(states) // _STATES_AT_ONCE + 1)
+        return np.concatenate([self.solution.best_actions(part) for part in parts])
+
+
+def build(spec: Spec, game: Game, seed: int | None) -> Agent:
+    spec.allow_only("temperature")
+    return PerfectAgent(game, seed, spec.number("temperature", 0.0))

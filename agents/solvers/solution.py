@@ -1,0 +1,103 @@
+"""What every solved game offers."""
+
+import functools
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from dicefort.agents.solvers.cache import Tables, cached_tables, table_path
+from dicefort.agents.solvers.progress import Report, progress_bar
+from dicefort.agents.values import Evaluator, for_movers
+from dicefort.envs.arrays import Doubles, Flags, Ints
+from dicefort.envs.engine.compile import fingerprint
+from dicefort.envs.engine.rules import Rules
+from dicefort.envs.game import Game
+from dicefort.envs.state import State
+from dicefort.envs.tree import Moves
+
+TIE = 1e-9
+"""Moves whose values are this close are equally good."""
+
+
+class Solution(Evaluator, ABC):
+    """The value of every position under perfect play. A game that never ends is worth 0."""
+
+    version: ClassVar[int]
+    """Raised whenever a solver's tables change, so that stored ones are left behind."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self._key = f"{self.version} {_rules_digest(game.rules)} {self.variant()}"
+        self.tables = cached_tables(game.name, self._key, self._build_with_bar)
+
+    def value(self, state: State) -> float:
+        """The mover's expected reward."""
+        return float(self.values(self._decision(state))[0, state.to_move])
+
+    def action_values(self, state: State) -> dict[int, float]:
+        """The mover's expected reward after each legal action. A finished game has none."""
+        if self.game.check_state(state).is_over:
+            return {}
+        moves = Moves(self.game, self._decision(state))
+        scores = for_movers(moves, self.move_values(moves))
+        return dict(zip(moves.actions.tolist(), scores.tolist(), strict=True))
+
+    def best_actions(self, states: Ints) -> Ints:
+        """For each decision, the one of its best moves that brings the end nearest."""
+        moves = Moves(self.game, states)
+        scores = for_movers(moves, self.move_values(moves))
+        highest = np.maximum.reduceat(scores, moves.starts[:-1])
+        is_best: Flags = scores >= highest[moves.parents] - TIE
+        return moves.actions[moves.best(np.where(is_best, scores - self.delays(moves), -np.inf))]
+
+    @property
+    def path(self) -> Path | None:
+        """The file that holds the tables; None if they could not be stored."""
+        path = table_path(self.game.name, self._key)
+        return path if path is not None and path.is_file() else None
+
+    # What each solver defines, besides `move_values`.
+
+    @staticmethod
+    @abstractmethod
+    def obstacle(game: Any) -> str | None:
+        """Why this two-player variant cannot be solved, if it cannot."""
+
+    @abstractmethod
+    def variant(self) -> str:
+        """What the tables depend on, besides the rules."""
+
+    @abstractmethod
+    def build(self, report: Report) -> Tables: ...
+
+    @abstractmethod
+    def delays(self, moves: Moves) -> Doubles:
+        """A whole number for each move. Of equally good moves, the lowest makes progress."""
+
+    @property
+    @abstractmethod
+    def positions(self) -> int:
+        """How many positions were solved, as the mover sees them."""
+
+    def _build_with_bar(self) -> Tables:
+        with progress_bar(f"solving {self.game}") as report:
+            return self.build(report)
+
+    def _decision(self, state: State) -> Ints:
+        if self.game.check_state(state).is_over:
+            raise ValueError("the game is over, so nobody is to move; see state.returns()")
+        return state.array[None].copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process maps the tables for itself."""
+        return type(self), (self.game,)
+
+    def __repr__(self) -> str:
+        return f"<solution of {self.game}>"
+
+
+@functools.cache
+def _rules_digest(rules: Rules) -> str:
+    return fingerprint(rules.play, rules.land, rules.payoff)
