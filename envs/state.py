@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dicefort.envs.arrays import Floats, Ints, Masks
-from dicefort.envs.checks import IllegalActionError, whole_number
-from dicefort.envs.engine.dice import draw_keys
+from dicefort.envs.checks import IllegalActionError, list_of, whole_number
+from dicefort.envs.engine.dice import KEY_BITS, draw_keys
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
 from dicefort.envs.tree import afterstates, roll_every_way
 
@@ -41,7 +41,10 @@ class Transition(NamedTuple):
 
 
 class State:
-    """A decision or an ending. A `Game` makes states; `array` is the engine's read-only form."""
+    """A decision or an ending. A `Game` makes states; `array` is the engine's read-only form.
+
+    States are equal when they look the same to the players, wherever loaded dice lie.
+    """
 
     __slots__ = ("_bytes", "_game")
 
@@ -103,7 +106,7 @@ class State:
         """`step`, with `dice` either a key (see `Batch.dice_key`) or the faces that fall."""
         action = self._check_legal(action)
         game, array = self.game, self.array.copy()
-        game.kernels.play(game.config, array, action, dice if isinstance(dice, int) else 0)
+        game.kernels.play(game.config, array, action, key_of(dice) or 0)
         return settle(game, array, dice, game.narrate_move(self.array, action, array))
 
     def outcomes(self, action: int) -> list[tuple[float, State]]:
@@ -120,33 +123,61 @@ class State:
             raise IllegalActionError(self.game.why_illegal(self.array, action))
         return action
 
+    @property
+    def _seen(self) -> bytes:
+        hidden = self._game.hidden_fields
+        return self._bytes if hidden is None else np.delete(self.array, hidden).tobytes()
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self._bytes == other._bytes and self.game == other.game
+        return isinstance(other, State) and self._seen == other._seen and self.game == other.game
 
     def __hash__(self) -> int:
-        return hash(self._bytes)
+        return hash(self._seen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State, (self.game, self.array)
 
     def __repr__(self) -> str:
         return f"State({self.game.name}, {self.position()})"
+
+    def __str__(self) -> str:
+        from dicefort.envs import drawing
+
+        return drawing.text(self)
+
+    def _repr_svg_(self) -> str:
+        """What a notebook shows."""
+        from dicefort.envs import drawing
+
+        return drawing.svg(self)
+
+
+def key_of(dice: int | Sequence[int]) -> int | None:
+    """The key that `dice` is; None if it lists faces."""
+    if isinstance(dice, int | np.integer):
+        return whole_number("a dice key", dice, 0, (1 << KEY_BITS) - 1)
+    return None
 
 
 def settle(game: Game, array: Ints, dice: int | Sequence[int], events: list[Event]) -> Transition:
     """Land dice on `array` until it is at a decision or over, adding to `events`."""
     faces: list[int] = []
     scratch = game.new_scratch()
+    key = key_of(dice)
+    given = list_of("the dice", dice) if key is None else ()
     while array[DIE]:
-        if isinstance(dice, int):
-            face = game.kernels.draw(game.config, array, dice, len(faces))
-        elif len(faces) < len(dice):
-            face = whole_number("a die", dice[len(faces)], 1, int(array[DIE]))
+        if key is not None:
+            face = game.kernels.draw(game.config, array, key, len(faces))
+        elif len(faces) < len(given):
+            face = whole_number("a die", given[len(faces)], 1, int(array[DIE]))
         else:
-            raise ValueError(f"more dice are rolled here than the {len(dice)} given")
+            raise ValueError(f"more dice are rolled here than the {len(given)} given")
         before = array.copy()
         game.kernels.land(game.config, array, face, scratch)
         events += game.narrate_die(before, face, array)
         faces.append(face)
-    if not isinstance(dice, int) and len(dice) > len(faces):
-        raise ValueError(f"{len(dice)} dice are given, but {len(faces)} are rolled here")
+    if len(given) > len(faces):
+        raise ValueError(f"{len(given)} dice are given, but {len(faces)} are rolled here")
     return Transition(State(game, array), events, faces)
 
 

@@ -1,6 +1,7 @@
 """Fortify's boards: built in, from a graph, or from a file."""
 
 from dicefort.envs.boards.board import MAX_NODES, Board
+from dicefort.envs.boards.coordinates import layout
 from dicefort.envs.boards.generator import generate_board
 from dicefort.envs.boards.sources import (
     DEFAULT_BOARD,
@@ -18,5 +19,6 @@ __all__ = [
     "board_option",
     "builtin_names",
     "generate_board",
+    "layout",
     "load_board",
 ]

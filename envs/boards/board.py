@@ -6,6 +6,8 @@ import hashlib
 import json
 import math
 import re
+import reprlib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +19,10 @@ MAX_NODES = 1024
 MAX_NAME_LENGTH = 200
 
 Point = tuple[float, float]
+
+# What would corrupt a terminal or an SVG file. Tabs and line breaks are harmless.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_FARTHEST = 1e15
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -53,6 +59,8 @@ class Board:
                 raise ValueError(
                     f"a node's name has 1 to {MAX_NAME_LENGTH} characters, unlike {node[:40]!r}"
                 )
+            if _UNPRINTABLE.search(node):
+                raise ValueError(f"the name of node {node!r} holds a control character")
         ordered = tuple(sorted(names, key=natural_order))
         index = {node: place for place, node in enumerate(ordered)}
         for first, second in pairs:
@@ -62,6 +70,7 @@ class Board:
         drawn = None
         if coordinates is not None and names <= coordinates.keys():
             drawn = tuple(_check_point(node, coordinates[node]) for node in ordered)
+        name = _UNPRINTABLE.sub("?", name[:MAX_NAME_LENGTH])
         board = cls(ordered, tuple((ordered[a], ordered[b]) for a, b in lines), name, drawn)
         board._check_connected()
         return board
@@ -71,7 +80,7 @@ class Board:
         """From a networkx graph. Nodes may give their place as `pos`, or as `x` and `y`."""
         names = [str(node) for node in graph.nodes]
         if len(set(names)) < len(names):
-            twice = next(node for node in names if names.count(node) > 1)
+            twice = Counter(names).most_common(1)[0][0]
             raise ValueError(f"two nodes of the graph are both named {twice!r}")
         coordinates = {}
         for node, data in graph.nodes(data=True):
@@ -117,6 +126,12 @@ class Board:
         """A fingerprint of the nodes and lines."""
         return hashlib.sha256(json.dumps(self.edges).encode()).hexdigest()[:16]
 
+    def _repr_svg_(self) -> str:
+        """What a notebook shows."""
+        from dicefort.envs import drawing
+
+        return drawing.svg(self)
+
     @cached_property
     def _indices(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.nodes)}
@@ -137,9 +152,13 @@ class Board:
 
 def _check_point(node: str, point: Any) -> Point:
     try:
-        x, y = (float(number) for number in point)
+        # Graphviz writes a place as "x,y", and a third number is a height.
+        numbers = point.rstrip("!").split(",") if isinstance(point, str) else point
+        x, y, *_ = (float(number) for number in numbers)
     except (TypeError, ValueError, OverflowError):
         x = y = math.nan
-    if not (math.isfinite(x) and math.isfinite(y)):
-        raise ValueError(f"the place of node {node!r} must be two finite numbers, not {point!r}")
+    if not (abs(x) < _FARTHEST and abs(y) < _FARTHEST):
+        raise ValueError(
+            f"the place of node {node!r} must be two finite numbers, not {reprlib.repr(point)}"
+        )
     return x, y
