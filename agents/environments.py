@@ -2,20 +2,46 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import secrets
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from dicefort.agents import external
 from dicefort.agents.specs import load_agent
+from dicefort.envs.adapters.gymnasium_envs import LearnerEnv, LearnerVectorEnv
+from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.arrays import Ints
 from dicefort.envs.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.game import Game
 from dicefort.envs.opponents import Opponent
-from dicefort.envs.registry import as_game
+from dicefort.envs.registry import game_with
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv
+
+
+class GymEnv(LearnerEnv):
+    """What `gymnasium.make` makes."""
+
+    def __init__(
+        self, game: Game | str, layout: str = "box", render_mode: str | None = None, **options: Any
+    ) -> None:
+        super().__init__(_learners(game, 1, **options), layout, render_mode)
+
+
+class GymVectorEnv(LearnerVectorEnv):
+    """What `gymnasium.make_vec` makes."""
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int = 1,
+        layout: str = "box",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(_learners(game, num_envs, **options), layout, render_mode)
 
 
 def make_sb3_vec_env(
@@ -28,13 +54,29 @@ def make_sb3_vec_env(
     max_turns: int | None = DEFAULT_MAX_TURNS,
     on_illegal: str = "forfeit",
     render_mode: str | None = None,
+    **game_options: Any,
 ) -> SB3VecEnv:
     """A native `VecEnv` for MaskablePPO. The learner takes a random seat unless given one."""
     from dicefort.envs.adapters.sb3 import SB3VecEnv
 
-    game = as_game(game)
+    game = game_with(game, game_options)
     others = _other_players(game, opponent, teammate)
     return SB3VecEnv(game, num_envs, *others, seat, seed, max_turns, on_illegal, render_mode)
+
+
+def _learners(
+    game: Game | str,
+    size: int,
+    opponent: object = "random",
+    teammate: object = None,
+    seat: int | None = None,
+    max_turns: int | None = DEFAULT_MAX_TURNS,
+    on_illegal: str = "forfeit",
+    **game_options: Any,
+) -> LearnerBatch:
+    game = game_with(game, game_options)
+    others = _other_players(game, opponent, teammate)
+    return LearnerBatch(game, size, *others, seat, None, max_turns, on_illegal)
 
 
 def _other_players(
@@ -54,7 +96,7 @@ class _FromFactory:
 
     def __init__(self, spec: str, game: Game) -> None:
         self.name, self.game = spec, game
-        self.reseed(0)
+        self.reseed(secrets.randbits(31))
 
     def reseed(self, seed: int) -> None:
         self.agent = load_agent(self.name, self.game, seed)

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from dicefort.agents.environments import make_sb3_vec_env as make_sb3_vec_env
     from dicefort.agents.solvers import solve as solve
     from dicefort.agents.specs import load_agent as load_agent
+    from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
+    from dicefort.envs.adapters.pettingzoo_envs import make_parallel_env as make_parallel_env
     from dicefort.envs.game import Game as Game
     from dicefort.envs.registry import make_game as make_game
     from dicefort.envs.registry import register_game as register_game
     from dicefort.envs.state import State as State
     from dicefort.evaluation.harness import evaluate as evaluate
+    from dicefort.evaluation.tournaments import tournament as tournament
 
 __version__ = "0.1.0"
 
@@ -25,10 +28,13 @@ _HOMES = {
     "State": "envs.state",
     "evaluate": "evaluation.harness",
     "load_agent": "agents.specs",
+    "make_aec_env": "envs.adapters.pettingzoo_envs",
     "make_game": "envs.registry",
+    "make_parallel_env": "envs.adapters.pettingzoo_envs",
     "make_sb3_vec_env": "agents.environments",
     "register_game": "envs.registry",
     "solve": "agents.solvers",
+    "tournament": "evaluation.tournaments",
 }
 
 __all__ = list(_HOMES)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from dicefort.envs.boards import generate_board
 from dicefort.envs.checks import one_of
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortress.game import Fortress
@@ -21,6 +22,8 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "fortify-petersen": ("fortify", {"board": "petersen"}),
     "fortify-4p": ("fortify", {"num_players": 4}),
     "fortify-teams": ("fortify", {"num_players": 4, "teams": 2}),
+    "fortify-realm": ("fortify", {"board": "realm"}),
+    "fortify-unseen": ("fortify", {"board": generate_board(24, seed=9000).to_json()}),
 }
 """The games of the built-in tasks."""
 
@@ -54,6 +57,14 @@ def named_game(name: str) -> Game:
         return make_game(name)
     game, options = VARIANTS[name]
     return make_game(game, **options)
+
+
+def game_with(game: Game | str, options: dict[str, Any]) -> Game:
+    """A game, or the one that a name stands for, with `options` in place of its own."""
+    if isinstance(game, str) and game in _FACTORIES:
+        return make_game(game, **options)
+    base = as_game(game)
+    return make_game(base.name, **base.options | options) if options else base
 
 
 def as_game(game: Game | str) -> Game:

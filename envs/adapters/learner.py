@@ -8,20 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dicefort.envs.adapters.common import ResetNeededError
 from dicefort.envs.arrays import Flags, Floats, Ints, Masks
 from dicefort.envs.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.checks import whole_number
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import below, branch, draw_keys
-from dicefort.envs.engine.rules import OUT
+from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.envs.game import Game
 from dicefort.envs.opponents import Opponent, ask
+from dicefort.envs.state import State
 
 MAX_DEALS = 200
-
-
-class ResetNeededError(RuntimeError):
-    """An environment was used before `reset`, or after its episode ended."""
 
 
 class LearnerStep(NamedTuple):
@@ -83,6 +81,8 @@ class LearnerBatch:
 
     def begin(self, rows: Ints, position: object = None) -> None:
         """Start the next episode of these games, and play on to each learner's first decision."""
+        if not rows.size:
+            return
         # A new batch has dealt already; using that deal gives a seed the same games everywhere.
         is_dealt, self._is_fresh = self._is_fresh and position is None, False
         for _ in range(MAX_DEALS):
@@ -130,10 +130,22 @@ class LearnerBatch:
         return self.game.observations(self.batch.states[rows], self.seats[rows])
 
     def masks(self) -> Masks:
-        """Each learner's legal actions, as a new array; none where its episode has ended."""
+        """Each learner's legal actions, as a new array."""
         masks = self.batch.masks.copy()
-        masks[self.ended] = 0
+        if (rows := self.ended.nonzero()[0]).size:
+            masks[rows] = self.final_masks(rows)
         return masks
+
+    def final_masks(self, rows: Ints) -> Masks:
+        """Empty, except where the turn limit fell at the learner's own decision."""
+        is_mover = self.batch.states[rows, MOVER] == self.seats[rows]
+        masks: Masks = self.batch.masks[rows] * is_mover[:, None]
+        return masks
+
+    def state(self, row: int) -> State:
+        if self._is_fresh:
+            raise ResetNeededError("call reset() first: no game has begun")
+        return self.batch.state(row)
 
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
         batch = self.batch

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from dicefort.envs.adapters.layouts import observation_box, position_in
+from dicefort.envs.adapters.common import observation_box, position_in
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.rendering import Renderer
 from dicefort.envs.arrays import Flags, Floats, Ints
@@ -102,7 +102,7 @@ class SB3VecEnv(VecEnv):
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._get_indices(indices)
         if attr_name == "game_state":
-            return [self.core.batch.state(row) for row in rows]
+            return [self.core.state(row) for row in rows]
         if attr_name == "seat":
             return [int(self.core.seats[row]) for row in rows]
         value = getattr(self, attr_name)

@@ -1,10 +1,11 @@
-"""The forms in which libraries expect an observation and its mask."""
+"""What every adapter shares: observation layouts, reset options and the call-order error."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from dicefort.envs.arrays import Floats, Masks
 from dicefort.envs.checks import one_of
@@ -12,6 +13,10 @@ from dicefort.envs.game import Game
 
 MASK = "action_mask"
 _OBSERVATION_KEYS = {"dict": "observation", "rllib": "observations", "box": None}
+
+
+class ResetNeededError(ResetNeeded, RuntimeError):
+    """An environment was used before `reset`, or stepped after its episode ended."""
 
 
 class Layout:

@@ -1,0 +1,29 @@
+"""Our entries in Gymnasium's and PettingZoo's registries.
+
+They point to their factories by name, so registering imports no game.
+"""
+
+import gymnasium
+import pettingzoo
+
+_GAMES = ("fortress", "fortify")
+_WITH_SPECS = "dicefort.agents.environments"
+
+
+def register_ids() -> None:
+    # `Game-v0` takes any registered game as `game=`.
+    names = {game.title(): {"game": game} for game in _GAMES} | {"Game": {}}
+    for name, options in names.items():
+        if f"dicefort/{name}-v0" not in gymnasium.registry:
+            gymnasium.register(
+                f"dicefort/{name}-v0",
+                entry_point=f"{_WITH_SPECS}:GymEnv",
+                vector_entry_point=f"{_WITH_SPECS}:GymVectorEnv",
+                kwargs=options,
+            )
+    if hasattr(pettingzoo, "register"):  # PettingZoo 1.26 has no registry.
+        for game in _GAMES:
+            for kind, factory in (("aec", "env"), ("parallel", "parallel_env")):
+                pettingzoo.register(
+                    kind, f"dicefort/{game}-v0", f"dicefort.envs.{game}_v0:{factory}"
+                )
