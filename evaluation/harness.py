@@ -1,19 +1,22 @@
 """`evaluate`: one agent against another, raw and with the luck taken out."""
 
+import os
 from collections.abc import Callable
-from typing import Any
 
 from dicefort.agents.specs import game_of
 from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.checks import whole_number
+from dicefort.envs.checks import true_or_false, whole_number
+from dicefort.envs.engine.rules import NOBODY
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game
-from dicefort.evaluation.luck import LuckMeter, choose_yardstick
-from dicefort.evaluation.matches import rounds, seated
+from dicefort.evaluation.intervals import FEW_SAMPLES
+from dicefort.evaluation.luck import luck_meter
+from dicefort.evaluation.matches import Match, Round, Step, Watcher
+from dicefort.evaluation.recording import Recorder
 from dicefort.evaluation.regret import RegretMeter
 from dicefort.evaluation.results import Evaluation, Scoreboard
 
-MAX_GAMES = 10**12
+MAX_BLUNDERS = 1000
 
 
 def evaluate(
@@ -26,40 +29,72 @@ def evaluate(
     max_turns: int = DEFAULT_MAX_TURNS,
     *,
     blunders: int = 5,
-    on_progress: Callable[[int], None] | None = None,
+    exploitability: bool = False,
+    replays: str | os.PathLike[str] | None = None,
+    replay_kind: str = "any",
+    replay_count: int = 10,
+    on_progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
+    """Play `agent` on one side and `against` on the rest; each is a spec or an agent.
+
+    `games` rounds up to whole rotations. A run folder or checkpoint supplies a missing `game`.
+
+    `luck` is what measures luck: by default the exact table if the game can be solved, the
+    heuristic if not, and nothing for loaded dice. It may be an `Evaluator`, or a spec or agent that
+    has one; False gives raw results alone, and is the fastest. The exact table also gives regret,
+    and the worst `blunders`. `exploitability` needs a game that can be solved, and is slow.
+
+    The first `replay_count` games of `replay_kind` ("any", "wins", "losses" or "truncated") are
+    saved in the folder `replays`. `on_progress` is called with the games ended and their total.
+    """
     game = game_of(agent) if game is None else as_game(game)
-    games = whole_number("games", games, 1, MAX_GAMES)
-    seed = whole_number("seed", seed, 0)
-    max_turns = whole_number("max_turns", max_turns, 1)
-    board = Scoreboard()
-    with seated([agent, against], game, seed) as (player, opponent):
-        yardstick = choose_yardstick(luck, game)
-        regret = (
-            RegretMeter(yardstick.evaluator, blunders) if yardstick and yardstick.is_exact else None
-        )
-        for played in rounds(game, games, seed, max_turns):
-            meter = LuckMeter(yardstick, played) if yardstick else None
-            if regret:
-                regret.begin(played)
-            for step in played.play(player, opponent):
-                if meter:
-                    costs = meter.follow(step)
-                    if regret:
-                        regret.follow(step, costs)
-            if regret:
-                regret.end(played)
-            board.add(played, meter.luck if meter else None)
-    figures: dict[str, Any] = board.raw_figures()
-    if yardstick:
-        figures |= board.adjusted_figures(yardstick.is_exact) | {"luck": yardstick.name}
+    match = Match(game, games, seed, max_turns)
+    blunders = whole_number("blunders", blunders, 0, MAX_BLUNDERS)
+    true_or_false("exploitability", exploitability)
+    with match.seating([agent, against]) as (player, opponent):
+        recorder = best_response_reward = None
+        if replays is not None:
+            recorder = Recorder(replays, replay_kind, replay_count, player.name, opponent.name)
+        meter = luck_meter(luck, game)
+        if exploitability:
+            from dicefort.evaluation import exact
+
+            best_response_reward = exact.exploitability(agent, game)
+        regret = RegretMeter(meter, blunders) if meter and meter.is_exact else None
+        board = Scoreboard(meter)
+        progress = _Progress(on_progress, match.games) if on_progress else None
+        watchers = [meter, regret, board, recorder, progress]
+        match.play(player, opponent, [watcher for watcher in watchers if watcher])
     return Evaluation(
-        player.name,
-        opponent.name,
-        game.name,
-        game.options,
-        seed,
-        max_turns,
+        agent=player.name,
+        against=opponent.name,
+        game=game.name,
+        options=dict(game.options),
+        seed=match.seed,
+        max_turns=match.max_turns,
+        **board.figures(),
         regret=regret.summary() if regret else None,
-        **figures,
+        exploitability=best_response_reward,
+        replays=recorder.saved if recorder else None,
+        notes=_notes(match, luck),
     )
+
+
+def _notes(match: Match, luck: object) -> list[str]:
+    notes = []
+    if luck is None and not match.game.fair_dice:
+        notes.append("There is no luck adjustment, since the bias of loaded dice is hidden.")
+    if match.game.num_players > 2:
+        notes.append("A win is a finished game in which the agent's side is not eliminated.")
+    if match.rotations < FEW_SAMPLES:
+        notes.append(f"With fewer than {FEW_SAMPLES} rotations, the intervals are kept wide.")
+    return notes
+
+
+class _Progress(Watcher):
+    def __init__(self, report: Callable[[int, int], None], total: int) -> None:
+        self._report = report
+        self._total = total
+
+    def follow(self, played: Round, step: Step) -> None:
+        self._report(played.first_game + int((played.batch.to_move == NOBODY).sum()), self._total)

@@ -11,7 +11,9 @@ from dicefort.envs.arrays import Doubles
 TAIL = 0.025
 """The chance that the truth lies beyond one end of an interval."""
 FEW_SAMPLES = 30
-_NO_SPREAD = 1e-5
+"""Fewer samples than this say little about their own spread."""
+NO_SPREAD = 1e-5
+"""A standard deviation that rounding alone can explain."""
 
 
 class Interval(NamedTuple):
@@ -44,18 +46,13 @@ class Tally:
 
     @property
     def has_spread(self) -> bool:
-        return self.variance > _NO_SPREAD**2
+        return self.variance > NO_SPREAD**2
 
-    @property
-    def speaks_for_itself(self) -> bool:
-        """Whether there are enough samples, and unlike ones, to judge their spread by."""
-        return self.count >= FEW_SAMPLES and self.has_spread
-
-    def interval(self, lowest: float, highest: float, allow_for_unseen: bool = True) -> Interval:
+    def interval(self, lowest: float, highest: float, caution: float = 1.0) -> Interval:
         """A 95% interval for the mean, which is known to lie from `lowest` to `highest`.
 
-        It is Student's, stretched towards a long tail. With `allow_for_unseen` it also reaches as
-        far as an extreme result could move the mean while being too rare to have been sampled.
+        It is Student's, stretched towards a long tail. It also reaches as far as an extreme
+        result could move the mean while too rare to have been sampled, times `caution`.
         """
         mean, count = self.mean, self.count
         below = above = math.inf
@@ -66,10 +63,9 @@ class Tally:
             stretch = self._skewness() * (2 * quantile**2 + 1) / (6 * math.sqrt(count))
             below = error * (quantile + max(-stretch, 0))
             above = error * (quantile + max(stretch, 0))
-        if allow_for_unseen:
-            unseen = 1 - TAIL ** (1 / count)
-            below = max(below, unseen * (mean - lowest))
-            above = max(above, unseen * (highest - mean))
+        unseen = caution * (1 - TAIL ** (1 / count))
+        below = max(below, unseen * (mean - lowest))
+        above = max(above, unseen * (highest - mean))
         # An adjusted mean can stray past the bounds; its interval must still hold it.
         return Interval(min(max(mean - below, lowest), mean), max(min(mean + above, highest), mean))
 

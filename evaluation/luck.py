@@ -4,8 +4,6 @@ That has mean 0 whatever the evaluator, so taking it from a result adds no bias.
 evaluator, the more variance goes with it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dicefort.agents.heuristics import heuristic_evaluator
@@ -15,17 +13,70 @@ from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.rules import DIE
 from dicefort.envs.game import Game
 from dicefort.envs.tree import afterstates, roll_every_way
-from dicefort.evaluation.matches import Round, Step
+from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD
+from dicefort.evaluation.matches import Round, Step, Watcher
 
 _STATES_AT_ONCE = 2048
+_WORTHWHILE_SAVING = 0.1
 
 
-class Yardstick(NamedTuple):
-    """The evaluator that luck is measured with."""
+class LuckMeter(Watcher):
+    """Measures the evaluated agent's luck with an evaluator, whose values may be exact."""
 
-    evaluator: Evaluator
-    is_exact: bool
-    name: str
+    def __init__(self, evaluator: Evaluator, is_exact: bool, name: str) -> None:
+        self.evaluator = evaluator
+        self.is_exact = is_exact
+        self.name = "exact" if is_exact else name
+        self.luck: Doubles = np.zeros(0)
+        """The total so far in each game of the round."""
+        self.weights: Doubles = np.zeros(0)
+        """Once the round has ended: how much of each game's luck to take from its result."""
+        self._halves = (_Weighing(), _Weighing())
+        self.costs: Doubles = np.zeros(0)
+        """What each move of the latest step lost the agent, before its dice fell."""
+
+    def begin(self, played: Round) -> None:
+        opening = self._values(played.batch.states)
+        self._standing = played.for_agent(opening)
+        # No seat is favoured before the opening roll, so each expects the mean over the seats.
+        # In a game that does favour one, the errors cancel within each rotation.
+        self.luck = self._standing - opening.mean(axis=1)
+
+    def follow(self, played: Round, step: Step) -> None:
+        rows = step.rows
+        reached = played.for_agent(self._values(step.after), rows)
+        expected = reached.copy()
+        moved = afterstates(played.game, step.before, step.actions)
+        rolling = np.flatnonzero(moved[:, DIE])
+        for first in range(0, len(rolling), _STATES_AT_ONCE):
+            some = rolling[first : first + _STATES_AT_ONCE]
+            outcomes = roll_every_way(played.game, moved[some])
+            means = outcomes.expectation(self._values(outcomes.states))
+            expected[some] = played.for_agent(means, rows[some])
+        self.luck[rows] += reached - expected
+        self.costs = self._standing[rows] - expected
+        self._standing[rows] = reached
+
+    def end(self, played: Round) -> None:
+        """Each half of the rotations gets a weight fitted on the other, so no bias comes in."""
+        rewards, luck = played.by_rotation(played.rewards), played.by_rotation(self.luck)
+        for parity, half in enumerate(self._halves):
+            half.add(rewards[parity::2], luck[parity::2])
+        crossed = [half.weight() for half in reversed(self._halves)]
+        self.weights = np.resize(crossed, len(luck)).repeat(played.game.num_sides)
+
+    @property
+    def adjustments(self) -> Doubles:
+        """What to take from the reward of each game of the round that has ended."""
+        return self.weights * self.luck
+
+    def _values(self, states: Ints) -> Doubles:
+        values = np.asarray(self.evaluator.values(states), np.float64)
+        if values.shape != (len(states), self.evaluator.game.num_players):
+            raise ValueError(f"the evaluator {self.name!r} must give one value a state and seat")
+        if not np.isfinite(values).all():
+            raise ValueError(f"the evaluator {self.name!r} gave a value that is not finite")
+        return values
 
 
 def reference_evaluator(game: Game) -> tuple[Evaluator, bool]:
@@ -35,14 +86,13 @@ def reference_evaluator(game: Game) -> tuple[Evaluator, bool]:
     return (solve(game), True) if is_solvable(game) else (heuristic_evaluator(game), False)
 
 
-def choose_yardstick(luck: object, game: Game) -> Yardstick | None:
+def luck_meter(luck: object, game: Game) -> LuckMeter | None:
     """What `evaluate`'s `luck` argument asks for."""
     if luck is False or (luck is None and not game.fair_dice):
         return None
     game.require_fair_dice("luck adjustment")
     if luck is None or luck is True:
-        evaluator, is_exact = reference_evaluator(game)
-        return Yardstick(evaluator, is_exact, "exact" if is_exact else "heuristic")
+        return LuckMeter(*reference_evaluator(game), "heuristic")
     from dicefort.agents.solvers import Solution
 
     if isinstance(luck, Evaluator):
@@ -56,44 +106,31 @@ def choose_yardstick(luck: object, game: Game) -> Yardstick | None:
         evaluator, name = own, agent.name
     if evaluator.game != game:
         raise ValueError(f"the evaluator {name!r} judges {evaluator.game}, not {game}")
-    is_exact = isinstance(evaluator, Solution)
-    return Yardstick(evaluator, is_exact, "exact" if is_exact else name)
+    return LuckMeter(evaluator, isinstance(evaluator, Solution), name)
 
 
-class LuckMeter:
-    """Follows a round from its opening; `luck` is the agent's total in each game."""
+class _Weighing:
+    """Finds the share of luck whose removal leaves the least variance.
 
-    def __init__(self, yardstick: Yardstick, played: Round) -> None:
-        self._yardstick = yardstick
-        self._round = played
-        opening = self._values(played.batch.states)
-        self._standing = played.for_agent(opening)
-        # No seat is favoured before the opening roll, so each expects the mean over the seats.
-        # In a game that does favour one, the errors cancel within each rotation.
-        self.luck: Doubles = self._standing - opening.mean(axis=1)
+    All of it is right if the evaluator describes the players. Against a weak opponent, or with
+    a poor evaluator, the dice matter less than it claims, and its full luck would add noise.
+    """
 
-    def follow(self, step: Step) -> Doubles:
-        """Count the dice of a step. Returns what each move cost the agent, before they fell."""
-        game, rows = self._round.game, step.rows
-        reached = self._round.for_agent(self._values(step.after), rows)
-        expected = reached.copy()
-        moved = afterstates(game, step.before, step.actions)
-        rolling = np.flatnonzero(moved[:, DIE])
-        for first in range(0, len(rolling), _STATES_AT_ONCE):
-            some = rolling[first : first + _STATES_AT_ONCE]
-            outcomes = roll_every_way(game, moved[some])
-            means = outcomes.expectation(self._values(outcomes.states))
-            expected[some] = self._round.for_agent(means, rows[some])
-        self.luck[rows] += reached - expected
-        costs = self._standing[rows] - expected
-        self._standing[rows] = reached
-        return costs
+    def __init__(self) -> None:
+        self._products = np.zeros((3, 3))
 
-    def _values(self, states: Ints) -> Doubles:
-        evaluator, _, name = self._yardstick
-        values = np.asarray(evaluator.values(states), np.float64)
-        if values.shape != (len(states), evaluator.game.num_players):
-            raise ValueError(f"the evaluator {name!r} must give one value a state and seat")
-        if not np.isfinite(values).all():
-            raise ValueError(f"the evaluator {name!r} gave a value that is not finite")
-        return values
+    def add(self, rewards: Doubles, luck: Doubles) -> None:
+        columns = np.stack([np.ones(len(luck)), rewards, luck])
+        self._products += columns @ columns.T
+
+    def weight(self) -> float:
+        count, *sums = self._products[0]
+        if 2 * count < FEW_SAMPLES:
+            return 1.0
+        spread = self._products[1:, 1:] - np.outer(sums, sums) / count
+        (of_rewards, shared), (_, of_luck) = spread.tolist()
+        if of_luck < count * NO_SPREAD**2:
+            return 1.0
+        best = float(np.clip(shared / of_luck, 0, 1))
+        least, full = (of_rewards - 2 * w * shared + w * w * of_luck for w in (best, 1))
+        return best if least < (1 - _WORTHWHILE_SAVING) * full else 1.0

@@ -9,10 +9,13 @@ import numpy as np
 from dicefort.agents.base import Agent
 from dicefort.agents.specs import load_agent
 from dicefort.envs.arrays import Doubles, Flags, Ints
+from dicefort.envs.checks import whole_number
 from dicefort.envs.engine.rules import NOBODY, OUT
 from dicefort.envs.game import Game
 from dicefort.envs.opponents import ask
 
+MAX_GAMES = 10**12
+MAX_TURNS = 10**9
 _MOST_GAMES_AT_ONCE = 1 << 15
 _BATCH_BYTES = 1 << 26
 
@@ -99,36 +102,67 @@ class Round:
         return (1 + lead / (self.game.num_sides - 1)) / 2
 
 
-def count_rotations(game: Game, games: int) -> int:
-    return -(-games // game.num_sides)
+class Watcher:
+    """Something that follows the rounds of a match."""
+
+    def begin(self, played: Round) -> None:
+        """The opening dice have fallen."""
+
+    def follow(self, played: Round, step: Step) -> None:
+        """A move was made in each running game, and its dice have fallen."""
+
+    def end(self, played: Round) -> None:
+        """Every game is over or truncated."""
 
 
-def rounds(game: Game, games: int, seed: int, max_turns: int) -> Iterator[Round]:
-    """The rounds of a match, each small enough to hold in memory."""
-    bytes_a_game = 4 * game.observation_size + 8 * game.num_actions + 32 * game.state_size
-    at_once = count_rotations(game, max(min(_BATCH_BYTES // bytes_a_game, _MOST_GAMES_AT_ONCE), 1))
-    rotations = range(count_rotations(game, games))
-    for first in rotations[::at_once]:
-        yield Round(game, rotations[first : first + at_once], seed, max_turns)
+class Match:
+    """At least `games` games, in whole rotations."""
 
+    def __init__(self, game: Game, games: int, seed: int, max_turns: int) -> None:
+        self.game = game
+        self.rotations = -(-whole_number("games", games, 1, MAX_GAMES) // game.num_sides)
+        self.seed = whole_number("seed", seed, 0)
+        self.max_turns = whole_number("max_turns", max_turns, 1, MAX_TURNS)
 
-@contextmanager
-def seated(players: Sequence[object], game: Game, seed: int) -> Iterator[list[Agent]]:
-    """The agents of specs or objects, each drawing from its own stream of `seed`.
+    @property
+    def games(self) -> int:
+        return self.rotations * self.game.num_sides
 
-    Agents made with one seed would otherwise echo each other's random choices. An agent
-    object gets its own generator back afterwards.
-    """
-    streams = np.random.SeedSequence(seed).spawn(len(players))
-    agents = [
-        load_agent(player, game, int(stream.generate_state(1)[0] >> 1))
-        for player, stream in zip(players, streams, strict=True)
-    ]
-    own_generators = [agent.rng for agent in agents]
-    try:
-        for agent, stream in zip(agents, streams, strict=True):
-            agent.rng = np.random.default_rng(stream)
-        yield agents
-    finally:
-        for agent, generator in zip(agents, own_generators, strict=True):
-            agent.rng = generator
+    def play(self, agent: Agent, against: Agent, watchers: Sequence[Watcher]) -> None:
+        for played in self._rounds():
+            for watcher in watchers:
+                watcher.begin(played)
+            for step in played.play(agent, against):
+                for watcher in watchers:
+                    watcher.follow(played, step)
+            for watcher in watchers:
+                watcher.end(played)
+
+    @contextmanager
+    def seating(self, players: Sequence[object]) -> Iterator[list[Agent]]:
+        """The agents of specs or objects, each drawing from its own stream of the match's seed.
+
+        Agents made with one seed would otherwise echo each other's random choices. An agent
+        object gets its own generator and name back afterwards.
+        """
+        streams = np.random.SeedSequence(self.seed).spawn(len(players))
+        agents = [
+            load_agent(player, self.game, int(stream.generate_state(1)[0] >> 1))
+            for player, stream in zip(players, streams, strict=True)
+        ]
+        as_they_came = [(agent, agent.rng, agent.name) for agent in agents]
+        try:
+            for agent, stream in zip(agents, streams, strict=True):
+                agent.rng = np.random.default_rng(stream.spawn(1)[0])
+            yield agents
+        finally:
+            for agent, generator, name in as_they_came:
+                agent.rng, agent.name = generator, name
+
+    def _rounds(self) -> Iterator[Round]:
+        game = self.game
+        bytes_a_game = 4 * game.observation_size + 8 * game.num_actions + 32 * game.state_size
+        at_once = 1 + min(_BATCH_BYTES // bytes_a_game, _MOST_GAMES_AT_ONCE) // game.num_sides
+        rotations = range(self.rotations)
+        for first in rotations[::at_once]:
+            yield Round(game, rotations[first : first + at_once], self.seed, self.max_turns)

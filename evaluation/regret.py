@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.agents.values import Evaluator
-from dicefort.envs.arrays import Doubles
 from dicefort.envs.state import State
-from dicefort.evaluation.intervals import Interval, Tally
-from dicefort.evaluation.matches import Round, Step
+from dicefort.evaluation.intervals import FEW_SAMPLES, Interval, Tally
+from dicefort.evaluation.luck import LuckMeter
+from dicefort.evaluation.matches import Round, Step, Watcher
 
 TOLERANCE = 1e-5
 """A move this close to the best counts as best: the tables are only good to 1e-6."""
@@ -39,11 +38,12 @@ class Regret:
     blunders: list[Blunder]
 
 
-class RegretMeter:
-    """Gathers the regret of the evaluated agent's moves over a match."""
+class RegretMeter(Watcher):
+    """Gathers the regret of the evaluated agent's moves over a match. It watches after `exact`."""
 
-    def __init__(self, solution: Evaluator, blunders: int) -> None:
-        self._solution = solution
+    def __init__(self, exact: LuckMeter, blunders: int) -> None:
+        self._exact = exact
+        self._solution = exact.evaluator
         self._blunders_wanted = blunders
         self._worst: dict[tuple[State, int], float] = {}
         self._decisions = self._mistakes = 0
@@ -53,15 +53,16 @@ class RegretMeter:
     def begin(self, played: Round) -> None:
         self._totals = np.zeros(len(played))
 
-    def follow(self, step: Step, costs: Doubles) -> None:
-        choices = self._solution.game.masks(step.before[step.by_agent]).sum(axis=1)
+    def follow(self, played: Round, step: Step) -> None:
+        costs = self._exact.costs
+        choices = played.game.masks(step.before[step.by_agent]).sum(axis=1)
         self._decisions += int((choices > 1).sum())
         mistakes = np.flatnonzero(step.by_agent & (costs > TOLERANCE))
         self._mistakes += len(mistakes)
         self._totals[step.rows[mistakes]] += costs[mistakes]
         if self._blunders_wanted:
             for index in mistakes[np.argsort(-costs[mistakes], kind="stable")]:
-                state = State(self._solution.game, step.before[index])
+                state = State(played.game, step.before[index])
                 if not self._keep(state, int(step.actions[index]), float(costs[index])):
                     break
 
@@ -78,7 +79,7 @@ class RegretMeter:
             decisions=self._decisions,
             per_decision=total / decisions,
             per_game=tally.mean,
-            per_game_interval=tally.interval(0, highest, not tally.speaks_for_itself),
+            per_game_interval=tally.interval(0, highest, float(tally.count < FEW_SAMPLES)),
             best_move_share=1 - self._mistakes / decisions,
             blunders=[self._describe(state, action, cost) for (state, action), cost in ranked],
         )

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.arrays import Doubles
 from dicefort.evaluation.intervals import FEW_SAMPLES, Interval, Tally
-from dicefort.evaluation.matches import Round
+from dicefort.evaluation.luck import LuckMeter
+from dicefort.evaluation.matches import Round, Watcher
 from dicefort.evaluation.regret import Regret
 
 FORMAT_VERSION = 1
@@ -36,6 +36,8 @@ class Evaluation:
     win_interval: Interval
     luck: str | None = None
     """What luck was measured with: "exact", "heuristic", or the name of the user's choice."""
+    luck_weight: float | None = None
+    """The share of the measured luck that was taken out, from 0 to 1."""
     adjusted_reward: float | None = None
     adjusted_interval: Interval | None = None
     adjusted_win_rate: float | None = None
@@ -61,63 +63,66 @@ def json_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     }
 
 
-class Scoreboard:
+class Scoreboard(Watcher):
     """Sums up a match round by round. A rotation is one sample."""
 
-    def __init__(self) -> None:
-        self.truncated = 0
+    def __init__(self, meter: LuckMeter | None) -> None:
+        self._meter = meter
+        self._truncated = 0
         self._turns = 0
         self._largest_reward = 1.0
-        self._single_games = Tally()
+        self._single_games, self._weights = Tally(), Tally()
         self._rewards, self._wins = Tally(), Tally()
         self._adjusted_rewards, self._adjusted_wins = Tally(), Tally()
 
-    @property
-    def games(self) -> int:
-        return self._single_games.count
-
-    def add(self, played: Round, luck: Doubles | None) -> None:
+    def end(self, played: Round) -> None:
         rewards, wins = played.rewards, played.wins
-        self.truncated += int(played.truncated.sum())
+        self._truncated += int(played.truncated.sum())
         self._turns += int(played.batch.turns.sum())
         self._largest_reward = max(self._largest_reward, float(np.abs(rewards).max()))
         self._single_games.add(rewards)
         self._rewards.add(played.by_rotation(rewards))
         self._wins.add(played.by_rotation(wins))
-        if luck is not None:
+        if self._meter:
+            luck = self._meter.adjustments
+            self._weights.add(self._meter.weights)
             self._adjusted_rewards.add(played.by_rotation(rewards - luck))
             # With two sides a win is worth 2 more than a loss. Luck has mean 0, so this stays
             # unbiased when games are truncated or played for money.
             if played.game.num_sides == 2:
                 self._adjusted_wins.add(played.by_rotation(wins - luck / 2))
 
-    def raw_figures(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         """Fields of an `Evaluation`."""
-        return {
-            "games": self.games,
+        raw = {
+            "games": self._single_games.count,
             "rotations": self._rewards.count,
-            "truncated": self.truncated,
-            "mean_turns": self._turns / self.games,
+            "truncated": self._truncated,
+            "mean_turns": self._turns / self._single_games.count,
             "mean_reward": self._rewards.mean,
             "interval": self._rewards.interval(-self._largest_reward, self._largest_reward),
             "win_rate": self._wins.mean,
             "win_interval": self._wins.interval(0, 1),
         }
+        return raw | self._adjusted_figures(self._meter) if self._meter else raw
 
-    def adjusted_figures(self, is_exact: bool) -> dict[str, Any]:
-        """More fields of an `Evaluation`, once luck has been added."""
+    def _adjusted_figures(self, meter: LuckMeter) -> dict[str, Any]:
         rewards, wins, largest = self._adjusted_rewards, self._adjusted_wins, self._largest_reward
         # Exact values leave only the agents' mistakes, so no spread means that they made none.
-        cautious = not (rewards.speaks_for_itself or (is_exact and rewards.count >= FEW_SAMPLES))
+        trusted = rewards.count >= FEW_SAMPLES and (rewards.has_spread or meter.is_exact)
+        # Rare extremes are still to be feared in the part of the luck that was left in.
+        caution = 1 - self._weights.mean if trusted else 1.0
         figures: dict[str, Any] = {
+            "luck": meter.name,
+            "luck_weight": self._weights.mean,
             "adjusted_reward": rewards.mean,
-            "adjusted_interval": rewards.interval(-largest, largest, cautious),
+            "adjusted_interval": rewards.interval(-largest, largest, caution),
         }
         if wins.count:
             figures["adjusted_win_rate"] = wins.mean
-            figures["adjusted_win_interval"] = wins.interval(0, 1, cautious)
-        if rewards.speaks_for_itself:
-            games_a_sample = self.games / rewards.count
+            figures["adjusted_win_interval"] = wins.interval(0, 1, caution)
+        if rewards.has_spread and trusted:
+            games_a_sample = self._single_games.count / rewards.count
             figures["variance_factor"] = self._single_games.variance / (
                 rewards.variance * games_a_sample
             )

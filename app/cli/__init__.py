@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 import dicefort
+from dicefort.cli.evaluate import evaluate
+from dicefort.cli.tournament import tournament
 
 BAD_INPUT = 2
 
@@ -16,6 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(evaluate)
+app.command()(tournament)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,84 @@
+"""Bradley-Terry ratings on the Elo scale, with bootstrap intervals."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
+
+from dicefort.envs.arrays import Doubles, Ints
+from dicefort.evaluation.intervals import TAIL, Interval
+
+POINTS_A_NAT = 400 / math.log(10)
+"""A lead of 400 points is odds of 10 to 1."""
+
+_RESAMPLES = 1000
+_PRIOR = 0.5  # Jeffreys: half a sample won and half a one lost, so that ratings stay finite.
+_MOST_STEPS = 500
+_LONGEST_STEP = 1.0
+
+
+class Meeting(NamedTuple):
+    """What player `first` scored against `second`, from 0 to 1, in independent blocks of samples.
+
+    `scores` holds each block's mean, and `sizes` its number of samples.
+    """
+
+    first: int
+    second: int
+    scores: Doubles
+    sizes: Ints
+
+
+class Strength(NamedTuple):
+    rating: float
+    interval: Interval
+
+
+def bradley_terry(
+    players: int, meetings: Sequence[Meeting], anchor: int = 0, seed: int = 0
+) -> list[Strength | None]:
+    """Each player's rating, the anchor's being 0; None if no chain of meetings leads to it.
+
+    Intervals come from the Bayesian bootstrap, which weights the blocks at random. Unlike
+    resampling, it still varies when one player won everything.
+    """
+    rng = np.random.default_rng(seed)
+    wins = np.zeros((1 + _RESAMPLES, players, players))
+    for first, second, scores, sizes in meetings:
+        # Entry 0 is the results as they are.
+        weights = np.vstack([sizes, sizes * rng.exponential(size=(_RESAMPLES, len(sizes)))])
+        priors = np.vstack([[_PRIOR, _PRIOR], rng.gamma(_PRIOR, size=(_RESAMPLES, 2))])
+        total = weights.sum(axis=1)
+        won = np.clip(weights @ scores, 0, total)  # Adjusted scores can stray past 0 and 1.
+        wins[:, first, second] += won + priors[:, 0]
+        wins[:, second, first] += total - won + priors[:, 1]
+    groups = connected_components(wins[0] > 0, directed=False)[1]
+    others = [p for p in range(players) if groups[p] == groups[anchor] and p != anchor]
+    linked = [anchor, *others]
+    fitted = _fit(wins[0][np.ix_(linked, linked)], np.zeros(len(linked)))
+    resampled = [_fit(each[np.ix_(linked, linked)], fitted) for each in wins[1:]]
+    bounds = np.quantile(resampled, [TAIL, 1 - TAIL], axis=0)
+    strengths: list[Strength | None] = [None] * players
+    for player, points in zip(linked, np.vstack([fitted, bounds]).T * POINTS_A_NAT, strict=True):
+        rating, low, high = points.tolist()
+        strengths[player] = Strength(rating, Interval(min(low, rating), max(high, rating)))
+    return strengths
+
+
+def _fit(wins: Doubles, start: Doubles) -> Doubles:
+    """The likeliest log-strengths, by Newton's method. The first stays at 0."""
+    strengths, games = start.copy(), wins + wins.T
+    for _ in range(_MOST_STEPS):
+        chances = expit(strengths[:, None] - strengths)
+        slope = (wins - games * chances).sum(axis=1)
+        information = games * chances * chances.T
+        curvature = np.diag(information.sum(axis=1)) - information
+        step = np.linalg.solve(curvature[1:, 1:], slope[1:])
+        length = np.abs(step).max(initial=0)
+        strengths[1:] += step / max(length / _LONGEST_STEP, 1)
+        if length < 1e-6:
+            break
+    return strengths

@@ -1,0 +1,125 @@
+"""An `Evaluation` as a report."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from dicefort.evaluation.intervals import Interval
+from dicefort.evaluation.regret import Regret
+from dicefort.evaluation.reports.tables import Table
+from dicefort.evaluation.results import Evaluation
+
+REWARD = "+z.4f"
+SHARE = "z.2%"
+
+
+def span(interval: Sequence[float], form: str) -> str:
+    return " to ".join(format(end, form) for end in interval)
+
+
+def game_title(name: str, options: dict[str, Any]) -> str:
+    """A game and its variant, in a few words."""
+    details = []
+    for option, value in options.items():
+        if option == "num_players":
+            details.append(f"{value} players")
+        elif isinstance(value, dict):
+            details.append(f"{option} {value.get('name', 'of its own')}")
+        elif value is True or isinstance(value, list):
+            details.append(option.replace("_", " "))
+        elif value:
+            details.append(f"{option.replace('_', ' ')} {value}")
+    return f"{name} ({', '.join(details)})" if details else name
+
+
+def title(result: Evaluation) -> str:
+    return f"{result.agent} against {result.against} in {game_title(result.game, result.options)}"
+
+
+def sections(result: Evaluation) -> list[Table | str]:
+    parts: list[Table | str] = [
+        f"{result.games:,} games in {result.rotations:,} rotations, seed {result.seed}; "
+        f"{result.mean_turns:.1f} turns a game; "
+        f"{result.truncated:,} truncated at {result.max_turns:,} turns.",
+        _results_table(result),
+    ]
+    if result.luck:
+        judge = "exact values" if result.regret else f"the estimates of {result.luck}"
+        worth = result.variance_factor
+        gain = f": one adjusted game is worth {worth:,.1f} raw, independent ones" if worth else ""
+        weight = "" if result.luck_weight == 1 else f", at weight {result.luck_weight:.2f}"
+        parts.append(f"Luck is measured with {judge}{weight}{gain}.")
+    if result.regret:
+        parts += _regret_tables(result.regret)
+    if result.exploitability is not None:
+        parts.append(
+            f"Exploitability: a best response earns {result.exploitability:{REWARD}} a game."
+        )
+    if result.replays is not None:
+        parts.append(f"Replays saved: {len(result.replays):,}.")
+    return [*parts, *result.notes]
+
+
+def page(result: Evaluation) -> str:
+    from dicefort.evaluation.reports.pages import html_page
+    from dicefort.evaluation.reports.plots import interval_plot
+
+    rows = [("raw", result.mean_reward, result.interval)]
+    if result.adjusted_reward is not None and result.adjusted_interval:
+        rows.append(("luck-adjusted", result.adjusted_reward, result.adjusted_interval))
+    plot = interval_plot("Mean reward, with 95% intervals", "reward a game", rows, guide=0)
+    summary, table, *rest = sections(result)
+    return html_page(title(result), [summary, table, plot, *rest])
+
+
+def records(result: Evaluation) -> list[dict[str, object]]:
+    """The figures as one row of a spreadsheet."""
+    fields = result.to_json()
+    fields["options"] = json.dumps(fields["options"])
+    regret = fields.pop("regret", {})
+    return [flat(fields | {f"regret_{name}": value for name, value in regret.items()})]
+
+
+def flat(fields: dict[str, Any]) -> dict[str, object]:
+    """JSON fields with each interval as two columns, and without the other lists."""
+    row: dict[str, object] = {}
+    for name, value in fields.items():
+        if name.endswith("interval"):
+            row[f"{name}_low"], row[f"{name}_high"] = value
+        elif not isinstance(value, list):
+            row[name] = value
+    return row
+
+
+def _results_table(result: Evaluation) -> Table:
+    def cells(value: float | None, interval: Interval | None, form: str) -> list[str]:
+        if value is None or interval is None:
+            return ["", ""]
+        return [format(value, form), span(interval, form)]
+
+    columns = ["", "raw", "95% interval"]
+    reward = ["mean reward", *cells(result.mean_reward, result.interval, REWARD)]
+    wins = ["win rate", *cells(result.win_rate, result.win_interval, SHARE)]
+    if result.luck:
+        columns += ["adjusted", "95% interval"]
+        reward += cells(result.adjusted_reward, result.adjusted_interval, REWARD)
+        wins += cells(result.adjusted_win_rate, result.adjusted_win_interval, SHARE)
+    return Table("Result", columns, [reward, wins])
+
+
+def _regret_tables(regret: Regret) -> list[Table]:
+    rows = [
+        ["regret a game", f"{regret.per_game:.4f}", span(regret.per_game_interval, ".4f")],
+        ["regret a decision", f"{regret.per_decision:.5f}", ""],
+        ["best moves", f"{regret.best_move_share:{SHARE}}", ""],
+    ]
+    heading = f"Distance from perfect play, over {regret.decisions:,} decisions"
+    tables = [Table(heading, ["", "value", "95% interval"], rows)]
+    if regret.blunders:
+        blunders = [
+            [json.dumps(each.position), each.move, each.best_move, f"{each.regret:.4f}"]
+            for each in regret.blunders
+        ]
+        columns = ["position", "played", "best", "regret"]
+        tables.append(Table("Worst blunders", columns, blunders, text_columns=3))
+    return tables

@@ -1,0 +1,135 @@
+"""A `Tournament` as a report."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from dicefort.evaluation.reports.matches import flat, game_title, span
+from dicefort.evaluation.reports.tables import Table
+from dicefort.evaluation.standings import Rating, Tournament
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_POINTS = "+z.0f"
+
+
+def title(result: Tournament) -> str:
+    return f"Tournament in {game_title(result.game, result.options)}"
+
+
+def sections(result: Tournament) -> list[Table | str]:
+    tables = [_ratings_table(result), _pairwise_table(result)] if result.ratings else []
+    return [_summary(result), *tables, *_problems(result)]
+
+
+def page(result: Tournament) -> str:
+    from dicefort.evaluation.reports.pages import Section, html_page
+    from dicefort.evaluation.reports.plots import interval_plot, plot
+
+    parts: list[Section] = [_summary(result), *_problems(result)]
+    if result.ratings:
+        axis = f"Elo points above {result.anchor}"
+        rows = [(each.agent, each.rating, each.interval) for each in result.ratings]
+        parts += [_ratings_table(result), interval_plot("Ratings and 95% intervals", axis, rows, 0)]
+        if any(each.run for each in result.ratings):
+            parts.append(plot("Ratings over training", lambda axes: _draw_runs(axes, result, axis)))
+        parts += [_pairwise_table(result), _matches_table(result)]
+    return html_page(title(result), parts)
+
+
+def records(result: Tournament) -> list[dict[str, object]]:
+    """A row of a spreadsheet for each rated agent, with its scores against the others."""
+    return [
+        flat(rating)
+        | {
+            f"against {each.agent}": result.pairwise[rating["agent"]].get(each.agent)
+            for each in result.ratings
+        }
+        for rating in result.to_json()["ratings"]
+    ]
+
+
+def _summary(result: Tournament) -> str:
+    reused = f" ({result.reused:,} kept from an earlier run)" if result.reused else ""
+    truncated = sum(match["truncated"] for match in result.matches)
+    adjusted = f" Scores are luck-adjusted ({result.luck})." if result.luck else ""
+    return (
+        f"Matches: {len(result.matches):,}{reused}, of {result.games_per_match:,} games each, "
+        f"seed {result.seed}; {truncated:,} truncated at {result.max_turns:,} turns.{adjusted}"
+    )
+
+
+def _problems(result: Tournament) -> list[str]:
+    lines = [
+        f"Failed: {each.agent} against {each.against}: {each.error}" for each in result.failures
+    ]
+    if result.unrated:
+        lines.append(f"Not rated, for lack of finished matches: {', '.join(result.unrated)}.")
+    return lines
+
+
+def _ratings_table(result: Tournament) -> Table:
+    rows = [
+        [
+            str(rank),
+            each.agent,
+            format(each.rating, _POINTS),
+            "anchor" if each.agent == result.anchor else span(each.interval, _POINTS),
+            f"{each.score:.1%}",
+            f"{each.games:,}",
+        ]
+        for rank, each in enumerate(result.ratings, 1)
+    ]
+    columns = ["#", "agent", "rating", "95% interval", "score", "games"]
+    return Table("Ratings (Bradley-Terry, in Elo points)", columns, rows, text_columns=2)
+
+
+def _pairwise_table(result: Tournament) -> Table:
+    names = [each.agent for each in result.ratings]
+    ranks = [str(rank) for rank in range(1, len(names) + 1)]
+    rows = []
+    for rank, name in zip(ranks, names, strict=True):
+        scores = result.pairwise[name]
+        rows.append([rank, name, *(f"{100 * scores[n]:.1f}" if n in scores else "" for n in names)])
+    heading = "How often each row finished ahead of each column, in % (a tie counts half)"
+    return Table(heading, ["#", "agent", *ranks], rows, text_columns=2)
+
+
+def _matches_table(result: Tournament) -> Table:
+    rows = [
+        [
+            match["agent"],
+            match["against"],
+            f"{match['mean_reward']:+z.3f}",
+            span(match["interval"], "+z.3f"),
+            f"{match['win_rate']:.1%}",
+            f"{match['truncated']:,}",
+        ]
+        for match in result.matches
+    ]
+    columns = ["agent", "against", "mean reward", "95% interval", "win rate", "truncated"]
+    return Table("Matches, raw", columns, rows, text_columns=2)
+
+
+def _draw_runs(axes: "Axes", result: Tournament, axis: str) -> None:
+    from matplotlib.ticker import EngFormatter
+
+    from dicefort.evaluation.reports.plots import GUIDE, label
+
+    runs: defaultdict[str, list[Rating]] = defaultdict(list)
+    for each in sorted(result.ratings, key=lambda each: each.steps or 0):
+        if each.run:
+            runs[each.run].append(each)
+        else:
+            axes.axhline(each.rating, color=GUIDE, linestyle="--", linewidth=1)
+            beside = axes.get_yaxis_transform()
+            axes.text(1.01, each.rating, label(each.agent), transform=beside, va="center")
+    lines = []
+    for ratings in runs.values():
+        steps = [each.steps or 0 for each in ratings]
+        lines += axes.plot(steps, [each.rating for each in ratings], "o-", markersize=4)
+        lows, highs = zip(*(each.interval for each in ratings), strict=True)
+        axes.fill_between(steps, lows, highs, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+    axes.legend(lines, [label(run) for run in runs], frameon=False)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="training steps", ylabel=axis)

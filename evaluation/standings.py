@@ -1,0 +1,121 @@
+"""What a tournament showed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dicefort.evaluation.entrants import ANCHOR, Entrant
+from dicefort.evaluation.intervals import Interval
+from dicefort.evaluation.jobs import Outcome
+from dicefort.evaluation.matches import Match
+from dicefort.evaluation.ratings import Meeting, bradley_terry
+from dicefort.evaluation.results import json_fields
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Rating:
+    """`rating` is in Elo points above `random`. `score` is the mean against the other agents."""
+
+    agent: str
+    rating: float
+    interval: Interval
+    score: float
+    games: int
+    run: str | None = None
+    steps: int | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    agent: str
+    against: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """The result of `tournament`. `ratings` has the strongest agent first."""
+
+    game: str
+    options: dict[str, Any] = field(repr=False)
+    seed: int
+    max_turns: int
+    games_per_match: int
+    anchor: str
+    luck: str | None
+    ratings: list[Rating]
+    unrated: list[str]
+    """The agents that no chain of finished matches links to the anchor."""
+    pairwise: dict[str, dict[str, float]]
+    """`pairwise[a][b]` is how often `a` finished ahead of `b`, a tie counting half."""
+    matches: list[dict[str, Any]] = field(repr=False)
+    """Each match's `agent`, `against`, and figures as in an `Evaluation`."""
+    reused: int
+    """How many of the matches an earlier run had finished."""
+    failures: list[Failure]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints, as plain values."""
+        return {"format_version": FORMAT_VERSION, **asdict(self, dict_factory=json_fields)}
+
+
+def rate(
+    match: Match,
+    entrants: Sequence[Entrant],
+    outcomes: Mapping[tuple[str, str], Outcome],
+    luck: str | None,
+) -> Tournament:
+    """The standings, from each pairing's outcome. `match` holds the terms that they shared."""
+    names = [entrant.name for entrant in entrants]
+    results = {pair: each.value for pair, each in outcomes.items() if each.error is None}
+    meetings = [
+        Meeting(names.index(a), names.index(b), np.array(each["scores"]), np.array(each["sizes"]))
+        for (a, b), each in results.items()
+    ]
+    strengths = bradley_terry(len(names), meetings, names.index(ANCHOR), match.seed)
+    pairwise = _pairwise(names, meetings)
+    ratings = [
+        Rating(
+            name,
+            *strength,
+            score=float(np.mean(list(pairwise[name].values()))),
+            games=match.games * sum(name in pair for pair in results),
+            run=run,
+            steps=steps,
+        )
+        for (name, _, run, steps), strength in zip(entrants, strengths, strict=True)
+        if strength and name in pairwise
+    ]
+    rated = {rating.agent for rating in ratings}
+    return Tournament(
+        game=match.game.name,
+        options=dict(match.game.options),
+        seed=match.seed,
+        max_turns=match.max_turns,
+        games_per_match=match.games,
+        anchor=ANCHOR,
+        luck=luck,
+        ratings=sorted(ratings, key=lambda rating: -rating.rating),
+        unrated=[name for name in names if name not in rated],
+        pairwise=pairwise,
+        matches=[{"agent": a, "against": b, **each["figures"]} for (a, b), each in results.items()],
+        reused=sum(outcome.reused for outcome in outcomes.values()),
+        failures=[Failure(*pair, each.error) for pair, each in outcomes.items() if each.error],
+    )
+
+
+def _pairwise(names: Sequence[str], meetings: Sequence[Meeting]) -> dict[str, dict[str, float]]:
+    scores: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for first, second, means, sizes in meetings:
+        score = float(np.clip(np.average(means, weights=sizes), 0, 1))
+        scores[names[first]][names[second]].append(score)
+        scores[names[second]][names[first]].append(1 - score)
+    return {
+        agent: {against: float(np.mean(each)) for against, each in row.items()}
+        for agent, row in scores.items()
+    }

@@ -1,0 +1,122 @@
+"""`tournament`: every agent against every other, and ratings from the results."""
+
+import hashlib
+import itertools
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
+from typing import Any
+
+import numpy as np
+
+from dicefort.envs.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.game import Game
+from dicefort.evaluation.entrants import enter
+from dicefort.evaluation.jobs import Job, Outcome, attach_agent, run_jobs
+from dicefort.evaluation.luck import LuckMeter, luck_meter
+from dicefort.evaluation.matches import Match, Round, Watcher
+from dicefort.evaluation.results import Scoreboard
+from dicefort.evaluation.standings import Tournament, rate
+
+_MOST_BLOCKS = 200
+
+
+def tournament(
+    agents: Sequence[object] | Mapping[str, object] | str | os.PathLike[str],
+    game: Game | str | None = None,
+    games: int = 2000,
+    seed: int = 0,
+    luck: object = False,
+    max_turns: int = DEFAULT_MAX_TURNS,
+    *,
+    checkpoints: int = 10,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Tournament:
+    """Rate specs or agents by a round robin. A mapping names them; `random` always plays.
+
+    Each pair plays a match of `games`, as in `evaluate`. With more than two sides it plays two:
+    each agent is once alone against the other. `luck` is as in `evaluate`, but off by default.
+    A run folder enters up to `checkpoints` of its checkpoints; with 0, its best one.
+
+    Matches run on `workers` local processes (default: one a core; 0: in this process) or on the
+    Dask `scheduler`. Finished ones are kept in the folder `out`, and not played again. One that
+    fails is listed in `failures`. `on_progress` is called with the matches done and their total.
+    """
+    game, entrants = enter(agents, game, checkpoints)
+    match = Match(game, games, seed, max_turns)
+    meter = luck_meter(luck, game)
+    travelling = {entrant.name: attach_agent(entrant.agent) for entrant in entrants}
+    pair_up = itertools.combinations if game.num_sides == 2 else itertools.permutations
+    pairs = list(pair_up(sorted(travelling), 2))
+    shared = {
+        "game": game,
+        "games": match.games,
+        "max_turns": match.max_turns,
+        "luck": attach_agent(luck),
+    }
+
+    def job(names: tuple[str, str]) -> Job:
+        players = [travelling[name] for name in names]
+        own = {"players": players, "names": names, "seed": _seed_of(match.seed, names)}
+        return Job(" against ".join(names), play_pairing, shared | own)
+
+    done = itertools.count(1)
+
+    def report(_: Outcome) -> None:
+        if on_progress:
+            on_progress(next(done), len(pairs))
+
+    jobs = [job(names) for names in pairs]
+    outcomes = run_jobs(jobs, store=out, workers=workers, scheduler=scheduler, on_done=report)
+    return rate(
+        match, entrants, dict(zip(pairs, outcomes, strict=True)), meter.name if meter else None
+    )
+
+
+def play_pairing(
+    players: list[object],
+    names: tuple[str, str],
+    game: Game,
+    games: int,
+    seed: int,
+    max_turns: int,
+    luck: object,
+) -> dict[str, Any]:
+    """One match of a tournament, as a job."""
+    match = Match(game, games, seed, max_turns)
+    # What an agent prints must not end up in the tournament's JSON.
+    with redirect_stdout(sys.stderr), match.seating(players) as (agent, against):
+        agent.name, against.name = names
+        meter = luck_meter(luck, game)
+        board, blocks = Scoreboard(meter), _ScoreBlocks(match, meter)
+        match.play(agent, against, [watcher for watcher in (meter, board, blocks) if watcher])
+    figures = {name: value for name, value in board.figures().items() if name != "luck"}
+    return {"figures": figures, "scores": blocks.sums / blocks.sizes, "sizes": blocks.sizes}
+
+
+def _seed_of(seed: int, names: tuple[str, str]) -> int:
+    """Each match has its own dice, as the bootstrap assumes, and keeps them as agents join."""
+    return int.from_bytes(hashlib.sha256(json.dumps([seed, names]).encode()).digest()[:6])
+
+
+class _ScoreBlocks(Watcher):
+    """The agent's scores, summed over a bounded number of blocks of rotations."""
+
+    def __init__(self, match: Match, meter: LuckMeter | None) -> None:
+        self._meter = meter
+        self.sums = np.zeros(min(match.rotations, _MOST_BLOCKS))
+        self.sizes = np.zeros(len(self.sums), np.int64)
+
+    def end(self, played: Round) -> None:
+        # A score moves half as far as a reward.
+        scores = played.by_rotation(
+            played.scores - (self._meter.adjustments / 2 if self._meter else 0)
+        )
+        blocks = (self.sizes.sum() + np.arange(len(scores))) % len(self.sums)
+        np.add.at(self.sums, blocks, scores)
+        np.add.at(self.sizes, blocks, 1)
