@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from dicefort.envs.state import State as State
     from dicefort.evaluation.harness import evaluate as evaluate
     from dicefort.evaluation.tournaments import tournament as tournament
+    from dicefort.training.suite.trial import make_task as make_task
+    from dicefort.training.sweeps.runner import sweep as sweep
 
 __version__ = "0.1.0"
 
@@ -32,8 +34,10 @@ _HOMES = {
     "make_game": "envs.registry",
     "make_parallel_env": "envs.adapters.pettingzoo_envs",
     "make_sb3_vec_env": "agents.environments",
+    "make_task": "training.suite.trial",
     "register_game": "envs.registry",
     "solve": "agents.solvers",
+    "sweep": "training.sweeps.runner",
     "tournament": "evaluation.tournaments",
 }
 

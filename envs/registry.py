@@ -1,16 +1,22 @@
 """The games that can be made by name."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from dicefort.envs.boards import generate_board
+from dicefort.envs.boards import builtin_names
 from dicefort.envs.checks import one_of
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.game import Game
 
 _FACTORIES: dict[str, Callable[..., Game]] = {"fortress": Fortress, "fortify": Fortify}
+
+UNSEEN_NODES = 24
+UNSEEN_TRAINING_SEEDS = range(9000, 9016)
+# As a game, the task stands for a training board, so that `train` never sees a test board.
+_FIRST_UNSEEN_BOARD = generate_board(UNSEEN_NODES, UNSEEN_TRAINING_SEEDS[0])
 
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "fortress": ("fortress", {}),
@@ -23,7 +29,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "fortify-4p": ("fortify", {"num_players": 4}),
     "fortify-teams": ("fortify", {"num_players": 4, "teams": 2}),
     "fortify-realm": ("fortify", {"board": "realm"}),
-    "fortify-unseen": ("fortify", {"board": generate_board(24, seed=9000).to_json()}),
+    "fortify-unseen": ("fortify", {"board": _FIRST_UNSEEN_BOARD.to_json()}),
 }
 """The games of the built-in tasks."""
 
@@ -49,6 +55,18 @@ def make_game(name: str, **options: Any) -> Game:
         for option in options:
             one_of(f"{name} option", option, parameters)
     return factory(**options)
+
+
+def stored_game(name: object, options: object) -> Game:
+    """The game that a file describes. Its board is built in or inline: no path is ever opened."""
+    if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
+        raise ValueError("the game's options must map names to values")
+    if "board" in options and not isinstance(options["board"], Mapping):
+        one_of("built-in board", options["board"], builtin_names())
+    try:
+        return make_game(one_of("game", name, _FACTORIES), **options)
+    except TypeError as error:
+        raise ValueError(f"these are not options of {name}: {error}") from None
 
 
 def named_game(name: str) -> Game:

@@ -7,6 +7,7 @@ import typer
 
 import dicefort
 from dicefort.cli.evaluate import evaluate
+from dicefort.cli.sweep import sweep
 from dicefort.cli.tournament import tournament
 
 BAD_INPUT = 2
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(evaluate)
 app.command()(tournament)
+app.command()(sweep)
 
 
 def _print_version(wanted: bool) -> None:

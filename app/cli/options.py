@@ -20,6 +20,15 @@ BoardName = Annotated[
 Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for money.")]
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", help="Local processes; 0: this one. Default: one a core."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+]
+
+SOME_JOBS_FAILED = 1
 
 
 def variant_options(

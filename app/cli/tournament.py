@@ -8,8 +8,6 @@ import typer
 import dicefort
 from dicefort.cli import options, reporting
 
-SOME_MATCHES_FAILED = 1
-
 
 def tournament(
     agents: Annotated[
@@ -37,12 +35,8 @@ def tournament(
             "--out", metavar="DIR", file_okay=False, help="Keep matches here; a rerun skips them."
         ),
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option("--workers", help="Local processes. Default: one a core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Play on a Dask cluster.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
     report: reporting.HtmlReport = None,
     csv: reporting.CsvReport = None,
@@ -73,4 +67,4 @@ def tournament(
         typer.echo(
             f"error: {len(result.failures)} matches failed; the first: {first.error}", err=True
         )
-        raise typer.Exit(SOME_MATCHES_FAILED)
+        raise typer.Exit(options.SOME_JOBS_FAILED)

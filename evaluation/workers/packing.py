@@ -7,7 +7,7 @@ import pickle
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -35,6 +35,15 @@ class Cargo:
 
     contents: dict[str, bytes] = field(default_factory=dict)
     originals: dict[str, Path] = field(default_factory=dict)
+    _traced: dict[frozenset[str], dict[str, str]] = field(default_factory=dict)
+
+    def add_modules(self, modules: frozenset[str]) -> dict[str, str]:
+        """Take the user's modules in; returns each file's digest and each library's version."""
+        if modules not in self._traced:
+            sources, versions = trace(modules)
+            digests = {place: self.add(place, path) for place, path in sources.items()}
+            self._traced[modules] = digests | versions
+        return self._traced[modules]
 
     def add(self, place: str, path: Path) -> str:
         """Take a file in; returns the digest of its content."""
@@ -70,8 +79,10 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(buffer)
         self.modules: set[str] = set()
         self.files: dict[str, bytes] = {}
+        self.games: dict[str, type[Game]] = {}
         try:
             self.dump(value)
+            self.dump(self.games)
         except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
             raise CannotTravelError(str(error)) from error
         self.pickled = buffer.getvalue()
@@ -88,8 +99,10 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             self.modules.add(value.__name__)
         elif isinstance(value, type | FunctionType) and value.__module__:
             self.modules.add(value.__module__)
-        elif isinstance(value, Game) and type(value).__module__ == "__main__":
-            raise ValueError(f"{value} is defined in a script or notebook; move it to a module")
+        elif isinstance(value, Game):
+            if type(value).__module__ == "__main__":  # Its compiled rules cannot be pickled.
+                raise ValueError(f"{value} is defined in a script or notebook; move it to a module")
+            self.games[value.name] = type(value)
         return super().reducer_override(value)
 
 
@@ -111,9 +124,9 @@ def pack(
     """The key of a call's result, and the call as bytes. Its files go into `cargo`."""
     packer = _Packer((function, dict(arguments)))
     cargo.contents |= packer.files
-    sources, versions = trace(packer.modules)
-    digests = {place: cargo.add(place, path) for place, path in {**sources, **files}.items()}
-    facts = [own_digest(), function, arguments, digests, versions]
+    code = cargo.add_modules(frozenset(packer.modules))
+    data = {place: cargo.add(place, path) for place, path in files.items()}
+    facts = [own_digest(), function, arguments, code, data]
     return hashlib.sha256(repr(_canonical(facts)).encode()).hexdigest()[:32], packer.pickled
 
 
@@ -127,14 +140,17 @@ def _canonical(value: object) -> object:
         return [_canonical(each) for each in value]
     if isinstance(value, Game):
         return value.identity
+    if is_dataclass(value) and not isinstance(value, type):
+        return _canonical([type(value), [getattr(value, each.name) for each in fields(value)]])
     return hashlib.sha256(_Packer(value).pickled).hexdigest()
 
 
 def unpack(pickled: bytes, folder: Path) -> tuple[Callable[..., Any], dict[str, Any]]:
-    function, arguments = _Unpacker(pickled, folder).load()
-    for game in arguments.values():
-        if isinstance(game, Game) and game.name not in game_names():
-            register_game(game.name, type(game))
+    unpacker = _Unpacker(pickled, folder)
+    function, arguments = unpacker.load()
+    for name, game in unpacker.load().items():
+        if name not in game_names():
+            register_game(name, game)
     return function, arguments
 
 

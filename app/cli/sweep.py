@@ -1,0 +1,59 @@
+"""`dicefort sweep`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dicefort.cli import options
+
+if TYPE_CHECKING:
+    from dicefort.evaluation.jobs import Outcome
+
+
+def sweep(
+    file: Annotated[
+        Path, typer.Argument(metavar="SWEEP.toml", help="The algorithms, tasks and seeds.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="DIR",
+            file_okay=False,
+            help="Keeps finished jobs and the report. Default: sweeps/ and the file's name.",
+        ),
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare algorithms on the benchmark suite. Run it again to continue it."""
+    from dicefort.evaluation.reports.tables import print_sections, printable
+    from dicefort.training.sweeps import report, runner
+
+    finished = itertools.count(1)
+
+    def announce(outcome: Outcome, total: int) -> None:
+        place = f"[{next(finished)}/{total}]"
+        if not outcome.reused:
+            status = f"FAILED: {outcome.error}" if outcome.error else f"{outcome.seconds:.1f} s"
+            typer.echo(printable(f"{place} {outcome.job.label}: {status[:300]}"), err=True)
+
+    folder = runner.default_folder(file) if out is None else out
+    try:
+        result = runner.sweep(file, folder, workers=workers, scheduler=scheduler, on_done=announce)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished jobs are kept: the same command continues.", err=True)
+        raise
+    if as_json:
+        print(json.dumps(result.to_json()))
+    else:
+        jobs = f"Jobs run: {result.jobs_run}. Finished earlier: {result.jobs_reused}."
+        print_sections([*report.text_sections(result), jobs, f"Report: {folder / 'report.html'}"])
+    if result.failures:
+        raise typer.Exit(options.SOME_JOBS_FAILED)
