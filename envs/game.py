@@ -19,7 +19,7 @@ from dicefort.envs.engine.bits import words_for
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import MOVER, Rules
 from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
-from dicefort.envs.state import Event, State, Transition, distinct_outcomes, settle
+from dicefort.envs.state import Event, State, Transition, distinct_outcomes, key_of, settle
 
 
 class Game(ABC):
@@ -29,6 +29,8 @@ class Game(ABC):
     rules: ClassVar[Rules]
     observation_version: ClassVar[int] = 0
     fair_dice = True
+    hidden_fields: slice | None = None
+    """The part of a state's array that no player can see."""
 
     def __init__(
         self,
@@ -84,10 +86,12 @@ class Game(ABC):
 
     def open(self, dice: int | Sequence[int]) -> Transition:
         """`new_state`, with `dice` either a key (see `Batch.dice_key`) or the faces that fall."""
-        return settle(self, self.started(dice if isinstance(dice, int) else 0), dice, [])
+        return settle(self, self.started(key_of(dice) or 0), dice, [])
 
     def from_position(self, position: object, rng: np.random.Generator | None = None) -> State:
         """The state of a JSON position. `rng` deals what it leaves out, such as loaded dice."""
+        if isinstance(position, Mapping) and position.get("to_move", 0) is None:
+            raise ValueError("to_move is null, so the game is over: a position must be a decision")
         array = self.started(0 if rng is None else int(draw_keys(rng, 1)[0]))
         self.read_position(position, array)
         return State(self, array)

@@ -21,11 +21,11 @@ from dicefort.envs.fortress.layout import (
 )
 from dicefort.envs.fortress.observation import SEAT_SIZE
 from dicefort.envs.fortress.rules import RULES, next_roller
+from dicefort.envs.fortress.weights import check_weights, thresholds
 from dicefort.envs.game import Game
 from dicefort.envs.state import Event, State
 
 MAX_STAKE_UNIT = 10**9
-_LEAST_VARIETY = 1e-3
 
 
 class Fortress(Game):
@@ -47,26 +47,26 @@ class Fortress(Game):
         options: dict[str, Any] = {"num_players": players, "gambling": self.gambling}
         if self.gambling:
             options["stake_unit"] = self.stake_unit
-        thresholds: list[int] = []
-        weights = None if dice_weights is None else _check_weights(dice_weights, players)
+        state_fields = seats_end(players)
+        biases: list[int] = []
+        weights = None if dice_weights is None else check_weights(dice_weights, players, self.bag)
         if weights is not None and np.ptp(weights, axis=1).any():
             self.fair_dice = False
             options |= {"dice_weights": weights.tolist(), "bag": self.bag}
-            cumulative = weights.cumsum(axis=1)
-            shares = cumulative / cumulative[:, -1:]
-            thresholds = (shares * 2**loaded.THRESHOLD_BITS).astype(np.int64).ravel().tolist()
-        hidden_fields = 0 if self.fair_dice else players * DICE_EACH * loaded.FIELDS_PER_DIE
+            biases = thresholds(weights)
+            state_fields += players * DICE_EACH * loaded.FIELDS_PER_DIE
+            self.hidden_fields = slice(seats_end(players), state_fields)
         super().__init__(
             options=options,
             num_players=players,
             num_actions=NUM_ACTIONS,
             observation_size=players * SEAT_SIZE,
-            state_fields=seats_end(players) + hidden_fields,
+            state_fields=state_fields,
             config_fields=[
                 self.stake_unit if self.gambling else 0,
                 not self.fair_dice,
                 self.bag,
-                *thresholds,
+                *biases,
             ],
         )
 
@@ -97,8 +97,10 @@ class Fortress(Game):
         target = right_of(self.config, seat)
         details = {"monster": monster, "target_seat": target, "target": face}
         if kind != WALL:
-            text = f"Player {seat}'s monster {monster} fights player {target}'s monster {face}."
-            return [Event("fight", seat, text, details)]
+            text = f"Player {seat}'s monster {monster} fights player {target}'s monster {face}"
+            if monster != face and (higher := max(monster, face)) < FACES:
+                text += f": the {higher} grows to {higher + 1}"
+            return [Event("fight", seat, f"{text}.", details)]
         text = f"Player {seat}'s monster {monster} breaks player {target}'s wall die {face}."
         events = [Event("attack", seat, text, details)]
         if after[OUT]:
@@ -122,28 +124,3 @@ class Fortress(Game):
         money = ", for money" if self.gambling else ""
         dice = "" if self.fair_dice else ", loaded dice"
         return f"fortress ({self.num_players} players{money}{dice})"
-
-
-def _check_weights(dice_weights: ArrayLike, players: int) -> Doubles:
-    shape = f"{players} rows (players) of {FACES} numbers (faces)"
-    try:
-        weights = np.array(dice_weights, np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"dice_weights must be {shape}") from None
-    if weights.shape != (players, FACES):
-        raise ValueError(f"dice_weights must be {shape}, not of shape {weights.shape}")
-    totals = weights.sum(axis=1, keepdims=True)
-    if not (np.isfinite(totals).all() and (weights >= 0).all() and (totals > 0).all()):
-        raise ValueError("dice_weights must be finite and not negative, and no row all zero")
-    chances = weights / totals
-    usual_faces = chances.argmax(axis=1)
-    # Dice that never vary could tie for the start for ever.
-    fixed = usual_faces[chances.max(axis=1) > 1 - _LEAST_VARIETY]
-    if len(fixed) > 1:
-        lowest_possible = (chances >= _LEAST_VARIETY / FACES).argmax(axis=1)
-        if (fixed == lowest_possible.min()).sum() > 1:
-            raise ValueError(
-                "dice_weights would tie the opening roll for ever: two players' dice nearly "
-                f"always show {lowest_possible.min() + 1}, and no die rolls lower"
-            )
-    return weights

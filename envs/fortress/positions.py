@@ -42,7 +42,9 @@ def write_position(config: Ints, state: Ints) -> dict[str, Any]:
 def read_position(config: Ints, position: object, state: Ints) -> None:
     players = int(config[PLAYERS])
     keys = ["to_move", "walls", "monsters", *(["stakes"] if config[STAKE_UNIT] else [])]
-    given = mapping_with("the position", position, keys)
+    given = mapping_with("the position", position, keys, ["stakes"])
+    if "stakes" in given and not config[STAKE_UNIT]:
+        raise ValueError("the position has stakes, but the game is not for money (gambling=True)")
     state[MOVER] = whole_number("to_move", given["to_move"], 0, players - 1)
     walls = _read_hands("walls", given["walls"], players)
     monsters = _read_hands("monsters", given["monsters"], players)
