@@ -1,5 +1,6 @@
 """Exact solvers: two-player Fortress, and two-player Fortify on small boards."""
 
+from dicefort.agents.solvers.fortify.solution import FortifySolution
 from dicefort.agents.solvers.fortress.solution import FortressSolution
 from dicefort.agents.solvers.solution import Solution
 from dicefort.envs.game import Game
@@ -7,7 +8,7 @@ from dicefort.envs.registry import as_game
 
 __all__ = ["Solution", "is_solvable", "require_solvable", "solve"]
 
-_SOLVERS: dict[str, type[Solution]] = {"fortress": FortressSolution}
+_SOLVERS: dict[str, type[Solution]] = {"fortress": FortressSolution, "fortify": FortifySolution}
 
 
 def solve(game: Game | str) -> Solution:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from dicefort.agents.solvers.arena import TIE
 from dicefort.agents.solvers.cache import Tables, cached_tables, table_path
 from dicefort.agents.solvers.progress import Report, progress_bar
 from dicefort.agents.values import Evaluator, for_movers
@@ -16,9 +17,6 @@ from dicefort.envs.engine.rules import Rules
 from dicefort.envs.game import Game
 from dicefort.envs.state import State
 from dicefort.envs.tree import Moves
-
-TIE = 1e-9
-"""Moves whose values are this close are equally good."""
 
 
 class Solution(Evaluator, ABC):
@@ -74,7 +72,7 @@ class Solution(Evaluator, ABC):
 
     @abstractmethod
     def delays(self, moves: Moves) -> Doubles:
-        """A whole number for each move. Of equally good moves, the lowest makes progress."""
+        """A number for each move. Of equally good moves, the lowest makes progress."""
 
     @property
     @abstractmethod

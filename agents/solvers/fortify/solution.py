@@ -1,0 +1,79 @@
+"""Looking Fortify positions up in a board's solved table."""
+
+import functools
+from functools import cached_property
+
+import numpy as np
+
+from dicefort.agents.solvers.arena import Arena
+from dicefort.agents.solvers.cache import Tables
+from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of
+from dicefort.agents.solvers.fortify.symmetry import classify, symmetries_of
+from dicefort.agents.solvers.fortify.tables import TableEvaluator, arena_parts
+from dicefort.agents.solvers.iteration import solve_arena
+from dicefort.agents.solvers.progress import Report, part_of
+from dicefort.agents.solvers.solution import Solution
+from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.layout import PLACING
+from dicefort.envs.tree import Moves
+
+ANY_BOARD_NODES = 10
+SYMMETRIC_BOARD_NODES = 12
+
+
+class FortifySolution(Solution):
+    """`classes` gives each position's entry in `values` and `delays`."""
+
+    version = 1
+    game: Fortify
+
+    @staticmethod
+    def obstacle(game: Fortify) -> str | None:
+        nodes = len(game.board.nodes)
+        if nodes <= ANY_BOARD_NODES:
+            return None
+        limit = f"the board has {nodes} nodes, and the solver takes up to {ANY_BOARD_NODES}"
+        if nodes > SYMMETRIC_BOARD_NODES:
+            return f"{limit} ({SYMMETRIC_BOARD_NODES} if the board is highly symmetric)"
+        needed = -(-count_positions(nodes) // count_positions(ANY_BOARD_NODES))
+        found = symmetries_of(game.board).count
+        if found < needed:
+            return f"{limit}, or {nodes} with {needed} or more symmetries; this board has {found}"
+        return None
+
+    def variant(self) -> str:
+        return repr(self.game.board.neighbours)
+
+    def build(self, report: Report) -> Tables:
+        classes, firsts = classify(self.game.board)
+        nodes_of = functools.partial(self._classes_of, classes)
+        arena = Arena.join(
+            arena_parts(self.game, 0, None, firsts, nodes_of, part_of(report, 0, 0.2))
+        )
+        values, delays = solve_arena(arena, part_of(report, 0.2, 1))
+        return {"values": values, "delays": delays.astype(np.float32), "classes": classes}
+
+    @property
+    def positions(self) -> int:
+        return len(self.tables["classes"])
+
+    def move_values(self, moves: Moves) -> Doubles:
+        return self._evaluator.move_values(moves)
+
+    def delays(self, moves: Moves) -> Doubles:
+        rolling = moves.afterstates[:, PLACING] == 0
+        delays = np.zeros(len(moves))
+        delays[rolling] = self.tables["delays"][
+            self._evaluator.nodes_of(moves.afterstates[rolling])
+        ]
+        return delays
+
+    @cached_property
+    def _evaluator(self) -> TableEvaluator:
+        nodes_of = functools.partial(self._classes_of, self.tables["classes"])
+        return TableEvaluator(self.game, self.tables["values"], nodes_of)
+
+    def _classes_of(self, classes: np.ndarray, states: Ints) -> np.ndarray:
+        found: np.ndarray = classes[numbers_of(self.game, states)]
+        return found

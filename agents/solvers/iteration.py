@@ -1,0 +1,103 @@
+"""Solving an `Arena` by policy iteration, with a game that never ends worth 0.
+
+The Bellman equation alone does not settle such a game: where both players can stall, any value
+confirms itself, so value iteration may keep an early over-estimate for ever. Here values are
+always those of actual play, and are accepted only with a proof: no move is better, and wherever
+a side is ahead it can force the game towards an end by best moves alone.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dicefort.agents.solvers import arena as kernels
+from dicefort.agents.solvers.arena import PATIENCE, Arena
+from dicefort.agents.solvers.progress import Report, silently
+from dicefort.envs.arrays import Doubles
+from dicefort.envs.engine.rules import FACES
+
+_FIRST_TOLERANCE = 1e-2
+_LAST_TOLERANCE = 1e-13
+_TIGHTENING = 0.05
+# A switch must gain this many tolerances, or errors of evaluation could lure a winner into a loop.
+_MARGIN = 10
+_IMPROVING_SWEEPS = 3
+_URGENCY_SWEEPS = 8
+_KRYLOV_STEPS = 150
+_MOST_ROUNDS = 200
+
+
+class Solved(NamedTuple):
+    values: Doubles
+    delays: Doubles
+    """Roughly, the turns left. The side ahead ends the game by taking, of its best moves, the one
+    that leads to the least delay."""
+
+
+def solve_arena(arena: Arena, report: Report = silently) -> Solved:
+    """Each node's value to its roller. Overwrites the chances of moves that are chosen."""
+    values = np.zeros(len(arena.fatal))
+    picks = np.zeros((len(values), FACES), np.uint8)
+    kernels.improve(arena, values, picks, -math.inf)
+    tolerance = _FIRST_TOLERANCE
+    for _ in range(_MOST_ROUNDS):
+        switches = sum(
+            kernels.improve(arena, values, picks, _MARGIN * tolerance)
+            for _ in range(_IMPROVING_SWEEPS)
+        )
+        tolerance = max(tolerance * _TIGHTENING, _LAST_TOLERANCE)
+        was_settled = _evaluate(arena, values, tolerance)
+        report(0.9 * math.log(tolerance) / math.log(_LAST_TOLERANCE))
+        if was_settled and not switches and tolerance == _LAST_TOLERANCE:
+            urgency = _urgency(arena, values)
+            if urgency.all():
+                return Solved(values, np.log(urgency) / math.log(PATIENCE))
+            kernels.stall(arena, values, urgency, picks)
+            _evaluate(arena, values, tolerance)
+    raise ValueError(f"some games last so long that {_MOST_ROUNDS} rounds left their values unsure")
+
+
+def _evaluate(arena: Arena, values: Doubles, tolerance: float) -> bool:
+    """Bring `values` to those of the present chances; return whether they already were.
+
+    Plain sweeps can need many thousands where games are long, hence a Krylov method.
+    """
+    from scipy.sparse.linalg import LinearOperator, bicgstab
+
+    can_end = arena.fatal > 0
+    while kernels.spread_endings(arena, can_end):
+        pass
+    stale = np.abs(values[~can_end]).max(initial=0)
+    values[~can_end] = 0
+
+    def change(start: Doubles, loss: float) -> Doubles:
+        swept = start.copy()
+        for _ in range(2):
+            kernels.sweep(arena, swept, loss)
+        swept -= start
+        return swept
+
+    residual = change(values, -1.0)
+    size = float(np.abs(residual).max())
+    if size <= tolerance:
+        return bool(stale <= tolerance)
+    system = LinearOperator((len(values),) * 2, lambda error: change(error, 0.0), dtype=float)
+    with np.errstate(all="ignore"):
+        step, _ = bicgstab(
+            system, residual / -size, rtol=min(tolerance / size, 0.1), maxiter=_KRYLOV_STEPS
+        )
+    # The method can break down; the sweeps that made the residual are always a step forward.
+    values += step * size if np.isfinite(step).all() else residual
+    np.clip(values, -1, 1, out=values)
+    return False
+
+
+def _urgency(arena: Arena, values: Doubles) -> Doubles:
+    """Positive exactly where the side ahead can force progress."""
+    urgency = np.zeros_like(values)
+    sweeps, reached = 0, -1
+    while reached < (reached := int(np.count_nonzero(urgency))) or sweeps < _URGENCY_SWEEPS:
+        kernels.raise_urgency(arena, values, urgency)
+        sweeps += 1
+    return urgency
