@@ -6,7 +6,11 @@ from typing import Annotated
 import typer
 
 import dicefort
+from dicefort.cli.analyze import analyze
+from dicefort.cli.boards import boards
 from dicefort.cli.evaluate import evaluate
+from dicefort.cli.play import play
+from dicefort.cli.replay import replay
 from dicefort.cli.sweep import sweep
 from dicefort.cli.tournament import tournament
 
@@ -19,9 +23,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(boards, name="boards")
 app.command()(evaluate)
 app.command()(tournament)
 app.command()(sweep)
+app.command()(play)
+app.command()(replay)
+app.command()(analyze)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,6 +2,7 @@
 
 from dicefort.envs.boards.board import MAX_NODES, Board
 from dicefort.envs.boards.coordinates import layout
+from dicefort.envs.boards.files import MAX_FILE_BYTES, read_board_bytes, save_board
 from dicefort.envs.boards.generator import generate_board
 from dicefort.envs.boards.sources import (
     DEFAULT_BOARD,
@@ -13,6 +14,7 @@ from dicefort.envs.boards.sources import (
 
 __all__ = [
     "DEFAULT_BOARD",
+    "MAX_FILE_BYTES",
     "MAX_NODES",
     "Board",
     "BoardSource",
@@ -21,4 +23,6 @@ __all__ = [
     "generate_board",
     "layout",
     "load_board",
+    "read_board_bytes",
+    "save_board",
 ]

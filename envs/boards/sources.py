@@ -3,12 +3,14 @@
 import functools
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from dicefort.envs.boards.board import Board
-from dicefort.envs.checks import one_of
+from dicefort.envs.boards.files import read_board_file
+from dicefort.envs.checks import unknown
 
 DEFAULT_BOARD = "marches"
 _MAPS = Path(__file__).parent / "maps"
@@ -37,10 +39,17 @@ def _builtin(name: str) -> Board:
 
 
 def load_board(source: BoardSource) -> Board:
+    """A `Path` is always a file; so is a string, unless it is exactly a built-in name."""
     if isinstance(source, Board):
         return source
-    if isinstance(source, str):
-        return _builtin(one_of("board", source, builtin_names()))
+    if isinstance(source, str) and source in builtin_names():
+        return _builtin(source)
+    if isinstance(source, str | os.PathLike):
+        path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
+        is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)
+        if is_bare_word and not os.path.isfile(path):  # noqa: PTH113  (Path's raises on long names)
+            raise unknown("board", source, builtin_names())
+        return read_board_file(path)
     if isinstance(source, Mapping):
         return Board.from_json(source)
     if hasattr(source, "nodes") and hasattr(source, "edges"):
@@ -52,6 +61,8 @@ def load_board(source: BoardSource) -> Board:
 
 def board_option(board: Board) -> str | dict[str, Any]:
     """The JSON value that `load_board` turns back into `board` on any machine."""
-    if board.name in builtin_names() and board == _builtin(board.name):
-        return board.name
+    if board.name in builtin_names():
+        builtin = _builtin(board.name)
+        if board == builtin and board.coordinates == builtin.coordinates:
+            return board.name
     return board.to_json()

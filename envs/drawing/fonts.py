@@ -39,7 +39,7 @@ def text_width(text: str, bold: bool = False) -> float:
 
 
 def shorten(text: str, size: float, room: float, bold: bool = False) -> str:
-    """`text` on one line of at most `room` pixels. It loses its middle, as ends tell names apart."""
+    """`text` on one line of at most `room` pixels. It loses its middle: ends tell names apart."""
     short = whole = " ".join(text.split())
     kept = min(len(whole), int(4 * room / size))
     while kept > 2 and text_width(short, bold) * size > room:

@@ -22,7 +22,7 @@ _DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -
 
 
 class MapPlan(NamedTuple):
-    """`inside` has the names written in the nodes, if all fit; `beside` has them written outside."""
+    """`inside` has the names written in the nodes, if all fit; `beside` has them outside."""
 
     width: int
     bottom: float

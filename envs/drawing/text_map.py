@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from rich.cells import cell_len
 
+from dicefort.envs.arrays import Doubles
 from dicefort.envs.boards import Board, layout
 from dicefort.envs.boards.board import Point
 
@@ -55,7 +56,7 @@ def _cells(names: tuple[str, ...], points: tuple[Point, ...]) -> list[_Cell] | N
         return None
     label = max(map(len, names)) + _LONGEST_NOTE + 2
     x, y = (np.array(points) - np.min(points, axis=0)).T
-    y = (y.max() - y) / _CELL_HEIGHT
+    y = _in_rows(y.max() - y) / _CELL_HEIGHT
     for width in _COLUMNS:
         unit = max(x.max() / width, y.max() / min(width // 3, _MOST_ROWS))
         rows, columns = (y / unit).round().astype(int), (x / unit).round().astype(int) + label // 2
@@ -63,3 +64,14 @@ def _cells(names: tuple[str, ...], points: tuple[Point, ...]) -> list[_Cell] | N
         if ((down < 2) & (across < np.where(down, 4, label + 1))).sum() == len(names):
             return list(zip(rows.tolist(), columns.tolist(), strict=True))
     return None
+
+
+def _in_rows(heights: Doubles) -> Doubles:
+    """Level out nodes that stand in clear but uneven rows, whose lines would look like stairs."""
+    ordered = np.sort(heights)
+    gaps = np.diff(ordered)
+    rows = np.split(ordered, np.flatnonzero(gaps > gaps.max() / 2) + 1)
+    if any(np.ptp(row) > gaps.max() / 2 for row in rows):
+        return heights
+    levels = np.array([row.mean() for row in rows])
+    return np.asarray(levels[abs(heights[:, None] - levels).argmin(axis=1)] - levels[0])

@@ -1,0 +1,1 @@
+"""The file formats that boards are read from, each into a `Draft`."""
