@@ -80,6 +80,29 @@ class RandomAgent(Agent):
         return chances
 
 
+class ScoringAgent(Agent):
+    """Plays the action with the highest score; with a temperature, a softmax of the scores."""
+
+    def __init__(self, game: Game, seed: int | None = 0, temperature: float = 0.0) -> None:
+        super().__init__(game, seed)
+        self.temperature = temperature
+
+    def scores(self, states: Ints) -> Doubles:
+        """(states, actions), far lower for illegal actions than for any legal one."""
+        raise NotImplementedError
+
+    def actions(self, states: Ints) -> Ints:
+        if self.temperature:
+            return super().actions(states)
+        return self.scores(states).argmax(axis=1)
+
+    def probabilities(self, states: Ints) -> Doubles:
+        if not self.temperature:
+            return super().probabilities(states)
+        scores = np.where(self.game.masks(states), self.scores(states), -np.inf)
+        return softmax(scores, self.temperature)
+
+
 def certainly(actions: Ints, num_actions: int) -> Doubles:
     """The probabilities of playing `actions` for sure."""
     chances = np.zeros((len(actions), num_actions))

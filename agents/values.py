@@ -1,21 +1,38 @@
 """Evaluators, which say how good positions are, and the agent that follows one."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from dicefort.agents.base import Agent, softmax
+from dicefort.agents.base import ScoringAgent
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.rules import MOVER, NOBODY
+from dicefort.envs.engine.threads import in_parallel
+from dicefort.envs.engine.tree_kernels import count_moves
 from dicefort.envs.game import Game
 from dicefort.envs.tree import Moves, roll_every_way
 
-# Expanding this many states at a time keeps the tree's layers in the processor's cache.
-_STATES_AT_ONCE = 2048
+# Expanding this many moves at a time bounds memory, and keeps a layer in the processor's cache.
+_MOVES_AT_ONCE = 8192
+
+
+def in_chunks(
+    work: Callable[[Ints], Doubles], game: Game, states: Ints, moves: int = _MOVES_AT_ONCE
+) -> Doubles:
+    """`work(states)`, done on free cores in pieces that have about `moves` legal moves each."""
+    starts = np.empty(len(states) + 1, np.int64)
+    count_moves(game.config, game.as_rows(states), starts)
+    if starts[-1] <= moves:
+        return work(states)
+    pieces = np.split(states, np.flatnonzero(np.diff(starts[:-1] // moves)) + 1)
+    return np.concatenate(in_parallel(work, pieces))
 
 
 class Evaluator:
     """Estimates each seat's total reward at the end, the reward so far included.
 
     A subclass defines `decision_values` or `move_values`, and the other follows from the rules.
+    Both may be called from several threads at once.
     """
 
     def __init__(self, game: Game) -> None:
@@ -25,9 +42,8 @@ class Evaluator:
         """(states, seats), for decisions and endings. An ending's value is its returns."""
         values = self.game.returns(states)
         live = np.flatnonzero(states[:, MOVER] != NOBODY)
-        for first in range(0, len(live), _STATES_AT_ONCE):
-            rows = live[first : first + _STATES_AT_ONCE]
-            values[rows] = self.decision_values(states[rows])
+        if len(live):
+            values[live] = in_chunks(self.decision_values, self.game, states[live])
         return values
 
     def decision_values(self, states: Ints) -> Doubles:
@@ -43,12 +59,12 @@ class Evaluator:
 
     def score_actions(self, states: Ints) -> Doubles:
         """(states, actions): each action's value to the mover, and -inf if it is illegal."""
-        table = np.empty((len(states), self.game.num_actions))
-        for first in range(0, len(states), _STATES_AT_ONCE):
-            moves = Moves(self.game, states[first : first + _STATES_AT_ONCE])
-            scores = for_movers(moves, self.move_values(moves))
-            table[first : first + _STATES_AT_ONCE] = moves.by_action(scores, -np.inf)
-        return table
+
+        def score(piece: Ints) -> Doubles:
+            moves = Moves(self.game, piece)
+            return moves.by_action(for_movers(moves, self.move_values(moves)), -np.inf)
+
+        return in_chunks(score, self.game, states)
 
 
 def for_movers(moves: Moves, values: Doubles) -> Doubles:
@@ -56,22 +72,14 @@ def for_movers(moves: Moves, values: Doubles) -> Doubles:
     return values[np.arange(len(moves)), moves.movers]
 
 
-class GreedyAgent(Agent):
-    """Plays the move that its evaluator values most; with a temperature, a softmax of values."""
+class GreedyAgent(ScoringAgent):
+    """Scores each move by its value to the mover."""
 
     def __init__(
         self, evaluator: Evaluator, seed: int | None = 0, temperature: float = 0.0
     ) -> None:
-        super().__init__(evaluator.game, seed)
+        super().__init__(evaluator.game, seed, temperature)
         self.evaluator = evaluator
-        self.temperature = temperature
 
-    def actions(self, states: Ints) -> Ints:
-        if self.temperature:
-            return super().actions(states)
-        return self.evaluator.score_actions(states).argmax(axis=1)
-
-    def probabilities(self, states: Ints) -> Doubles:
-        if self.temperature:
-            return softmax(self.evaluator.score_actions(states), self.temperature)
-        return super().probabilities(states)
+    def scores(self, states: Ints) -> Doubles:
+        return self.evaluator.score_actions(states)

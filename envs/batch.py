@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -110,6 +110,10 @@ class Batch:
     def turns(self) -> Ints:
         """The turns taken in each game's current episode."""
         return self._arrays.clocks[:, TURNS].copy()
+
+    def memory(self) -> dict[str, Any]:
+        """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
+        return self._arrays._asdict()
 
     def state(self, row: int) -> State:
         return State(self.game, self.states[self._check_row(row)])

@@ -1,1 +1,15 @@
 """Self-play training, run folders and sweeps."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dicefort.training.learning import learn as learn
+
+
+def __getattr__(name: str) -> Any:
+    """`learn` loads on first use, since it brings torch."""
+    if name != "learn":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from dicefort.training.learning import learn
+
+    return learn

@@ -1,25 +1,93 @@
-"""Fortify's judge."""
+"""Fortify's judge: a side's strength grows with forts and mobility, and shrinks with fatal rolls.
+
+The weights were the best of a small search, in matches between versions of this judge.
+"""
+
+import math
 
 from dicefort.agents.heuristics.judge import Judge
 from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.engine.bits import count_members
 from dicefort.envs.engine.compile import rule
-from dicefort.envs.engine.rules import PLAYERS
-from dicefort.envs.fortify.layout import COUNTERS
-from dicefort.envs.fortify.walks import begin_walk, extend_walk
+from dicefort.envs.engine.rules import DIE, FACES, MOVER, PLAYERS, SIDES
+from dicefort.envs.fortify.layout import (
+    COUNTERS,
+    DESTROYED,
+    FORTIFYING_ROLL,
+    NEUTRALISING_ROLL,
+    NODE_WORDS,
+    UNPLACED,
+    forts_at,
+    neighbour_slots,
+    side_of,
+)
+from dicefort.envs.fortify.rules import has_fort
+from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node
+
+# What each fact adds to the logarithm of a counter's strength.
+FATAL_ROLL = -0.15
+ROOT_OF_DESTINATIONS = 0.05  # For each roll.
+ROOT_OF_FORTS = 0.75
+YET_TO_PLACE = 1.4  # About what a first fort and an open board are worth.
+
+
+@rule
+def count_destinations(config: Ints, state: Ints, seat: int, scratch: Ints, size: int) -> int:
+    """The frontier's nodes, less those that a teammate stands on."""
+    destinations = size
+    for mate in range(side_of(config, seat), config[PLAYERS], config[SIDES]):
+        if mate != seat:
+            for entry in range(size):
+                destinations -= frontier_node(scratch, entry) == state[COUNTERS + mate]
+    return destinations
+
+
+@rule
+def is_saved(config: Ints, state: Ints, seat: int, roll: int) -> bool:
+    """Whether the roll offers something other than a move."""
+    if roll == NEUTRALISING_ROLL:
+        for slot in neighbour_slots(config, state[COUNTERS + seat]):
+            if has_fort(config, state, config[slot]):
+                return True
+    return roll == FORTIFYING_ROLL
+
+
+@rule
+def strength(config: Ints, state: Ints, seat: int, scratch: Ints) -> float:
+    if state[COUNTERS + seat] == DESTROYED:
+        return 0.0
+    if state[COUNTERS + seat] == UNPLACED:
+        return math.exp(YET_TO_PLACE)
+    fatal_rolls, mobility = 0, 0.0
+    size = begin_walk(config, state, seat, scratch)
+    for roll in range(1, FACES + 1):
+        size = extend_walk(config, scratch, size)
+        destinations = count_destinations(config, state, seat, scratch, size)
+        mobility += math.sqrt(destinations)
+        fatal_rolls += destinations == 0 and not is_saved(config, state, seat, roll)
+    forts = count_members(state, forts_at(config, side_of(config, seat)), config[NODE_WORDS])
+    survives = 1 - fatal_rolls / FACES if state[DIE] and seat == state[MOVER] else 1.0
+    return survives * math.exp(
+        FATAL_ROLL * fatal_rolls
+        + ROOT_OF_DESTINATIONS * mobility
+        + ROOT_OF_FORTS * math.sqrt(forts)
+    )
 
 
 @rule
 def score(config: Ints, state: Ints, scratch: Ints, values: Doubles) -> None:
-    mean = 0.0
+    for side in range(config[SIDES]):
+        values[side] = 0.0
+    all_strength = 0.0
     for seat in range(config[PLAYERS]):
-        if state[COUNTERS + seat] >= 0:
-            size = begin_walk(config, state, seat, scratch)
-            for _ in range(5):
-                size = extend_walk(config, scratch, size)
-                values[seat] += 0.003 * size - 0.15 * (size == 0)
-        mean += values[seat] / config[PLAYERS]
-    for seat in range(config[PLAYERS]):
-        values[seat] -= mean
+        seat_strength = strength(config, state, seat, scratch)
+        values[side_of(config, seat)] += seat_strength
+        all_strength += seat_strength
+    for side in range(config[SIDES]):
+        wins = values[side] / all_strength
+        values[side] = wins - (1 - wins) / (config[SIDES] - 1)
+    for seat in range(config[SIDES], config[PLAYERS]):
+        values[seat] = values[side_of(config, seat)]
 
 
 JUDGE = Judge(score, before_roll=True)

@@ -1,0 +1,110 @@
+"""A graph network for Fortify that scores each legal move by the position it leaves.
+
+Nodes and seats share their weights, so one set of weights fits any board and any seating.
+"""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from dicefort.agents.networks.base import (
+    ILLEGAL_LOGIT,
+    REWARD_PER_LOGIT,
+    Network,
+    by_seat,
+    layers,
+    to_numpy,
+)
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.walk_inputs import (
+    NODE_FEATURES,
+    PLAIN_PLANES,
+    POOLS,
+    SEAT_FEATURES,
+    WalkInputs,
+    WalkSpreader,
+    mix_seats,
+)
+from dicefort.agents.values import Evaluator
+from dicefort.envs.arrays import Doubles
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.game import Game
+from dicefort.envs.tree import Moves
+
+_MAX_LOG_STRENGTH = 30.0
+
+
+class WalkNetwork(Network):
+    moves_at_once = 1024
+
+    def __init__(self, shape: NetworkShape, game: Game) -> None:
+        super().__init__(shape, game)
+        if not shape.hidden:
+            raise ValueError("the walk network needs at least one hidden layer")
+        self.spreader = WalkSpreader(_require_fortify(game))
+        width = shape.hidden[0]
+        plain_inputs = 0 if shape.any_board else PLAIN_PLANES * self.spreader.nodes
+        self.node_layer = nn.Linear(NODE_FEATURES, shape.channels)
+        self.seat_layer = nn.Linear(POOLS * shape.channels + SEAT_FEATURES + plain_inputs, width)
+        self.judge = layers([2 * width, *shape.hidden[1:], 1], shape.activation)
+
+    def for_game(self, game: Game) -> "WalkNetwork":
+        """The same weights, shared rather than copied, on another board or seating."""
+        if not self.shape.any_board and game != self.game:
+            raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
+        other = copy.copy(self)
+        other._modules = dict(self._modules)
+        other.game = game
+        other.spreader = WalkSpreader(_require_fortify(game)).to(self.spreader.adjacency.device)
+        return other
+
+    def rewards(self, inputs: WalkInputs) -> Tensor:
+        """(afterstates, seats from the mover on): the expected total reward."""
+        spreader, alive = self.spreader, inputs.alive[..., None]
+        nodes = self.node_layer(inputs.nodes.transpose(2, 3)).relu()
+        parts = [(inputs.pools @ nodes).flatten(2), inputs.seats]
+        if not self.shape.any_board:
+            parts.append(inputs.nodes[:, :, :PLAIN_PLANES].flatten(2))
+        seats = self.seat_layer(torch.cat(parts, 2)).relu() * alive
+        enemies = mix_seats(spreader.enemies, seats) / mix_seats(spreader.enemies, alive)
+        log_strength = self.judge(torch.cat([seats, enemies], 2))
+        strength = log_strength.clamp(-_MAX_LOG_STRENGTH, _MAX_LOG_STRENGTH).exp() * alive
+        sides = strength[..., 0] @ spreader.seat_sides
+        wins = sides / sides.sum(1, keepdim=True) @ spreader.seat_sides.T
+        rewards: Tensor = wins - (1 - wins) / (spreader.sides - 1)
+        return rewards
+
+    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
+        legal = masks.flatten().nonzero()[:, 0]
+        rows, actions = legal // masks.shape[1], legal % masks.shape[1]
+        logits = self.rewards(self.spreader(observations[rows], actions))[:, 0] / REWARD_PER_LOGIT
+        illegal = torch.full_like(masks, ILLEGAL_LOGIT, dtype=logits.dtype)
+        return illegal.flatten().scatter(0, legal, logits).reshape(masks.shape)
+
+    def evaluator(self) -> Evaluator:
+        return WalkEvaluator(self)
+
+
+class WalkEvaluator(Evaluator):
+    def __init__(self, network: WalkNetwork) -> None:
+        super().__init__(network.game)
+        self.network = network
+
+    def move_values(self, moves: Moves) -> Doubles:
+        network = self.network
+        observations = network.tensor(self.game.observations(moves.states))
+        parents = network.tensor(moves.parents).split(network.moves_at_once)
+        actions = network.tensor(moves.actions).split(network.moves_at_once)
+        with torch.inference_mode():
+            rewards = [
+                network.rewards(network.spreader(observations[rows], played))
+                for rows, played in zip(parents, actions, strict=True)
+            ]
+        return by_seat(to_numpy(torch.cat(rewards)), moves.movers)
+
+
+def _require_fortify(game: Game) -> Fortify:
+    if not isinstance(game, Fortify):
+        raise ValueError(f"the walk network plays Fortify, not {game}")
+    return game

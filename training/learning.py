@@ -1,0 +1,59 @@
+"""Training in memory, for sweeps and scripts that want an agent and no run folder."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dicefort.agents.networks.agent import NetworkAgent
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.boards import Board, board_option
+from dicefort.envs.checks import one_of
+from dicefort.envs.game import Game
+from dicefort.envs.registry import as_game
+from dicefort.training.learner import Learner, torch_threads
+from dicefort.training.recipe import PpoSettings, Recipe, TdSettings
+from dicefort.training.recipes import default_table, load_recipe
+
+_SETTINGS = {"ppo": PpoSettings, "td": TdSettings}
+
+
+def make_learner(recipe: Recipe) -> Learner:
+    if recipe.algorithm == "td":
+        from dicefort.training.td import TdLearner
+
+        return TdLearner(recipe)
+    from dicefort.training.ppo import PpoLearner
+
+    return PpoLearner(recipe)
+
+
+def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **settings: Any) -> Recipe:
+    """The built-in recipe, changed by keys of its algorithm's table or its network's."""
+    own = _SETTINGS[one_of("algorithm", algorithm, _SETTINGS)].model_fields
+    homes = dict.fromkeys(NetworkShape.model_fields, "network.")
+    homes |= dict.fromkeys(own, f"{algorithm}.") | {"device": "", "threads": ""}
+    if settings.get("boards") or settings.get("generated_boards"):
+        settings = {"any_board": True} | settings
+    if "boards" in settings:
+        given = settings["boards"]
+        settings["boards"] = [board_option(b) if isinstance(b, Board) else b for b in given]
+    changes = {homes[one_of("setting", key, homes)] + key: each for key, each in settings.items()}
+    return load_recipe(default_table(game, algorithm), changes | {"steps": steps, "seed": seed})
+
+
+def learn(
+    game: Game | str,
+    algorithm: str,
+    steps: int,
+    seed: int = 0,
+    on_progress: Callable[[int, NetworkAgent], object] | None = None,
+    **settings: Any,
+) -> NetworkAgent:
+    """Train by self-play with "ppo" or "td", calling `on_progress` after each update."""
+    recipe = learning_recipe(as_game(game), algorithm, steps, seed, **settings)
+    with torch_threads(recipe.threads):
+        learner = make_learner(recipe)
+        while learner.steps < steps:
+            learner.update()
+            if on_progress:
+                on_progress(learner.steps, learner.agent())
+    return learner.agent()

@@ -1,0 +1,124 @@
+"""A training recipe: everything that decides a run, as validated data."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.checks import check_format_version
+from dicefort.envs.game import Game
+from dicefort.envs.registry import make_game, named_game
+
+FORMAT_VERSION = 1
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=1 << 20)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class LearnerSettings(Section):
+    games: Count
+    """Games played side by side."""
+    rollout: Annotated[int, Field(ge=1, le=4096)]
+    """Steps in each game between updates."""
+    minibatch: Annotated[int, Field(ge=2)]
+    epochs: Annotated[int, Field(ge=1, le=100)]
+    learning_rate: Annotated[float, Field(gt=0, le=1)]
+    """At the start. It falls in a straight line to 0 at the last step."""
+    max_turns: Count = 1000
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if not 2 <= self.games * self.rollout <= 1 << 22:
+            raise ValueError("games times rollout must be from 2 to 4,194,304")
+        return self
+
+
+class PpoSettings(LearnerSettings):
+    games: Count = 1024
+    rollout: Annotated[int, Field(ge=1, le=4096)] = 16
+    minibatch: Annotated[int, Field(ge=2)] = 1024
+    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.7
+    clip_range: Annotated[float, Field(gt=0)] = 0.2
+    entropy: Annotated[float, Field(ge=0)] = 0.02
+    """The entropy bonus at the start. It falls with the learning rate."""
+
+
+class TdSettings(LearnerSettings):
+    games: Count = 256
+    rollout: Annotated[int, Field(ge=1, le=4096)] = 16
+    minibatch: Annotated[int, Field(ge=2)] = 512
+    epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
+    exploration: Share = 0.05
+    """The share of moves made at random."""
+    trace: Share = 0.7
+    """The lambda of TD(lambda), for the walk network."""
+    boards: Annotated[list[Any], Field(max_length=1024)] = []
+    """For an `any_board` network: boards to train on instead of the game's own."""
+    generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
+    """For an `any_board` network: how many generated maps to train on as well."""
+    seatings: list[dict[str, int]] = []
+    """For an `any_board` network: `num_players` and `teams` options that its boards take in turn."""
+
+
+class EvaluationSettings(Section):
+    every: Annotated[int, Field(ge=1)] | None = None
+    """Steps between evaluations and checkpoints; by default a tenth of the run."""
+    against: str = "heuristic"
+    games: Annotated[int, Field(ge=1)] = 2000
+    keep: Annotated[int, Field(ge=2)] = 12
+    """How many checkpoints to keep, evenly spread, besides the best."""
+
+
+class Recipe(Section):
+    format_version: int = FORMAT_VERSION
+    game: dict[str, Any]
+    """`name` (a game or a task) and any options of the game; or just the name."""
+    algorithm: Literal["ppo", "td"] = "ppo"
+    steps: Annotated[int, Field(ge=1, le=10**13)] = 1_000_000
+    """The learner's decisions, rounded up to a whole update."""
+    seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
+    device: str = "cpu"
+    threads: Annotated[int, Field(ge=1, le=256)] = 1
+    """Torch's threads. The weights that a seed gives depend on this."""
+    network: NetworkShape = NetworkShape()
+    ppo: PpoSettings = PpoSettings()
+    td: TdSettings = TdSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+
+    @field_validator("format_version")
+    @classmethod
+    def _is_readable(cls, version: int) -> int:
+        return check_format_version("the recipe", version, FORMAT_VERSION)
+
+    @field_validator("game", mode="before")
+    @classmethod
+    def _resolve_game(cls, given: object) -> dict[str, Any]:
+        """Spell the game out in full, so that the recipe no longer depends on a board file."""
+        table = {"name": given} if isinstance(given, str) else given
+        if not isinstance(table, dict) or "name" not in table:
+            raise ValueError('give the game\'s name, as in [game] name = "fortress"')
+        base = named_game(table["name"])
+        options = {str(key): value for key, value in table.items() if key != "name"}
+        return game_table(make_game(base.name, **base.options | options))
+
+    def make_game(self) -> Game:
+        options = dict(self.game)
+        return make_game(options.pop("name"), **options)
+
+    def to_table(self) -> dict[str, Any]:
+        """The recipe as TOML or JSON values, without the other algorithm's settings."""
+        unused = {"ppo", "td"} - {self.algorithm}
+        return self.model_dump(mode="json", exclude=unused, exclude_none=True)
+
+
+def game_table(game: Game) -> dict[str, Any]:
+    options = {key: value for key, value in game.options.items() if value is not None}
+    return {"name": game.name, **options}
