@@ -6,26 +6,25 @@ from dicefort.agents.solvers.solution import Solution
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game
 
-__all__ = ["Solution", "is_solvable", "require_solvable", "solve"]
+__all__ = ["Solution", "is_solvable", "solve", "solver_for"]
 
 _SOLVERS: dict[str, type[Solution]] = {"fortress": FortressSolution, "fortify": FortifySolution}
 
 
 def solve(game: Game | str) -> Solution:
     """The game's solution, from the cache if it is there. ValueError says why there is none."""
-    game = require_solvable(game)
-    return _SOLVERS[game.name](game)
+    game = as_game(game)
+    return solver_for(game)(game)
 
 
 def is_solvable(game: Game | str) -> bool:
     return _obstacle(as_game(game)) is None
 
 
-def require_solvable(game: Game | str) -> Game:
-    game = as_game(game)
+def solver_for(game: Game) -> type[Solution]:
     if obstacle := _obstacle(game):
         raise ValueError(f"{game} cannot be solved exactly: {obstacle}")
-    return game
+    return _SOLVERS[game.name]
 
 
 def _obstacle(game: Game) -> str | None:

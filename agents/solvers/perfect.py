@@ -1,15 +1,11 @@
 """The `perfect` agent."""
 
-import numpy as np
-
 from dicefort.agents.base import Agent
 from dicefort.agents.solvers import solve
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import GreedyAgent
 from dicefort.envs.arrays import Ints
 from dicefort.envs.game import Game
-
-_STATES_AT_ONCE = 4096
 
 
 class PerfectAgent(GreedyAgent):
@@ -22,8 +18,7 @@ class PerfectAgent(GreedyAgent):
     def actions(self, states: Ints) -> Ints:
         if self.temperature:
             return super().actions(states)
-        parts = np.array_split(states, len(states) // _STATES_AT_ONCE + 1)
-        return np.concatenate([self.solution.best_actions(part) for part in parts])
+        return self.solution.best_actions(states)
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:

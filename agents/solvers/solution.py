@@ -3,20 +3,30 @@
 import functools
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dicefort.agents.solvers.arena import TIE
 from dicefort.agents.solvers.cache import Tables, cached_tables, table_path
+from dicefort.agents.solvers.policies import Players
 from dicefort.agents.solvers.progress import Report, progress_bar
-from dicefort.agents.values import Evaluator, for_movers
+from dicefort.agents.values import Evaluator, for_movers, in_chunks
 from dicefort.envs.arrays import Doubles, Flags, Ints
 from dicefort.envs.engine.compile import fingerprint
 from dicefort.envs.engine.rules import Rules
 from dicefort.envs.game import Game
 from dicefort.envs.state import State
 from dicefort.envs.tree import Moves
+
+
+class OpeningValues(NamedTuple):
+    """Every first decision, with its chance and what seat 0 can expect from it."""
+
+    chances: Doubles
+    states: Ints
+    values: Doubles
 
 
 class Solution(Evaluator, ABC):
@@ -44,6 +54,9 @@ class Solution(Evaluator, ABC):
 
     def best_actions(self, states: Ints) -> Ints:
         """For each decision, the one of its best moves that brings the end nearest."""
+        return in_chunks(self._best_actions, self.game, states).astype(np.int64, copy=False)
+
+    def _best_actions(self, states: Ints) -> NDArray[Any]:
         moves = Moves(self.game, states)
         scores = for_movers(moves, self.move_values(moves))
         highest = np.maximum.reduceat(scores, moves.starts[:-1])
@@ -78,6 +91,20 @@ class Solution(Evaluator, ABC):
     @abstractmethod
     def positions(self) -> int:
         """How many positions were solved, as the mover sees them."""
+
+    @abstractmethod
+    def findings(self) -> dict[str, Any]:
+        """What solving shows about the game as a whole, as JSON values."""
+
+    @staticmethod
+    @abstractmethod
+    def play_out(game: Any, players: Players, report: Report) -> OpeningValues:
+        """Solve the game afresh, with some seats bound to a policy."""
+
+    @staticmethod
+    @abstractmethod
+    def swap_seats(game: Any, states: Ints) -> Ints:
+        """The same decisions, with the two players in each other's seats."""
 
     def _build_with_bar(self) -> Tables:
         with progress_bar(f"solving {self.game}") as report:

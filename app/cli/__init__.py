@@ -11,6 +11,7 @@ from dicefort.cli.boards import boards
 from dicefort.cli.evaluate import evaluate
 from dicefort.cli.play import play
 from dicefort.cli.replay import replay
+from dicefort.cli.solve import solve
 from dicefort.cli.sweep import sweep
 from dicefort.cli.tournament import tournament
 
@@ -27,6 +28,7 @@ app.add_typer(boards, name="boards")
 app.command()(evaluate)
 app.command()(tournament)
 app.command()(sweep)
+app.command()(solve)
 app.command()(play)
 app.command()(replay)
 app.command()(analyze)

@@ -1,7 +1,7 @@
 """Looking Fortify positions up in a board's solved table."""
 
 import functools
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +9,15 @@ from dicefort.agents.solvers.arena import Arena
 from dicefort.agents.solvers.cache import Tables
 from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of
 from dicefort.agents.solvers.fortify.symmetry import classify, symmetries_of
-from dicefort.agents.solvers.fortify.tables import TableEvaluator, arena_parts
+from dicefort.agents.solvers.fortify.tables import TableEvaluator, arena_parts, evaluator_of
 from dicefort.agents.solvers.iteration import solve_arena
+from dicefort.agents.solvers.policies import Players
 from dicefort.agents.solvers.progress import Report, part_of
-from dicefort.agents.solvers.solution import Solution
+from dicefort.agents.solvers.solution import OpeningValues, Solution
 from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.fortify.layout import PLACING
+from dicefort.envs.fortify.layout import COUNTERS, PLACING, forts_at
 from dicefort.envs.tree import Moves
 
 ANY_BOARD_NODES = 10
@@ -69,7 +71,35 @@ class FortifySolution(Solution):
         ]
         return delays
 
-    @cached_property
+    def findings(self) -> dict[str, Any]:
+        """The first placer moves second."""
+        by_node = self.action_values(self.game.openings()[0][1])
+        return {
+            "first_placer_value": max(by_node.values()),
+            "first_placements": {self.game.board.nodes[node]: by_node[node] for node in by_node},
+        }
+
+    @staticmethod
+    def play_out(game: Fortify, players: Players, report: Report) -> OpeningValues:
+        if (nodes := len(game.board.nodes)) > ANY_BOARD_NODES:
+            raise ValueError(
+                f"an agent need not share the board's symmetries, so exact results against one "
+                f"take a board of up to {ANY_BOARD_NODES} nodes, not {nodes}"
+            )
+        chances, openings = zip(*game.openings(), strict=True)
+        states = np.array([opening.array for opening in openings])
+        values = evaluator_of(game, players, report).values(states)[:, 0]
+        return OpeningValues(np.array(chances), states, values)
+
+    @staticmethod
+    def swap_seats(game: Fortify, states: Ints) -> Ints:
+        swapped = states.copy()
+        swapped[:, MOVER] ^= 1
+        for first in COUNTERS, forts_at(game.config, 0):
+            swapped[:, [first, first + 1]] = states[:, [first + 1, first]]
+        return swapped
+
+    @functools.cached_property
     def _evaluator(self) -> TableEvaluator:
         nodes_of = functools.partial(self._classes_of, self.tables["classes"])
         return TableEvaluator(self.game, self.tables["values"], nodes_of)

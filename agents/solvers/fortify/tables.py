@@ -19,7 +19,7 @@ from dicefort.envs.tree import Moves, roll_every_way
 NodeFinder = Callable[[Ints], np.ndarray]
 """From states that are about to roll, to their nodes."""
 
-_POSITIONS_AT_ONCE = STATES_AT_ONCE // 2
+_POSITIONS_AT_ONCE = STATES_AT_ONCE // 4
 
 
 def arena_parts(
@@ -101,7 +101,7 @@ class TableEvaluator(Evaluator):
         return np.stack([first_seats, -first_seats], axis=1)
 
 
-def play_out(game: Fortify, players: Players, report: Report) -> Evaluator:
+def evaluator_of(game: Fortify, players: Players, report: Report) -> Evaluator:
     """Values when each seat plays its best or follows a policy, which need not be symmetric."""
     count = count_positions(len(game.board.nodes))
 

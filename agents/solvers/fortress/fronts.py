@@ -65,7 +65,7 @@ class Fronts:
 
     def find(self, game: Fortress, states: Ints, seat: int) -> Ints:
         """The front of the seat's wall in each state."""
-        stakes = states[:, stake_at(seat)] // game.stake_unit
+        stakes = states[:, stake_at(seat)] // game.stake_unit if game.gambling else 0
         first = self.firsts[stakes, states[:, wall_at(seat)]]
         found: Ints = first + hand_ranks()[states[:, monsters_at(1 - seat)]]
         return found

@@ -1,12 +1,16 @@
 """Looking Fortress positions up in the solved table."""
 
+from typing import Any
+
 import numpy as np
 
 from dicefort.agents.solvers.cache import Tables
+from dicefort.agents.solvers.fortress.findings import findings
 from dicefort.agents.solvers.fortress.fronts import all_fronts, hand_ranks, is_wall_attack
 from dicefort.agents.solvers.fortress.tables import value_tables
+from dicefort.agents.solvers.policies import Players
 from dicefort.agents.solvers.progress import Report
-from dicefort.agents.solvers.solution import Solution
+from dicefort.agents.solvers.solution import OpeningValues, Solution
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import FACES, MOVER, NOBODY
@@ -17,6 +21,7 @@ from dicefort.envs.fortress.layout import (
     STAKE_UNIT,
     in_air_at,
     monsters_at,
+    seats_end,
     stake_at,
     wall_at,
 )
@@ -30,6 +35,7 @@ class FortressSolution(Solution):
     """One table serves with and without money: the stakes change no best move."""
 
     version = 1
+    game: Fortress
 
     @staticmethod
     def obstacle(game: Fortress) -> str | None:
@@ -64,6 +70,24 @@ class FortressSolution(Solution):
     def delays(self, moves: Moves) -> Doubles:
         """Only an attack on a wall cannot be undone."""
         return np.where(is_wall_attack(moves.actions), 0.0, 1.0)
+
+    def findings(self) -> dict[str, Any]:
+        return findings(self.game, self.tables["values"])
+
+    @staticmethod
+    def play_out(game: Fortress, players: Players, report: Report) -> OpeningValues:
+        first, second = value_tables(game, players, report)
+        chances, states = game.opening_arrays()
+        own, enemy = (all_fronts(game.gambling).find(game, states, seat) for seat in (0, 1))
+        values = np.where(states[:, MOVER] == 0, first[own, enemy], -second[enemy, own])
+        return OpeningValues(chances, states, values)
+
+    @staticmethod
+    def swap_seats(game: Fortress, states: Ints) -> Ints:
+        swapped, seats = states.copy(), slice(wall_at(0), seats_end(2))
+        swapped[:, MOVER] ^= 1
+        swapped[:, seats] = np.roll(states[:, seats], wall_at(1) - wall_at(0), axis=1)
+        return swapped
 
 
 @rule

@@ -1,0 +1,53 @@
+"""What the solved table says about Fortress as a whole."""
+
+from typing import Any
+
+import numpy as np
+
+from dicefort.agents.solvers.fortress.fronts import all_fronts
+from dicefort.envs.arrays import Doubles, Flags
+from dicefort.envs.engine.rules import MOVER
+from dicefort.envs.fortress.game import Fortress
+from dicefort.envs.fortress.hands import unpack
+from dicefort.envs.fortress.layout import stake_at
+
+_CERTAIN = 1e-9
+
+
+def findings(game: Fortress, table: Doubles) -> dict[str, Any]:
+    chances, states = game.opening_arrays()
+    fronts, plain = all_fronts(gambling=False), Fortress()
+    opens_first = states[:, MOVER] == 0  # The other half are the same with the seats swapped.
+    chances, states = 2 * chances[opens_first], states[opens_first]
+    wins = (1 + table[fronts.find(plain, states, 0), fronts.find(plain, states, 1)]) / 2
+    assassins = table[buffing_your_assassin()]
+    found = {
+        "first_mover_wins": float(chances @ wins),
+        "first_mover_is_favourite": float(chances @ (wins > 0.5)),
+        "positions_certainly_lost": int(np.count_nonzero(table < _CERTAIN - 1)),
+        "buffing_your_assassin_positions": len(assassins),
+        "buffing_your_assassin_best_chance": float(1 + assassins.max()) / 2,
+    }
+    if game.gambling:
+        own, enemy = states[:, stake_at(0)], states[:, stake_at(1)]
+        found |= {
+            "first_mover_stake": float(chances @ own),
+            "second_mover_stake": float(chances @ enemy),
+            "first_mover_net_coins": float(chances @ (wins * enemy - (1 - wins) * own)),
+            "first_mover_net_coins_at_equal_stakes": float(
+                chances @ ((wins - 0.5) * (own + enemy))
+            ),
+        }
+    return found
+
+
+def buffing_your_assassin() -> Flags:
+    """By the mover's front and the enemy's: whether the only move feeds the die that kills."""
+    fronts = all_fronts(gambling=False)
+    walls, monsters = (list(map(unpack, hands)) for hands in (fronts.walls, fronts.monsters))
+    assassin = np.array([dice[0] for dice in monsters])
+    nearly_breaks = [wall == [dice[0] + 1] for wall, dice in zip(walls, monsters, strict=True)]
+    strongest = np.array([dice[-1] for dice in monsters])
+    cannot_attack = strongest < np.array([wall[0] for wall in walls])
+    lost: Flags = np.outer(nearly_breaks, cannot_attack) & (strongest < assassin[:, None])
+    return lost
