@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable
 
+from dicefort.agents.solvers import solver_for
 from dicefort.agents.specs import game_of
 from dicefort.envs.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.checks import true_or_false, whole_number
 from dicefort.envs.engine.rules import NOBODY
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game
+from dicefort.evaluation import exact
 from dicefort.evaluation.intervals import FEW_SAMPLES
 from dicefort.evaluation.luck import luck_meter
 from dicefort.evaluation.matches import Match, Round, Step, Watcher
@@ -50,21 +52,19 @@ def evaluate(
     game = game_of(agent) if game is None else as_game(game)
     match = Match(game, games, seed, max_turns)
     blunders = whole_number("blunders", blunders, 0, MAX_BLUNDERS)
-    true_or_false("exploitability", exploitability)
+    if true_or_false("exploitability", exploitability):
+        solver_for(game)
     with match.seating([agent, against]) as (player, opponent):
-        recorder = best_response_reward = None
+        recorder = None
         if replays is not None:
             recorder = Recorder(replays, replay_kind, replay_count, player.name, opponent.name)
         meter = luck_meter(luck, game)
-        if exploitability:
-            from dicefort.evaluation import exact
-
-            best_response_reward = exact.exploitability(agent, game)
         regret = RegretMeter(meter, blunders) if meter and meter.is_exact else None
         board = Scoreboard(meter)
         progress = _Progress(on_progress, match.games) if on_progress else None
         watchers = [meter, regret, board, recorder, progress]
         match.play(player, opponent, [watcher for watcher in watchers if watcher])
+        best_response_reward = exact.exploitability(player, game) if exploitability else None
     return Evaluation(
         agent=player.name,
         against=opponent.name,

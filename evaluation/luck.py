@@ -7,6 +7,7 @@ evaluator, the more variance goes with it.
 import numpy as np
 
 from dicefort.agents.heuristics import heuristic_evaluator
+from dicefort.agents.solvers import Solution, is_solvable, solve
 from dicefort.agents.specs import load_agent
 from dicefort.agents.values import Evaluator
 from dicefort.envs.arrays import Doubles, Ints
@@ -81,8 +82,6 @@ class LuckMeter(Watcher):
 
 def reference_evaluator(game: Game) -> tuple[Evaluator, bool]:
     """The exact table if the game can be solved, or else the heuristic's estimate; and which."""
-    from dicefort.agents.solvers import is_solvable, solve
-
     return (solve(game), True) if is_solvable(game) else (heuristic_evaluator(game), False)
 
 
@@ -93,8 +92,6 @@ def luck_meter(luck: object, game: Game) -> LuckMeter | None:
     game.require_fair_dice("luck adjustment")
     if luck is None or luck is True:
         return LuckMeter(*reference_evaluator(game), "heuristic")
-    from dicefort.agents.solvers import Solution
-
     if isinstance(luck, Evaluator):
         evaluator, name = luck, type(luck).__name__
     else:

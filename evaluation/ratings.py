@@ -15,8 +15,10 @@ POINTS_A_NAT = 400 / math.log(10)
 """A lead of 400 points is odds of 10 to 1."""
 
 _RESAMPLES = 1000
+_SLICES = 5  # Fitted one after another, to save memory.
 _PRIOR = 0.5  # Jeffreys: half a sample won and half a one lost, so that ratings stay finite.
-_MOST_STEPS = 500
+_LEAST_PRIOR = 1e-4  # Keeps the equations well conditioned.
+_MOST_STEPS = 200
 _LONGEST_STEP = 1.0
 
 
@@ -50,7 +52,8 @@ def bradley_terry(
     for first, second, scores, sizes in meetings:
         # Entry 0 is the results as they are.
         weights = np.vstack([sizes, sizes * rng.exponential(size=(_RESAMPLES, len(sizes)))])
-        priors = np.vstack([[_PRIOR, _PRIOR], rng.gamma(_PRIOR, size=(_RESAMPLES, 2))])
+        drawn = np.maximum(rng.gamma(_PRIOR, size=(_RESAMPLES, 2)), _LEAST_PRIOR)
+        priors = np.vstack([[_PRIOR, _PRIOR], drawn])
         total = weights.sum(axis=1)
         won = np.clip(weights @ scores, 0, total)  # Adjusted scores can stray past 0 and 1.
         wins[:, first, second] += won + priors[:, 0]
@@ -58,8 +61,9 @@ def bradley_terry(
     groups = connected_components(wins[0] > 0, directed=False)[1]
     others = [p for p in range(players) if groups[p] == groups[anchor] and p != anchor]
     linked = [anchor, *others]
-    fitted = _fit(wins[0][np.ix_(linked, linked)], np.zeros(len(linked)))
-    resampled = [_fit(each[np.ix_(linked, linked)], fitted) for each in wins[1:]]
+    wins = wins[:, linked][:, :, linked]
+    fitted = _fit(wins[:1], np.zeros(len(linked)))[0]
+    resampled = np.vstack([_fit(some, fitted) for some in np.array_split(wins[1:], _SLICES)])
     bounds = np.quantile(resampled, [TAIL, 1 - TAIL], axis=0)
     strengths: list[Strength | None] = [None] * players
     for player, points in zip(linked, np.vstack([fitted, bounds]).T * POINTS_A_NAT, strict=True):
@@ -69,16 +73,19 @@ def bradley_terry(
 
 
 def _fit(wins: Doubles, start: Doubles) -> Doubles:
-    """The likeliest log-strengths, by Newton's method. The first stays at 0."""
-    strengths, games = start.copy(), wins + wins.T
+    """The likeliest log-strengths for each of (tables, players, players), by Newton's method.
+
+    The first player's stays at 0.
+    """
+    strengths, losses = np.tile(start, (len(wins), 1)), wins.mT
     for _ in range(_MOST_STEPS):
-        chances = expit(strengths[:, None] - strengths)
-        slope = (wins - games * chances).sum(axis=1)
-        information = games * chances * chances.T
-        curvature = np.diag(information.sum(axis=1)) - information
-        step = np.linalg.solve(curvature[1:, 1:], slope[1:])
-        length = np.abs(step).max(initial=0)
-        strengths[1:] += step / max(length / _LONGEST_STEP, 1)
-        if length < 1e-6:
+        chances = expit(strengths[:, :, None] - strengths[:, None, :])
+        slope = (wins * chances.mT - losses * chances).sum(axis=2, keepdims=True)
+        information = (wins + losses) * chances * chances.mT
+        curvature = information.sum(axis=2, keepdims=True) * np.eye(len(start)) - information
+        steps = np.linalg.solve(curvature[:, 1:, 1:], slope[:, 1:])[..., 0]
+        lengths = np.abs(steps).max(axis=1, keepdims=True, initial=0)
+        strengths[:, 1:] += steps / np.maximum(lengths / _LONGEST_STEP, 1)
+        if lengths.max() < 1e-6:
             break
     return strengths

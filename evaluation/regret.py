@@ -45,7 +45,7 @@ class RegretMeter(Watcher):
         self._exact = exact
         self._solution = exact.evaluator
         self._blunders_wanted = blunders
-        self._worst: dict[tuple[State, int], float] = {}
+        self._worst: dict[tuple[bytes, int], tuple[float, State]] = {}
         self._decisions = self._mistakes = 0
         self._per_game = Tally()
         self._totals = np.zeros(0)
@@ -74,25 +74,27 @@ class RegretMeter(Watcher):
         total = tally.mean * tally.count * self._solution.game.num_sides
         # One move can at worst turn a win into a loss, but a game may hold many such moves.
         highest = 2 + 2 * tally.mean
-        ranked = sorted(self._worst.items(), key=lambda entry: -entry[1])
+        ranked = sorted(self._worst.items(), key=lambda entry: -entry[1][0])
         return Regret(
             decisions=self._decisions,
             per_decision=total / decisions,
             per_game=tally.mean,
             per_game_interval=tally.interval(0, highest, float(tally.count < FEW_SAMPLES)),
             best_move_share=1 - self._mistakes / decisions,
-            blunders=[self._describe(state, action, cost) for (state, action), cost in ranked],
+            blunders=[self._describe(state, action, cost) for (_, action), (cost, state) in ranked],
         )
 
     def _keep(self, state: State, action: int, cost: float) -> bool:
         """Add a move to the worst ones, unless it is not bad enough."""
         worst = self._worst
-        if (state, action) not in worst and len(worst) == self._blunders_wanted:
-            mildest = min(worst, key=worst.__getitem__)
-            if cost <= worst[mildest]:
+        # By what the mover sees, the same blunder from another seat counts once.
+        move = state.game.observations(state.array[None]).tobytes(), action
+        if move not in worst and len(worst) == self._blunders_wanted:
+            mildest = min(worst, key=lambda each: worst[each][0])
+            if cost <= worst[mildest][0]:
                 return False
             del worst[mildest]
-        worst[state, action] = cost
+        worst[move] = cost, state
         return True
 
     def _describe(self, state: State, action: int, cost: float) -> Blunder:

@@ -36,6 +36,9 @@ class Failure:
     against: str
     error: str
 
+    def __str__(self) -> str:
+        return f"{self.agent} against {self.against} failed: {self.error}"
+
 
 @dataclass(frozen=True)
 class Tournament:

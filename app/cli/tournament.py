@@ -44,6 +44,7 @@ def tournament(
     """Rate agents, or a run's checkpoints, by a round robin."""
     from dicefort.evaluation.entrants import first_with_a_game
     from dicefort.evaluation.reports import standings
+    from dicefort.evaluation.reports.tables import printable
 
     reporting.check_destinations(report, csv)
     tied = first_with_a_game(agents) if game is None else None
@@ -62,9 +63,7 @@ def tournament(
             on_progress=on_progress,
         )
     reporting.present(result, standings, as_json, report, csv)
+    for failure in result.failures:
+        typer.echo(printable(f"error: {failure}"), err=True)
     if result.failures:
-        first = result.failures[0]
-        typer.echo(
-            f"error: {len(result.failures)} matches failed; the first: {first.error}", err=True
-        )
         raise typer.Exit(options.SOME_JOBS_FAILED)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from dicefort.envs.registry import make_game
 from dicefort.evaluation.intervals import Interval
 from dicefort.evaluation.regret import Regret
 from dicefort.evaluation.reports.tables import Table
@@ -11,6 +12,7 @@ from dicefort.evaluation.results import Evaluation
 
 REWARD = "+z.4f"
 SHARE = "z.2%"
+_BLUNDERS_DRAWN = 5
 
 
 def span(interval: Sequence[float], form: str) -> str:
@@ -61,15 +63,21 @@ def sections(result: Evaluation) -> list[Table | str]:
 
 
 def page(result: Evaluation) -> str:
-    from dicefort.evaluation.reports.pages import html_page
-    from dicefort.evaluation.reports.plots import interval_plot
+    from dicefort.envs.drawing import svg
+    from dicefort.evaluation.reports.pages import Section, html_page
+    from dicefort.evaluation.reports.plots import interval_plot, picture
 
     rows = [("raw", result.mean_reward, result.interval)]
     if result.adjusted_reward is not None and result.adjusted_interval:
         rows.append(("luck-adjusted", result.adjusted_reward, result.adjusted_interval))
     plot = interval_plot("Mean reward, with 95% intervals", "reward a game", rows, guide=0)
     summary, table, *rest = sections(result)
-    return html_page(title(result), [summary, table, plot, *rest])
+    parts: list[Section] = [summary, table, plot, *rest]
+    for blunder in result.regret.blunders[:_BLUNDERS_DRAWN] if result.regret else []:
+        state = make_game(result.game, **result.options).from_position(blunder.position)
+        heading = f"Played: {blunder.move}. Best: {blunder.best_move}."
+        parts.append(picture(heading, svg(state, f"regret {blunder.regret:.4f}").encode()))
+    return html_page(title(result), parts)
 
 
 def records(result: Evaluation) -> list[dict[str, object]]:

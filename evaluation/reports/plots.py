@@ -42,7 +42,11 @@ def plot(title: str, draw: Callable[[Axes], object], height: float = 3.6) -> Plo
         figure = Figure(figsize=(8, height), layout="constrained")
         draw(figure.add_subplot())
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode())
+    return picture(title, svg.getvalue())
+
+
+def picture(title: str, svg: bytes) -> Plot:
+    return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(svg).decode())
 
 
 def label(text: str) -> str:

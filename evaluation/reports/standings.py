@@ -19,14 +19,14 @@ def title(result: Tournament) -> str:
 
 def sections(result: Tournament) -> list[Table | str]:
     tables = [_ratings_table(result), _pairwise_table(result)] if result.ratings else []
-    return [_summary(result), *tables, *_problems(result)]
+    return [_summary(result), *tables, *_unrated(result)]
 
 
 def page(result: Tournament) -> str:
     from dicefort.evaluation.reports.pages import Section, html_page
     from dicefort.evaluation.reports.plots import interval_plot, plot
 
-    parts: list[Section] = [_summary(result), *_problems(result)]
+    parts: list[Section] = [_summary(result), *map(str, result.failures), *_unrated(result)]
     if result.ratings:
         axis = f"Elo points above {result.anchor}"
         rows = [(each.agent, each.rating, each.interval) for each in result.ratings]
@@ -59,13 +59,9 @@ def _summary(result: Tournament) -> str:
     )
 
 
-def _problems(result: Tournament) -> list[str]:
-    lines = [
-        f"Failed: {each.agent} against {each.against}: {each.error}" for each in result.failures
-    ]
-    if result.unrated:
-        lines.append(f"Not rated, for lack of finished matches: {', '.join(result.unrated)}.")
-    return lines
+def _unrated(result: Tournament) -> list[str]:
+    names = ", ".join(result.unrated)
+    return [f"Not rated, for lack of finished matches: {names}."] if names else []
 
 
 def _ratings_table(result: Tournament) -> Table:
