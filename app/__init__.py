@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from dicefort.envs.game import Game as Game
     from dicefort.envs.registry import make_game as make_game
     from dicefort.envs.registry import register_game as register_game
+    from dicefort.envs.replay import Replay as Replay
     from dicefort.envs.state import State as State
+    from dicefort.evaluation.analysis import analyze as analyze
     from dicefort.evaluation.harness import evaluate as evaluate
     from dicefort.evaluation.tournaments import tournament as tournament
     from dicefort.training.suite.trial import make_task as make_task
@@ -27,7 +29,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "Agent": "agents.base",
     "Game": "envs.game",
+    "Replay": "envs.replay",
     "State": "envs.state",
+    "analyze": "evaluation.analysis",
     "evaluate": "evaluation.harness",
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",

@@ -1,0 +1,99 @@
+"""`dicefort play`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dicefort.cli import options
+
+if TYPE_CHECKING:
+    from dicefort.play.table import Table
+
+_AGENT_HELP = (
+    "An opponent: a level (random, easy, medium, hard, expert, perfect), a run folder or any "
+    "agent spec. Repeat it for further seats; the page offers them all."
+)
+
+
+def play(
+    game: Annotated[str | None, typer.Argument(help=options.GAME_HELP)] = None,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    agent: Annotated[
+        list[str] | None, typer.Option("--agent", "--against", metavar="AGENT", help=_AGENT_HELP)
+    ] = None,
+    people: Annotated[int, typer.Option(help="How many seats people take; 0 to watch.")] = 1,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Open a saved game, and carry it on.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Fix the dice. Default: fresh ones.")] = None,
+    terminal: Annotated[bool, typer.Option("--terminal", help="Play in this terminal.")] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --terminal: save the replay here.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(help="The page's port. Default: 8642, or else a free one.")
+    ] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Print the page's address, but do not open it.")
+    ] = False,
+) -> None:
+    """Play against agents or people, in the browser or the terminal."""
+    from dicefort.envs.checks import import_extra, whole_number
+    from dicefort.envs.replay import Replay
+    from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
+    from dicefort.play.table import Table
+
+    if save and not terminal:
+        raise ValueError("--save goes with --terminal; the page has a Save button")
+    if replay and (game or options.variant_options(players, teams, board, gambling)):
+        raise ValueError("a replay holds its own game, so --replay takes no game or variant")
+    if seed is not None:
+        whole_number("--seed", seed, 0)
+    opponents = agent or [DEFAULT_LEVEL]
+    roster = Roster(opponents)
+    resumed = Table(Replay.load(replay), roster, seed) if replay else None
+    if resumed:
+        chosen, people = resumed.game, min(people, resumed.game.num_players)
+    else:
+        run = next((spec for spec, own in roster.guests.items() if own), None)
+        name = game or (None if run else "fortify" if teams or board else "fortress")
+        chosen = options.select_game(name, players, teams, board, gambling, run)
+    seats = [PERSON] * whole_number("--people", people, 0, chosen.num_players)
+    seats = (seats + opponents + opponents[-1:] * chosen.num_players)[: chosen.num_players]
+    if terminal:
+        return _in_terminal(resumed or Table.deal(chosen, seats, roster, seed), save)
+
+    import_extra("fastapi", "play")
+    import_extra("uvicorn", "play")
+    from dicefort.play import launch
+    from dicefort.play.room import Room, check_replay_fits
+    from dicefort.play.server import create_app
+
+    for spec, own in roster.guests.items():
+        roster.agent(spec, own or chosen, 0)  # A bad spec is reported here, not on the page.
+    room, page = Room(), ""
+    if resumed:
+        check_replay_fits(resumed.replay)
+        page = f"#{room.add(resumed).id}"
+    app = create_app(chosen, seats, roster, seed, room)
+    with launch.listen(port) as listener:
+        return launch.serve(app, listener, not no_browser, page)
+
+
+def _in_terminal(table: Table, save: Path | None) -> None:
+    from dicefort.play.terminal import play_in_terminal
+
+    if save and save.exists():
+        raise ValueError(f"{save} already exists; choose another name")
+    try:
+        play_in_terminal(table)
+    finally:
+        if save:
+            table.replay.save(save)
+            print(f"Saved {save}.")

@@ -1,0 +1,168 @@
+"""The review of one game: chances move by move, luck against skill, and blunders."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dicefort.envs.arrays import Doubles
+from dicefort.envs.replay import Move, Replay
+from dicefort.envs.state import State
+from dicefort.envs.tree import afterstates, roll_every_way
+from dicefort.evaluation.win_chances import Adviser, WinChances, adviser_of, best_adviser
+
+BLUNDER = 0.05
+ASSASSIN = "buffing your assassin"
+
+
+@dataclass(frozen=True)
+class MoveReview:
+    """`cost` is the chance of winning that the mover gave up by not playing `best_action`."""
+
+    number: int
+    seat: int
+    action: int
+    move: str
+    best_action: int
+    best_move: str
+    cost: float
+    blunder: bool
+    luck: float
+    """What the dice that followed did to the mover's chance."""
+    chances: list[float]
+    """Each seat's chance of winning once those dice had fallen."""
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Split:
+    """How one seat came from `start` to `end`: the four parts add up to the difference.
+
+    `skill` is what its own side's moves cost, and `opponents` what the others' moves gave it.
+    `unexplained` is the evaluator changing its mind as it sees more; 0 with exact values.
+    """
+
+    start: float
+    luck: float
+    skill: float
+    opponents: float
+    unexplained: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Analysis:
+    game: str
+    players: list[str]
+    exact: bool
+    basis: str
+    opening_chances: list[float]
+    moves: list[MoveReview]
+    chance_split: list[Split]
+    """For each seat, in chance of winning."""
+    reward_split: list[Split]
+    """The same in reward, which is what counts in a game for money."""
+
+    @property
+    def blunders(self) -> list[MoveReview]:
+        return [move for move in self.moves if move.blunder]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def analyze(
+    replay: Replay | str | os.PathLike[str], judge: object = None, blunder: float = BLUNDER
+) -> Analysis:
+    """Review a game. A blunder gives up at least `blunder` of the mover's chance of winning.
+
+    `judge` is an evaluator, or an agent or spec that has one; by default the best at hand.
+    """
+    if not 0 < blunder <= 1:
+        raise ValueError(f"the blunder threshold must be above 0 and at most 1, not {blunder}")
+    if not isinstance(replay, Replay):
+        replay = Replay.load(replay)
+    game, states = replay.game, replay.states
+    adviser = best_adviser(game) if judge is None else adviser_of(judge, game)
+    to_chances = WinChances(states[0])
+
+    # Each quantity below is a (2, seats) array: in reward, and in chance of winning.
+    def both(state: State, values: Doubles) -> Doubles:
+        return np.array([values, to_chances(state, values)])
+
+    def outlook(state: State) -> tuple[list[int], Doubles]:
+        """The legal actions, best first, and the worth of each; or of the ending."""
+        if state.is_over:
+            return [], both(state, np.array(state.returns()))[None]
+        options = adviser.options(state, to_chances)
+        return options.actions, np.stack([options.values, options.chances], axis=1)
+
+    actions, worth = outlook(states[0])
+    opening = worth[0]
+    fair_share = np.array([np.zeros(game.num_players), to_chances.even])
+    start = opening if replay.from_position else fair_share
+    luck, skill, opponents = opening - start, np.zeros_like(start), np.zeros_like(start)
+    reviews = []
+    for number, move in enumerate(replay.moves, 1):
+        best = actions[0]
+        change = worth[actions.index(move.action)] - worth[0]
+        on_movers_side = np.array(game.sides) == game.sides[move.seat]
+        skill += change * on_movers_side
+        opponents += change * ~on_movers_side
+        fell, expected = _rolled_and_expected(adviser, move)
+        fortune = both(move.before, fell) - both(move.before, expected)
+        luck += fortune
+        actions, worth = outlook(move.after)
+        cost = max(0.0, -float(change[1, move.seat]))
+        reviews.append(
+            MoveReview(
+                number=number,
+                seat=move.seat,
+                action=move.action,
+                move=game.describe(move.action),
+                best_action=best,
+                best_move=game.describe(best),
+                cost=cost,
+                blunder=cost >= blunder,
+                luck=float(fortune[1, move.seat]),
+                chances=worth[0, 1].tolist(),
+                note=ASSASSIN if buffs_assassin(move.before) else None,
+            )
+        )
+    end = worth[0]
+    unexplained = end - start - luck - skill - opponents
+    parts = np.stack([start, luck, skill, opponents, unexplained, end], axis=-1)
+    in_reward, in_chance = ([Split(*seat) for seat in unit] for unit in parts.tolist())
+    return Analysis(
+        game=str(game),
+        players=list(replay.players),
+        exact=adviser.exact,
+        basis=adviser.basis,
+        opening_chances=opening[1].tolist(),
+        moves=reviews,
+        chance_split=in_chance,
+        reward_split=in_reward,
+    )
+
+
+def _rolled_and_expected(adviser: Adviser, move: Move) -> tuple[Doubles, Doubles]:
+    """The values after the dice that fell, and their average over all that could have."""
+    game = move.before.game
+    outcomes = roll_every_way(
+        game, afterstates(game, move.before.array[None], np.array([move.action]))
+    )
+    values = adviser.evaluator.values(np.concatenate([outcomes.states, move.after.array[None]]))
+    return values[-1], outcomes.expectation(values)[0]
+
+
+def buffs_assassin(state: State) -> bool:
+    """Whether, in two-player Fortress, the mover can only feed the monster that will kill them."""
+    if state.game.name != "fortress" or state.game.num_players != 2 or state.to_move is None:
+        return False
+    position = state.position()
+    walls, monsters, mover = position["walls"], position["monsters"], state.to_move
+    if len(walls[mover]) != 1:
+        return False
+    (wall,), (assassin,) = walls[mover], monsters[1 - mover]
+    return bool(assassin == wall - 1 and max(monsters[mover]) < min(assassin, *walls[1 - mover]))

@@ -1,0 +1,119 @@
+"""From expected rewards to chances of winning, and each move's worth to its mover."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from dicefort.agents.pretrained import has_pretrained
+from dicefort.agents.solvers import Solution
+from dicefort.agents.specs import load_agent
+from dicefort.agents.values import Evaluator
+from dicefort.envs.arrays import Doubles
+from dicefort.envs.engine.rules import MOVER, NOBODY
+from dicefort.envs.game import Game
+from dicefort.envs.state import State
+from dicefort.envs.tree import Moves
+from dicefort.evaluation.luck import reference_evaluator
+
+
+class WinChances:
+    """Turns values into chances, for positions of the game that `start` is from.
+
+    A game has one ending for each side: it is the loser (Fortress) or the winner (Fortify).
+    Expected rewards are a mixture of those endings' rewards, so the mixture can be solved for.
+    That holds for any number of players, for teams, and for unequal stakes.
+    """
+
+    def __init__(self, start: State) -> None:
+        game = start.game
+        endings = [_ending(start, side) for side in range(game.num_sides)]
+        self._wins = np.array([_survivors(ending) for ending in endings])
+        rewards_and_total = np.array([[*ending.returns(), 1.0] for ending in endings])
+        self._unmix = np.linalg.pinv(rewards_and_total)
+
+    def __call__(self, state: State, values: Doubles) -> Doubles:
+        """Each seat's chance, from (..., seats) values of `state` or of its moves."""
+        if state.is_over:
+            return _survivors(state)
+        ones = np.ones((*values.shape[:-1], 1))
+        mixture = np.concatenate([values, ones], axis=-1) @ self._unmix
+        # Estimates can stray outside what the endings allow, or favour a side that is out.
+        possible = (self._wins <= _survivors(state)).all(axis=1)
+        mixture = np.maximum(mixture, 1e-15) * possible
+        chances: Doubles = mixture / mixture.sum(axis=-1, keepdims=True) @ self._wins
+        return chances
+
+    @property
+    def even(self) -> Doubles:
+        """Each seat's chance when no ending is likelier than another, as before the first roll."""
+        chances: Doubles = self._wins.mean(axis=0)
+        return chances
+
+
+def _survivors(state: State) -> Doubles:
+    return np.array([not state.has_lost(seat) for seat in range(state.game.num_players)], float)
+
+
+def _ending(start: State, first_side: int) -> State:
+    """The end that comes when the sides resign one by one, from `first_side` on."""
+    game, array = start.game, start.array.copy()
+    seats = range(game.num_players)
+    for seat in sorted(seats, key=lambda seat: (game.sides[seat] - first_side) % game.num_sides):
+        if array[MOVER] != NOBODY:
+            array[MOVER] = seat
+            game.kernels.forfeit(game.config, array)
+    return State(game, array)
+
+
+class Options(NamedTuple):
+    """A decision's legal actions, best first, with (actions, seats) values and chances."""
+
+    actions: list[int]
+    values: Doubles
+    chances: Doubles
+
+
+class Adviser(NamedTuple):
+    """An evaluator, and how far to trust it."""
+
+    evaluator: Evaluator
+    exact: bool
+    source: str
+
+    @property
+    def basis(self) -> str:
+        """One sentence on where the values come from."""
+        if self.exact:
+            return "Exact: these are the chances under perfect play."
+        dice = "" if self.evaluator.game.fair_dice else ", which takes the dice to be fair"
+        return f"Estimated by {self.source}{dice}."
+
+    def options(self, state: State, to_chances: WinChances | None = None) -> Options:
+        moves = Moves(state.game, state.array[None])
+        values = self.evaluator.move_values(moves)
+        order = np.argsort(-values[:, state.to_move], kind="stable")
+        chances = (to_chances or WinChances(state))(state, values[order])
+        return Options(moves.actions[order].tolist(), values[order], chances)
+
+
+@functools.lru_cache(maxsize=8)
+def best_adviser(game: Game) -> Adviser:
+    """The solver where the game is solved, else the pretrained network, else the heuristic."""
+    evaluator, exact = reference_evaluator(game)
+    if exact:
+        return Adviser(evaluator, True, "the solver")
+    if has_pretrained(game):
+        network = getattr(load_agent("pretrained", game), "evaluator", None)
+        if network is not None:
+            return Adviser(network, False, "the pretrained network")
+    return Adviser(evaluator, False, "the heuristic")
+
+
+def adviser_of(judge: object, game: Game) -> Adviser:
+    """From an evaluator, or from an agent or spec that has one."""
+    holder = judge if isinstance(judge, Evaluator) else load_agent(judge, game)
+    evaluator, name = getattr(holder, "evaluator", holder), getattr(holder, "name", "an evaluator")
+    if not isinstance(evaluator, Evaluator) or evaluator.game != game:
+        raise ValueError(f"{name} does not judge positions of {game}")
+    return Adviser(evaluator, isinstance(evaluator, Solution), name)

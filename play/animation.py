@@ -1,0 +1,43 @@
+"""A replay as an animated GIF."""
+
+import os
+
+from PIL import Image
+
+from dicefort.envs.drawing import image
+from dicefort.envs.files import replacing
+from dicefort.envs.replay import Replay
+from dicefort.envs.state import Event, State
+
+MAX_GIF_MOVES = 1100
+_LAST_FRAME_HOLDS = 4
+
+
+def save_gif(replay: Replay, path: str | os.PathLike[str], seconds_per_move: float = 1.0) -> None:
+    """One frame for the opening and one for each move, captioned with what happened."""
+    if not 0.02 <= seconds_per_move <= 60:
+        raise ValueError(f"a move is shown for 0.02 to 60 seconds, not {seconds_per_move}")
+    if (moves := len(replay.moves)) > MAX_GIF_MOVES:
+        raise ValueError(f"a GIF holds up to {MAX_GIF_MOVES:,} moves, not {moves:,}")
+    first = _frame(replay.opening.state, f"{replay.game}: {' v '.join(replay.players)}")
+    later = (
+        _frame(move.after, f"{number}. {_caption(move.events)}")
+        for number, move in enumerate(replay.moves, 1)
+    )
+    durations = [round(1000 * seconds_per_move)] * (moves + 1)
+    durations[-1] *= _LAST_FRAME_HOLDS
+    with replacing(path) as file:
+        # Pillow takes a list of durations only for more than one frame.
+        duration = durations if moves else durations[0]
+        first.save(file, "GIF", save_all=True, append_images=later, duration=duration, loop=0)
+
+
+def _caption(events: list[Event]) -> str:
+    """The move, or why someone was destroyed. The picture itself shows the dice."""
+    deaths = [event.text for event in events if event.kind == "destroyed"]
+    return " ".join(deaths or [event.text for event in events[:1]])
+
+
+def _frame(state: State, caption: str) -> Image.Image:
+    picture = Image.fromarray(image(state, caption))
+    return picture.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)

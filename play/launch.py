@@ -1,0 +1,66 @@
+"""Running the table's server on this machine alone."""
+
+import contextlib
+import socket
+import threading
+import webbrowser
+from collections.abc import Iterator
+
+import uvicorn
+from fastapi import FastAPI
+
+from dicefort.envs.checks import whole_number
+
+HOST = "127.0.0.1"
+USUAL_PORT = 8642
+
+
+def listen(port: int | None) -> socket.socket:
+    """A socket on `port`; by default on the usual port, or any free one if that is taken."""
+    wanted = USUAL_PORT if port is None else whole_number("the port", port, 0, 65535)
+    try:
+        listener = socket.create_server((HOST, wanted))
+    except OSError as error:
+        if port is None:
+            return listen(0)
+        raise OSError(f"cannot listen on port {port}: {error.strerror}") from None
+    # Otherwise a response's body waits for its headers to be acknowledged, some 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address(listener: socket.socket) -> str:
+    return f"http://{HOST}:{listener.getsockname()[1]}/"
+
+
+def serve(app: FastAPI, listener: socket.socket, browser: bool, page: str = "") -> None:
+    """Serve until Ctrl-C. `page` is added to the address that is shown and opened."""
+    url = address(listener) + page
+    print(f"The table is at {url}  (Ctrl-C closes it)", flush=True)
+    if browser:
+        # A browser that runs in the terminal would hold up the server that it is waiting for.
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    with contextlib.suppress(KeyboardInterrupt):
+        _server(app).run([listener])
+
+
+@contextlib.contextmanager
+def serving(app: FastAPI) -> Iterator[str]:
+    """Serve on a free port while the block runs, and give the address."""
+    server = _server(app)
+    with listen(0) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield address(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _server(app: FastAPI) -> uvicorn.Server:
+    return uvicorn.Server(
+        uvicorn.Config(
+            app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=2
+        )
+    )

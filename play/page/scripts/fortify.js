@@ -1,0 +1,164 @@
+// Fortify: the map with its forts and counters, and a ring on each node that can be chosen.
+
+import { capitalised, fill, html, percent, svg } from "./dom.js";
+import { choosing, isBest, withChance } from "./hints.js";
+import { MapDrawing, RADIUS } from "./map.js";
+import { nameTag, shape, sideOf, whoPlays } from "./pieces.js";
+import { trail, walk } from "./walks.js";
+
+const FORT = "M-26 25V-27h11v9h9.5v-9h11v9H15v-9h11V25z";
+const CROSS = "M-5-5L5 5M5-5L-5 5";
+const SLASH = "M-19-19L19 19M19-19L-19 19";
+const isOnNode = (choice) => choice.kind === "move" || choice.kind === "place";
+
+function fort(drawing, name, side) {
+  const emblem = svg("g", { transform: "translate(0,4)" }, shape(side, 7));
+  const look = { class: "fort", "--side": side.colour };
+  const title = svg("title", {}, `${side.name}'s fort on ${name}`);
+  return drawing.at(name, look, title, svg("path", { d: FORT }), emblem);
+}
+
+function counter(drawing, view, seat, name, inFort) {
+  const inTeam = view.sides.length < view.seats.length;
+  return drawing.at(
+    name,
+    { class: "counter" },
+    svg("title", {}, `${view.seats[seat].name} on ${name}`),
+    svg(
+      "g",
+      { transform: inFort && "translate(0,4) scale(0.8)" },
+      shape(sideOf(view, seat), 21),
+      inTeam && svg("text", {}, view.seats[seat].name.at(-1)),
+    ),
+  );
+}
+
+function ring(match, drawing, choice, preview) {
+  const label = withChance(choice.text, choice);
+  return drawing.at(
+    choice.node,
+    { class: ["pick", choice.kind], role: "button", tabindex: 0, "data-pick": true, "aria-label": label, ...choosing(match, choice, preview) },
+    svg("title", {}, capitalised(choice.text)),
+    svg("circle", { class: "reach", r: 2 * RADIUS }),
+    svg("circle", { class: "ring", r: RADIUS + 10 }),
+    choice.kind === "neutralise" && crossBadge(),
+    match.hint &&
+      svg(
+        "g",
+        { class: ["chance", isBest(match, choice) && "best"], transform: `translate(0,${-RADIUS - 13})` },
+        svg("rect", { x: -27, y: -12, width: 54, height: 24, rx: 12 }),
+        svg("text", {}, percent(choice.chance)),
+      ),
+  );
+}
+
+const crossBadge = () =>
+  svg(
+    "g",
+    { class: "cross", transform: `translate(${RADIUS + 2},${RADIUS})` },
+    svg("circle", { r: 12 }),
+    svg("path", { d: CROSS }),
+  );
+
+/** Where a counter stood when the latest roll destroyed it. */
+function lastStand(match, seat) {
+  const [last] = match.frame.events;
+  const movedLast = last.seat === seat && isOnNode(last);
+  return movedLast ? last.node : match.frames[match.cursor - 1].position.counters[seat];
+}
+
+const grave = (drawing, name, side) =>
+  drawing.at(name, { class: "grave" }, shape(side, 17), svg("path", { d: SLASH }));
+
+/** The move that led to the frame on show, and anyone whom the next roll destroyed. */
+function news(match) {
+  const told = match.frame.events.filter((event) => event.kind !== "roll");
+  const line = (event) => html("span", { class: event.kind === "destroyed" && "death" }, event.text, " ");
+  return html("p", { class: "news" }, told.map(line));
+}
+
+function players(match) {
+  const { view } = match;
+  const { position } = match.frame;
+  const past = match.frames.slice(0, match.cursor + 1).flatMap((frame) => frame.events);
+  return view.seats.map(({ side }, seat) => {
+    const out = position.out.includes(seat);
+    const death = past.find((event) => event.kind === "destroyed" && event.seat === seat);
+    const forts = Object.values(position.forts).filter((owner) => owner === side).length;
+    return html(
+      "div",
+      {
+        class: ["player", seat === position.to_move && "to-move", out && "out"],
+        "--side": view.sides[side].colour,
+      },
+      nameTag(view, seat),
+      html("small", {}, whoPlays(view, seat)),
+      html("span", { class: "tally" }, out ? "out" : `${forts} fort${forts === 1 ? "" : "s"}`),
+      death && html("p", { class: "death" }, death.text),
+    );
+  });
+}
+
+export function fortifyScene(match, animate) {
+  const { view, choices } = match;
+  const { position, events } = match.frame;
+  const drawing = new MapDrawing(view.map, true);
+  const mover = position.to_move === null ? null : sideOf(view, position.to_move);
+  const forts = new Map(Object.entries(position.forts));
+  const [last] = events;
+  const trails = svg("g");
+  const spotlight = svg("g");
+
+  function preview(choice) {
+    const lastTrail = last?.path && trail(drawing, last.path, sideOf(view, last.seat), false);
+    fill(trails, choice ? choice.path && trail(drawing, choice.path, mover, true) : lastTrail);
+    const glow = svg("circle", { r: RADIUS + 15 });
+    fill(spotlight, choice && drawing.at(choice.node, { class: ["spotlight", choice.kind] }, glow));
+  }
+  preview(null);
+
+  const counters = position.counters.map(
+    (name, seat) => name !== null && counter(drawing, view, seat, name, forts.has(name)),
+  );
+  if (animate && last?.path && counters[last.seat]) walk(counters[last.seat], drawing, last.path);
+
+  // Where a node offers two things, a click on it moves there, and a button does the other.
+  const destinations = new Set(choices.filter(isOnNode).map((choice) => choice.node));
+  const rings = choices
+    .filter((choice) => isOnNode(choice) || !destinations.has(choice.node))
+    .sort((a, b) => a.action - b.action);
+  const deeds = choices.filter((choice) => !isOnNode(choice));
+  const button = (choice) =>
+    html(
+      "button",
+      { id: `action-${choice.action}`, class: choice.kind, "data-pick": true, ...choosing(match, choice, preview) },
+      withChance(choice.kind === "fortify" ? "Fortify here" : capitalised(choice.text), choice),
+    );
+
+  const deaths = events.filter((event) => event.kind === "destroyed");
+  const graves = new Map(deaths.map(({ seat }) => [lastStand(match, seat), sideOf(view, seat)]));
+  const covered = (name) => forts.has(name) || position.counters.includes(name);
+  const map = drawing.frame(
+    "The board",
+    drawing.roads(),
+    spotlight,
+    trails,
+    view.map.nodes.filter((name) => !covered(name)).map((name) => drawing.node(name)),
+    [...forts].map(([name, side]) => fort(drawing, name, view.sides[side])),
+    counters,
+    [...graves].map(([name, side]) => grave(drawing, name, side)),
+    rings.map((choice) => ring(match, drawing, choice, preview)),
+    view.map.nodes.map((name) => drawing.label(name, covered(name) || graves.has(name))),
+  );
+  map.style.setProperty("--side", mover?.colour ?? "");
+
+  let instruction = destinations.size ? "Choose a ringed node to walk to." : "No walk is open.";
+  if (position.roll === null) instruction = "Choose a node for your counter and your first fort.";
+  return {
+    element: [map, news(match)],
+    instruction,
+    actions: deeds.map(button),
+    aside: players(match),
+    preview,
+  };
+}

@@ -1,0 +1,101 @@
+// Fortress: a keep for each player. A move is one click on a monster and one on its target.
+
+import { fill, html, percent, signed } from "./dom.js";
+import { recentClashes } from "./clashes.js";
+import { isBest, withChance } from "./hints.js";
+import { restoreFocus } from "./keyboard.js";
+import { die, nameTag, sideOf, whoPlays } from "./pieces.js";
+
+const SLOTS = 3;
+const ROWS = { walls: "attack", monsters: "fight" };
+
+export function fortressScene(match, animate) {
+  const { view, choices } = match;
+  const { position } = match.frame;
+  const keeps = html("div", { class: "keeps", "data-players": view.seats.length });
+  const attackers = new Set(choices.map((choice) => choice.monster));
+  let chosen = match.hint || attackers.size === 1 ? choices[0]?.monster : null;
+  let shown = null;
+
+  function choose(face) {
+    chosen = face;
+    draw();
+    restoreFocus(".keeps .target");
+  }
+
+  /** What a click on a die does, if anything. */
+  function role(seat, row, face) {
+    const aimedAt = (move) =>
+      move.target_seat === seat && move.kind === ROWS[row] && move.target === face;
+    const isMovers = seat === position.to_move && row === "monsters";
+    if (shown) return { look: (isMovers ? shown.monster === face : aimedAt(shown)) && "shown" };
+    if (isMovers && attackers.has(face)) {
+      return {
+        look: face === chosen ? "attacker chosen" : ["attacker", !chosen && "inviting"],
+        choice: choices.find((move) => move.monster === face),
+        label: `monster ${face}`,
+        onclick: () => choose(face),
+      };
+    }
+    const choice = choices.find((move) => move.monster === chosen && aimedAt(move));
+    if (!choice) return {};
+    return { look: "target", choice, label: choice.text, onclick: () => match.play(choice.action) };
+  }
+
+  function slot(seat, row, index) {
+    const face = position[row][seat][index];
+    if (!face) return html("span", { class: "slot empty" });
+    const picture = die(face, row === "monsters" && sideOf(view, seat));
+    const { look, choice, label, onclick } = role(seat, row, face);
+    if (!choice) return html("span", { class: ["slot", look] }, picture);
+    const chance = { class: ["chance", isBest(match, choice) && "best"] };
+    return html(
+      "button",
+      { class: ["slot", look], "data-pick": true, "aria-label": withChance(label, choice), onclick },
+      picture,
+      match.hint && html("span", chance, percent(choice.chance)),
+    );
+  }
+
+  function dice(seat, row, label) {
+    const slots = Array.from({ length: SLOTS }, (_, index) => slot(seat, row, index));
+    const group = { class: row, role: "group", "aria-label": `${view.seats[seat].name}'s ${label}` };
+    return html("div", group, html("div", { class: "slots" }, slots), html("h4", {}, label));
+  }
+
+  function keep(seat) {
+    const fallen = !position.walls[seat].length;
+    const coins = match.isLive ? view.result?.coins?.[seat] : undefined;
+    const attacks = ["attacks", nameTag(view, (seat + 1) % view.seats.length)];
+    return html(
+      "section",
+      {
+        class: ["keep", seat === position.to_move && "to-move", fallen && "fallen"],
+        "--side": sideOf(view, seat).colour,
+      },
+      html("header", {}, nameTag(view, seat), html("small", {}, whoPlays(view, seat))),
+      dice(seat, "walls", "wall"),
+      dice(seat, "monsters", "monsters"),
+      html(
+        "footer",
+        {},
+        fallen && html("b", {}, "Destroyed"),
+        !fallen && html("span", {}, position.to_move === null ? "Survived" : attacks),
+        coins !== undefined
+          ? html("b", {}, `${signed(coins)} coins`)
+          : position.stakes && html("span", {}, `stake ${position.stakes[seat]}`),
+      ),
+    );
+  }
+
+  const draw = () => fill(keeps, view.seats.map((_, seat) => keep(seat)));
+  draw();
+  return {
+    element: [keeps, recentClashes(match, animate)],
+    instruction: "Pick one of your monsters, then a ringed die to attack.",
+    preview(choice) {
+      shown = choice;
+      draw();
+    },
+  };
+}

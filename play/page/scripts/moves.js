@@ -1,0 +1,44 @@
+// The move list.
+
+import { html } from "./dom.js";
+import { die, mark, sideOf } from "./pieces.js";
+
+function row(match, number) {
+  const { view, frames } = match;
+  const { events, clash } = frames[number];
+  const roll = frames[number - 1]?.position.roll;
+  const reviewed = match.review?.moves[number - 1];
+  // In Fortify a roll belongs to the next move, which shows it as a die.
+  const told = events.filter((event) => clash || event.kind !== "roll");
+  const look = (event, index) => (event.kind === "destroyed" ? "death" : index > 0 && "aside");
+  return html(
+    "button",
+    {
+      id: `move-${number}`,
+      class: "move",
+      tabindex: number === match.cursor ? 0 : -1,
+      "aria-current": number === match.cursor && "step",
+      onclick: () => match.goTo(number),
+    },
+    html("span", { class: "number" }, number || ""),
+    events[0] && (roll ? die(roll, sideOf(view, events[0].seat)) : mark(sideOf(view, events[0].seat))),
+    html(
+      "span",
+      { class: "told" },
+      told.map((event, index) => html("span", { class: look(event, index) }, event.text)),
+      events[0]?.path?.length > 2 && html("span", { class: "aside" }, events[0].path.join(" › ")),
+      reviewed?.blunder && html("span", { class: "flag" }, `Blunder. Better: ${reviewed.better.text}`),
+      reviewed?.note && html("span", { class: "flag" }, `“${reviewed.note}”`),
+    ),
+  );
+}
+
+export const moveList = (match) => match.frames.map((_, number) => row(match, number));
+
+/** Scrolls the list alone; `scrollIntoView` would drag a phone's page away from the board. */
+export function revealCurrentMove(panel) {
+  const current = panel.querySelector(".move[aria-current]");
+  if (!current) return;
+  const lowest = current.offsetTop + current.offsetHeight - panel.clientHeight + 8;
+  panel.scrollTop = Math.min(Math.max(panel.scrollTop, lowest), current.offsetTop);
+}

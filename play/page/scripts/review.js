@@ -1,0 +1,73 @@
+// The review: chances move by move, luck and skill, and the moments worth a second look.
+
+import { chart } from "./chart.js";
+import { capitalised, html, percent, signed } from "./dom.js";
+import { basis } from "./hints.js";
+import { mark, sideOf } from "./pieces.js";
+
+const sideTag = (side) => html("span", { class: "name-tag" }, mark(side), side.name);
+
+function luckAndSkill({ view, review }) {
+  const parts = { luck: "Luck", skill: "Skill", opponents: "Rivals" };
+  if (!review.exact) parts.unexplained = "Unclear";
+  const cell = (points) =>
+    html("td", { class: points >= 0.5 ? "gain" : points < -0.5 && "loss" }, signed(points));
+  const row = (side, seat) => {
+    const split = review.chance_split[seat];
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, sideTag(side)),
+      Object.keys(parts).map((part) => cell(100 * split[part])),
+    );
+  };
+  const headings = Object.values(parts).map((label) => html("th", { scope: "col" }, label));
+  const start = review.chance_split.map((split) => percent(split.start));
+  const from = new Set(start).size === 1 ? `the ${start[0]} that each began with` : "the start";
+  const unclear = review.exact ? "" : " “Unclear” is the estimate changing its mind.";
+  return [
+    html("h3", {}, "Luck and skill"),
+    html("table", { class: "split" }, html("tr", {}, html("td"), headings), view.sides.map(row)),
+    html("p", { class: "small" }, `Points added to ${from}: by the dice, by own slips and by rivals’ slips.${unclear}`),
+  ];
+}
+
+function moment(match, move) {
+  const { view } = match;
+  const text = move.blunder
+    ? [capitalised(move.played.text), html("span", { class: "aside" }, `Better: ${move.better.text}`)]
+    : [
+        html("b", {}, capitalised(move.note)),
+        html("span", { class: "aside" }, "The only move feeds the die that kills."),
+      ];
+  const onclick = () => match.goTo(move.number - 1, move.blunder ? move : null);
+  return html(
+    "button",
+    { id: `moment-${move.number}`, class: "move moment", title: view.seats[move.seat].name, onclick },
+    html("span", { class: "number" }, move.number),
+    mark(sideOf(view, move.seat)),
+    html("span", { class: "told" }, text),
+    move.blunder && html("b", { class: "loss" }, signed(-100 * move.cost)),
+  );
+}
+
+export function reviewPanel(match) {
+  const { view, review } = match;
+  if (!review) return html("p", { class: "small waiting" }, "Going through the game. The first review can take a while…");
+  const series = [review.opening_chances, ...review.moves.map((move) => move.chances)];
+  const standing = (side, seat) =>
+    html("span", {}, sideTag(side), html("b", {}, percent(series[match.cursor][seat])));
+  const moments = review.moves.filter((move) => move.blunder || move.note);
+  return html(
+    "div",
+    { class: "review" },
+    html("h3", {}, "Chance of winning"),
+    chart(match, series),
+    html("div", { class: "legend" }, view.sides.map(standing)),
+    basis(review),
+    luckAndSkill(match),
+    html("h3", {}, "Blunders"),
+    !moments.some((move) => move.blunder) && html("p", { class: "small" }, "None. Well played!"),
+    moments.map((move) => moment(match, move)),
+  );
+}

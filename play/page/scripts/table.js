@@ -1,0 +1,94 @@
+// The screen of a game: the prompt, the board, the controls and the side panels.
+
+import { makeControls } from "./controls.js";
+import { fill, html } from "./dom.js";
+import { fortifyScene } from "./fortify.js";
+import { fortressScene } from "./fortress.js";
+import { hintPanel } from "./hints.js";
+import { restoreFocus } from "./keyboard.js";
+import { moveList, revealCurrentMove } from "./moves.js";
+import { plainScene } from "./plain.js";
+import { prompt } from "./prompt.js";
+import { reviewPanel } from "./review.js";
+
+// A scene is { element, instruction, preview(choice) }, and may add `actions` and `aside`.
+const SCENES = { fortress: fortressScene, fortify: fortifyScene };
+const TABS = { moves: "Moves", review: "Review" };
+
+export class TableScreen {
+  #prompt = html("div", { class: "prompt", role: "status" });
+  #board = html("div", { class: "board" });
+  #controls;
+  #hints = html("section", { class: "card hints", "aria-label": "Hint" });
+  #players = html("section", { class: "card players", "aria-label": "Players" });
+  #tabs = html("div", { class: "tabs" });
+  #panel = html("div", { class: "panel" });
+  #drawn = {};
+  #scene = null;
+
+  constructor(match) {
+    this.match = match;
+    this.#controls = makeControls(match);
+    for (const [id, label] of Object.entries(TABS)) {
+      const onclick = () => match.showTab(id);
+      this.#tabs.append(html("button", { id: `tab-${id}`, value: id, onclick }, label));
+    }
+    this.element = html(
+      "div",
+      { class: "table", "data-game": match.view.game },
+      html("section", { class: "card stage" }, this.#prompt, this.#board, this.#controls.element),
+      html(
+        "aside",
+        {},
+        this.#hints,
+        this.#players,
+        html("section", { class: "card record" }, this.#tabs, this.#panel),
+      ),
+    );
+    new ResizeObserver(() => revealCurrentMove(this.#panel)).observe(this.#panel);
+    match.onChange = () => this.#draw();
+    match.onBusy = (busy) => this.element.setAttribute("aria-busy", busy);
+  }
+
+  #draw() {
+    const { match } = this;
+    const { frame, cursor, hint, lesson, tab, review } = match;
+    const now = { frame, cursor, hint, lesson, tab, review, revision: match.view.revision };
+    const differs = (...keys) => keys.some((key) => now[key] !== this.#drawn[key]);
+    // A needless redraw would cut an animation short, or forget a chosen monster.
+    if (differs("frame", "hint", "lesson", "revision")) {
+      this.#drawScene(cursor === this.#drawn.cursor + 1);
+    }
+    if (differs("frame", "tab", "review", "revision")) this.#drawRecord();
+    fill(this.#prompt, prompt(match, this.#scene));
+    this.#controls.update();
+    this.element.dataset.awaits = match.isLive ? (match.view.awaits ?? "nobody") : "viewer";
+    this.element.dataset.revision = match.view.revision;
+    this.#drawn = now;
+    restoreFocus();
+  }
+
+  #drawScene(animate) {
+    const { match } = this;
+    const { scrollLeft = 0, scrollTop = 0 } = this.#board.querySelector(".map-frame") ?? {};
+    this.#scene = (SCENES[match.view.game] ?? plainScene)(match, animate);
+    fill(this.#board, this.#scene.element);
+    this.#board.querySelector(".map-frame")?.scrollTo(scrollLeft, scrollTop);
+    fill(this.#players, this.#scene.aside);
+    fill(this.#hints, match.isLive && match.hint && hintPanel(match, this.#scene));
+    if (match.lesson) {
+      this.#scene.preview(match.lesson.better);
+      this.#prompt.scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  #drawRecord() {
+    const { match } = this;
+    for (const tab of this.#tabs.children) tab.setAttribute("aria-pressed", tab.value === match.tab);
+    const scrolled = match.tab === this.#drawn.tab ? this.#panel.scrollTop : 0;
+    fill(this.#panel, match.tab === "moves" ? moveList(match) : reviewPanel(match));
+    this.#panel.dataset.tab = match.tab;
+    this.#panel.scrollTop = scrolled;
+    revealCurrentMove(this.#panel);
+  }
+}

@@ -1,0 +1,77 @@
+"""The tables that a server holds, and the limits on them."""
+
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.game import Game
+from dicefort.envs.replay import Replay
+from dicefort.play.table import Table
+
+MAX_TABLES = 32
+MAX_LINES = 4000
+MAX_REPLAY_MOVES = 5000
+
+
+class UnknownTableError(LookupError):
+    pass
+
+
+class StaleViewError(Exception):
+    """The page acted on a position that has since changed, in another tab or by a double click."""
+
+
+@dataclass
+class HeldTable:
+    table: Table
+    id: str = field(default_factory=lambda: secrets.token_urlsafe(9))
+    revision: int = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Room:
+    """Holds the `MAX_TABLES` most recently used tables."""
+
+    def __init__(self) -> None:
+        self._tables: OrderedDict[str, HeldTable] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def add(self, table: Table) -> HeldTable:
+        held = HeldTable(table)
+        with self._lock:
+            self._tables[held.id] = held
+            while len(self._tables) > MAX_TABLES:
+                self._tables.popitem(last=False)
+        return held
+
+    @contextmanager
+    def visit(self, table_id: str, revision: int | None = None) -> Iterator[HeldTable]:
+        """Have a table to oneself. With `revision`, only if it has not changed since."""
+        with self._lock:
+            if table_id not in self._tables:
+                raise UnknownTableError("that game is no longer on the server")
+            self._tables.move_to_end(table_id)
+            held = self._tables[table_id]
+        with held.lock:
+            if revision not in (None, held.revision):
+                raise StaleViewError("the game has moved on")
+            yield held
+
+
+def check_game_fits(game: Game) -> Game:
+    if isinstance(game, Fortify) and (lines := len(game.board.edges)) > MAX_LINES:
+        raise ValueError(f"the table takes boards of up to {MAX_LINES:,} lines, not {lines:,}")
+    return game
+
+
+def check_replay_fits(replay: Replay) -> Replay:
+    check_game_fits(replay.game)
+    if (moves := len(replay.moves)) > MAX_REPLAY_MOVES:
+        raise ValueError(
+            f"the table takes replays of up to {MAX_REPLAY_MOVES:,} moves, not {moves:,}"
+        )
+    return replay

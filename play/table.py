@@ -1,0 +1,120 @@
+"""One game in progress among people and agents. The browser and the terminal both drive it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dicefort.agents.base import Agent
+from dicefort.envs.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.checks import list_of
+from dicefort.envs.engine.dice import branch_key, seed_key
+from dicefort.envs.game import Game
+from dicefort.envs.replay import Move, Replay
+from dicefort.evaluation.win_chances import Options, best_adviser
+from dicefort.play.roster import PERSON, Roster
+
+
+class Table:
+    """The dice of each move are fixed by the seed, so undoing a move does not re-roll them."""
+
+    def __init__(
+        self,
+        replay: Replay,
+        roster: Roster | None = None,
+        seed: int | None = None,
+        seats: Sequence[str] | None = None,
+    ) -> None:
+        """Carry on from `replay`. A player whom the roster does not know is played by a person."""
+        self.replay = replay
+        self.game = replay.game
+        self.roster = roster or Roster()
+        if seats is None:
+            known = self.roster.choices(self.game)
+            seats = [name if name in known else PERSON for name in replay.players]
+        self.seats = tuple(seats)
+        self._key = seed_key(seed)
+        self._agents: dict[str, Agent] = {}
+        self._turns = sum(map(_counts_as_turn, replay.moves))
+        if not self.is_finished:
+            self._warm_up()
+
+    @classmethod
+    def deal(
+        cls, game: Game, seats: Sequence[str], roster: Roster | None = None, seed: int | None = None
+    ) -> Table:
+        """Begin a game. Each seat is "person", a level, or one of the roster's guests."""
+        seats = list_of("seats (one a player)", seats, game.num_players)
+        return cls(Replay(game, branch_key(seed_key(seed), 0), seats), roster, seed, seats)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.replay.state.is_over or self.replay.truncated
+
+    @property
+    def awaits_agent(self) -> bool:
+        return not self.is_finished and self._mover != PERSON
+
+    @property
+    def awaits_person(self) -> bool:
+        return not self.is_finished and self._mover == PERSON
+
+    @property
+    def can_undo(self) -> bool:
+        return any(self.seats[move.seat] == PERSON for move in self.replay.moves)
+
+    def play(self, action: int) -> Move:
+        """Make a person's move."""
+        if not self.awaits_person:
+            raise ValueError("the game is over" if self.is_finished else "an agent is to move")
+        return self._advance(action)
+
+    def reply(self) -> Move:
+        """Let the agent whose turn it is make one move."""
+        if not self.awaits_agent:
+            raise ValueError("the game is over" if self.is_finished else "a person is to move")
+        return self._advance(self._agent(self._mover).choose(self.replay.state))
+
+    def undo(self) -> None:
+        """Take back the last move that a person made, and the replies to it."""
+        if not self.can_undo:
+            raise ValueError("no person has moved yet, so there is nothing to undo")
+        moves = self.replay.moves
+        last = max(index for index, move in enumerate(moves) if self.seats[move.seat] == PERSON)
+        self._turns -= sum(map(_counts_as_turn, moves[last:]))
+        self.replay.rewind(last)
+
+    def hint(self) -> Options:
+        if self.is_finished:
+            raise ValueError("the game is over")
+        return best_adviser(self.game).options(self.replay.state)
+
+    @property
+    def _mover(self) -> str:
+        return self.seats[self.replay.state.to_move or 0]
+
+    def _advance(self, action: int) -> Move:
+        move = self.replay.play(action, branch_key(self._key, len(self.replay.moves) + 1))
+        self._turns += _counts_as_turn(move)
+        self.replay.truncated = self._turns >= DEFAULT_MAX_TURNS and not move.after.is_over
+        return move
+
+    def _agent(self, name: str) -> Agent:
+        if name not in self._agents:
+            seed = branch_key(self._key, -1 - len(self._agents))
+            self._agents[name] = self.roster.agent(name, self.game, seed)
+        return self._agents[name]
+
+    def _warm_up(self) -> None:
+        """Load kernels, tables and weights now, so that no move has to wait for them."""
+        state = self.replay.state
+        for name in self.seats:
+            if name != PERSON and name not in self._agents:
+                self._agent(name).choose(state)
+        for _ in range(self.game.num_players + 1):
+            if not state.is_over:
+                state = state.advance(state.legal_actions()[0], 0).state
+
+
+def _counts_as_turn(move: Move) -> int:
+    game = move.before.game
+    return game.kernels.play(game.config, move.before.array.copy(), move.action, 0)

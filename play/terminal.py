@@ -1,0 +1,83 @@
+"""The table in a terminal."""
+
+import os
+from pathlib import Path
+
+from dicefort.envs.drawing import text
+from dicefort.envs.state import Event
+from dicefort.evaluation.analysis import analyze
+from dicefort.evaluation.win_chances import best_adviser
+from dicefort.play.briefs import BRIEFS
+from dicefort.play.table import Table
+from dicefort.play.telling import event_line, print_review, say, seating
+
+_HELP = "Type a move's number or its words, or: hint, undo, moves, rules, save FILE, quit."
+
+
+def play_in_terminal(table: Table) -> None:
+    """Play until the game ends, the player quits, or the input runs out."""
+    replay = table.replay
+    say(*seating(replay), _HELP, "")
+    _tell(replay.moves[-1].events if replay.moves else replay.opening.events)
+    try:
+        while not table.is_finished:
+            if table.awaits_agent:
+                _tell(table.reply().events)
+            else:
+                _take_turn(table)
+    except (EOFError, KeyboardInterrupt):
+        say("", "You left the game unfinished.")
+        return
+    say("", text(replay.state))
+    if replay.truncated:
+        say("The turn limit is reached, so nobody wins.")
+    say("Rewards: " + ", ".join(f"{reward:+.3g}" for reward in replay.state.returns()), "")
+    print_review(analyze(replay), every_move=False)
+
+
+def _take_turn(table: Table) -> None:
+    """Ask until the position changes."""
+    state = table.replay.state
+    menu = {str(number): action for number, action in enumerate(state.legal_actions(), 1)}
+    in_words = {table.game.describe(action): action for action in menu.values()}
+    say("", text(state), "", *(f"{n:>4}) {words}" for n, words in zip(menu, in_words, strict=True)))
+    while True:
+        typed = input(f"Player {state.to_move}> ").strip()
+        if (action := (in_words | menu).get(typed)) is not None:
+            return _tell(table.play(action).events)
+        try:
+            if typed.lower() in ("undo", "u"):
+                return table.undo()
+            _obey(table, typed, {action: number for number, action in menu.items()})
+        except (ValueError, OSError) as error:
+            say(f"Sorry: {error}.")
+
+
+def _obey(table: Table, typed: str, numbers: dict[int, str]) -> None:
+    command, _, argument = typed.partition(" ")
+    match command.lower():
+        case "hint" | "h":
+            options, seat = table.hint(), table.replay.state.to_move
+            for action, chance in zip(options.actions, options.chances[:, seat], strict=True):
+                say(f"{numbers[action]:>4}) {chance:6.1%}  {table.game.describe(action)}")
+            say(best_adviser(table.game).basis)
+        case "moves" | "m":
+            for number, move in enumerate(table.replay.moves, 1):
+                say(f"{number:>4}. {' '.join(map(event_line, move.events))}")
+        case "rules" | "r" if table.game.name in BRIEFS:
+            say(*(f"{topic}: {rule}" for topic, rule in BRIEFS[table.game.name].rules.items()))
+        case "save" if argument:
+            path = Path(os.path.expanduser(argument.strip()))  # noqa: PTH111  (Path's can raise)
+            if path.exists():
+                raise ValueError(f"{path} already exists; choose another name")
+            table.replay.save(path)
+            say(f"Saved {path}.")
+        case "quit" | "q" | "exit":
+            raise EOFError
+        case _:
+            say(f"There is no move or command {typed!r}. {_HELP}")
+
+
+def _tell(events: list[Event]) -> None:
+    for event in events:
+        say(event_line(event))
