@@ -33,6 +33,7 @@ def font_for(text: str, bold: bool) -> str | None:
 @functools.lru_cache(maxsize=8192)
 def text_width(text: str, bold: bool = False) -> float:
     """The width at size 1. East Asian letters count as squares, whichever font supplies them."""
+    text = " ".join(text.split())  # Pillow cannot measure across a line break.
     narrow = "".join(each for each in text if unicodedata.east_asian_width(each) not in "WF")
     font = load_font(usual_font(bold), _MEASURING_SIZE)
     return font.getlength(narrow) / _MEASURING_SIZE + len(text) - len(narrow)

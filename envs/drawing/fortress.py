@@ -2,7 +2,6 @@
 
 import math
 
-from dicefort.envs.drawing.fonts import shorten
 from dicefort.envs.drawing.pieces import (
     FAINT_INK,
     HEADING_HEIGHT,
@@ -69,8 +68,8 @@ def _add_titles(scene: Scene, card: Box, state: State, seat: int) -> None:
             mark(target, (left + 118, foot), 6),
         )
     if stakes := state.position().get("stakes"):
-        stake = shorten(f"stake {stakes[seat]:,}", 13, card.width - 2 * _PADDING - 132)
-        scene.add(Text(right, foot, stake, 13, FAINT_INK, "end"))
+        coins = format(stakes[seat], "," if stakes[seat] < 10**7 else ".3g")
+        scene.add(Text(right, foot, f"stake {coins}", 13, FAINT_INK, "end"))
 
 
 def _add_dice(scene: Scene, card: Box, state: State, seat: int, size: float) -> None:

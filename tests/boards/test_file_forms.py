@@ -1,4 +1,4 @@
-"""Board files as people save them give the same board as clean ones, or a message with the cause."""
+"""Board files as people save them give the same board as clean ones, or name the cause."""
 
 import json
 import unicodedata
@@ -67,6 +67,7 @@ EDGE_LISTS = {
     "unspaced comment": CSV.replace("Cork,Avon", "Cork,Avon #coast"),
     "comment quoted by a spreadsheet": '"# roads, mostly",\n' + rows(),
     "commented header": "# from,to\n" + rows(),
+    "pasted with its code fence": f"```csv\n{CSV}```\n",
     "blank rows": "\n\n" + CSV.replace("\n", "\n,\n \n"),
     "title": "My board\n" + CSV,
     "title with no header": "My board\n\n" + rows(),
@@ -148,6 +149,7 @@ def test_graphml_in_the_encoding_it_declares():
     ("text", "nodes"),
     [
         ("a,b", ["a", "b"]),
+        ("a,A", ["A", "a"]),
         ("u,v\nv,w", ["u", "v", "w"]),
         ("start,end\nend,mid", ["end", "mid", "start"]),
         ("node1,node2\nnode2,node10", ["node1", "node2", "node10"]),
@@ -189,6 +191,9 @@ REFUSED = {
     "open-quote.csv": (CSV.replace("Cork,Dee", 'Cork,Dee,"note'), "line 5: a quotation mark"),
     "comment-or-name.csv": ("a,b\nb,#1\n#1,a", "line 3: this may be a comment"),
     "floats.csv": ("1,2\n2.0,3\n3,1", "line 2: '2.0' and '2'"),
+    "capitals.csv": (CSV + "CORK,Ely", "line 7: 'CORK' and 'Cork' may be one node"),
+    "full-width.csv": ("1,2\n\uff11,3\n3,2", "line 2: .* may be one node"),
+    "formula.csv": (CSV + "#N/A,Ely", "line 7: #N/A is a spreadsheet's error"),
     "neighbours.txt": ("a b c\nb c d\nc d a", "line 1: 'c' may be a third node"),
     "numbered-neighbours.txt": ("0 1 2 3\n1 2 3\n2 3", "line 1: '2' may be a third node"),
     "unquoted-spaces.txt": ("a b\nb New York\na c", "line 2: 'York' .*double quotes"),

@@ -1,5 +1,6 @@
 """Edge lists: CSV, TSV and plain text, with two node names to a row."""
 
+import unicodedata
 from collections import Counter
 
 from dicefort.envs.boards.formats.draft import Draft, Link
@@ -25,12 +26,6 @@ def read_edge_list(text: str) -> Draft:
         name, _, remark = second.partition(" #")
         if remark and counts[second] == 1 and name in counts:
             second = name
-        for name in (first, second):
-            if name.endswith(".0") and name[:-2] in counts:
-                raise ValueError(
-                    f"line {row.line}: {name!r} and {name[:-2]!r} may be one node or two; "
-                    "write them alike, or rename one"
-                )
         draft.links.append(Link(f"line {row.line}", first, second))
     for line, (name,) in table.comments:
         if name in counts:
@@ -38,11 +33,26 @@ def read_edge_list(text: str) -> Draft:
                 f"line {line}: this may be a comment or a line from node {name!r}; "
                 "put the name in double quotes, or a space after the comment's mark"
             )
+    _check_spellings(draft.links)
     _check_spare_cells(body, set(counts), table.separator)
     if body.header_width is None and len(body.rows) >= _ENOUGH_FOR_A_PATTERN:
         _check_counts_row(body.rows[0], pairs)
         _check_numbered_rows(body.rows)
     return draft
+
+
+def _check_spellings(links: list[Link]) -> None:
+    """Refuse `Cork` beside `CORK`, or `2` beside `2.0`. Single letters may differ in case."""
+    spellings: dict[str, str] = {}
+    for place, *names in links:
+        for name in names:
+            plain = unicodedata.normalize("NFKC", name).removesuffix(".0").removesuffix(".")
+            earlier = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, name)
+            if earlier != name:
+                raise ValueError(
+                    f"{place}: {name!r} and {earlier!r} may be one node or two; "
+                    "write them alike, or rename one"
+                )
 
 
 def _check_spare_cells(body: Body, names: set[str], separator: str) -> None:

@@ -12,8 +12,9 @@ SPACE = " "
 _ARROW = "->"
 _SEPARATORS = ("\t", ";", ",", "|", _ARROW)
 _ARROWS = re.compile("<?-{1,2}>|--|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]")
-_COMMENT_MARKS = ("#", "//", "%")
+_COMMENT_MARKS = ("#", "//", "%", "```")
 _QUOTED_OR_COMMENT = re.compile(r'("[^"]*")|(?<=[\s,;])(?:#|//)(?:\s.*|$)')
+_FAILED_FORMULA = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM)!|NAME\?)")
 _DASHED_PAIR = re.compile(r"(\w+)[-\u2013](\w+)[,;]?")
 _QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
 _SAMPLE_LINES = 300
@@ -40,6 +41,9 @@ def read_table(text: str) -> Table:
     raw = re.split(r"\r*\n|\r", text.rstrip("\x1a"), maxsplit=MAX_ROWS + 1)
     if len(raw) > MAX_ROWS + 1:
         raise ValueError(f"it is too large: an edge list has at most {MAX_ROWS:,} rows")
+    for number, line in enumerate(raw, 1):
+        if failed := _FAILED_FORMULA.match(line):
+            raise ValueError(f"line {number}: {failed[0]} is a spreadsheet's error, not a node")
     lines = [_without_remarks(line) for line in raw]
     if declared := re.fullmatch(r'"?sep=([\t;,|])"?', lines[0].strip(" "), re.IGNORECASE):
         separator, lines[0] = declared[1], ""

@@ -1,0 +1,93 @@
+import json
+
+import networkx as nx
+import numpy as np
+import pytest
+from PIL import Image
+
+import dicefort
+from dicefort.envs.boards import generate_board, load_board
+from dicefort.evaluation.surveys import survey
+
+QUICK = ("--games", 40, "--agent", "random")
+
+
+def test_the_list(cli):
+    code, out, _ = cli("boards")
+    assert code == 0
+    assert "marches (default)" in out
+    listed = json.loads(cli("boards", "--json")[1])["boards"]
+    assert {"name": "petersen", "nodes": 10, "lines": 15, "dead_ends": 0} in listed
+
+
+def test_show_draws_and_measures_a_file_and_keeps_names_as_text(cli, tmp_path):
+    (tmp_path / "map.csv").write_text("[red],b\nb,c\nc,[red]\nc,d\n")
+    code, out, _ = cli("boards", "show", tmp_path / "map.csv", "--games", 40)
+    assert code == 0
+    for expected in ("map.csv: 4 nodes, 4 lines", "([red])", "Median turns", "heuristic"):
+        assert expected in out
+
+
+def test_show_warns_when_games_rarely_end(cli, tmp_path):
+    nx.write_edgelist(nx.dodecahedral_graph(), tmp_path / "ball.txt")
+    assert "rarely end" in cli("boards", "show", tmp_path / "ball.txt", *QUICK)[1]
+    report = json.loads(cli("boards", "show", tmp_path / "ball.txt", *QUICK, "--json")[1])
+    assert report["surveys"][0]["truncation_rate"] > 0.5
+    assert len(report["warnings"]) == 1
+    assert "Warning" not in cli("boards", "show", "marches", *QUICK)[1]
+
+
+def test_show_saves_a_picture_but_not_over_a_file(cli, tmp_path):
+    command = ("boards", "show", "realm", *QUICK, "--json", "--picture", tmp_path / "a.png")
+    (tmp_path / "a.png").write_text("mine")
+    code, _, error = cli(*command)
+    assert (code, (tmp_path / "a.png").read_text()) == (2, "mine")
+    assert "--force" in error
+    assert json.loads(cli(*command, "--force")[1])["nodes"] == 48
+    with Image.open(tmp_path / "a.png") as picture:
+        assert picture.width == 960
+
+
+def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
+    assert cli("boards", "generate", tmp_path / "a.json", "--nodes", 30, "--seed", 2)[0] == 0
+    assert cli("boards", "generate", tmp_path / "a.json")[0] == 2
+    assert load_board(tmp_path / "a.json") == generate_board(30, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["show", "marchs"], "did you mean 'marches'"),
+        (["show", "marches", "--games", 0], "number of games"),
+        (["show", "marches", "--picture", "a.bmp"], ".png or .svg"),
+        (["generate", "a.csv"], "must end in .json"),
+        (["generate", "a.json", "--nodes", 2000], "nodes must be"),
+    ],
+)
+def test_bad_input(cli, arguments, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code, out, error = cli("boards", *arguments)
+    assert (code, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert cause in error
+
+
+@pytest.mark.parametrize(("players", "teams"), [(3, None), (4, 2)])
+def test_a_survey_agrees_with_games_played_one_by_one(players, teams):
+    game = dicefort.make_game("fortify", board="grid3x3", num_players=players, teams=teams)
+    rng, wins, turns = np.random.default_rng(0), np.zeros(game.num_sides), []
+    for _ in range(500):
+        state, movers = game.new_state(rng), []
+        while not state.is_over:
+            movers.append(state.to_move)
+            state, _ = state.step(int(rng.choice(state.legal_actions())), rng)
+        wins[(np.argmax(state.returns()) - movers[players - 1]) % game.num_sides] += 1
+        turns.append(len(movers) - players)
+    found = survey(game, games=4000)
+    assert found.win_shares == pytest.approx(wins / 500, abs=0.07)
+    assert found.mean_turns == pytest.approx(np.mean(turns), abs=4 * np.std(turns) / 500**0.5)
+
+
+def test_a_survey_in_which_no_game_finishes():
+    game = dicefort.make_game("fortify", board=nx.complete_graph(8))
+    found = survey(game, games=10, max_turns=3)
+    assert (found.truncation_rate, found.median_turns, found.win_shares) == (1, 3, None)

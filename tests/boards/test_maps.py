@@ -1,0 +1,99 @@
+"""The generator, the built-in maps and the automatic layout."""
+
+import itertools
+import math
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import dicefort
+from dicefort.envs.boards import Board, generate_board, layout, load_board
+from dicefort.evaluation.surveys import survey
+
+
+def crossings(board):
+    at = {name: complex(*point) for name, point in zip(board.nodes, layout(board), strict=True)}
+
+    def straddles(line, other):
+        start, end = (at[name] for name in line)
+        return math.prod(((at[name] - start) / (end - start)).imag for name in other) < 0
+
+    return sum(
+        straddles(first, second) and straddles(second, first)
+        for first, second in itertools.combinations(board.edges, 2)
+        if set(first).isdisjoint(second)
+    )
+
+
+def closest(board):
+    return min(itertools.starmap(math.dist, itertools.combinations(layout(board), 2)))
+
+
+@pytest.mark.parametrize("nodes", [4, 8, 13, 24, 60, 150])
+@pytest.mark.parametrize("seed", range(3))
+def test_generated_maps_are_sparse_and_drawn_without_crossings(nodes, seed):
+    board = generate_board(nodes, seed)
+    assert board.nodes == tuple(map(str, range(nodes)))
+    assert abs(len(board.edges) - 1.3 * nodes) < 2.5
+    assert 1 <= sum(len(near) == 1 for near in board.neighbours) <= max(nodes / 4, 3)
+    assert layout(board) == board.coordinates
+    assert crossings(board) == 0
+    assert closest(board) > 0.5
+
+
+def test_a_seed_gives_the_same_map_in_every_release():
+    assert generate_board(24, 0).digest == "5278b1724b246710"
+    assert generate_board(1024, 7).digest == "9883532ab8004877"
+    assert generate_board(24, 0).coordinates[0] == (0.12, 1.65)
+    assert len({generate_board(24, seed) for seed in range(50)}) == 50
+
+
+@pytest.mark.parametrize(("nodes", "seed"), [(3, 0), (1025, 0), (24.0, 0), (24, -1), (24, None)])
+def test_bad_requests_for_a_map(nodes, seed):
+    with pytest.raises(ValueError, match=r"(nodes|seed) must be"):
+        generate_board(nodes, seed)
+
+
+def test_random_games_end_on_generated_maps_unlike_on_a_grid():
+    def truncated(board):
+        return survey(dicefort.make_game("fortify", board=board), games=40).truncation_rate
+
+    assert np.mean([truncated(generate_board(25, seed)) for seed in range(5)]) < 0.05
+    assert truncated(nx.grid_2d_graph(5, 5)) > 0.5
+
+
+@pytest.mark.parametrize(("name", "nodes"), [("marches", 24), ("highlands", 36), ("realm", 48)])
+def test_our_maps_are_drawn_without_crossings(name, nodes):
+    board = load_board(name)
+    assert (board.name, len(board.nodes), len(board.coordinates)) == (name, nodes, nodes)
+    assert crossings(board) == 0
+
+
+@pytest.mark.parametrize(
+    ("players", "most_stalled", "fair_share"), [(2, 0.05, (0.40, 0.60)), (4, 0.15, (0.15, 0.40))]
+)
+def test_games_on_the_default_map_end_last_and_are_fair(players, most_stalled, fair_share):
+    game = dicefort.make_game("fortify", num_players=players)
+    assert survey(game, "random", games=2000).truncation_rate < 0.03
+    skilled = survey(game, "heuristic", games=1000)
+    assert skilled.median_turns >= 15
+    assert skilled.truncation_rate < most_stalled
+    assert fair_share[0] <= skilled.win_shares[0] <= fair_share[1]
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [nx.path_graph(2), nx.cycle_graph(12), nx.grid_2d_graph(4, 6), nx.balanced_tree(2, 4)],
+    ids=["pair", "ring", "grid", "tree"],
+)
+def test_a_board_without_coordinates_gets_a_tidy_layout(graph):
+    board = load_board(graph)
+    assert board.coordinates is None
+    assert crossings(board) == 0
+    assert closest(board) > 0.5
+
+
+def test_nodes_saved_on_one_spot_are_laid_out_afresh():
+    board = Board.build([("a", "b"), ("b", "c")], coordinates=dict.fromkeys("abc", (0, 0)))
+    assert closest(board) == pytest.approx(1, abs=0.01)
