@@ -24,12 +24,10 @@ def write_checkpoint(network: Network, path: str | os.PathLike[str], steps: int)
     write_atomically(path, save(weights, metadata))
 
 
-def read_checkpoint(path: Path, game: Game | None = None) -> Network:
-    """The stored network, for its own game or, if it is fit for it, for `game`."""
+def read_checkpoint(path: Path, game: Game, *, stand_in: bool = False) -> Network:
+    """The stored network, if it plays `game`; or as a `stand_in`, if only its sizes fit."""
     header = read_header(path)
-    if game is None:
-        game = header.own_game(path)
-    elif not (header.network.any_board and header.own_game(path).name == game.name):
+    if not (stand_in or (header.network.any_board and header.own_game(path).name == game.name)):
         header.check_plays(game, path)
     weights = load_file(path)
     # A network on the meta device takes no memory, whatever size the header claims.

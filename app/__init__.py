@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dicefort.agents.base import Agent as Agent
     from dicefort.agents.environments import make_sb3_vec_env as make_sb3_vec_env
+    from dicefort.agents.export import export_onnx as export_onnx
+    from dicefort.agents.sb3_models import save_checkpoint as save_checkpoint
     from dicefort.agents.solvers import solve as solve
     from dicefort.agents.specs import load_agent as load_agent
     from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from dicefort.evaluation.tournaments import tournament as tournament
     from dicefort.training.suite.trial import make_task as make_task
     from dicefort.training.sweeps.runner import sweep as sweep
+    from dicefort.training.trainer import train as train
 
 __version__ = "0.1.0"
 
@@ -33,6 +36,7 @@ _HOMES = {
     "State": "envs.state",
     "analyze": "evaluation.analysis",
     "evaluate": "evaluation.harness",
+    "export_onnx": "agents.export",
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",
     "make_game": "envs.registry",
@@ -40,9 +44,11 @@ _HOMES = {
     "make_sb3_vec_env": "agents.environments",
     "make_task": "training.suite.trial",
     "register_game": "envs.registry",
+    "save_checkpoint": "agents.sb3_models",
     "solve": "agents.solvers",
     "sweep": "training.sweeps.runner",
     "tournament": "evaluation.tournaments",
+    "train": "training.trainer",
 }
 
 __all__ = list(_HOMES)

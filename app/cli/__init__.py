@@ -9,11 +9,13 @@ import dicefort
 from dicefort.cli.analyze import analyze
 from dicefort.cli.boards import boards
 from dicefort.cli.evaluate import evaluate
+from dicefort.cli.export import export
 from dicefort.cli.play import play
 from dicefort.cli.replay import replay
 from dicefort.cli.solve import solve
 from dicefort.cli.sweep import sweep
 from dicefort.cli.tournament import tournament
+from dicefort.cli.train import train
 
 BAD_INPUT = 2
 
@@ -25,6 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(boards, name="boards")
+app.command()(train)
 app.command()(evaluate)
 app.command()(tournament)
 app.command()(sweep)
@@ -32,6 +35,7 @@ app.command()(solve)
 app.command()(play)
 app.command()(replay)
 app.command()(analyze)
+app.command()(export)
 
 
 def _print_version(wanted: bool) -> None:

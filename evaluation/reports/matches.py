@@ -99,6 +99,21 @@ def flat(fields: dict[str, Any]) -> dict[str, object]:
     return row
 
 
+def opponents_table(heading: str, results: Sequence[Evaluation]) -> Table:
+    """One agent's raw results, a row for each opponent."""
+    columns = ["against", "games", "wins", "95% interval", "mean reward", "95% interval"]
+    rows = [
+        [
+            *(result.against, f"{result.games:,}"),
+            *(format(result.win_rate, SHARE), span(result.win_interval, SHARE)),
+            *(format(result.mean_reward, REWARD), span(result.interval, REWARD)),
+            f"{result.truncated:,}",
+        ]
+        for result in results
+    ]
+    return Table(heading, [*columns, "truncated"], rows)
+
+
 def _results_table(result: Evaluation) -> Table:
     def cells(value: float | None, interval: Interval | None, form: str) -> list[str]:
         if value is None or interval is None:

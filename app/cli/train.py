@@ -1,0 +1,64 @@
+"""`dicefort train`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dicefort
+from dicefort.cli import options
+
+_REPORT_FILE = "evaluation.json"
+_YARDSTICKS = ("random", "heuristic")
+
+
+def train(
+    recipe: Annotated[
+        str, typer.Argument(metavar="GAME|CONFIG.toml", help="A game, a task or a recipe.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Default: a new folder in runs/.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option("--seed", help="Default: the recipe's.")] = None,
+    steps: Annotated[int | None, typer.Option("--steps", help="Default: the recipe's.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in ppo.epochs=4."),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in --out, or else the latest.")
+    ] = False,
+    device: Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:1, ...")] = None,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Train an agent by self-play, and show how well it plays."""
+    from dicefort.envs.files import write_atomically
+    from dicefort.evaluation.reports import matches
+    from dicefort.evaluation.reports.tables import print_sections
+    from dicefort.training.recipes import parse_change
+
+    variant = options.variant_options(players, teams, board, gambling)
+    changes = {f"game.{option}": value for option, value in variant.items()}
+    changes |= dict(map(parse_change, settings or []))
+    run = dicefort.train(
+        recipe, out, seed=seed, steps=steps, device=device, changes=changes, resume=resume
+    )
+    games = run.recipe["evaluation"]["games"]
+    results = [dicefort.evaluate(run, None, each, games, luck=False) for each in _YARDSTICKS]
+    summary = {
+        "format_version": 1,
+        "run": str(run.path),
+        "checkpoint": str(run.best),
+        "results": [result.to_json() for result in results],
+    }
+    write_atomically(run.path / _REPORT_FILE, json.dumps(summary, indent=1))
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        table = matches.opponents_table(f"The best checkpoint, on new dice: {run.best}", results)
+        print_sections([table, f"Measure it further with: dicefort evaluate {run.path}"])

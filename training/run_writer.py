@@ -1,0 +1,161 @@
+"""Writing a run folder, so that a crash at any moment leaves one that can be resumed."""
+
+import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+
+import tomli_w
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+
+import dicefort
+from dicefort.agents import runs
+from dicefort.agents.checkpoints import write_checkpoint
+from dicefort.agents.headers import METADATA_KEY
+from dicefort.agents.runs import RunFolder, is_run_folder
+from dicefort.envs.checks import check_format_version
+from dicefort.envs.engine.threads import usable_cores
+from dicefort.envs.files import write_atomically
+from dicefort.evaluation.reports.tables import csv_text
+from dicefort.training.learner import Learner
+from dicefort.training.recipe import Recipe
+
+RUNS = Path("runs")
+RECIPE_FILE = "recipe.toml"
+RESUME_FILE = "resume.safetensors"
+RESUME_FORMAT_VERSION = 1
+_LOCK_FILE = ".lock"
+_LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+
+Metrics = dict[str, float]
+
+
+def new_folder(name: str) -> Path:
+    """Make `runs/NAME-N`, numbered after every earlier run of that name."""
+    for number in count(max(_numbered_folders(name), default=0) + 1):
+        try:
+            (folder := RUNS / f"{name}-{number}").mkdir(parents=True)
+        except FileExistsError:
+            if not RUNS.is_dir():
+                raise
+        else:
+            break
+    return folder
+
+
+def latest_folder(name: str) -> Path:
+    if not (folders := _numbered_folders(name)):
+        raise ValueError(f"there is no run of {name} in {RUNS}/ to resume; name one with --out")
+    return folders[max(folders)]
+
+
+def _numbered_folders(name: str) -> dict[int, Path]:
+    parts = ((*each.name.rpartition("-")[::2], each) for each in RUNS.glob("*-*"))
+    return {int(end): each for start, end, each in parts if start == name and end.isdecimal()}
+
+
+@contextmanager
+def claimed(folder: Path, resume: bool) -> Iterator[None]:
+    """Hold the folder against other runs. Unless resuming, it must be new or empty."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder for a run")
+    if not (resume or is_run_folder(folder)):
+        _require_empty(folder)  # Before the lock, which would leave a file there.
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK_FILE)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"another training run is using {folder}") from None
+    try:
+        if not resume:
+            _require_empty(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def _require_empty(folder: Path) -> None:
+    if is_run_folder(folder):
+        raise ValueError(
+            f"{folder} already holds a run, which is never overwritten: "
+            "continue it with --resume, or choose another --out"
+        )
+    if any(not each.name.startswith(".") for each in folder.glob("*")):
+        raise ValueError(f"{folder} already exists and is not empty: choose another --out")
+
+
+class RunWriter:
+    """Records a learner's progress in a claimed folder, and first restores any saved there."""
+
+    def __init__(self, folder: Path, learner: Learner) -> None:
+        self.learner = learner
+        self.metrics: list[Metrics] = []
+        if (folder / RESUME_FILE).exists():
+            self._restore(folder / RESUME_FILE)
+        elif is_run_folder(folder) and len(RunFolder(folder).checkpoints()) > 1:
+            raise ValueError(f"the run in {folder} cannot be resumed: {RESUME_FILE} is missing")
+        _write_recipe(folder, learner.recipe)
+        self.run = RunFolder(folder)
+        for leftover in folder.rglob(".*.partial"):
+            leftover.unlink()
+
+    def checkpoint(self, metrics: Metrics) -> None:
+        """Keep the network with its evaluation. The resume file commits both."""
+        network, steps = self.learner.network, self.learner.steps
+        write_checkpoint(network, self.run.checkpoint_at(steps), steps)
+        if all(metrics["mean_reward"] >= earlier["mean_reward"] for earlier in self.metrics):
+            write_checkpoint(network, self.run.path / runs.BEST_FILE, steps)
+        self.metrics.append(metrics)
+        write_atomically(self.run.path / runs.METRICS_FILE, csv_text(self.metrics))
+        self.save_for_resuming()
+        self._thin_checkpoints()
+
+    def save_for_resuming(self) -> None:
+        header = {"format_version": RESUME_FORMAT_VERSION, "metrics": self.metrics}
+        content = save(self.learner.snapshot(), {METADATA_KEY: json.dumps(header)})
+        write_atomically(self.run.path / RESUME_FILE, content)
+
+    def _restore(self, path: Path) -> None:
+        try:
+            with safe_open(path, "pt") as file:
+                header = json.loads(file.metadata()[METADATA_KEY])
+            check_format_version(str(path), header["format_version"], RESUME_FORMAT_VERSION)
+            self.learner.restore(load_file(path))
+            self.metrics = header["metrics"]
+        except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
+            raise ValueError(f"{path} is damaged, or not this run's: {error!r}") from None
+
+    def _thin_checkpoints(self) -> None:
+        """Drop the checkpoints whose going leaves the smallest gap. The latest stays."""
+        saved = self.run.checkpoints()
+        while len(saved) > self.learner.recipe.evaluation.keep:
+            steps = [0, *(each for each, _ in saved)]
+            gaps = [after - before for before, after in zip(steps, steps[2:], strict=False)]
+            saved.pop(gaps.index(min(gaps)))[1].unlink()
+
+
+def _write_recipe(folder: Path, recipe: Recipe) -> None:
+    """A resumed run keeps the record of how it began."""
+    record = {
+        "format_version": runs.FORMAT_VERSION,
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": recipe.seed,
+        "machine": f"{platform.system()} {platform.machine()}, {usable_cores()} cores",
+        "versions": {
+            "dicefort": dicefort.__version__,
+            "python": platform.python_version(),
+            **{library: version(library) for library in _LIBRARIES},
+        },
+    }
+    if is_run_folder(folder):
+        record = RunFolder(folder).record
+    table = recipe.to_table()
+    write_atomically(folder / runs.RUN_FILE, json.dumps(record | {"recipe": table}, indent=1))
+    write_atomically(folder / RECIPE_FILE, tomli_w.dumps(table))

@@ -1,0 +1,109 @@
+"""A training run from start to end: learn, evaluate, checkpoint, and resume."""
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dicefort.agents.base import Agent
+from dicefort.agents.runs import RunFolder, is_run_folder
+from dicefort.agents.specs import load_agent
+from dicefort.envs.adapters.learner import reseed
+from dicefort.evaluation.harness import evaluate
+from dicefort.training.interruptions import deferred_signals, interruption
+from dicefort.training.learner import Learner, torch_threads
+from dicefort.training.learning import make_learner
+from dicefort.training.recipe import Recipe
+from dicefort.training.recipes import RecipeSource, load_recipe
+from dicefort.training.reporting import Monitor, monitoring, plot_strength
+from dicefort.training.run_writer import Metrics, RunWriter, claimed, latest_folder, new_folder
+
+# Checkpoints are chosen on dice that no report with an ordinary seed uses.
+SELECTION_SEED = 2**40
+_CHECKPOINTS_BY_DEFAULT = 10
+_MAY_CHANGE_ON_RESUMING = {"steps", "device", "threads", "evaluation.every", "evaluation.keep"}
+
+
+def train(
+    config: RecipeSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    seed: int | None = None,
+    steps: int | None = None,
+    device: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> RunFolder:
+    """Train by a recipe's name, path or model. `changes` have keys like `ppo.learning_rate`."""
+    flags = {"seed": seed, "steps": steps, "device": device}
+    changes = {**(changes or {}), **{key: each for key, each in flags.items() if each is not None}}
+    recipe = load_recipe(config, changes)
+    name = Path(config).stem if isinstance(config, str | os.PathLike) else recipe.game["name"]
+    folder = None if out is None else Path(out)
+    if resume:
+        folder = folder or latest_folder(name)
+        recipe = _resumed_recipe(folder, recipe, changes)
+    with torch_threads(recipe.threads):
+        # Whatever can be wrong with the recipe shows here, before a folder is made.
+        learner = make_learner(recipe)
+        opponent = load_agent(recipe.evaluation.against, learner.game)
+        folder = folder or new_folder(name)
+        with claimed(folder, resume):
+            writer = RunWriter(folder, learner)
+            with monitoring(recipe, folder, learner.steps, quiet) as monitor:
+                begins = f"from step {learner.steps:,}" if resume else "by self-play"
+                monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
+                _learn(writer, opponent, monitor)
+            plot_strength(folder, recipe, writer.metrics)
+    return writer.run
+
+
+def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor) -> None:
+    learner, recipe = writer.learner, writer.learner.recipe
+    every = recipe.evaluation.every or -(-recipe.steps // _CHECKPOINTS_BY_DEFAULT)
+    began = time.monotonic() - (writer.metrics[-1]["seconds"] if writer.metrics else 0)
+    with deferred_signals() as signals:
+        while learner.steps < recipe.steps or not writer.metrics:
+            intervals = learner.steps // every
+            figures = learner.update()
+            monitor.updated(learner.steps, figures)
+            if learner.steps // every > intervals or learner.steps >= recipe.steps:
+                progress = {"steps": learner.steps, "seconds": round(time.monotonic() - began, 1)}
+                metrics = progress | _measure(learner, opponent) | figures
+                writer.checkpoint(metrics)
+                monitor.evaluated(metrics)
+            if signals:
+                writer.save_for_resuming()
+                monitor.say(f"Stopped at step {learner.steps:,}. Add --resume to go on from there.")
+                raise interruption(signals[0])
+
+
+def _measure(learner: Learner, opponent: Agent) -> Metrics:
+    """Without luck adjustment, which would read a solver's table."""
+    seed, games = SELECTION_SEED + learner.recipe.seed, learner.recipe.evaluation.games
+    reseed(opponent, seed)
+    result = evaluate(learner.agent(), learner.game, opponent, games, seed, luck=False)
+    return {
+        "mean_reward": result.mean_reward,
+        "reward_low": result.interval[0],
+        "reward_high": result.interval[1],
+        "win_rate": result.win_rate,
+        "win_low": result.win_interval[0],
+        "win_high": result.win_interval[1],
+        "truncated": result.truncated,
+    }
+
+
+def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> Recipe:
+    """The run's own recipe. Its flags need not be repeated, but may not be contradicted."""
+    if not is_run_folder(folder):
+        raise ValueError(f"there is no run in {folder} to resume")
+    stored = load_recipe(RunFolder(folder).recipe)
+    if asked.game["name"] != stored.game["name"]:
+        raise ValueError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
+    for key, value in changes.items():
+        if key not in _MAY_CHANGE_ON_RESUMING and load_recipe(stored, {key: value}) != stored:
+            raise ValueError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
+    return load_recipe(stored, changes)
