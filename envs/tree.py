@@ -48,7 +48,8 @@ class Moves:
     @property
     def movers(self) -> Ints:
         """The seat that makes each move."""
-        return self.states[self.parents, MOVER]
+        movers: Ints = self.states[self.parents, MOVER]
+        return movers
 
     @cached_property
     def afterstates(self) -> Ints:

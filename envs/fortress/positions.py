@@ -29,7 +29,7 @@ MAX_STAKE = 10**12
 
 def write_position(config: Ints, state: Ints) -> dict[str, Any]:
     seats = range(config[PLAYERS])
-    position = {
+    position: dict[str, Any] = {
         "to_move": None if state[MOVER] == NOBODY else int(state[MOVER]),
         "walls": [unpack(state[wall_at(seat)]) for seat in seats],
         "monsters": [unpack(state[monsters_at(seat)]) for seat in seats],

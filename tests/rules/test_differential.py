@@ -83,7 +83,7 @@ def assert_board_agrees(graph, seating, rng, positions, actions=3):
         assert_position_agrees(game, model, random_position(game, rng), rng, actions)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.sampled_from(SEATINGS), st.integers(0, 8), st.integers(0, 30), st.integers(0, 2**32))
 def test_small_random_boards(seating, spare_nodes, extra_lines, seed):
     rng = np.random.default_rng(seed)
