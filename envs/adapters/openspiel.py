@@ -1,0 +1,253 @@
+"""The games in OpenSpiel, with a chance node for each die. Importing this registers them."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from dicefort.envs.arrays import Ints
+from dicefort.envs.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.checks import IllegalActionError, import_extra, whole_number
+from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY
+from dicefort.envs.game import Game
+from dicefort.envs.registry import as_game, make_game
+from dicefort.envs.state import State
+
+if TYPE_CHECKING:
+    import pyspiel
+else:
+    pyspiel = import_extra("pyspiel", "openspiel")
+
+_LONGEST = 10**8  # OpenSpiel counts moves in 32 bits.
+# OpenSpiel asserts a bound on a game's length, dice included. Only tied openings could pass this.
+_NODES_PER_TURN, _NODES_BEFORE_TURNS = 8, 2000
+
+# Each registered name's parameters and their defaults. `dicefort` is any game, from `load`.
+_PARAMETERS: dict[str, dict[str, Any]] = {
+    "dicefort_fortress": {"players": 2, "gambling": False, "stake_unit": 1},
+    "dicefort_fortify": {"players": 2, "teams": 0, "board": ""},
+    "dicefort": {"recipe": ""},
+}
+
+
+def load(
+    game: Game | str, position: object = None, max_turns: int | None = DEFAULT_MAX_TURNS
+) -> SpielGame:
+    """Any game with fair dice as an OpenSpiel game, which begins at `position` if given one."""
+    game = as_game(game)
+    start = None if position is None else game.from_position(position).position()
+    # Quoted, since OpenSpiel's game strings cannot hold commas.
+    recipe = quote(json.dumps([game.name, game.options, start]), safe="")
+    limit = _LONGEST if max_turns is None else max_turns
+    return SpielGame("dicefort", {"recipe": recipe, "max_turns": limit})
+
+
+class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    """All reward comes at the end, which the turn limit also brings about."""
+
+    def __init__(self, name: str, params: dict[str, Any] | None = None) -> None:
+        params = _defaults(name) | (params or {})
+        game, position = _game_and_position(name, params)
+        game.require_fair_dice("OpenSpiel")
+        max_turns = whole_number("max_turns", params["max_turns"], 1, _LONGEST)
+        start = game.started() if position is None else game.from_position(position).array
+        longest = _NODES_PER_TURN * max_turns + _NODES_BEFORE_TURNS
+        self.game, self.setting = game, _Setting(game, start, max_turns, longest)
+        # With more sides, those that are out when a game is truncated have paid nobody.
+        is_zero_sum = game.num_sides == 2
+        info = pyspiel.GameInfo(
+            num_distinct_actions=game.num_actions,
+            max_chance_outcomes=max(FACES, game.num_players),
+            num_players=game.num_players,
+            min_utility=-1.0,
+            max_utility=1.0,
+            utility_sum=0.0 if is_zero_sum else None,
+            max_game_length=longest,
+        )
+        super().__init__(_game_type(name, is_zero_sum), info, params)
+
+    def new_initial_state(self) -> SpielState:
+        return SpielState(self, self.setting.start)
+
+    def state_at(self, state: State) -> SpielState:
+        """One of our states as OpenSpiel's, with no history."""
+        return SpielState(self, self.game.check_state(state).array)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
+        if params:
+            raise ValueError(f"observations take no parameters, but were given {params}")
+        return _Observer(self.game, bool(iig_obs_type and iig_obs_type.perfect_recall))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own pickling drops a Python game's attributes."""
+        return SpielGame, (self.get_type().short_name, self.get_parameters())
+
+
+class _Setting(NamedTuple):
+    game: Game
+    start: Ints
+    max_turns: int
+    longest: int
+
+    def __deepcopy__(self, memo: object) -> _Setting:
+        """OpenSpiel clones a state by copying all its attributes."""
+        return self
+
+
+class SpielState(pyspiel.State):  # type: ignore[misc]
+    """Chance outcome `i` is the face `i + 1`."""
+
+    def __init__(self, game: SpielGame, array: Ints) -> None:
+        super().__init__(game)
+        self._setting, self._turns, self._nodes = game.setting, 0, 0
+        self._bytes = array.tobytes()
+
+    @property
+    def game_state(self) -> State:
+        """Our state, at a decision or an ending."""
+        if self._array[DIE]:
+            raise ValueError("a die must land first: this is a chance node")
+        return State(self._setting.game, self._array)
+
+    @property
+    def _array(self) -> Ints:
+        return np.frombuffer(self._bytes, np.int64)
+
+    def current_player(self) -> Any:
+        mover, die = self._array[[MOVER, DIE]].tolist()
+        if self._nodes >= self._setting.longest:
+            return pyspiel.PlayerId.TERMINAL
+        if die:
+            return pyspiel.PlayerId.CHANCE
+        if mover == NOBODY or self._turns >= self._setting.max_turns:
+            return pyspiel.PlayerId.TERMINAL
+        return mover
+
+    def is_terminal(self) -> bool:
+        return bool(self.current_player() == pyspiel.PlayerId.TERMINAL)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        faces = int(self._array[DIE])
+        return [(face, 1 / faces) for face in range(faces)]
+
+    def returns(self) -> list[float]:
+        game, start = self._setting[:2]
+        if not self.is_terminal():
+            return [0.0] * game.num_players
+        now, before = game.returns(np.array([self._array, start]))
+        returns: list[float] = (now - before).tolist()
+        return returns
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.game_state.legal_actions()
+
+    def _apply_action(self, action: int) -> None:
+        game, array = self._setting.game, self._array.copy()
+        if self.is_terminal():
+            raise IllegalActionError("the game is over, so no action is legal")
+        if array[DIE]:
+            face = 1 + whole_number("a chance outcome", action, 0, int(array[DIE]) - 1)
+            game.kernels.land(game.config, array, face, game.new_scratch())
+        elif game.masks(array[None])[0, game.check_action(action)]:
+            self._turns += game.kernels.play(game.config, array, action, 0)
+        else:
+            raise IllegalActionError(game.why_illegal(array, action))
+        self._bytes = array.tobytes()
+        self._nodes += 1
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player == pyspiel.PlayerId.CHANCE:
+            return f"roll {action + 1}"
+        return self._setting.game.describe(action)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _read_state, (self.get_game(), self.serialize())
+
+    def __str__(self) -> str:
+        """The position alone, so that algorithms keyed by text merge transpositions."""
+        if self._array[DIE]:
+            return f"rolling {self._array.tolist()}"
+        return json.dumps(self.game_state.position())
+
+
+class _Observer:
+    """OpenSpiel's `PyObserver`. With perfect recall a view is the whole history, as text."""
+
+    def __init__(self, game: Game, recalls: bool) -> None:
+        self._game, self._recalls = game, recalls
+        self.tensor = None if recalls else np.zeros(game.observation_size, np.float32)
+        self.dict = {} if recalls else {"observation": self.tensor}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        if self.tensor is not None:
+            self.tensor[:] = self._game.observations(state._array[None], np.array([player]))[0]
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        return str(state.history_str() if self._recalls else state)
+
+
+class BotPlayer:
+    """Lets an OpenSpiel bot play wherever one of our agents can. It is shown no history."""
+
+    def __init__(self, bot: Any, spiel_game: SpielGame) -> None:
+        self.bot, self.spiel_game, self.game = bot, spiel_game, spiel_game.game
+        self.name = type(bot).__name__
+
+    def choose(self, state: State) -> int:
+        return int(self.bot.step(self.spiel_game.state_at(state)))
+
+
+def _read_state(game: SpielGame, text: str) -> Any:
+    return game.deserialize_state(text)
+
+
+def _defaults(name: str) -> dict[str, Any]:
+    return _PARAMETERS[name] | {"max_turns": DEFAULT_MAX_TURNS}
+
+
+def _game_and_position(name: str, params: dict[str, Any]) -> tuple[Game, object]:
+    if name == "dicefort":
+        game, options, position = json.loads(unquote(params["recipe"]) or '["fortress", {}, null]')
+        return make_game(game, **options), position
+    options = {
+        "num_players" if key == "players" else key: params[key]
+        for key, default in _PARAMETERS[name].items()
+        if params[key] != default
+    }
+    return make_game(name.removeprefix("dicefort_"), **options), None
+
+
+def _game_type(name: str, is_zero_sum: bool = True) -> Any:
+    kinds = pyspiel.GameType
+    return kinds(
+        short_name=name,
+        long_name=name.replace("_", " ").title(),
+        dynamics=kinds.Dynamics.SEQUENTIAL,
+        chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.Information.PERFECT_INFORMATION,
+        utility=kinds.Utility.ZERO_SUM if is_zero_sum else kinds.Utility.GENERAL_SUM,
+        reward_model=kinds.RewardModel.TERMINAL,
+        max_num_players=6,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_defaults(name),
+    )
+
+
+def _register(name: str) -> None:
+    # OpenSpiel drops its factories after Python has shut down, which only a class survives.
+    class Registered(SpielGame):
+        def __init__(self, params: dict[str, Any] | None = None) -> None:
+            super().__init__(name, params)
+
+    pyspiel.register_game(_game_type(name), Registered)
+
+
+for _name in _PARAMETERS:
+    _register(_name)
