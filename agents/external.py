@@ -41,7 +41,10 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
         made = factory(game, seed)
     except Exception as error:
         raise failure_of(spec.target, error) from error
-    return adopt(made, game, seed)
+    try:
+        return adopt(made, game, seed)
+    except ValueError as error:
+        raise AgentError(f"{spec.target} did not make an agent: {error}") from error
 
 
 def adopt(thing: object, game: Game, seed: int | None) -> Agent:

@@ -7,7 +7,7 @@ import math
 
 from dicefort.agents.heuristics.judge import Judge
 from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.engine.bits import count_members
+from dicefort.envs.engine.bits import count_members, has_bit
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify.layout import (
@@ -25,10 +25,10 @@ from dicefort.envs.fortify.rules import has_fort
 from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node
 
 # What each fact adds to the logarithm of a counter's strength.
-FATAL_ROLL = -0.15
-ROOT_OF_DESTINATIONS = 0.05  # For each roll.
+FATAL_ROLL = -0.3
+ROOT_OF_DESTINATIONS = 0.03  # For each roll.
 ROOT_OF_FORTS = 0.75
-YET_TO_PLACE = 1.4  # About what a first fort and an open board are worth.
+YET_TO_PLACE = 1.1  # About what a first fort and an open board are worth.
 
 
 @rule
@@ -53,6 +53,30 @@ def is_saved(config: Ints, state: Ints, seat: int, roll: int) -> bool:
 
 
 @rule
+def is_threatened(config: Ints, state: Ints, side: int) -> bool:
+    """Whether an opponent stands next to one of the side's forts."""
+    for seat in range(config[PLAYERS]):
+        if side_of(config, seat) != side and state[COUNTERS + seat] >= 0:
+            for slot in neighbour_slots(config, state[COUNTERS + seat]):
+                if has_bit(state, forts_at(config, side), config[slot]):
+                    return True
+    return False
+
+
+@rule
+def root_of_forts(config: Ints, state: Ints, seat: int) -> float:
+    """As expected after a round: a 6 may add a fort, and an opponent's 1 may erase one."""
+    side = side_of(config, seat)
+    forts = count_members(state, forts_at(config, side), config[NODE_WORDS])
+    root = now = math.sqrt(forts)
+    if not has_bit(state, forts_at(config, side), state[COUNTERS + seat]):
+        root += (math.sqrt(forts + 1) - now) / FACES
+    if is_threatened(config, state, side):
+        root += (math.sqrt(forts - 1) - now) / FACES
+    return root
+
+
+@rule
 def strength(config: Ints, state: Ints, seat: int, scratch: Ints) -> float:
     if state[COUNTERS + seat] == DESTROYED:
         return 0.0
@@ -65,12 +89,11 @@ def strength(config: Ints, state: Ints, seat: int, scratch: Ints) -> float:
         destinations = count_destinations(config, state, seat, scratch, size)
         mobility += math.sqrt(destinations)
         fatal_rolls += destinations == 0 and not is_saved(config, state, seat, roll)
-    forts = count_members(state, forts_at(config, side_of(config, seat)), config[NODE_WORDS])
     survives = 1 - fatal_rolls / FACES if state[DIE] and seat == state[MOVER] else 1.0
     return survives * math.exp(
         FATAL_ROLL * fatal_rolls
         + ROOT_OF_DESTINATIONS * mobility
-        + ROOT_OF_FORTS * math.sqrt(forts)
+        + ROOT_OF_FORTS * root_of_forts(config, state, seat)
     )
 
 
