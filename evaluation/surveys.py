@@ -36,7 +36,8 @@ class Survey:
         how = "rarely end" if self.truncation_rate > 0.5 else "often do not end"
         return (
             f"{self.agent} games on this board {how}: {self.truncation_rate:.0%} reach the limit "
-            f"of {self.max_turns:,} turns. Fewer lines and more dead ends make games shorter."
+            f"of {self.max_turns:,} turns. Games end sooner with more dead ends, and with "
+            "the board's loops all in one place."
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -104,12 +104,15 @@ def generate(
     out: Annotated[Path, typer.Argument(metavar="FILE.json", help="Where to save the board.")],
     nodes: Annotated[int, typer.Option(help="The number of nodes, 4 to 1,024.")] = 24,
     seed: Seed = 0,
+    style: Annotated[
+        str, typer.Option(help="citadel: loops in the middle, so games end. open: loops all over.")
+    ] = "citadel",
     force: Force = False,
 ) -> None:
     """Make a planar map with a few dead ends, and save it for --board."""
     from dicefort.envs.boards import generate_board, save_board
 
-    board = generate_board(nodes, seed)
+    board = generate_board(nodes, seed, style)
     _save(save_board, board, out, force)
     _print_board(board)
 

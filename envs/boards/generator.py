@@ -5,14 +5,17 @@ Python guarantees, and the arithmetic is exactly rounded on every platform.
 """
 
 import heapq
+import math
 from collections import Counter
 from random import Random
 
 from dicefort.envs.boards.board import MAX_NODES, Board
-from dicefort.envs.checks import whole_number
+from dicefort.envs.checks import one_of, whole_number
 
 MIN_GENERATED_NODES = 4
+STYLES = ("open", "citadel")
 _LINES_PER_NODE = 1.3
+_CITADEL_LOOPS = 15  # More leave room for two sides to settle.
 _ROW_HEIGHT = 0.866
 _WIDTH_TO_HEIGHT = 1.45
 _RAGGEDNESS = 0.25
@@ -24,10 +27,15 @@ _Line = tuple[int, int]
 _STEPS = ((0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1))
 
 
-def generate_board(nodes: int = 24, seed: int = 0) -> Board:
-    """A connected planar map with coordinates, and nodes named "0", "1", ... in reading order."""
+def generate_board(nodes: int = 24, seed: int = 0, style: str = "open") -> Board:
+    """A connected planar map with coordinates, and nodes named "0", "1", ... in reading order.
+
+    An `open` map has its loops all over, and good players can each keep to one for ever.
+    A `citadel` has them in the middle, which the players must then fight for.
+    """
     nodes = whole_number("nodes", nodes, MIN_GENERATED_NODES, MAX_NODES)
     seed = whole_number("seed", seed, 0)
+    one_of("style", style, STYLES)
     rng = Random(seed * (MAX_NODES + 1) + nodes)
     sites = sorted(_grow_island(nodes, rng))
     index = {site: node for node, site in enumerate(sites)}
@@ -37,14 +45,18 @@ def generate_board(nodes: int = 24, seed: int = 0) -> Board:
         for near in _around(site)
         if index.get(near, -1) > node
     ]
-    possible.sort(key=lambda _: rng.random())
-    lines = _add_loops(nodes, _spanning_tree(nodes, possible), possible, rng)
+    if style == "open":
+        possible.sort(key=lambda _: rng.random())
+        lines = _add_loops(nodes, _spanning_tree(nodes, possible), possible, rng)
+    else:
+        lines = _citadel(sites, possible, rng)
     coordinates = {
         str(node): (_jitter(column / 2, rng), _jitter(-row * _ROW_HEIGHT, rng))
         for node, (row, column) in enumerate(sites)
     }
     edges = [(str(first), str(second)) for first, second in lines]
-    return Board.build(edges, name=f"generated-{nodes}-{seed}", coordinates=coordinates)
+    kind = "generated" if style == "open" else style
+    return Board.build(edges, name=f"{kind}-{nodes}-{seed}", coordinates=coordinates)
 
 
 def _around(site: _Site) -> list[_Site]:
@@ -111,3 +123,35 @@ def _add_loops(nodes: int, tree: set[_Line], possible: list[_Line], rng: Random)
                 lines.add(line)
                 degrees.update(line)
     return lines
+
+
+def _citadel(sites: list[_Site], possible: list[_Line], rng: Random) -> set[_Line]:
+    """A tree that branches from the middle, with the most central of the other lines added."""
+
+    def remoteness(line: _Line) -> float:
+        (row, column), (other_row, other_column) = sites[line[0]], sites[line[1]]
+        x, y = (column + other_column) / 4, (row + other_row) * _ROW_HEIGHT / 2
+        return math.sqrt(x * x + y * y) + 1.2 * rng.random()
+
+    outwards = sorted(possible, key=remoteness)
+    lines = _spanning_tree(len(sites), outwards)
+    spare = [line for line in outwards if line not in lines]
+    lines.update(spare[: min(round(len(sites) * _LINES_PER_NODE) - len(lines), _CITADEL_LOOPS)])
+    _chain_dead_ends(len(sites), lines, outwards[::-1])
+    return lines
+
+
+def _chain_dead_ends(nodes: int, lines: set[_Line], possible: list[_Line]) -> None:
+    """Hang one dead end from the next, which makes fewer and longer roads, and no new loop."""
+    degrees = Counter(node for line in lines for node in line)
+    for line in possible:
+        if list(degrees.values()).count(1) <= _dead_ends_wanted(nodes):
+            return
+        if degrees[line[0]] == degrees[line[1]] == 1:
+            for stem in sorted(each for each in lines if not set(each).isdisjoint(line)):
+                if max(degrees[node] for node in stem) > 2:
+                    lines.remove(stem)
+                    lines.add(line)
+                    degrees.subtract(stem)
+                    degrees.update(line)
+                    break

@@ -51,7 +51,7 @@ def test_show_saves_a_picture_but_not_over_a_file(cli, tmp_path):
 def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
     assert cli("boards", "generate", tmp_path / "a.json", "--nodes", 30, "--seed", 2)[0] == 0
     assert cli("boards", "generate", tmp_path / "a.json")[0] == 2
-    assert load_board(tmp_path / "a.json") == generate_board(30, 2)
+    assert load_board(tmp_path / "a.json") == generate_board(30, 2, "citadel")
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,7 @@ def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
         (["show", "marchs"], "did you mean 'marches'"),
         (["show", "marches", "--games", 0], "number of games"),
         (["show", "marches", "--picture", "a.bmp"], ".png or .svg"),
+        (["generate", "a.json", "--style", "citadle"], "did you mean 'citadel'"),
         (["generate", "a.csv"], "must end in .json"),
         (["generate", "a.json", "--nodes", 2000], "nodes must be"),
     ],
@@ -71,6 +72,7 @@ def test_bad_input(cli, arguments, cause, tmp_path, monkeypatch):
     assert cause in error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "teams"), [(3, None), (4, 2)])
 def test_a_survey_agrees_with_games_played_one_by_one(players, teams):
     game = dicefort.make_game("fortify", board="grid3x3", num_players=players, teams=teams)

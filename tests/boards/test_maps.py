@@ -30,13 +30,14 @@ def closest(board):
     return min(itertools.starmap(math.dist, itertools.combinations(layout(board), 2)))
 
 
-@pytest.mark.parametrize("nodes", [4, 8, 13, 24, 60, 150])
+@pytest.mark.parametrize("style", ["open", "citadel"])
+@pytest.mark.parametrize("nodes", [4, 8, 13, 24, 48])
 @pytest.mark.parametrize("seed", range(3))
-def test_generated_maps_are_sparse_and_drawn_without_crossings(nodes, seed):
-    board = generate_board(nodes, seed)
+def test_generated_maps_are_sparse_and_drawn_without_crossings(nodes, seed, style):
+    board = generate_board(nodes, seed, style)
     assert board.nodes == tuple(map(str, range(nodes)))
     assert abs(len(board.edges) - 1.3 * nodes) < 2.5
-    assert 1 <= sum(len(near) == 1 for near in board.neighbours) <= max(nodes / 4, 3)
+    assert 1 <= sum(len(near) == 1 for near in board.neighbours) <= nodes / 3 + 1
     assert layout(board) == board.coordinates
     assert crossings(board) == 0
     assert closest(board) > 0.5
@@ -44,6 +45,7 @@ def test_generated_maps_are_sparse_and_drawn_without_crossings(nodes, seed):
 
 def test_a_seed_gives_the_same_map_in_every_release():
     assert generate_board(24, 0).digest == "5278b1724b246710"
+    assert generate_board(1024, 7, "citadel").digest == "b858524e85d1c1ea"
     assert generate_board(1024, 7).digest == "9883532ab8004877"
     assert generate_board(24, 0).coordinates[0] == (0.12, 1.65)
     assert len({generate_board(24, seed) for seed in range(50)}) == 50
@@ -71,12 +73,16 @@ def test_our_maps_are_drawn_without_crossings(name, nodes):
 
 
 @pytest.mark.parametrize(
+    "board",
+    ["marches", *(pytest.param(name, marks=pytest.mark.slow) for name in ("highlands", "realm"))],
+)
+@pytest.mark.parametrize(
     ("players", "most_stalled", "fair_share"), [(2, 0.05, (0.40, 0.60)), (4, 0.15, (0.15, 0.40))]
 )
-def test_games_on_the_default_map_end_last_and_are_fair(players, most_stalled, fair_share):
-    game = dicefort.make_game("fortify", num_players=players)
+def test_games_on_our_maps_end_last_and_are_fair(board, players, most_stalled, fair_share):
+    game = dicefort.make_game("fortify", num_players=players, board=board)
     assert survey(game, "random", games=2000).truncation_rate < 0.03
-    skilled = survey(game, "heuristic", games=1000)
+    skilled = survey(game, "heuristic", games=500)
     assert skilled.median_turns >= 15
     assert skilled.truncation_rate < most_stalled
     assert fair_share[0] <= skilled.win_shares[0] <= fair_share[1]

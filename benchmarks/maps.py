@@ -1,0 +1,72 @@
+"""Measure Fortify's maps: `python benchmarks/maps.py [built-in | generated | choose]`."""
+
+import argparse
+import itertools
+import statistics
+
+from dicefort.envs.boards import builtin_names, generate_board, load_board
+from dicefort.envs.boards.generator import STYLES
+from dicefort.envs.fortify.game import Fortify
+from dicefort.evaluation.surveys import survey
+
+# For each number of players: the most heuristic games that may stall, and the first mover's share.
+CONDITIONS = {2: (0.05, (0.40, 0.60)), 4: (0.15, (0.15, 0.40))}
+AGENTS = ("random", "heuristic")
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def built_in() -> None:
+    """Each map's median turns and truncation rate for both agents, and the first mover's wins."""
+    for board in sorted(map(load_board, builtin_names()), key=lambda board: len(board.nodes)):
+        for players in CONDITIONS:
+            found = [survey(Fortify(players, board=board), agent, 1000) for agent in AGENTS]
+            lengths = (f"{each.median_turns:,.0f} | {each.truncation_rate:.1%}" for each in found)
+            first = f"{found[1].win_shares[0]:.0%}" if found[1].win_shares else "-"
+            print_row(f"`{board.name}`", players, *lengths, first)
+
+
+def generated() -> None:
+    """The truncation rates of two-player games on seeds 0 to 4, in each style."""
+    for nodes in (12, 24, 48, 100):
+        rates = [
+            statistics.mean(
+                survey(
+                    Fortify(board=generate_board(nodes, seed, style)), agent, 20, seed
+                ).truncation_rate
+                for seed in range(5)
+            )
+            for style in STYLES
+            for agent in AGENTS
+        ]
+        print_row(nodes, *(f"{rate:.0%}" for rate in rates))
+
+
+def meets_conditions(game: Fortify, games: int) -> bool:
+    most_stalled, (least, most) = CONDITIONS[game.num_players]
+    skilled = survey(game, "heuristic", games, seed=1)
+    return (
+        skilled.truncation_rate < most_stalled
+        and skilled.median_turns >= 15
+        and least <= skilled.win_shares[0] <= most
+        and survey(game, "random", games, seed=1).truncation_rate < 0.03
+    )
+
+
+def choose() -> None:
+    """The first seeds whose citadel maps meet the default map's conditions."""
+    for name, nodes in (("highlands", 36), ("realm", 48)):
+        for seed in itertools.count():
+            board = generate_board(nodes, seed, "citadel")
+            if all(meets_conditions(Fortify(players, board=board), 300) for players in CONDITIONS):
+                print_row(name, nodes, seed)
+                break
+
+
+if __name__ == "__main__":
+    jobs = {"built-in": built_in, "generated": generated, "choose": choose}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", nargs="?", choices=jobs, default="built-in")
+    jobs[parser.parse_args().job]()
