@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.solvers import arena as kernels
-from dicefort.agents.solvers.arena import PATIENCE, Arena
+from dicefort.agents.solvers.arena import PATIENCE, Arena, Picks
 from dicefort.agents.solvers.progress import Report, silently
 from dicefort.envs.arrays import Doubles
 from dicefort.envs.engine.rules import FACES
@@ -25,6 +25,7 @@ _MARGIN = 10
 _IMPROVING_SWEEPS = 3
 _URGENCY_SWEEPS = 8
 _KRYLOV_STEPS = 150
+_ROUNDS_TOGETHER = 40
 _MOST_ROUNDS = 200
 
 
@@ -37,11 +38,14 @@ class Solved(NamedTuple):
 
 def solve_arena(arena: Arena, report: Report = silently) -> Solved:
     """Each node's value to its roller. Overwrites the chances of moves that are chosen."""
-    values = np.zeros(len(arena.fatal))
-    picks = np.zeros((len(values), FACES), np.uint8)
-    kernels.improve(arena, values, picks, -math.inf)
+    return _improve_together(arena, _ROUNDS_TOGETHER, report) or _improve_by_turns(arena)
+
+
+def _improve_together(arena: Arena, rounds: int, report: Report = silently) -> Solved | None:
+    """Everyone switches at once. That is fast, but if both players choose it can go in circles."""
+    values, picks = _first_plan(arena)
     tolerance = _FIRST_TOLERANCE
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         switches = sum(
             kernels.improve(arena, values, picks, _MARGIN * tolerance)
             for _ in range(_IMPROVING_SWEEPS)
@@ -50,12 +54,47 @@ def solve_arena(arena: Arena, report: Report = silently) -> Solved:
         was_settled = _evaluate(arena, values, tolerance)
         report(0.9 * math.log(tolerance) / math.log(_LAST_TOLERANCE))
         if was_settled and not switches and tolerance == _LAST_TOLERANCE:
-            urgency = _urgency(arena, values)
-            if urgency.all():
-                return Solved(values, np.log(urgency) / math.log(PATIENCE))
-            kernels.stall(arena, values, urgency, picks)
+            if solved := _prove(arena, arena, values, picks):
+                return solved
             _evaluate(arena, values, tolerance)
-    raise ValueError(f"some games last so long that {_MOST_ROUNDS} rounds left their values unsure")
+    return None
+
+
+def _improve_by_turns(arena: Arena) -> Solved:
+    """One player switches only against the other's best response, so every round is a gain."""
+    count = len(arena.fatal)
+    both = Arena.join([arena._replace(targets=arena.targets + np.uint32(count)), arena])
+    leads = np.arange(2 * count)[:, None] < count
+    leader, responder = (both._replace(options=both.options * own) for own in (leads, ~leads))
+    _, picks = _first_plan(leader)
+    for _ in range(_MOST_ROUNDS):
+        if not (response := _improve_together(responder, _MOST_ROUNDS)):
+            break
+        if kernels.improve(leader, response.values, picks, _MARGIN * _LAST_TOLERANCE):
+            continue
+        if solved := _prove(both, leader, response.values, picks):
+            return Solved(solved.values[:count], solved.delays[:count])
+    raise ValueError("some games last so long that their values cannot be made sure")
+
+
+def _first_plan(arena: Arena) -> tuple[Doubles, Picks]:
+    values = np.zeros(len(arena.fatal))
+    picks = np.zeros((len(values), FACES), np.uint8)
+    kernels.improve(arena, values, picks, -math.inf)
+    return values, picks
+
+
+def _prove(arena: Arena, choosers: Arena, values: Doubles, picks: Picks) -> Solved | None:
+    """Accept values that no move improves on; or else switch the `choosers` who can stall."""
+    urgency = np.zeros_like(values)
+    sweeps, reached = 0, -1
+    while reached < (reached := int(np.count_nonzero(urgency))) or sweeps < _URGENCY_SWEEPS:
+        kernels.raise_urgency(arena, values, urgency)
+        sweeps += 1
+    if urgency.all():
+        return Solved(values, np.log(urgency) / math.log(PATIENCE))
+    kernels.stall(choosers, values, urgency, picks)
+    return None
 
 
 def _evaluate(arena: Arena, values: Doubles, tolerance: float) -> bool:
@@ -91,13 +130,3 @@ def _evaluate(arena: Arena, values: Doubles, tolerance: float) -> bool:
     values += step * size if np.isfinite(step).all() else residual
     np.clip(values, -1, 1, out=values)
     return False
-
-
-def _urgency(arena: Arena, values: Doubles) -> Doubles:
-    """Positive exactly where the side ahead can force progress."""
-    urgency = np.zeros_like(values)
-    sweeps, reached = 0, -1
-    while reached < (reached := int(np.count_nonzero(urgency))) or sweeps < _URGENCY_SWEEPS:
-        kernels.raise_urgency(arena, values, urgency)
-        sweeps += 1
-    return urgency

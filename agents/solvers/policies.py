@@ -15,9 +15,9 @@ Policy = Callable[[Ints], Doubles]
 Players = tuple[Policy | None, Policy | None]
 """Each seat's policy, or None where it plays its best."""
 
-STATES_AT_ONCE = 4096
+STATES_AT_ONCE = 2048
 
-_PROBED_AT_ONCE = 256
+_PROBED_AT_ONCE = 128
 _SAME_CHANCE = 1e-6
 _SUM_TOLERANCE = 1e-3
 _ALL_FINE = -1

@@ -19,7 +19,7 @@ from dicefort.envs.tree import Moves, roll_every_way
 NodeFinder = Callable[[Ints], np.ndarray]
 """From states that are about to roll, to their nodes."""
 
-_POSITIONS_AT_ONCE = STATES_AT_ONCE // 4
+_POSITIONS_AT_ONCE = STATES_AT_ONCE // 2
 
 
 def arena_parts(

@@ -30,13 +30,12 @@ def findings(game: Fortress, table: Doubles) -> dict[str, Any]:
     }
     if game.gambling:
         own, enemy = states[:, stake_at(0)], states[:, stake_at(1)]
+        at_equal_stakes = (2 * wins - 1) * (own + enemy) / 2
         found |= {
             "first_mover_stake": float(chances @ own),
             "second_mover_stake": float(chances @ enemy),
             "first_mover_net_coins": float(chances @ (wins * enemy - (1 - wins) * own)),
-            "first_mover_net_coins_at_equal_stakes": float(
-                chances @ ((wins - 0.5) * (own + enemy))
-            ),
+            "first_mover_net_coins_at_equal_stakes": float(chances @ at_equal_stakes),
         }
     return found
 

@@ -19,12 +19,12 @@ from dicefort.agents.solvers.fortress.fronts import (
     wall_attacks,
 )
 from dicefort.agents.solvers.policies import STATES_AT_ONCE, Players, Policy
-from dicefort.agents.solvers.progress import Report
+from dicefort.agents.solvers.progress import Report, silently
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.threads import in_parallel
 from dicefort.envs.fortress.game import Fortress
-from dicefort.envs.fortress.layout import HIGHEST_WALL
+from dicefort.envs.fortress.layout import HIGHEST_WALL, WALL_DICE
 
 _LANES = 32
 _SETTLED = 1e-12
@@ -46,10 +46,15 @@ class _Bundle(NamedTuple):
 
 
 def value_tables(
-    game: Fortress, players: Players, report: Report, endless: float = 0.0
+    game: Fortress,
+    players: Players,
+    report: Report = silently,
+    endless: float = 0.0,
+    wall_dice: int = 2 * WALL_DICE,
 ) -> tuple[Doubles, Doubles]:
     """For each seat to move, its expected reward by its own front and the enemy's.
 
+    Only positions with at most `wall_dice` dice in both walls together are filled in.
     With best play on both sides, iteration starts from `endless`, what a game without end is
     worth to seat 0. Every start gives the same table: neither player can gain by stalling.
     """
@@ -57,7 +62,7 @@ def value_tables(
     alike = players[0] is players[1] and not endless
     first = np.zeros((count, count))
     tables = first, first if alike else np.zeros((count, count))
-    stages = [list(_bundles(game, dice, alike)) for dice in range(2, 2 * SIZES[-1] + 1)]
+    stages = [list(_bundles(game, dice, alike)) for dice in range(2, wall_dice + 1)]
     total, done = sum(bundle.work for stage in stages for bundle in stage), []
 
     def solve_bundle(bundle: _Bundle) -> None:
@@ -115,13 +120,14 @@ class _Side:
             return
         self.chances = np.empty((len(graph.actions), lanes))
         self.leaves = np.empty((rows, lanes))
-        for first in range(0, rows, STATES_AT_ONCE // lanes):
-            part = slice(first, first + STATES_AT_ONCE // lanes)
-            own, enemy = self.own[part], self.enemy[part]
+        # Whole lanes at a time: an agent that looks ahead then meets the same outcomes often.
+        step = max(STATES_AT_ONCE // rows, 1)
+        for first in range(0, lanes, step):
+            own, enemy = (each[:, first : first + step].T for each in (self.own, self.enemy))
             answer = policy(fronts.decisions(game, seat, own.ravel(), enemy.ravel()))
-            answer = answer.reshape(len(own), lanes, -1)
-            _mean_exits(attacks, own, enemy, answer, self.exits[part], self.leaves[part])
-            _fight_chances(graph.starts[first:], graph.actions, answer, self.chances)
+            answer = answer.reshape(len(own), rows, -1)
+            _mean_exits(attacks, self.own, self.enemy, first, answer, self.exits, self.leaves)
+            _fight_chances(graph.starts, graph.actions, first, answer, self.chances)
 
     def sweep(self, enemy: "_Side", exits: Doubles | None = None) -> None:
         graph, exits = self.fights, self.exits if exits is None else exits
@@ -189,23 +195,31 @@ def _best_exits(attacks: _Attacks, own: Ints, enemy: Ints, exits: Doubles) -> No
 
 @kernel
 def _mean_exits(
-    attacks: _Attacks, own: Ints, enemy: Ints, answer: Doubles, exits: Doubles, leaves: Doubles
+    attacks: _Attacks,
+    own: Ints,
+    enemy: Ints,
+    first: int,
+    answer: Doubles,
+    exits: Doubles,
+    leaves: Doubles,
 ) -> None:
-    """`leaves` is the chance that the policy attacks a wall."""
+    """`answer` is for the lanes from `first` on. `leaves` is its chance of attacking a wall."""
     starts, actions = attacks[:2]
-    for row in range(len(own)):
-        for lane in range(own.shape[1]):
+    for lane in range(first, first + len(answer)):
+        for row in range(len(own)):
             front = enemy[row, lane]
             exits[row, lane] = leaves[row, lane] = 0
             for attack in range(starts[front], starts[front + 1]):
-                chance = answer[row, lane, actions[attack]]
+                chance = answer[lane - first, row, actions[attack]]
                 exits[row, lane] += chance * _attack_value(attacks, attack, own[row, lane], front)
                 leaves[row, lane] += chance
 
 
 @kernel
-def _fight_chances(starts: Ints, actions: Ints, answer: Doubles, chances: Doubles) -> None:
-    for row in range(len(answer)):
-        for lane in range(answer.shape[1]):
+def _fight_chances(
+    starts: Ints, actions: Ints, first: int, answer: Doubles, chances: Doubles
+) -> None:
+    for lane in range(len(answer)):
+        for row in range(answer.shape[1]):
             for fight in range(starts[row], starts[row + 1]):
-                chances[fight, lane] = answer[row, lane, actions[fight]]
+                chances[fight, first + lane] = answer[lane, row, actions[fight]]
