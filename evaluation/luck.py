@@ -6,12 +6,12 @@ evaluator, the more variance goes with it.
 
 import numpy as np
 
-from dicefort.agents.heuristics import heuristic_evaluator
+from dicefort.agents.heuristics import judge_of
+from dicefort.agents.heuristics.judge import HeuristicEvaluator
 from dicefort.agents.solvers import Solution, is_solvable, solve
 from dicefort.agents.specs import load_agent
 from dicefort.agents.values import Evaluator
 from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.engine.rules import DIE
 from dicefort.envs.game import Game
 from dicefort.envs.tree import afterstates, roll_every_way
 from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD
@@ -44,16 +44,13 @@ class LuckMeter(Watcher):
         self.luck = self._standing - opening.mean(axis=1)
 
     def follow(self, played: Round, step: Step) -> None:
-        rows = step.rows
-        reached = played.for_agent(self._values(step.after), rows)
-        expected = reached.copy()
-        moved = afterstates(played.game, step.before, step.actions)
-        rolling = np.flatnonzero(moved[:, DIE])
-        for first in range(0, len(rolling), _STATES_AT_ONCE):
-            some = rolling[first : first + _STATES_AT_ONCE]
-            outcomes = roll_every_way(played.game, moved[some])
-            means = outcomes.expectation(self._values(outcomes.states))
-            expected[some] = played.for_agent(means, rows[some])
+        rows, game = step.rows, played.game
+        moved = afterstates(game, step.before, step.actions)
+        came_and_mean = np.empty((2, len(rows), game.num_players))
+        for first in range(0, len(rows), _STATES_AT_ONCE):
+            some = slice(first, first + _STATES_AT_ONCE)
+            came_and_mean[:, some] = self._weigh_dice(moved[some], step.after[some])
+        reached, expected = (played.for_agent(values, rows) for values in came_and_mean)
         self.luck[rows] += reached - expected
         self.costs = self._standing[rows] - expected
         self._standing[rows] = reached
@@ -71,6 +68,21 @@ class LuckMeter(Watcher):
         """What to take from the reward of each game of the round that has ended."""
         return self.weights * self.luck
 
+    def _weigh_dice(self, moved: Ints, reached: Ints) -> tuple[Doubles, Doubles]:
+        """The values of the states that afterstates `reached`, and of all that they could have."""
+        outcomes = roll_every_way(self.evaluator.game, moved)
+        values = self._values(outcomes.states)
+        parents = np.repeat(np.arange(len(moved)), np.diff(outcomes.starts))
+        came = (outcomes.states[outcomes.children] == reached[parents]).all(axis=1)
+        places = np.full(len(moved), -1)
+        places[parents[came]] = outcomes.children[came]
+        if (places < 0).any():
+            raise ValueError(
+                f"{self.evaluator.game} reached a state that its rules do not list as an outcome, "
+                "so luck cannot be measured (--no-luck)"
+            )
+        return values[places], outcomes.expectation(values)
+
     def _values(self, states: Ints) -> Doubles:
         values = np.asarray(self.evaluator.values(states), np.float64)
         if values.shape != (len(states), self.evaluator.game.num_players):
@@ -82,7 +94,9 @@ class LuckMeter(Watcher):
 
 def reference_evaluator(game: Game) -> tuple[Evaluator, bool]:
     """The exact table if the game can be solved, or else the heuristic's estimate; and which."""
-    return (solve(game), True) if is_solvable(game) else (heuristic_evaluator(game), False)
+    if is_solvable(game):
+        return solve(game), True
+    return _ThriftyHeuristic(game, judge_of(game)), False
 
 
 def luck_meter(luck: object, game: Game) -> LuckMeter | None:
@@ -131,3 +145,18 @@ class _Weighing:
         best = float(np.clip(shared / of_luck, 0, 1))
         least, full = (of_rewards - 2 * w * shared + w * w * of_luck for w in (best, 1))
         return best if least < (1 - _WORTHWHILE_SAVING) * full else 1.0
+
+
+class _ThriftyHeuristic(HeuristicEvaluator):
+    """Judges equal states once. In Fortify, most of a turn's rolls offer the same destinations."""
+
+    def _score(self, states: Ints) -> Doubles:
+        if not self.before_roll:
+            return super()._score(states)
+        # Sorting hashes is several times faster than sorting rows.
+        multipliers = np.random.default_rng(0).integers(1 << 63, size=states.shape[1]) | 1
+        _, firsts, copies = np.unique(states @ multipliers, return_index=True, return_inverse=True)
+        values = super()._score(states[firsts])[copies]
+        collided = (states[firsts][copies] != states).any(axis=1)
+        values[collided] = super()._score(states[collided])
+        return values

@@ -66,8 +66,9 @@ class Round:
     def by_side(self, values: Doubles) -> Doubles:
         """(games, sides) from (games, seats)."""
         game = self.game
-        means: Doubles = values.reshape(-1, game.num_players // game.num_sides, game.num_sides)
-        return means.mean(axis=1)
+        teams = values.reshape(-1, game.num_players // game.num_sides, game.num_sides)
+        means: Doubles = teams.mean(axis=1)
+        return means
 
     def for_agent(self, values: Doubles, rows: Ints | slice = slice(None)) -> Doubles:
         """From (rows, seats) values, those of the agent's side."""

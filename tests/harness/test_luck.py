@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 
 import dicefort
+from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.envs.replay import Replay
 from dicefort.evaluation.exact import exact_match, exploitability
-from dicefort.evaluation.luck import luck_meter
+from dicefort.evaluation.luck import luck_meter, reference_evaluator
 from dicefort.evaluation.matches import Match
 from support import variants
 
@@ -127,6 +128,17 @@ def test_the_command_shows_regret_blunders_and_exploitability(cli, house, tmp_pa
     assert f"{exploitability('random', house):+.4f}" in out
     assert "Worst blunders" in out
     assert (tmp_path / "a.html").read_text(encoding="utf-8").count("<img") == 1 + 5
+
+
+@pytest.mark.parametrize("variant", ["fortress-3", "fortify", "fortify-2v2"])
+def test_an_unsolved_game_is_judged_as_the_heuristic_does(variant):
+    game = variants.make(variant)
+    batch = game.batch(500)
+    for _ in range(8):
+        batch.step(batch.random_actions())
+    evaluator, is_exact = reference_evaluator(game)
+    assert not is_exact
+    assert (evaluator.values(batch.states) == heuristic_evaluator(game).values(batch.states)).all()
 
 
 def test_loaded_dice_get_raw_results_and_a_note():
