@@ -25,10 +25,14 @@ from dicefort.envs.fortify.rules import has_fort
 from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node
 
 # What each fact adds to the logarithm of a counter's strength.
-FATAL_ROLL = -0.3
-ROOT_OF_DESTINATIONS = 0.03  # For each roll.
+FATAL_ROLL = -0.15
+ROOT_OF_DESTINATIONS = 0.05  # For each roll.
 ROOT_OF_FORTS = 0.75
-YET_TO_PLACE = 1.1  # About what a first fort and an open board are worth.
+YET_TO_PLACE = 1.4  # About what a first fort and an open board are worth.
+
+# The share of a fort that counts while one roll could add or erase it. At a full sixth, the judge
+# counts on it so much that deeper search plays worse.
+FORT_ONE_ROLL_AWAY = 0.1
 
 
 @rule
@@ -65,14 +69,14 @@ def is_threatened(config: Ints, state: Ints, side: int) -> bool:
 
 @rule
 def root_of_forts(config: Ints, state: Ints, seat: int) -> float:
-    """As expected after a round: a 6 may add a fort, and an opponent's 1 may erase one."""
+    """Allowing for the next rolls: a 6 may add a fort, and an opponent's 1 may erase one."""
     side = side_of(config, seat)
     forts = count_members(state, forts_at(config, side), config[NODE_WORDS])
     root = now = math.sqrt(forts)
     if not has_bit(state, forts_at(config, side), state[COUNTERS + seat]):
-        root += (math.sqrt(forts + 1) - now) / FACES
+        root += FORT_ONE_ROLL_AWAY * (math.sqrt(forts + 1) - now)
     if is_threatened(config, state, side):
-        root += (math.sqrt(forts - 1) - now) / FACES
+        root += FORT_ONE_ROLL_AWAY * (math.sqrt(forts - 1) - now)
     return root
 
 
