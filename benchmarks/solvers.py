@@ -24,7 +24,7 @@ def graph_of(lines: str) -> nx.Graph:
 
 
 # Two boards of 10 nodes with no symmetry. Safe cycles far apart make for long games.
-LONG_GAMES = graph_of("ab bc ca cd de eg fg gh hi if fh aj")
+LONG_GAMES = graph_of("ab bc ca aj cd de ef eg fg fh fi gh hi")
 DENSE = nx.complement(graph_of("ab bc cd de ef fg gh hi cj"))
 
 

@@ -25,6 +25,10 @@ _MARGIN = 10
 _IMPROVING_SWEEPS = 3
 _URGENCY_SWEEPS = 8
 _KRYLOV_STEPS = 150
+_LEAST_SHRINK = 0.1
+# While many moves still change, it is enough for a round to shrink the error by this factor.
+_ROUGH_SHRINK = 0.02
+_ROUGH_ROUNDS = 12
 _ROUNDS_TOGETHER = 40
 _MOST_ROUNDS = 200
 
@@ -45,13 +49,13 @@ def _improve_together(arena: Arena, rounds: int, report: Report = silently) -> S
     """Everyone switches at once. That is fast, but if both players choose it can go in circles."""
     values, picks = _first_plan(arena)
     tolerance = _FIRST_TOLERANCE
-    for _ in range(rounds):
+    for done in range(rounds):
         switches = sum(
             kernels.improve(arena, values, picks, _MARGIN * tolerance)
             for _ in range(_IMPROVING_SWEEPS)
         )
         tolerance = max(tolerance * _TIGHTENING, _LAST_TOLERANCE)
-        was_settled = _evaluate(arena, values, tolerance)
+        was_settled = _evaluate(arena, values, tolerance, roughly=done < _ROUGH_ROUNDS)
         report(0.9 * math.log(tolerance) / math.log(_LAST_TOLERANCE))
         if was_settled and not switches and tolerance == _LAST_TOLERANCE:
             if solved := _prove(arena, arena, values, picks):
@@ -97,8 +101,8 @@ def _prove(arena: Arena, choosers: Arena, values: Doubles, picks: Picks) -> Solv
     return None
 
 
-def _evaluate(arena: Arena, values: Doubles, tolerance: float) -> bool:
-    """Bring `values` to those of the present chances; return whether they already were.
+def _evaluate(arena: Arena, values: Doubles, tolerance: float, roughly: bool = False) -> bool:
+    """Bring `values` towards those of the present chances; return whether they were there.
 
     Plain sweeps can need many thousands where games are long, hence a Krylov method.
     """
@@ -122,10 +126,9 @@ def _evaluate(arena: Arena, values: Doubles, tolerance: float) -> bool:
     if size <= tolerance:
         return bool(stale <= tolerance)
     system = LinearOperator((len(values),) * 2, lambda error: change(error, 0.0), dtype=float)
+    shrink = float(np.clip(tolerance / size, _ROUGH_SHRINK if roughly else 0, _LEAST_SHRINK))
     with np.errstate(all="ignore"):
-        step, _ = bicgstab(
-            system, residual / -size, rtol=min(tolerance / size, 0.1), maxiter=_KRYLOV_STEPS
-        )
+        step, _ = bicgstab(system, residual / -size, rtol=shrink, maxiter=_KRYLOV_STEPS)
     # The method can break down; the sweeps that made the residual are always a step forward.
     values += step * size if np.isfinite(step).all() else residual
     np.clip(values, -1, 1, out=values)
