@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 else:
     pyspiel = import_extra("pyspiel", "openspiel")
 
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _LONGEST = 10**8  # OpenSpiel counts moves in 32 bits.
 # OpenSpiel asserts a bound on a game's length, dice included. Only tied openings could pass this.
 _NODES_PER_TURN, _NODES_BEFORE_TURNS = 8, 2000
@@ -103,7 +104,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: SpielGame, array: Ints) -> None:
         super().__init__(game)
         self._setting, self._turns, self._nodes = game.setting, 0, 0
-        self._bytes = array.tobytes()
+        self._move_to(array)
 
     @property
     def game_state(self) -> State:
@@ -116,18 +117,18 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def _array(self) -> Ints:
         return np.frombuffer(self._bytes, np.int64)
 
-    def current_player(self) -> Any:
-        mover, die = self._array[[MOVER, DIE]].tolist()
-        if self._nodes >= self._setting.longest:
-            return pyspiel.PlayerId.TERMINAL
-        if die:
-            return pyspiel.PlayerId.CHANCE
-        if mover == NOBODY or self._turns >= self._setting.max_turns:
-            return pyspiel.PlayerId.TERMINAL
-        return mover
+    def _move_to(self, array: Ints) -> None:
+        setting = self._setting
+        self._bytes, self._player = array.tobytes(), _CHANCE if array[DIE] else int(array[MOVER])
+        is_done = not array[DIE] and (array[MOVER] == NOBODY or self._turns >= setting.max_turns)
+        if is_done or self._nodes >= setting.longest:
+            self._player = _TERMINAL
+
+    def current_player(self) -> int:
+        return self._player
 
     def is_terminal(self) -> bool:
-        return bool(self.current_player() == pyspiel.PlayerId.TERMINAL)
+        return self._player == _TERMINAL
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         faces = int(self._array[DIE])
@@ -155,11 +156,11 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             self._turns += game.kernels.play(game.config, array, action, 0)
         else:
             raise IllegalActionError(game.why_illegal(array, action))
-        self._bytes = array.tobytes()
         self._nodes += 1
+        self._move_to(array)
 
     def _action_to_string(self, player: int, action: int) -> str:
-        if player == pyspiel.PlayerId.CHANCE:
+        if player == _CHANCE:
             return f"roll {action + 1}"
         return self._setting.game.describe(action)
 

@@ -34,7 +34,3 @@ class Renderer:
         if self._window is not None:
             self._window.close()
             self._window = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy opens a window of its own."""
-        return {**vars(self), "_window": None}

@@ -1,0 +1,115 @@
+import copy
+import json
+import pickle
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import dicefort
+from support.variants import FAIR_VARIANTS, make
+
+pyspiel = pytest.importorskip("pyspiel")
+openspiel = pytest.importorskip("dicefort.envs.adapters.openspiel")
+
+
+@pytest.mark.parametrize("variant", FAIR_VARIANTS)
+def test_random_sim_test(variant):
+    game = openspiel.load(make(variant), max_turns=15)
+    pyspiel.random_sim_test(game, num_sims=1, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "variant"),
+    [
+        ("dicefort_fortress", "fortress"),
+        ("dicefort_fortress(players=4,gambling=true,stake_unit=3)", "fortress-4-money"),
+        ("dicefort_fortify(players=3,board=grid3x3)", "fortify-3"),
+        ("dicefort_fortify(players=4,teams=2,max_turns=30)", "fortify-2v2"),
+    ],
+)
+def test_games_load_by_name(name, variant):
+    game = pyspiel.load_game(name)
+    assert game.game == make(variant)
+    pyspiel.random_sim_test(game, num_sims=1, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize("variant", ["fortress-3", "fortify-3"])
+def test_chance_nodes_are_the_dice_of_our_own_states(variant):
+    game, rng = make(variant), np.random.default_rng(0)
+    theirs = openspiel.load(game).new_initial_state()
+    state, _, dice = game.open(1)
+    while True:
+        for face in dice:
+            assert theirs.is_chance_node()
+            theirs.apply_action(face - 1)
+        assert theirs.game_state == state
+        if state.is_over:
+            break
+        assert theirs.legal_actions() == state.legal_actions()
+        assert theirs.observation_tensor(0) == state.observe(0)["observation"].tolist()
+        action = int(rng.choice(state.legal_actions()))
+        theirs.apply_action(action)
+        state, _, dice = state.advance(action, 1 + len(theirs.history()))
+    assert theirs.is_terminal() and theirs.returns() == state.returns()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))])
+def test_games_and_states_can_be_copied(clone):
+    game = pyspiel.load_game("dicefort_fortify(board=petersen)")
+    state = game.new_initial_state().child(1)
+    assert clone(game).game == game.game
+    assert str(clone(state).child(3)) == str(state.child(3))
+
+
+def test_mistakes_are_refused():
+    with pytest.raises(ValueError, match="fair dice"):
+        openspiel.load(make("fortress-loaded"))
+    state = openspiel.load("fortify").new_initial_state()
+    with pytest.raises(ValueError, match="chance outcome"):
+        state.apply_action(2)
+    with pytest.raises(ValueError, match="illegal"):
+        state.child(0).apply_action(48)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "position", "least_states"),
+    [
+        (
+            dicefort.make_game("fortify", board=nx.Graph(["ab", "bc", "ca", "cd"])),
+            None,
+            500,
+        ),
+        (
+            dicefort.make_game("fortress"),
+            {"to_move": 0, "walls": [[5], [6]], "monsters": [[2], [3]]},
+            40,
+        ),
+        (
+            dicefort.make_game("fortress"),
+            {"to_move": 1, "walls": [[4, 6], [5]], "monsters": [[1], [2, 3]]},
+            250,
+        ),
+    ],
+    ids=["fortify-4-nodes", "fortress-1-wall-each", "fortress-2-walls-to-1"],
+)
+def test_openspiels_value_iteration_agrees_with_our_solver(game, position, least_states):
+    pytest.importorskip("cvxpy")
+    from open_spiel.python.algorithms.value_iteration import value_iteration
+
+    usual_depth = sys.getrecursionlimit()
+    sys.setrecursionlimit(20_000)  # OpenSpiel lists the states depth first.
+    try:
+        theirs = openspiel.load(game, position, max_turns=None)
+        values = value_iteration(theirs, depth_limit=-1, threshold=1e-9, cyclic_game=True)
+    finally:
+        sys.setrecursionlimit(usual_depth)
+    solution, differences = dicefort.solve(game), []
+    for text, value_to_seat_0 in values.items():
+        if (mover := json.loads(text)["to_move"]) is not None:
+            ours = solution.value(game.from_position(json.loads(text)))
+            differences.append(abs((-ours if mover else ours) - value_to_seat_0))
+    print(f"{len(differences)} decisions differ by at most {max(differences):.1e}")
+    assert len(differences) >= least_states and max(differences) < 1e-5
