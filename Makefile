@@ -15,3 +15,17 @@ lint: linked
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p dicefort
 	PYTHONPATH=build/linked $(BIN)/lint-imports --no-logo
+
+.PHONY: pipelines test-oldest
+
+pipelines:
+	$(BIN)/python examples/pipelines/run_all.py
+
+# MoviePy, for RecordVideo's test, stays out of the main environment: it would hold Pillow back.
+OLDEST := gymnasium==1.2.2 pettingzoo==1.26.1 \
+	moviepy==2.2.1 decorator imageio imageio-ffmpeg proglog python-dotenv tqdm
+TESTS ?= tests
+
+test-oldest:
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target build/oldest $(OLDEST)
+	PYTHONPATH="$(CURDIR)/build/oldest" $(BIN)/python -m pytest -m "not slow" $(TESTS)
