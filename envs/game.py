@@ -28,6 +28,8 @@ class Game(ABC):
     name: ClassVar[str]
     rules: ClassVar[Rules]
     observation_version: ClassVar[int] = 0
+    usual_config: ClassVar[Mapping[int, int]] = {}
+    """Values of config fields, by index. Where all hold, batches use code compiled for them."""
     fair_dice = True
     hidden_fields: slice | None = None
     """The part of a state's array that no player can see."""

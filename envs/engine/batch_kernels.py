@@ -1,93 +1,69 @@
-"""The CPU loops that run `stepping` over many games."""
+"""The CPU loops that run `batch_rules` over many games."""
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
-from dicefort.envs.arrays import Flags, Floats, Ints, Masks
-from dicefort.envs.engine.compile import kernel, rule
-from dicefort.envs.engine.dice import branch
-from dicefort.envs.engine.rules import MOVER, NOBODY, Rules, copy_state, is_legal
-from dicefort.envs.engine.stepping import (
-    RUNNING,
-    STREAM_KEY,
-    TERMINATED,
-    TRUNCATED,
-    random_action,
-    stepping,
-    write_mask,
+import numpy as np
+
+from dicefort.envs.arrays import Ints
+from dicefort.envs.engine.batch_rules import (
+    CHECK,
+    PICK,
+    SHOW,
+    BatchArrays,
+    batch_rules,
+    is_refused,
 )
+from dicefort.envs.engine.compile import kernel, routine, rule
+from dicefort.envs.engine.crew import crew_kernel
+from dicefort.envs.engine.dice import branch
+from dicefort.envs.engine.rules import Rules
+from dicefort.envs.engine.stepping import STREAM_KEY, random_action
 
 
-class BatchArrays(NamedTuple):
-    """A batch's memory. The first axis of each array is the game."""
-
-    states: Ints
-    final_states: Ints
-    clocks: Ints
-    observations: Floats
-    masks: Masks
-    to_move: Ints
-
-
-class BatchKernels(NamedTuple):
-    begin: Callable[..., None]
-    step: Callable[..., None]
-    show: Callable[..., None]
+@rule
+def _game_at(batch: BatchArrays, entry: int) -> int:
+    """The compiler then knows that the index is not negative, and stops testing for that."""
+    game: int = max(batch.rows[entry], 0)
+    return game
 
 
 @functools.cache
-def batch_kernels(rules: Rules) -> BatchKernels:
-    _, begin, step, write_observation = stepping(rules)
+def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[..., int]:
+    """All of a batch's jobs in one kernel, so that a helper can go from each to the next.
 
-    @rule
-    def show(config: Ints, arrays: BatchArrays, game: int) -> None:
-        state = arrays.states[game]
-        arrays.to_move[game] = state[MOVER]
-        write_observation(config, state, max(state[MOVER], 0), arrays.observations[game])
-        write_mask(config, state, arrays.masks[game])
+    It is only for configs that have the `known` (field, value) pairs, which become constants.
+    """
+    advance, show = batch_rules(rules)
+    facts = np.array(known, np.int64).reshape(-1, 2)
 
-    @kernel
-    def show_games(config: Ints, arrays: BatchArrays, rows: Ints) -> None:
-        for game in rows:
-            show(config, arrays, game)
+    @routine
+    def work(
+        job: int, detail: int, first: int, last: int, scratch: Ints, batch: BatchArrays
+    ) -> int:
+        config, states, actions = batch.config, batch.states, batch.actions
+        for fact in range(len(facts)):
+            if config[facts[fact, 0]] != facts[fact, 1]:
+                raise ValueError("this kernel was compiled for another config")
+        entries = range(max(first, 0), last)
+        refused = 0
+        if job == PICK:
+            for game in entries:
+                actions[game] = random_action(config, states[game], batch.clocks[game], detail)
+        elif job == CHECK:
+            for entry in entries:
+                refused += is_refused(
+                    config, states[_game_at(batch, entry)], detail, actions[entry]
+                )
+        else:
+            if job != SHOW:
+                for entry in entries:
+                    advance(job, detail, batch, entry, _game_at(batch, entry), scratch)
+            for entry in entries:
+                show(batch, _game_at(batch, entry))
+        return refused
 
-    @kernel
-    def begin_games(config: Ints, arrays: BatchArrays, rows: Ints, scratch: Ints) -> None:
-        for game in rows:
-            begin(config, arrays.states[game], arrays.clocks[game], scratch)
-            show(config, arrays, game)
-
-    @kernel
-    def step_games(
-        first: int,
-        last: int,
-        scratch: Ints,
-        config: Ints,
-        arrays: BatchArrays,
-        rows: Ints,
-        actions: Ints,
-        max_turns: int,
-        restart: bool,
-        rewards: Floats,
-        terminated: Flags,
-        truncated: Flags,
-    ) -> None:
-        for index in range(first, last):
-            game = rows[index]
-            state, clock = arrays.states[game], arrays.clocks[game]
-            status = step(config, state, clock, actions[index], max_turns, rewards[index], scratch)
-            terminated[index] = status == TERMINATED
-            truncated[index] = status == TRUNCATED
-            if status != RUNNING:
-                copy_state(state, arrays.final_states[game])
-                if restart:
-                    begin(config, state, clock, scratch)
-            show(config, arrays, game)
-            if status != RUNNING and not restart:
-                arrays.to_move[game] = NOBODY
-
-    return BatchKernels(begin_games, step_games, show_games)
+    return crew_kernel(work)
 
 
 @kernel
@@ -98,16 +74,8 @@ def key_streams(root_key: int, streams: Ints, clocks: Ints) -> None:
 
 @kernel
 def count_illegal(config: Ints, states: Ints, num_actions: int, rows: Ints, actions: Ints) -> int:
-    """How many actions are masked out, or -1 if any is outside the action space."""
+    """How many actions are masked out or outside the action space."""
     illegal = 0
-    for index in range(len(rows)):
-        if not 0 <= actions[index] < num_actions:
-            return -1
-        illegal += not is_legal(config, states[rows[index]], actions[index])
+    for entry in range(len(rows)):
+        illegal += is_refused(config, states[rows[entry]], num_actions, actions[entry])
     return illegal
-
-
-@kernel
-def random_actions(config: Ints, states: Ints, clocks: Ints, attempt: int, actions: Ints) -> None:
-    for game in range(len(actions)):
-        actions[game] = random_action(config, states[game], clocks[game], attempt)

@@ -4,16 +4,15 @@ import numpy as np
 
 from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import rule
+from dicefort.envs.engine.instructions import count_bits as count_bits
+from dicefort.envs.engine.instructions import lowest_bit as lowest_bit
+from dicefort.envs.engine.instructions import spread_byte
+from dicefort.envs.engine.instructions import without_lowest_bit as without_lowest_bit
 
 WORD_BITS = 64
 _WORD_SHIFT = 6
 _BIT_IN_WORD = WORD_BITS - 1
 _ONE = np.int64(1)
-
-_PAIRS = np.uint64(0x5555555555555555)
-_NIBBLES = np.uint64(0x3333333333333333)
-_BYTES = np.uint64(0x0F0F0F0F0F0F0F0F)
-_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
 def words_for(members: int) -> int:
@@ -21,60 +20,64 @@ def words_for(members: int) -> int:
 
 
 @rule
-def count_bits(word: int) -> int:
-    """The portable form of a population count, which LLVM turns into one instruction."""
-    bits = np.uint64(word)
-    bits -= (bits >> np.uint64(1)) & _PAIRS
-    bits = (bits & _NIBBLES) + ((bits >> np.uint64(2)) & _NIBBLES)
-    bits = (bits + (bits >> np.uint64(4))) & _BYTES
-    return np.int64((bits * _EACH_BYTE) >> np.uint64(56))  # type: ignore[return-value]
+def nth_bit(word: int, rank: int) -> int:
+    """The set bit that has `rank` lower ones, by a binary search with no branch to mispredict."""
+    bit = 0
+    for halvings in range(1, _WORD_SHIFT + 1):
+        stride = WORD_BITS >> halvings
+        bit += stride * (count_bits(word << (WORD_BITS - stride - bit)) <= rank)
+    return bit
 
 
 @rule
-def without_lowest_bit(word: int) -> int:
-    return word & np.int64(np.uint64(word) - np.uint64(1))  # type: ignore[return-value]
+def word_of(member: int) -> int:
+    return member >> _WORD_SHIFT
 
 
 @rule
-def lowest_bit(word: int) -> int:
-    return count_bits(~word & np.int64(np.uint64(word) - np.uint64(1)))  # type: ignore[arg-type]
+def bit_of(member: int) -> int:
+    return _ONE << (member & _BIT_IN_WORD)  # type: ignore[return-value]
+
+
+@rule
+def spread_bit(word: int, member: int) -> int:
+    """All ones if `word` has the member's bit, else 0: a test that needs no branch."""
+    return (word << (~member & _BIT_IN_WORD)) >> _BIT_IN_WORD
 
 
 @rule
 def has_bit(words: Ints, at: int, member: int) -> int:
     """1 if `member` is in the set, else 0."""
-    word: int = words[at + (member >> _WORD_SHIFT)]
+    word: int = words[at + word_of(member)]
     return (word >> (member & _BIT_IN_WORD)) & 1
 
 
 @rule
 def add_bit(words: Ints, at: int, member: int) -> None:
-    words[at + (member >> _WORD_SHIFT)] |= _ONE << (member & _BIT_IN_WORD)
+    words[at + word_of(member)] |= bit_of(member)
 
 
 @rule
 def remove_bit(words: Ints, at: int, member: int) -> None:
-    words[at + (member >> _WORD_SHIFT)] &= ~(_ONE << (member & _BIT_IN_WORD))
+    words[at + word_of(member)] &= ~bit_of(member)
 
 
 @rule
 def add_bits(words: Ints, at: int, first: int, bits: int) -> None:
     """Add `first + i` for every bit `i` of the non-negative number `bits`."""
-    word, shift = at + (first >> _WORD_SHIFT), first & _BIT_IN_WORD
+    word, shift = at + word_of(first), first & _BIT_IN_WORD
     words[word] |= np.int64(bits) << shift
     overflow = (bits >> 1) >> (_BIT_IN_WORD - shift)
-    if overflow:
-        words[word + 1] |= overflow
+    words[word + (overflow != 0)] |= overflow
 
 
 @rule
-def mark_members(words: Ints, at: int, length: int, out: np.ndarray, first: int) -> None:
-    """Write 1 to `out[first + member]` for each member of a set that is `length` words long."""
-    for index in range(length):
-        word = words[at + index]
-        while word:
-            out[first + index * WORD_BITS + lowest_bit(word)] = 1
-            word = without_lowest_bit(word)
+def write_flags(words: Ints, at: int, out: np.ndarray) -> None:
+    """Write 1 to `out[member]` for each member of a set, and 0 to the rest of `out`."""
+    for byte in range(len(out) >> 3):
+        spread_byte(words[at + (byte >> 3)] >> (8 * (byte & 7)), out, 8 * byte)
+    for member in range(len(out) & ~7, len(out)):
+        out[member] = has_bit(words, at, member)
 
 
 @rule
@@ -86,13 +89,12 @@ def count_members(words: Ints, at: int, length: int) -> int:
 
 
 @rule
-def nth_member(words: Ints, at: int, rank: int) -> int:
+def nth_member(words: Ints, at: int, length: int, rank: int) -> int:
     """The member that has `rank` smaller ones. The set must be larger than `rank`."""
-    index = 0
-    while rank >= count_bits(words[at + index]):
-        rank -= count_bits(words[at + index])
-        index += 1
-    word = words[at + index]
-    for _ in range(rank):
-        word = without_lowest_bit(word)
-    return index * WORD_BITS + lowest_bit(word)
+    index = skipped = counted = 0
+    for earlier in range(length - 1):
+        members = count_bits(words[at + earlier])
+        counted += members
+        index += counted <= rank
+        skipped += members * (counted <= rank)
+    return index * WORD_BITS + nth_bit(words[at + index], rank - skipped)

@@ -1,4 +1,4 @@
-"""The two decorators that turn Python into machine code: `rule` and `kernel`."""
+"""The decorators that turn Python into machine code: `rule`, `routine` and `kernel`."""
 
 import functools
 import hashlib
@@ -13,6 +13,8 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
+from dicefort.envs.engine import lowering
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without its runtime Numba counts no references, which would cost more than the rules do.
@@ -22,19 +24,32 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 def rule(function: Function) -> Function:
     """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(forceinline=True, pipeline_class=lowering.RuleCompiler, **_OPTIONS)(function)
+    return function
+
+
+def routine(function: Function) -> Function:
+    """Like `rule`, but compiled once and called, on arrays that must not overlap.
+
+    The compiler can then keep `config` in registers while it writes to a state.
+    """
+    _name_uniquely(function)
+    register_jitable(pipeline_class=lowering.RoutineCompiler, **_OPTIONS)(function)
     return function
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, without the GIL, and keep the result on disk."""
-    digest = fingerprint(function)
-    # Closures over different games share a name, which Numba uses for files and symbols.
-    function.__qualname__ = f"{function.__name__}_{digest}"
+    _name_uniquely(function)
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
         compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
+
+
+def _name_uniquely(function: Callable[..., Any]) -> None:
+    """Closures over different games share a name, which Numba uses for files and symbols."""
+    function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
 
 
 def fingerprint(*functions: Callable[..., Any]) -> str:
@@ -43,12 +58,14 @@ def fingerprint(*functions: Callable[..., Any]) -> str:
     Numba's own cache looks at a kernel's file alone, so it would miss an edited rule.
     """
     parts = {repr(sorted(_OPTIONS.items())), f"bounds checks {bool(numba.config.BOUNDSCHECK)}"}
+    parts.add(f"compiled by {_file_digest(lowering.__file__)}")
     waiting = [cast(FunctionType, function) for function in functions]
     seen = set(waiting)
     while waiting:
         function = waiting.pop()
         parts.add(f"{function.__name__} {_source_digest(function.__code__)}")
         for name, value in _references(function):
+            value = getattr(value, "__wrapped__", value)  # A kernel, or an LLVM instruction.
             if isinstance(value, FunctionType):
                 parts.add(f"{function.__name__} calls {value.__name__} as {name}")
                 if value not in seen:
@@ -73,7 +90,11 @@ def _references(function: FunctionType) -> Iterator[tuple[str, Any]]:
 
 
 def _source_digest(code: CodeType) -> str:
-    return _file_digest(code.co_filename) or repr((code.co_code, code.co_consts))
+    """Of the bytecode as well, since the file may have been edited since it was imported."""
+    constants = [
+        _source_digest(each) if isinstance(each, CodeType) else each for each in code.co_consts
+    ]
+    return repr((_file_digest(code.co_filename), code.co_code, code.co_names, constants))
 
 
 @functools.cache
@@ -90,7 +111,7 @@ def _announce_compilation() -> None:
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, keyed by the fingerprint in the kernel's name, and never a cause of failure."""
+    """Numba's cache, keyed by the fingerprint in the kernel's name. It never causes a failure."""
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return signature, codegen.magic_tuple()

@@ -93,7 +93,7 @@ def count_legal(config: Ints, state: Ints) -> int:
 
 @rule
 def nth_legal(config: Ints, state: Ints, rank: int) -> int:
-    return nth_member(state, config[LEGAL_AT], rank)
+    return nth_member(state, config[LEGAL_AT], config[LEGAL_WORDS], rank)
 
 
 @rule

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.envs.arrays import Floats, Ints, Masks
-from dicefort.envs.engine.bits import mark_members
+from dicefort.envs.engine.bits import write_flags
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import (
     DIE,
     LEGAL_AT,
-    LEGAL_WORDS,
     MOVER,
     NOBODY,
     PLAYERS,
@@ -61,9 +60,7 @@ def random_action(config: Ints, state: Ints, clock: Ints, attempt: int) -> int:
 
 @rule
 def write_mask(config: Ints, state: Ints, mask: Masks) -> None:
-    for action in range(len(mask)):
-        mask[action] = 0
-    mark_members(state, config[LEGAL_AT], config[LEGAL_WORDS], mask, 0)
+    write_flags(state, config[LEGAL_AT], mask)
 
 
 class Stepping(NamedTuple):

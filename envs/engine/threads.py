@@ -22,7 +22,7 @@ def usable_cores() -> int:
 
 
 @functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
+def helper_pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked child inherits none of the threads."""
     return ThreadPoolExecutor(max(usable_cores() - 1, 1), "dicefort")
 
@@ -32,7 +32,7 @@ def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[R
     if len(parts) < 2 or usable_cores() < 2:
         return [work(part) for part in parts]
     # Helpers take parts from the back while the caller works from the front.
-    futures = [_helpers(os.getpid()).submit(work, part) for part in parts[:0:-1]]
+    futures = [helper_pool(os.getpid()).submit(work, part) for part in parts[:0:-1]]
     results = [work(parts[0])]
     for part, future in zip(parts[1:], reversed(futures), strict=True):
         results.append(work(part) if future.cancel() else future.result())

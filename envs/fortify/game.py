@@ -3,19 +3,28 @@
 import itertools
 import json
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from dicefort.envs.arrays import Ints
 from dicefort.envs.boards import DEFAULT_BOARD, Board, BoardSource, board_option, load_board
 from dicefort.envs.checks import whole_number
-from dicefort.envs.engine.bits import words_for
-from dicefort.envs.engine.rules import MOVER
+from dicefort.envs.engine.bits import bit_of, word_of, words_for
+from dicefort.envs.engine.rules import LEGAL_AT, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify import positions
-from dicefort.envs.fortify.layout import COUNTERS, DESTROYED, NEIGHBOUR_STARTS, PLACING, ROLL
+from dicefort.envs.fortify.layout import (
+    COUNTERS,
+    DESTROYED,
+    NEIGHBOUR_STARTS,
+    NODE_WORDS,
+    PLACING,
+    ROLL,
+)
 from dicefort.envs.fortify.observation import sections
 from dicefort.envs.fortify.paths import UNREACHED, trace_path, walk_origins
 from dicefort.envs.fortify.rules import RULES
-from dicefort.envs.fortify.walks import closed_at
+from dicefort.envs.fortify.walks import scratch_size
 from dicefort.envs.game import Game
 from dicefort.envs.state import Event
 
@@ -23,6 +32,8 @@ from dicefort.envs.state import Event
 class Fortify(Game):
     name = "fortify"
     rules = RULES
+    # Two players on up to 64 nodes: a counter and one word of forts for each.
+    usual_config: ClassVar = {PLAYERS: 2, SIDES: 2, NODE_WORDS: 1, LEGAL_AT: COUNTERS + 4}
 
     def __init__(
         self, num_players: int = 2, teams: int | None = None, board: BoardSource = DEFAULT_BOARD
@@ -50,7 +61,7 @@ class Fortify(Game):
             observation_size=sections(players, sides, nodes)[-1],
             state_fields=COUNTERS + players + sides * words_for(nodes),
             config_fields=[nodes, words_for(nodes), *_neighbour_table(self.board)],
-            scratch_size=closed_at(nodes) + words_for(nodes),
+            scratch_size=scratch_size(nodes, words_for(nodes)),
         )
 
     def describe(self, action: int) -> str:
@@ -110,4 +121,7 @@ class Fortify(Game):
 def _neighbour_table(board: Board) -> list[int]:
     first = NEIGHBOUR_STARTS + len(board.nodes) + 1
     starts = itertools.accumulate(map(len, board.neighbours), initial=first)
-    return [*starts, *itertools.chain.from_iterable(board.neighbours)]
+    sets = np.zeros((words_for(len(board.nodes)), len(board.nodes)), np.int64)
+    for node, neighbours in enumerate(map(np.array, board.neighbours)):
+        np.bitwise_or.at(sets[:, node], word_of(neighbours), bit_of(neighbours))
+    return [*starts, *itertools.chain.from_iterable(board.neighbours), *sets.ravel().tolist()]

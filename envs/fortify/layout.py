@@ -1,5 +1,7 @@
 """Where Fortify keeps things in its config, its state and its action numbers."""
 
+import numpy as np
+
 from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import CONFIG_HEADER, PLAYERS, SIDES, STATE_HEADER
@@ -40,6 +42,15 @@ def forts_at(config: Ints, side: int) -> int:
 def neighbour_slots(config: Ints, node: int) -> range:
     """The indices of `config` that hold the node's neighbours."""
     return range(config[NEIGHBOUR_STARTS + node], config[NEIGHBOUR_STARTS + node + 1])
+
+
+@rule
+def neighbour_word(config: Ints, node: int, word: int) -> int:
+    """One word of the set of the node's neighbours. The sets follow the lists, word by word."""
+    nodes = config[NODES]
+    at = config[NEIGHBOUR_STARTS + nodes] + word * nodes + node
+    neighbours: int = config[np.uint64(at)]  # Unsigned, to skip the test for a negative index.
+    return neighbours
 
 
 @rule

@@ -1,17 +1,17 @@
 """What a Fortify player sees (version 0). Seats and sides run from the observer's to the right.
 
-In order: a plane of nodes for each seat's counter, and one for each side's forts; the roll, one-hot;
-whether counters are being placed; and for each seat whether it is to move, then whether destroyed.
+In order: a plane of nodes for each seat's counter, and one for each side's forts; the roll,
+one-hot; whether counters are being placed; and for each seat whether it is to move, then whether
+it is destroyed.
 """
 
 from dicefort.envs.arrays import Floats, Ints
-from dicefort.envs.engine.bits import mark_members
+from dicefort.envs.engine.bits import write_flags
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, SIDES, right_of
 from dicefort.envs.fortify.layout import (
     COUNTERS,
     DESTROYED,
-    NODE_WORDS,
     NODES,
     PLACING,
     ROLL,
@@ -41,7 +41,8 @@ def observe(config: Ints, state: Ints, seat: int, out: Floats) -> None:
             out[place * nodes + node] = 1
         if place < config[SIDES]:
             side_forts = forts_at(config, side_of(config, seat))
-            mark_members(state, side_forts, config[NODE_WORDS], out, forts + place * nodes)
+            plane = forts + place * nodes
+            write_flags(state, side_forts, out[plane : plane + nodes])
         out[movers + place] = seat == state[MOVER]
         out[destroyed + place] = node == DESTROYED
         seat = right_of(config, seat)

@@ -6,7 +6,7 @@ from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.layout import NODES, neighbour_slots
-from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node, frontier_origin
+from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node, origin_of
 
 UNREACHED = -2
 
@@ -16,7 +16,8 @@ def _write_origins(config: Ints, state: Ints, scratch: Ints, origins: Ints) -> N
     size = begin_walk(config, state, state[MOVER], scratch)
     for lines in range(len(origins)):
         for entry in range(size):
-            origins[lines, frontier_node(scratch, entry)] = frontier_origin(scratch, entry)
+            node = frontier_node(scratch, entry)
+            origins[lines, node] = origin_of(config, scratch, node)
         size = extend_walk(config, scratch, size)
 
 

@@ -25,6 +25,7 @@ from dicefort.envs.fortify.layout import (
     DESTROYED,
     FORTIFYING_ROLL,
     NEUTRALISING_ROLL,
+    NODE_WORDS,
     NODES,
     PLACING,
     ROLL,
@@ -36,7 +37,7 @@ from dicefort.envs.fortify.layout import (
     side_of,
 )
 from dicefort.envs.fortify.observation import observe
-from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node
+from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_word
 
 # Forts.
 
@@ -120,8 +121,8 @@ def offer_turn(config: Ints, state: Ints, scratch: Ints) -> None:
     size = begin_walk(config, state, mover, scratch)
     for _ in range(roll):
         size = extend_walk(config, scratch, size)
-    for entry in range(size):
-        allow(config, state, frontier_node(scratch, entry))
+    for word in range(config[NODE_WORDS]):
+        state[config[LEGAL_AT] + word] |= frontier_word(scratch, word)
     forbid_stopping_on_others(config, state)
     if roll == FORTIFYING_ROLL:
         allow(config, state, fortify_action(config))

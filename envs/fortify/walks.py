@@ -1,12 +1,24 @@
 """Where a counter can be after each line of a walk, without listing paths.
 
-The *frontier* is the list of nodes that some walk ends on. A node reached from a single
-neighbour remembers it as its *origin*, since the next line may not lead back there. A node
-reached from several has no origin: whichever way it goes on, some walk allows it.
+The *frontier* is the set of nodes that some walk ends on. A *lone* node was reached from a single
+neighbour, its *origin*, and the next line may not lead back there. A node reached from several
+has no origin: whichever way it goes on, some walk allows it. A node's *exits* are the neighbours
+it can go on to.
+
+Sets of nodes are handled a word of 64 at a time, so a node costs the same whatever its degree.
 """
 
 from dicefort.envs.arrays import Ints
-from dicefort.envs.engine.bits import add_bit, has_bit
+from dicefort.envs.engine.bits import (
+    WORD_BITS,
+    bit_of,
+    count_bits,
+    lowest_bit,
+    nth_bit,
+    spread_bit,
+    without_lowest_bit,
+    word_of,
+)
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import PLAYERS, SIDES
 from dicefort.envs.fortify.layout import (
@@ -14,85 +26,146 @@ from dicefort.envs.fortify.layout import (
     NODE_WORDS,
     NODES,
     forts_at,
-    neighbour_slots,
+    neighbour_word,
     side_of,
 )
 
 NO_ORIGIN = -1
 
-# Scratch has a record for each node, and a spare one; then the set of closed nodes.
-_FRONTIER_NODE = 0  # The first three fields are lists, not facts about the record's node.
-_FRONTIER_ORIGIN = 1
-_CANDIDATE = 2
-_ARRIVALS = 3  # Zero between calls.
-_RECORD = 4
+# Scratch: the number of lines walked; a record for each word of nodes; then the exits.
+_LINES = 0
 
-# Each arrival adds this and the node it came from, so a lone arrival gives its origin away.
-_ONE_ARRIVAL = 1 << 32
+# A record holds one word of each of these sets.
+_CLOSED = 0
+_NEXT = 1
+_NEXT_LONE = 2
+_FRONTIER = 3
+_LONE = 4
+_PREVIOUS = 5  # The frontier one line ago.
+_PREVIOUS_LONE = 6
+_TWO_LINES_AGO = 7
+_RECORD = 8
 
 
 @rule
-def closed_at(nodes: int) -> int:
-    return _RECORD * (nodes + 1)
+def _record_at(word: int) -> int:
+    return _LINES + 1 + _RECORD * word
+
+
+@rule
+def _exits_at(config: Ints, scratch: Ints, node: int, word: int) -> int:
+    """Where that word of the node's exits is kept, until two more lines have been walked."""
+    pair: int = _record_at(config[NODE_WORDS]) + 2 * (word * config[NODES] + node)
+    return pair + int(scratch[_LINES]) % 2
+
+
+def scratch_size(nodes: int, words: int) -> int:
+    return _record_at(words) + 2 * words * nodes
+
+
+@rule
+def _holds(scratch: Ints, nodes: int, node: int) -> int:
+    """All ones if `node` is in that set of the records, else 0."""
+    word: int = scratch[_record_at(word_of(node)) + nodes]
+    return spread_bit(word, node)
+
+
+@rule
+def frontier_word(scratch: Ints, word: int) -> int:
+    nodes: int = scratch[_record_at(word) + _FRONTIER]
+    return nodes
 
 
 @rule
 def frontier_node(scratch: Ints, entry: int) -> int:
-    node: int = scratch[_RECORD * entry + _FRONTIER_NODE]
-    return node
+    """The frontier's nodes in ascending order, for `entry` from 0 to its size less one."""
+    word = 0
+    while entry >= count_bits(frontier_word(scratch, word)):
+        entry -= count_bits(frontier_word(scratch, word))
+        word += 1
+    return word * WORD_BITS + nth_bit(frontier_word(scratch, word), entry)
 
 
 @rule
-def frontier_origin(scratch: Ints, entry: int) -> int:
-    origin: int = scratch[_RECORD * entry + _FRONTIER_ORIGIN]
-    return origin
+def _origin_word(config: Ints, scratch: Ints, node: int, word: int) -> int:
+    """One word of the set that holds only the origin of a frontier node, or nothing.
+
+    The origin is the neighbour on the previous frontier that had not itself just come from here.
+    """
+    record = _record_at(word)
+    earlier_exits = scratch[_exits_at(config, scratch, node, word)]
+    earlier_exits &= _holds(scratch, _TWO_LINES_AGO, node)
+    came_from_here = earlier_exits & scratch[record + _PREVIOUS_LONE]
+    ways_in: int = neighbour_word(config, node, word) & scratch[record + _PREVIOUS]
+    return ways_in & ~came_from_here & _holds(scratch, _LONE, node)
 
 
 @rule
-def close_enemy_nodes(config: Ints, state: Ints, seat: int, scratch: Ints) -> None:
-    """Opponents' forts and counters bar the way."""
-    closed, own_side = closed_at(config[NODES]), side_of(config, seat)
+def origin_of(config: Ints, scratch: Ints, node: int) -> int:
     for word in range(config[NODE_WORDS]):
-        enemy_forts = 0
-        for side in range(config[SIDES]):
-            enemy_forts |= state[forts_at(config, side) + word] * (side != own_side)
-        scratch[closed + word] = enemy_forts
+        origin = _origin_word(config, scratch, node, word)
+        if origin:
+            return word * WORD_BITS + lowest_bit(origin)
+    return NO_ORIGIN
+
+
+@rule
+def _enemy_word(config: Ints, state: Ints, seat: int, word: int) -> int:
+    """Opponents' forts and counters, which bar the way."""
+    own_side, enemies = side_of(config, seat), 0
+    for side in range(config[SIDES]):
+        enemies |= state[forts_at(config, side) + word] * (side != own_side)
     for other in range(config[PLAYERS]):
-        if state[COUNTERS + other] >= 0 and side_of(config, other) != own_side:
-            add_bit(scratch, closed, state[COUNTERS + other])
+        node = state[COUNTERS + other]
+        enemies |= bit_of(node) * ((word_of(node) == word) & (side_of(config, other) != own_side))
+    return enemies
 
 
 @rule
 def begin_walk(config: Ints, state: Ints, seat: int, scratch: Ints) -> int:
     """Put the frontier on the seat's counter, and return its size."""
-    close_enemy_nodes(config, state, seat, scratch)
-    scratch[_FRONTIER_NODE] = state[COUNTERS + seat]
-    scratch[_FRONTIER_ORIGIN] = NO_ORIGIN
+    scratch[_LINES] = 0
+    for word in range(config[NODE_WORDS]):
+        record = _record_at(word)
+        scratch[record + _CLOSED] = _enemy_word(config, state, seat, word)
+        for nodes in range(_FRONTIER, _RECORD):
+            scratch[record + nodes] = 0
+    start = state[COUNTERS + seat]
+    scratch[_record_at(word_of(start)) + _FRONTIER] = bit_of(start)
     return 1
 
 
 @rule
-def extend_walk(config: Ints, scratch: Ints, size: int) -> int:
-    """Move the frontier on by one line, and return its new size.
+def _reach(config: Ints, scratch: Ints, word: int) -> None:
+    """Find one word of the next frontier: the exits of all the nodes on this one."""
+    once = twice = 0
+    for source in range(config[NODE_WORDS]):
+        waiting = frontier_word(scratch, source)
+        while waiting:
+            node = source * WORD_BITS + lowest_bit(waiting)
+            waiting = without_lowest_bit(waiting)
+            exits = neighbour_word(config, node, word) & ~_origin_word(config, scratch, node, word)
+            scratch[_exits_at(config, scratch, node, word)] = exits
+            twice |= once & exits
+            once |= exits
+    record = _record_at(word)
+    scratch[record + _NEXT] = once & ~scratch[record + _CLOSED]
+    scratch[record + _NEXT_LONE] = once & ~twice
 
-    Lists grow by adding a condition to their length: a branch here would be mispredicted.
-    """
-    candidates = 0
-    for entry in range(size):
-        node, origin = frontier_node(scratch, entry), frontier_origin(scratch, entry)
-        for slot in neighbour_slots(config, node):
-            neighbour = config[slot]
-            goes_on = neighbour != origin
-            arrivals = scratch[_RECORD * neighbour + _ARRIVALS]
-            scratch[_RECORD * neighbour + _ARRIVALS] = arrivals + goes_on * (_ONE_ARRIVAL + node)
-            scratch[_RECORD * candidates + _CANDIDATE] = neighbour
-            candidates += goes_on & (arrivals == 0)
-    closed, size = closed_at(config[NODES]), 0
-    for entry in range(candidates):
-        node = scratch[_RECORD * entry + _CANDIDATE]
-        origin = scratch[_RECORD * node + _ARRIVALS] - _ONE_ARRIVAL
-        scratch[_RECORD * node + _ARRIVALS] = 0
-        scratch[_RECORD * size + _FRONTIER_NODE] = node
-        scratch[_RECORD * size + _FRONTIER_ORIGIN] = origin if origin < _ONE_ARRIVAL else NO_ORIGIN
-        size += 1 - has_bit(scratch, closed, node)
+
+@rule
+def extend_walk(config: Ints, scratch: Ints, size: int) -> int:
+    """Move the frontier on by one line, and return its new size."""
+    for word in range(config[NODE_WORDS]):
+        _reach(config, scratch, word)
+    size = 0
+    for word in range(config[NODE_WORDS]):
+        record = _record_at(word)
+        scratch[record + _TWO_LINES_AGO] = scratch[record + _PREVIOUS]
+        scratch[record + _PREVIOUS] = scratch[record + _FRONTIER]
+        scratch[record + _PREVIOUS_LONE] = scratch[record + _LONE]
+        scratch[record + _FRONTIER] = scratch[record + _NEXT]
+        scratch[record + _LONE] = scratch[record + _NEXT_LONE]
+        size += count_bits(scratch[record + _FRONTIER])
+    scratch[_LINES] += 1
     return size

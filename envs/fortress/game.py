@@ -1,17 +1,27 @@
 """Fortress as a `Game`: its options, and its moves in words."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.checks import true_or_false, whole_number
-from dicefort.envs.engine.rules import DIE, FACES, MOVER, OUT, right_of
+from dicefort.envs.engine.rules import (
+    DIE,
+    FACES,
+    LEGAL_AT,
+    LEGAL_WORDS,
+    MOVER,
+    OUT,
+    PLAYERS,
+    right_of,
+)
 from dicefort.envs.fortress import loaded, positions
 from dicefort.envs.fortress.hands import EMPTY_HAND, unpack
 from dicefort.envs.fortress.layout import (
     DICE_EACH,
+    LOADED,
     NUM_ACTIONS,
     WALL,
     monsters_at,
@@ -31,6 +41,7 @@ MAX_STAKE_UNIT = 10**9
 class Fortress(Game):
     name = "fortress"
     rules = RULES
+    usual_config: ClassVar = {PLAYERS: 2, LOADED: 0, LEGAL_AT: seats_end(2), LEGAL_WORDS: 2}
 
     def __init__(
         self,

@@ -52,4 +52,5 @@ def seats_end(players: int) -> int:
 @rule
 def split_action(action: int) -> tuple[int, int, int]:
     """The attacking monster's face, the kind of target, and the target's face."""
-    return action // ACTIONS_PER_MONSTER + 1, action // FACES % 2, action % FACES + 1
+    group, target = divmod(max(action, 0), FACES)  # Dividing is cheaper with the sign known.
+    return group // 2 + 1, group % 2, target + 1

@@ -1,9 +1,11 @@
 """What a Fortress player sees (version 0): one block a seat, from the observer to the right."""
 
 from dicefort.envs.arrays import Floats, Ints
+from dicefort.envs.engine.bits import lowest_bit, without_lowest_bit
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, right_of
 from dicefort.envs.fortress.layout import (
+    DICE_EACH,
     HIGHEST_WALL,
     STAKE_UNIT,
     WALL_DICE,
@@ -23,17 +25,22 @@ SEAT_SIZE = STAKE + 1
 
 
 @rule
-def _write_hand(hand: int, out: Floats) -> None:
-    for entry in range(HAND_SIZE):
-        out[entry] = (hand >> entry) & 1
+def _write_dice(wall: int, monsters: int, block: Floats) -> None:
+    """Six writes however many dice are left, as a count that varies would be mispredicted.
+
+    The spare ones fall on IS_MOVER, which is written afterwards.
+    """
+    entries = (wall << WALL_ENTRIES) | (monsters << MONSTER_ENTRIES)
+    for _ in range(DICE_EACH):
+        block[lowest_bit(entries | (1 << IS_MOVER))] = 1
+        entries = without_lowest_bit(entries)
 
 
 @rule
 def observe(config: Ints, state: Ints, seat: int, out: Floats) -> None:
     for place in range(config[PLAYERS]):
         block = out[place * SEAT_SIZE :]
-        _write_hand(state[wall_at(seat)], block[WALL_ENTRIES:])
-        _write_hand(state[monsters_at(seat)], block[MONSTER_ENTRIES:])
+        _write_dice(state[wall_at(seat)], state[monsters_at(seat)], block)
         block[IS_MOVER] = seat == state[MOVER]
         if config[STAKE_UNIT]:
             block[STAKE] = min(state[stake_at(seat)] / (HIGHEST_WALL * config[STAKE_UNIT]), 1.0)

@@ -110,12 +110,12 @@ def finish_opening(config: Ints, state: Ints) -> None:
 
 @rule
 def offer_attacks(config: Ints, state: Ints) -> None:
-    mover = state[MOVER]
-    target = right_of(config, mover)
+    monsters, target = state[monsters_at(state[MOVER])], right_of(config, state[MOVER])
+    wall = state[wall_at(target)]
     any_monster = (state[monsters_at(target)] & ALL_FACES) << FACES
     for monster in range(1, FACES + 1):
-        walls_no_higher = state[wall_at(target)] & ((1 << monster) - 1)
-        targets = (walls_no_higher | any_monster) * shows(state[monsters_at(mover)], monster)
+        walls_no_higher = wall & ((1 << monster) - 1)
+        targets = (walls_no_higher | any_monster) * shows(monsters, monster)
         add_bits(state, config[LEGAL_AT], (monster - 1) * ACTIONS_PER_MONSTER, targets)
 
 
@@ -146,7 +146,7 @@ def fight(config: Ints, state: Ints, seat: int, face: int, enemy_face: int, key:
     others = without_die(state[monsters_at(seat)], face)
     grows = face > enemy_face
     grown = min(face + 1, FACES)
-    state[monsters_at(seat)] = with_die(others, grown) if grows else others
+    state[monsters_at(seat)] = others | with_die(others, grown) * grows  # No branch to mispredict.
     state[in_air_at(seat)] = 0 if grows else 1
     if config[LOADED]:
         loaded.turn(config, state, seat, face, grown if grows else loaded.IN_AIR, key)
@@ -165,12 +165,19 @@ def retire_monster(config: Ints, state: Ints, seat: int, face: int, key: int) ->
 @rule
 def next_roller(config: Ints, state: Ints) -> int:
     """The first seat from the mover on with a die in the air, or NOBODY."""
-    seat: int = state[MOVER]
-    for _ in range(config[PLAYERS]):
-        if state[in_air_at(seat)]:
-            return seat
-        seat = right_of(config, seat)
-    return NOBODY
+    seat, roller = state[MOVER], NOBODY
+    for _ in range(config[PLAYERS]):  # Backwards and in full: stopping early is mispredicted.
+        seat = left_of(config, seat)
+        roller += (seat - roller) * (state[in_air_at(seat)] != 0)
+    return roller
+
+
+@rule
+def dice_in_air(config: Ints, state: Ints) -> int:
+    dice = 0
+    for seat in range(config[PLAYERS]):
+        dice += state[in_air_at(seat)]
+    return dice
 
 
 @rule
@@ -187,7 +194,7 @@ def land(config: Ints, state: Ints, face: int, scratch: Ints) -> None:
     state[in_air_at(seat)] -= 1
     if config[LOADED]:
         loaded.turn(config, state, seat, loaded.IN_AIR, face, 0)
-    if next_roller(config, state) != NOBODY:
+    if dice_in_air(config, state):
         return
     state[DIE] = 0
     if state[wall_at(seat)] == EMPTY_HAND:
