@@ -4,10 +4,13 @@ A Dask worker hands each job to a `JobProcess`, as a local run does. Its threads
 share torch's random generator, and keep a user's module from an earlier run.
 """
 
+import asyncio
+import functools
 import logging
 import secrets
 import threading
 from collections.abc import Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +20,7 @@ from dicefort.evaluation.workers.process import JobProcess
 from dicefort.evaluation.workers.sources import own_digest
 
 CONNECT_SECONDS = 5
+_RECONNECT_SECONDS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -35,9 +39,10 @@ def run_on_cluster(
             _log.warning("the scheduler at %s has no workers yet; waiting for one", address)
         # A task, not scattered data, so that the scheduler can supply it again after any loss.
         files = client.submit(_hold, Cargo(cargo.contents), key=f"cargo-{run}")
+        submit = functools.partial(client.submit, _run, run, own_digest(), files)
         keys = {
-            client.submit(_run, run, own_digest(), files, call, key=f"dicefort-{run}{key}"): key
-            for key, call in calls.items()
+            submit(call, key=f"dicefort-{run}{key}", priority=-place): key
+            for place, (key, call) in enumerate(calls.items())
         }
         try:
             for future in distributed.as_completed(keys, loop=client.loop):
@@ -51,14 +56,26 @@ def run_on_cluster(
 
 def _connect(distributed: Any, address: str) -> Any:
     try:
-        if not address.strip():
-            raise ValueError("the address is empty")
-        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, OverflowError) as error:
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread has an event loop already.
+            thread.submit(asyncio.run, _greet(distributed, address)).result()
+        return distributed.Client(address, timeout=_RECONNECT_SECONDS, set_as_default=False)
+    except Exception as error:  # Another program's answer can raise anything.
         raise ConnectionError(
-            f"cannot reach a Dask scheduler at {address!r} ({error}). Start one with "
-            "`dask scheduler`, and give its address as tcp://HOST:PORT"
+            f"cannot reach a Dask scheduler at {address!r} ({str(error) or 'no answer'}). "
+            "Start one with `dask scheduler`, and give its address as tcp://HOST:PORT"
         ) from error
+
+
+async def _greet(distributed: Any, address: str) -> None:
+    """A `Client` would wait for ever on a port that accepts connections and says nothing."""
+    if not address.strip():
+        raise ValueError("the address is empty")
+    security = distributed.Security().get_connection_args("client")
+    server = distributed.rpc(address, timeout=CONNECT_SECONDS, connection_args=security)
+    async with server:
+        identity = await asyncio.wait_for(server.identity(), CONNECT_SECONDS)
+    if identity["type"] != "Scheduler":
+        raise ValueError(f"it is a {identity['type']}")
 
 
 def _reply_of(future: Any, address: str) -> Reply:

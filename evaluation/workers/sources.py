@@ -7,13 +7,14 @@ import importlib.metadata
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
 
 import dicefort
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
-_PACKAGES_BEHIND_RESULTS = ("envs", "agents", "evaluation", "training", "configs")
+_FOLDERS_BEHIND_RESULTS = ("envs", "agents", "evaluation", "training", "configs/recipes")
 _TEXT_SUFFIXES = {".py", ".json", ".toml"}
 
 
@@ -21,10 +22,11 @@ _TEXT_SUFFIXES = {".py", ".json", ".toml"}
 def own_digest() -> str:
     """A fingerprint of dicefort's code, maps and weights; an edit leaves the version alone."""
     digest = hashlib.sha256(dicefort.__version__.encode())
-    for package in _PACKAGES_BEHIND_RESULTS:
+    for package, *inner in (folder.split("/") for folder in _FOLDERS_BEHIND_RESULTS):
         spec = importlib.util.find_spec(f"dicefort.{package}")
         assert spec is not None and spec.origin is not None
-        for path in sorted(Path(spec.origin).parent.rglob("*"), key=lambda path: path.parts):
+        paths = Path(spec.origin).parent.joinpath(*inner).rglob("*")
+        for path in sorted(paths, key=lambda path: path.parts):
             if path.suffix in _TEXT_SUFFIXES:
                 digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
             elif path.suffix == ".safetensors":
@@ -38,6 +40,7 @@ def trace(modules: Iterable[str]) -> tuple[dict[str, Path], dict[str, str]]:
     Gives the user's own source files, by their place under an import root, and the version of
     each of `modules` that is installed instead, and so is expected on every worker.
     """
+    importlib.invalidate_caches()
     files: dict[str, Path] = {}
     waiting = sorted(set(modules))
     versions = {module: _version(module) for module in waiting if _is_installed(module)}
@@ -50,6 +53,18 @@ def trace(modules: Iterable[str]) -> tuple[dict[str, Path], dict[str, str]]:
                 seen |= fresh
                 waiting += fresh
     return files, versions
+
+
+@contextmanager
+def importing_afresh(modules: Iterable[str]) -> Iterator[None]:
+    """Forget afterwards the user's modules that were imported meanwhile, so that edits show."""
+    own, before = {str(path) for path in trace(modules)[0].values()}, set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - before:
+            if getattr(sys.modules[name], "__dict__", {}).get("__file__") in own:
+                del sys.modules[name]
 
 
 def _files_of(module: str) -> Iterator[tuple[str, Path]]:
@@ -73,13 +88,14 @@ def _files_of(module: str) -> Iterator[tuple[str, Path]]:
 
 
 def _find(module: str) -> ModuleSpec | None:
+    """Where a new process would import it from; failing that, where this one has or would."""
+    *parents, name = module.split(".")
+    roots = [str(Path(root, *parents).absolute()) for root in [*sys.path, "."]]
+    if (spec := PathFinder.find_spec(name, roots)) and spec.origin:
+        return spec
     if module in sys.modules:
         return getattr(sys.modules[module], "__spec__", None)
-    parent, _, name = module.rpartition(".")
-    if not parent:
-        return importlib.util.find_spec(name) or PathFinder.find_spec(name, [str(Path.cwd())])
-    roots = [Path(root, *parent.split(".")) for root in [*sys.path, Path.cwd()]]
-    return PathFinder.find_spec(name, list(map(str, roots)))
+    return None if parents else importlib.util.find_spec(name)
 
 
 def _imports(place: str, path: Path) -> Iterator[str]:

@@ -35,7 +35,9 @@ def find_algorithm(name: str | Algorithm) -> Algorithm:
     if callable(name):
         return name
     if name in _SELF_PLAY:
-        return functools.partial(_self_play, name)
+        from dicefort.training.suite import self_play
+
+        return functools.partial(self_play.train, name)
     if Spec.parse(name).target in AGENT_NAMES:
         return lambda task, steps, seed: name
     if name not in _WRITTEN_AS_A_USER and not is_users_own(name):
@@ -47,8 +49,17 @@ def find_algorithm(name: str | Algorithm) -> Algorithm:
     return found
 
 
-def check_algorithm(name: str | Algorithm, settings: Mapping[str, Any], label: str) -> None:
+def check_algorithm(
+    name: str | Algorithm, settings: Mapping[str, Any], label: str, task: Task
+) -> None:
     """Refuse, before anything has run, a call that could only fail."""
+    if isinstance(name, str) and name in _SELF_PLAY:
+        from dicefort.training.suite import self_play
+
+        try:
+            self_play.check_settings(name, task.training_games, settings)
+        except ValueError as error:
+            raise ValueError(f"the settings of {label}: {error}") from error
     signature = inspect.signature(find_algorithm(name))
     parameters = list(signature.parameters.values())
     if not any(each.kind is each.VAR_KEYWORD for each in parameters):
@@ -87,15 +98,3 @@ def _seed_global_generators(seed: int) -> None:
     np.random.seed(seed)
     if "torch" in sys.modules:
         sys.modules["torch"].manual_seed(seed)
-
-
-def _self_play(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -> object:
-    from dicefort.training import learn
-
-    def on_progress(steps_done: int, agent: object) -> None:
-        task.count(steps_done - task.steps_taken)
-        task.report(agent)
-
-    if len(task.games) > 1:
-        settings = {"boards": [game.options["board"] for game in task.games], **settings}
-    return learn(task.game, algorithm, steps, seed, on_progress=on_progress, **settings)

@@ -8,12 +8,13 @@ from typing import Any
 
 from dicefort.agents.specs import load_agent
 from dicefort.envs.game import Game
-from dicefort.envs.tasks import DEFAULT_GAMES, Task
+from dicefort.envs.tasks import Task
 from dicefort.evaluation.harness import evaluate
 
 # Far from the seeds that people train with, so that no agent is scored on dice it has seen.
 _FIRST_TEST_SEED = 1 << 40
-_RANDOM_GAMES = 4 * DEFAULT_GAMES
+_RANDOM_GAMES_PER_GAME = 4
+_FEWEST_RANDOM_GAMES = 1000
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def measure(learned: object, task: Task, seed: int) -> Measurement:
 
 def random_reward(task: Task) -> float:
     """The zero of the task's scale. It takes more games than a run, since every score shares it."""
-    found = measure("random", replace(task, games=_RANDOM_GAMES), seed=0)
+    games = max(task.games * _RANDOM_GAMES_PER_GAME, _FEWEST_RANDOM_GAMES)
+    found = measure("random", replace(task, games=games), seed=0)
     if found.reward + found.margin >= 0:
         raise ValueError(
             f"the reference of {task.name}, {task.reference}, is not clearly better than random "

@@ -57,13 +57,15 @@ class Plan:
 
     def check_algorithms(self, on_cluster: bool) -> None:
         for variant in self.variants:
-            name = variant.algorithm
             # What a user's module imports may be installed only on the workers.
-            if not (on_cluster and isinstance(name, str) and is_users_own(name)):
-                check_algorithm(name, variant.settings, variant.label)
+            if not (on_cluster and _modules_of(variant.algorithm)):
+                check_algorithm(variant.algorithm, variant.settings, variant.label, self.tasks[0])
+
+    def users_modules(self) -> set[str]:
+        return {module for each in self.variants for module in _modules_of(each.algorithm)}
 
     def scale_job(self, task: Task) -> Job:
-        unbudgeted = replace(task, steps=0, games=0)
+        unbudgeted = replace(task, steps=0)
         return Job(f"the scale of {task.name}", random_reward, {"task": unbudgeted})
 
     def run_job(self, seed: int, task: Task, variant: Variant) -> Job:
@@ -130,6 +132,11 @@ def _name_of(algorithm: str | Algorithm) -> str:
     if isinstance(algorithm, str):
         return algorithm
     return str(getattr(algorithm, "__name__", type(algorithm).__name__))
+
+
+def _modules_of(algorithm: str | Algorithm) -> tuple[str, ...]:
+    is_reference = isinstance(algorithm, str) and is_users_own(algorithm)
+    return attach_code(str(algorithm)).modules if is_reference else ()
 
 
 def _travelling(algorithm: str | Algorithm) -> object:

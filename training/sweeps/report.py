@@ -56,6 +56,8 @@ def _notes(result: SweepResult) -> list[str]:
         notes.append(f"Not the suite's own tasks, budgets or games: {', '.join(altered)}.")
     if over := dict.fromkeys(run.algorithm for run in result.runs if run.over_budget):
         notes.append(f"More than 5% over a step budget: {', '.join(over)}.")
+    if idle := dict.fromkeys(run.algorithm for run in result.runs if not run.steps):
+        notes.append(f"Took no step in the task's environments: {', '.join(idle)}.")
     if len(result.algorithms) > MAX_COMPARED:
         notes.append(f"Only the best {MAX_COMPARED} are compared in pairs and drawn.")
     if result.failures:

@@ -4,13 +4,14 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import filelock
 
 from dicefort.evaluation.jobs import Outcome, run_jobs
+from dicefort.evaluation.workers.sources import importing_afresh
 from dicefort.training.sweeps.config import Sweep
 from dicefort.training.sweeps.plan import Plan
 from dicefort.training.sweeps.report import REPORT_FILES, write_report
@@ -39,22 +40,23 @@ def sweep(
     else:
         described, home = read_model(config, Sweep), Path(config).absolute().parent
     folder = default_folder(config) if out is None else Path(out)
-    with _importing_from(home):
+    with ExitStack() as stack:
+        stack.enter_context(_importing_from(home))
         plan = Plan(described, home)
+        stack.enter_context(importing_afresh(plan.users_modules()))
         plan.check_algorithms(on_cluster=scheduler is not None)
         scales = [plan.scale_job(task) for task in plan.tasks]
         jobs = [*scales, *(plan.run_job(*run) for run in plan.runs)]
-        with _claimed(folder) as store:
-            outcomes = run_jobs(
-                jobs,
-                store=store,
-                workers=workers,
-                scheduler=scheduler,
-                on_done=None if on_done is None else lambda done: on_done(done, len(jobs)),
-            )
-            title = described.title or _name_of(config)
-            result = summarise(title, plan, outcomes[: len(scales)], outcomes[len(scales) :])
-            write_report(result, folder)
+        outcomes = run_jobs(
+            jobs,
+            store=stack.enter_context(_claimed(folder)),
+            workers=workers,
+            scheduler=scheduler,
+            on_done=None if on_done is None else lambda done: on_done(done, len(jobs)),
+        )
+        title = described.title or _name_of(config)
+        result = summarise(title, plan, outcomes[: len(scales)], outcomes[len(scales) :])
+        write_report(result, folder)
     return result
 
 

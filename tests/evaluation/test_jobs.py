@@ -1,0 +1,182 @@
+import errno
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dicefort
+from dicefort.agents.external import import_object
+from dicefort.evaluation.jobs import Job, attach_agent, attach_code, attach_file, run_jobs
+from support.processes import dask_cluster, has_ended, running, wait_for
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def call(reference, label="job", **arguments):
+    """A job that calls a function in a file of the test's own."""
+    return Job(
+        label,
+        lambda code, **given: import_object(code)(**given),
+        {"code": attach_code(reference), **arguments},
+    )
+
+
+def test_failures_and_deaths_do_not_stop_the_other_jobs(capfd):
+    Path("work.py").write_text("""
+import os, pathlib, sys
+def do(what):
+    print("chatter")
+    if what == "die" or (what == "die once" and not os.path.exists("died")):
+        pathlib.Path("died").touch()
+        os._exit(7)
+    if what == "exit":
+        sys.exit(3)
+    return {"fine": os.getpid(), "die once": "recovered", "odd": object()}[what]
+""")
+    kinds = ["die once", "die", "raise", "exit", "odd", "fine"]
+    outcomes = run_jobs([call("work:do", what=what) for what in kinds], store="kept", workers=1)
+    assert [outcome.error for outcome in outcomes] == [
+        None,
+        "its process died in each of 2 attempts (exit code 7)",
+        "KeyError: 'raise'",
+        "SystemExit: 3",
+        "TypeError: a job must return JSON values, not object",
+        None,
+    ]
+    assert outcomes[0].value == "recovered"
+    assert "work.py" in outcomes[2].details
+    assert has_ended(outcomes[-1].value)
+    assert len(list(Path("kept").iterdir())) == 2
+    printed = capfd.readouterr()
+    assert not printed.out and "chatter" in printed.err
+
+
+def test_a_script_needs_no_main_guard():
+    Path("script.py").write_text("""
+from dicefort.evaluation.jobs import Job, run_jobs
+print("start")
+def square(number):
+    return number * number
+jobs = [Job("square", square, {"number": number}) for number in range(4)]
+print([outcome.value for outcome in run_jobs(jobs, workers=2)])
+""")
+    assert (
+        subprocess.check_output([sys.executable, "script.py"], text=True) == "start\n[0, 1, 4, 9]\n"
+    )
+
+
+def test_a_result_is_reused_until_anything_behind_it_changes():
+    Path("pack").mkdir()
+    Path("pack/__init__.py").touch()
+    for name in ("pack/part.py", "helper.py", "unrelated.py", "weights.onnx", "data.txt"):
+        Path(name).write_text("#")
+    Path("agent.py").write_text("def make():\n    import helper\n    from pack import part")
+
+    def is_reused(label="job", board="petersen", seed=0):
+        arguments = {
+            "agents": [attach_agent("py:agent:make"), attach_agent("expectimax:net=weights.onnx")],
+            "game": dicefort.make_game("fortify", board=board),
+            "seed": seed,
+        }
+        job = Job(label, lambda **_: np.arange(2), arguments, {"data.txt": Path("data.txt")})
+        (outcome,) = run_jobs([job], store="kept", workers=0)
+        assert outcome.value == [0, 1]
+        return outcome.reused
+
+    assert not is_reused()
+    Path("unrelated.py").write_text("# edited")
+    assert is_reused(label="renamed")
+    assert not is_reused(seed=1) and not is_reused(board="grid3x3")
+    for name in ("agent.py", "helper.py", "pack/part.py", "weights.onnx", "data.txt"):
+        Path(name).write_text(Path(name).read_text() + "\n# edited")
+        assert not is_reused(), name
+        assert is_reused()
+
+
+def test_a_module_edited_midway_runs_as_it_was_when_the_jobs_began():
+    Path("first.py").write_text("def edit():\n    open('second.py', 'w').write('get = lambda: 22')")
+    Path("second.py").write_text("get = lambda: 1")
+    assert run_jobs([call("first:edit"), call("second:get")], workers=1)[1].value == 1
+
+
+def test_damaged_results_are_redone_and_newer_ones_refused():
+    jobs = [Job("job", lambda: "answer")]
+    run_jobs(jobs, store="kept", workers=0)
+    (path,) = Path("kept").iterdir()
+    whole = path.read_bytes()
+    for damaged in (whole[:20], b"", b"[]", b"\xff\x00", b'{"format_version": 1}'):
+        path.write_bytes(damaged)
+        (outcome,) = run_jobs(jobs, store="kept", workers=0)
+        assert (outcome.value, outcome.reused) == ("answer", False)
+    path.write_text(json.dumps(json.loads(whole) | {"format_version": 2}))
+    with pytest.raises(ValueError, match="newer"):
+        run_jobs(jobs, store="kept", workers=0)
+
+
+def test_a_full_disk_stops_the_run_and_loses_no_kept_result(monkeypatch):
+    def no_space(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    jobs = [Job("job", lambda number: number, {"number": number}) for number in range(2)]
+    run_jobs(jobs[:1], store="kept", workers=0)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*kept"):
+        patch.setattr(os, "fsync", no_space)
+        run_jobs(jobs, store="kept", workers=0)
+    assert [each.reused for each in run_jobs(jobs, store="kept", workers=0)] == [True, False]
+    assert len(list(Path("kept").iterdir())) == 2
+
+
+def test_what_cannot_be_pickled_runs_in_this_process():
+    Path("note.txt").write_text("hello")
+    arguments = {"lock": threading.Lock(), "note": attach_file("note.txt")}
+    job = Job("job", lambda lock, note: [os.getpid(), Path(note).read_text()], arguments)
+    assert run_jobs([job])[0].value == [os.getpid(), "hello"]
+
+
+def test_a_worker_ends_with_its_parent():
+    Path("script.py").write_text("""
+import os, pathlib, time
+from dicefort.evaluation.jobs import Job, run_jobs
+run_jobs([Job("job", lambda: [pathlib.Path("pid").write_text(str(os.getpid())), time.sleep(999)])])
+""")
+    with running("script.py"):
+        worker = wait_for(lambda: int(Path("pid").read_text()))
+    wait_for(lambda: has_ended(worker), seconds=60)
+
+
+@pytest.mark.parametrize("is_listening", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_an_unreachable_scheduler_is_a_clear_error(is_listening):
+    pytest.importorskip("distributed")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if is_listening:
+            silent.listen()
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(ConnectionError, match=f"cannot reach a Dask scheduler at '{address}'"):
+            run_jobs([Job("job", lambda: 1)], scheduler=address)
+
+
+@pytest.mark.slow
+def test_a_cluster_follows_edits_outlives_crashes_and_reports_a_lost_scheduler(tmp_path):
+    pytest.importorskip("distributed")
+    with dask_cluster(tmp_path / "cluster", workers=1) as (address, scheduler, _):
+        for answer in (1, 22):
+            Path("edited.py").write_text(f"get = lambda: {answer}")
+            jobs = [Job("crash", lambda: os._exit(1)), call("edited:get")]
+            crashed, finished = run_jobs(jobs, scheduler=address)
+            assert "died" in crashed.error and finished.value == answer
+        with pytest.raises(ValueError, match="cannot be sent to a cluster"):
+            run_jobs([Job("job", print, {"lock": threading.Lock()})], scheduler=address)
+        jobs = [Job("quick", lambda: 1), Job("endless", lambda: threading.Event().wait(999))]
+        with pytest.raises(ConnectionError, match="lost the Dask scheduler"):
+            run_jobs(jobs, store="kept", scheduler=address, on_done=lambda _: scheduler.kill())
+        assert run_jobs(jobs[:1], store="kept")[0].reused
