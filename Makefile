@@ -1,31 +1,60 @@
+# Each target makes the environment that it needs, in .venv.
 PYTHON ?= python3
 VENV ?= .venv
+TESTS ?= tests
+GAME ?= fortress
 BIN := $(VENV)/bin
 PACKAGES := agents configs envs evaluation play training
 
-.PHONY: lint linked
+.PHONY: train play install test test-slow test-bounds test-oldest pipelines lint linked
+
+train: $(VENV)/.installed
+	$(BIN)/dicefort train $(GAME)
+
+play: $(VENV)/.installed
+	$(BIN)/dicefort play
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.dev-installed
+	$(BIN)/pytest -q -n auto --dist loadfile -m "not slow" $(TESTS)
+
+test-slow: $(VENV)/.dev-installed
+	$(BIN)/pytest -q -n auto --dist loadfile -m slow
+
+test-bounds: $(VENV)/.dev-installed
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test
+
+# The oldest pins that we allow. MoviePy, for RecordVideo's test, is installed only here, since it
+# would hold Pillow back.
+OLDEST := gymnasium==1.2.2 pettingzoo==1.26.1 \
+	moviepy==2.2.1 decorator imageio imageio-ffmpeg proglog python-dotenv tqdm
+
+test-oldest: $(VENV)/.dev-installed
+	$(BIN)/pip install -q --upgrade --no-deps --target build/oldest $(OLDEST)
+	PYTHONPATH="$(CURDIR)/build/oldest" $(MAKE) test
+
+pipelines: $(VENV)/.installed
+	$(BIN)/python examples/pipelines/run_all.py
+
+lint: $(VENV)/.dev-installed linked
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p dicefort
+	PYTHONPATH=build/linked $(BIN)/lint-imports --no-logo
 
 # mypy and import-linter cannot follow an editable install's folder mapping, so link it out.
 linked:
 	@mkdir -p build/linked/dicefort
 	@cd build/linked/dicefort && ln -sfn $(addprefix ../../../,$(wildcard app/*.py) app/cli $(PACKAGES)) .
 
-lint: linked
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p dicefort
-	PYTHONPATH=build/linked $(BIN)/lint-imports --no-logo
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
 
-.PHONY: pipelines test-oldest
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e ".[play]"
+	@touch $@
 
-pipelines:
-	$(BIN)/python examples/pipelines/run_all.py
-
-# MoviePy, for RecordVideo's test, stays out of the main environment: it would hold Pillow back.
-OLDEST := gymnasium==1.2.2 pettingzoo==1.26.1 \
-	moviepy==2.2.1 decorator imageio imageio-ffmpeg proglog python-dotenv tqdm
-TESTS ?= tests
-
-test-oldest:
-	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target build/oldest $(OLDEST)
-	PYTHONPATH="$(CURDIR)/build/oldest" $(BIN)/python -m pytest -m "not slow" $(TESTS)
+$(VENV)/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev]"
+	@touch $@ $(VENV)/.installed

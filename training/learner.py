@@ -100,10 +100,13 @@ def usable_device(name: str) -> torch.device:
 
 
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
+def tuned_torch(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(threads)
+    # The gradients of unlikely moves are subnormal numbers, which processors are slow at.
+    torch.set_flush_denormal(True)
     try:
         yield
     finally:
+        torch.set_flush_denormal(False)
         torch.set_num_threads(before)

@@ -9,7 +9,7 @@ from dicefort.envs.boards import Board, board_option
 from dicefort.envs.checks import one_of
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game
-from dicefort.training.learner import Learner, torch_threads
+from dicefort.training.learner import Learner, tuned_torch
 from dicefort.training.recipe import PpoSettings, Recipe, TdSettings
 from dicefort.training.recipes import default_table, load_recipe
 
@@ -50,7 +50,7 @@ def learn(
 ) -> NetworkAgent:
     """Train by self-play with "ppo" or "td", calling `on_progress` after each update."""
     recipe = learning_recipe(as_game(game), algorithm, steps, seed, **settings)
-    with torch_threads(recipe.threads):
+    with tuned_torch(recipe.threads):
         learner = make_learner(recipe)
         while learner.steps < steps:
             learner.update()

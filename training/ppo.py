@@ -1,5 +1,6 @@
 """Self-play with sb3-contrib's MaskablePPO: the other seats sample from the current policy."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self.network, self.optimizer = learner.network, learner.optimiser
 
     def forward(self, observations: Tensor, action_masks: np.ndarray) -> tuple[Tensor, ...]:
-        logits = self.network(observations, self.network.tensor(action_masks)).log_softmax(1)
-        actions = self.players.sample(logits.exp())
-        return actions, self.critic(observations), logits.gather(1, actions[:, None])[:, 0]
+        chances = self.network(observations, self.network.tensor(action_masks)).softmax(1)
+        actions = self.players.sample(chances)
+        return actions, self.critic(observations), chances.gather(1, actions[:, None])[:, 0].log()
 
     def evaluate_actions(
         self, observations: Tensor, actions: Tensor, action_masks: Tensor
@@ -76,8 +77,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return self.critic(observations), logits.gather(1, actions[:, None])[:, 0], entropy
 
     def predict_values(self, observations: Tensor) -> Tensor:
-        values: Tensor = self.critic(observations)
-        return values
+        return self.critic(observations)
 
 
 class DiceAveraging(BaseCallback):
@@ -144,10 +144,10 @@ class PpoLearner(Learner):
 
     def add_trained_parts(self) -> nn.Module:
         if isinstance(self.network, Mlp):
-            self.critic = self.network.value
+            self.critic: Callable[[Tensor], Tensor] = self.network.critic
             return self.network
-        self.critic = layers([self.game.observation_size, *_CRITIC_LAYERS, 1], "relu")
-        return nn.ModuleDict({"network": self.network, "critic": self.critic})
+        critic = self.critic = layers([self.game.observation_size, *_CRITIC_LAYERS, 1], "relu")
+        return nn.ModuleDict({"network": self.network, "critic": critic})
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
         model, rate, steps = self.model, self.learning_rate, self.model.n_steps * self.model.n_envs

@@ -18,17 +18,12 @@ from dicefort.agents.networks.walk import WalkNetwork
 from dicefort.agents.networks.walk_inputs import WalkInputs
 from dicefort.agents.values import for_movers
 from dicefort.envs.arrays import Doubles, Flags, Ints
-from dicefort.envs.boards import generate_board
 from dicefort.envs.engine.rules import MOVER
-from dicefort.envs.game import Game
-from dicefort.envs.registry import make_game
 from dicefort.envs.tree import Moves
+from dicefort.training.curriculum import training_games
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe, TdSettings
 
-# Generated boards take seeds from here on, so that the low ones stay unseen.
-FIRST_TRAINING_SEED = 1_000_000
-_GENERATED_SIZES = (24, 14, 32, 18, 10, 28, 20, 40, 16)
 _TABLES_PER_UPDATE = 4
 
 
@@ -71,7 +66,7 @@ class TdLearner(Learner):
     def __init__(self, recipe: Recipe) -> None:
         self.settings = settings = recipe.td
         super().__init__(recipe, settings.learning_rate, values_every_seat=True)
-        games = _training_games(self.game, settings)
+        games = training_games(self.game, settings)
         if games != [self.game] and not recipe.network.any_board:
             raise ValueError("boards, generated_boards and seatings need network.any_board = true")
         network = self.network
@@ -150,7 +145,7 @@ class DecisionLesson:
 
     def loss(self, rows: Tensor) -> Tensor:
         observations = self.observations[rows]
-        value_loss = mse_loss(self.network.value(observations), self.to_come[rows])
+        value_loss = mse_loss(self.network.critic(observations), self.to_come[rows])
         logits = self.network(observations, self.masks[rows])
         return value_loss + cross_entropy(logits, self.policy[rows])
 
@@ -182,24 +177,3 @@ class AfterstateLesson:
     def loss(self, rows: Tensor) -> Tensor:
         inputs = WalkInputs(*(part[rows] for part in self.inputs))
         return mse_loss(self.network.rewards(inputs), self.rewards[rows])
-
-
-def _training_games(game: Game, settings: TdSettings) -> list[Game]:
-    boards = [
-        *settings.boards,
-        *(
-            generate_board(
-                _GENERATED_SIZES[index % len(_GENERATED_SIZES)], FIRST_TRAINING_SEED + index
-            )
-            for index in range(settings.generated_boards)
-        ),
-    ]
-    on_boards = [{"board": board} for board in boards] or [{}]
-    seatings = [{"teams": None, **seating} for seating in settings.seatings] or [{}]
-    return [
-        make_game(
-            game.name,
-            **game.options | on_boards[index % len(on_boards)] | seatings[index % len(seatings)],
-        )
-        for index in range(max(len(on_boards), len(seatings)))
-    ]

@@ -12,7 +12,7 @@ from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.evaluation.harness import evaluate
 from dicefort.training.interruptions import deferred_signals, interruption
-from dicefort.training.learner import Learner, torch_threads
+from dicefort.training.learner import Learner, tuned_torch
 from dicefort.training.learning import make_learner
 from dicefort.training.recipe import Recipe
 from dicefort.training.recipes import RecipeSource, load_recipe
@@ -45,7 +45,7 @@ def train(
     if resume:
         folder = folder or latest_folder(name)
         recipe = _resumed_recipe(folder, recipe, changes)
-    with torch_threads(recipe.threads):
+    with tuned_torch(recipe.threads):
         # Whatever can be wrong with the recipe shows here, before a folder is made.
         learner = make_learner(recipe)
         opponent = load_agent(recipe.evaluation.against, learner.game)

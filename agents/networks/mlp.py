@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, by_seat, layers, to_numpy
+from dicefort.agents.networks.dice_inputs import DiceComparisons
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.values import Evaluator
 from dicefort.envs.arrays import Doubles, Ints
@@ -13,20 +14,26 @@ from dicefort.envs.game import Game
 
 
 class Mlp(Network):
-    """`value` gives the reward still to come: for the mover alone, or for every seat from it on."""
+    """`critic` gives the reward still to come: for the mover alone, or for every seat from it on."""
 
     moves_at_once = 8192
 
     def __init__(self, shape: NetworkShape, game: Game, values_every_seat: bool) -> None:
         super().__init__(shape, game)
         self.values_every_seat = values_every_seat
-        inputs, seats = game.observation_size, game.num_players if values_every_seat else 1
+        self.inputs = DiceComparisons(game) if shape.kind == "dice" else nn.Identity()
+        inputs = self.inputs.size if shape.kind == "dice" else game.observation_size
+        seats = game.num_players if values_every_seat else 1
         value_hidden = shape.hidden if shape.value_hidden is None else shape.value_hidden
         self.policy = layers([inputs, *shape.hidden, game.num_actions], shape.activation)
         self.value = layers([inputs, *value_hidden, seats], shape.activation)
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
-        return torch.where(masks, self.policy(observations), ILLEGAL_LOGIT)
+        return torch.where(masks, self.policy(self.inputs(observations)), ILLEGAL_LOGIT)
+
+    def critic(self, observations: Tensor) -> Tensor:
+        to_come: Tensor = self.value(self.inputs(observations))
+        return to_come
 
     def evaluator(self) -> Evaluator:
         return MlpEvaluator(self)
@@ -40,7 +47,7 @@ class MlpEvaluator(Evaluator):
     def decision_values(self, states: Ints) -> Doubles:
         game, network, movers = self.game, self.network, states[:, MOVER]
         with torch.inference_mode():
-            to_come = to_numpy(network.value(network.tensor(game.observations(states))))
+            to_come = to_numpy(network.critic(network.tensor(game.observations(states))))
         if network.values_every_seat:
             return game.returns(states) + by_seat(to_come, movers)
         # The mover's gain is the loss, in equal shares, of the other sides still in the game.

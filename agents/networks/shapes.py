@@ -10,11 +10,11 @@ Activation = Literal["relu", "tanh", "elu", "gelu", "silu", "leaky_relu"]
 
 
 class NetworkShape(BaseModel):
-    """`mlp` suits any game. `walk` is a graph network for Fortify."""
+    """`mlp` suits any game, `dice` is an mlp for Fortress, and `walk` a graph network for Fortify."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    kind: Literal["mlp", "walk"] = "mlp"
+    kind: Literal["mlp", "dice", "walk"] = "mlp"
     hidden: Layers = [128, 128]
     """mlp: the policy's layers. walk: the layers that judge a seat."""
     value_hidden: Layers | None = None

@@ -1,0 +1,77 @@
+import contextlib
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dicefort
+from dicefort.envs.registry import VARIANTS, named_game
+from dicefort.training.recipes import load_recipe, parse_change, recipe_names
+
+TEXT = 'steps = 500\n\n[game]\nname = "fortress"\nnum_players = 3\n\n[ppo]\nepochs = 3\n'
+
+
+@pytest.mark.parametrize("name", recipe_names())
+def test_built_in_recipes_are_valid_and_survive_being_written_out(name):
+    recipe = load_recipe(name)
+    assert load_recipe(recipe.to_table()) == recipe
+
+
+@pytest.mark.parametrize("task", VARIANTS)
+def test_every_task_has_a_recipe_for_its_game(task):
+    assert load_recipe(task).make_game() == named_game(task)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    (tmp_path / "r.toml").write_text(TEXT, encoding, newline=newline)
+    recipe = load_recipe(tmp_path / "r.toml")
+    assert (recipe.steps, recipe.ppo.epochs, recipe.make_game().num_players) == (500, 3, 3)
+
+
+def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
+    (tmp_path / "map.csv").write_text("a,b\nb,c\nc,a\n")
+    (tmp_path / "r.toml").write_text('[game]\nname = "fortify"\nboard = "map.csv"\n')
+    recipe = load_recipe(tmp_path / "r.toml")
+    (tmp_path / "map.csv").unlink()
+    assert recipe.make_game().board.nodes == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fortres"], "did you mean 'fortress'"),
+        (["missing.toml"], "missing.toml"),
+        (["fortress", "--set", "ppo.learning_rat=0.1"], "did you mean 'learning_rate'"),
+        (["fortress", "--set", "ppo.epochs=many"], "ppo.epochs"),
+        (["fortress", "--set", "epochs"], "key=value"),
+        (["fortress", "--set", "steps.x=1"], "not a table"),
+        (["fortress", "--set", "format_version=9"], "upgrade dicefort"),
+        (["fortress", "--set", "network.kind=walk"], "plays Fortify"),
+        (["fortress", "--set", "evaluation.against=nobody"], "unknown agent"),
+        (["fortress", "--steps", 0], "steps"),
+        (["fortress", "--players", 7], "from 2 to 6"),
+        (["fortress", "--teams", 2], "unknown fortress option"),
+        (["fortress", "--device", "abacus"], "device 'abacus'"),
+        (["fortress", "--resume"], "no run of fortress"),
+    ],
+)
+def test_bad_input_is_refused_before_a_folder_is_made(cli, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    code, _, error = cli("train", *arguments)
+    assert (code, os.listdir()) == (2, [])
+    assert cause in error
+
+
+KEYS = ["game", "game.name", "game.board", "game.num_players", "steps", "ppo", "network.hidden"]
+VALUES = ["fortify", "[]", "{}", "[[1]]", "-1", "1e999", "nan", "true", "1979-05-27", "{name=[]}"]
+
+
+@settings(max_examples=200)
+@given(st.dictionaries(st.sampled_from(KEYS), st.sampled_from(VALUES) | st.text(max_size=5)))
+def test_any_settings_give_a_recipe_or_a_clear_error(texts):
+    changes = dict(parse_change(f"{key}={text}") for key, text in texts.items())
+    with contextlib.suppress(ValueError):
+        assert isinstance(load_recipe("fortify", changes).make_game(), dicefort.Game)

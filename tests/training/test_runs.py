@@ -1,0 +1,196 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import tomli_w
+import torch
+from filelock import FileLock
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import dicefort
+from dicefort.agents.runs import RunFolder
+from dicefort.training.learner import Learner
+from dicefort.training.recipes import load_recipe
+
+SMALL = {"games": 16, "rollout": 4, "minibatch": 32}
+UPDATE = 64
+
+
+def tiny(algorithm="ppo", game="fortress", updates=6, network=None, **settings):
+    return {
+        "game": game,
+        "algorithm": algorithm,
+        "steps": updates * UPDATE,
+        "network": {"hidden": [8]} | (network or {}),
+        algorithm: SMALL | settings,
+        "evaluation": {"games": 4, "every": 2 * UPDATE},
+    }
+
+
+RECIPES = {
+    "ppo": tiny(game="fortress-3p"),
+    "ppo-averaged": tiny(average_dice=True),
+    "ppo-walk": tiny(game="fortify-petersen", network={"kind": "walk"}),
+    "td": tiny("td"),
+    "td-any-board": tiny(
+        "td", "fortify-petersen", network={"kind": "walk", "any_board": True}, generated_boards=2
+    ),
+}
+
+
+def final_weights(run):
+    return load_file(run.checkpoints()[-1][1])
+
+
+def same_weights(first, second):
+    first, second = final_weights(first), final_weights(second)
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_the_command_leaves_a_whole_run_folder_and_prints_a_table(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny.toml").write_text(tomli_w.dumps(tiny()))
+    code, table, progress = cli("train", "tiny.toml", "--seed", 7, "--players", 3, "--gambling")
+    assert code == 0
+    assert "heuristic" in table
+    assert progress.count("against heuristic") == 3
+    run = RunFolder("runs/tiny-1")
+    assert run.game == dicefort.make_game("fortress", num_players=3, gambling=True)
+    assert (run.record["seed"], run.record["versions"]["numpy"]) == (7, np.__version__)
+    assert load_recipe(run.path / "recipe.toml") == load_recipe(run.recipe)
+    assert [steps for steps, _ in run.checkpoints()] == [128, 256, 384]
+    best = max(reversed(run.metrics()), key=lambda row: row["mean_reward"])
+    assert run.best.read_bytes() == run.checkpoint_at(int(best["steps"])).read_bytes()
+    assert (run.path / "strength.png").read_bytes().startswith(b"\x89PNG")
+    logs = EventAccumulator(str(run.path / "tensorboard")).Reload()
+    assert [event.step for event in logs.Scalars("evaluation/win_rate")] == [128, 256, 384]
+    assert json.loads(cli("train", "tiny.toml", "--json")[1])["run"] == os.fspath(run.path)[:-1] + "2"
+    assert json.loads(cli("evaluate", run.path, "--games", 3, "--json")[1])["games"] == 3
+
+
+def test_nothing_is_overwritten(tmp_path):
+    run = dicefort.train(tiny(updates=1), tmp_path / "run")
+    before = run.best.read_bytes()
+    with pytest.raises(ValueError, match="never overwritten"):
+        dicefort.train(tiny(), run.path, seed=1)
+    with pytest.raises(ValueError, match="another seed"):
+        dicefort.train(tiny(), run.path, seed=1, resume=True)
+    with pytest.raises(ValueError, match="is of fortress"):
+        dicefort.train("fortify", run.path, resume=True)
+    with FileLock(run.path / ".lock"), pytest.raises(ValueError, match="another training run"):
+        dicefort.train(tiny(), run.path, resume=True)
+    with pytest.raises(ValueError, match="not empty"):
+        dicefort.train(tiny(), tmp_path)
+    assert run.best.read_bytes() == before
+    assert os.listdir(tmp_path) == ["run"]
+
+
+def at_update(monkeypatch, number, act):
+    update = Learner.update
+
+    def patched(learner):
+        if learner.steps == (number - 1) * UPDATE:
+            act()
+        return update(learner)
+
+    monkeypatch.setattr(Learner, "update", patched)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, name):
+    whole = dicefort.train(RECIPES[name], tmp_path / "whole")
+    with monkeypatch.context() as patch:
+        at_update(patch, 3, lambda: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            dicefort.train(RECIPES[name], tmp_path / "broken")
+    torch.manual_seed(99)
+    np.random.seed(99)
+    with monkeypatch.context() as patch:
+        at_update(patch, 3, lambda: pytest.fail("an update was repeated"))
+        resumed = dicefort.train(RECIPES[name], tmp_path / "broken", resume=True)
+    assert same_weights(whole, resumed)
+    assert [row["steps"] for row in resumed.metrics()] == [128, 256, 384]
+
+
+def test_the_seed_matters_and_the_global_generators_are_left_alone(tmp_path):
+    before = torch.get_rng_state(), np.random.get_state()[1].copy()
+    runs = [dicefort.train(tiny(updates=1), tmp_path / str(seed), seed=seed) for seed in (0, 1)]
+    assert not same_weights(*runs)
+    assert torch.equal(before[0], torch.get_rng_state())
+    assert (before[1] == np.random.get_state()[1]).all()
+
+
+@pytest.mark.parametrize("writes", range(4))
+def test_a_full_disk_loses_nothing_already_saved(tmp_path, monkeypatch, writes):
+    allowed, flush = iter(range(writes)), os.fsync
+
+    def fill_up(descriptor):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        flush(descriptor)
+
+    with monkeypatch.context() as patch:
+        at_update(patch, 3, lambda: patch.setattr(os, "fsync", fill_up))
+        with pytest.raises(OSError, match="No space left"):
+            dicefort.train(tiny(), tmp_path)
+    assert dicefort.load_agent(tmp_path).game.name == "fortress"
+    resumed = dicefort.train(tiny(), tmp_path, resume=True)
+    assert [row["steps"] for row in resumed.metrics()] == [128, 256, 384]
+
+
+def test_a_run_can_be_made_longer_and_its_checkpoints_are_thinned(tmp_path):
+    dicefort.train(tiny(updates=2), tmp_path, changes={"evaluation.keep": 3})
+    run = dicefort.train("fortress", tmp_path, steps=16 * UPDATE, resume=True)
+    assert len(run.metrics()) == 8
+    steps = [each // UPDATE for each, _ in run.checkpoints()]
+    assert (len(steps), steps[-1]) == (3, 16)
+    assert np.diff([0, *steps]).max() <= 8
+
+
+def test_damaged_and_newer_run_folders_are_refused(tmp_path):
+    run = dicefort.train(tiny(updates=1), tmp_path)
+    (tmp_path / "resume.safetensors").write_bytes(b"half")
+    with pytest.raises(ValueError, match=r"resume\.safetensors is damaged"):
+        dicefort.train(tiny(), tmp_path, resume=True)
+    (tmp_path / "run.json").write_text(json.dumps(run.record | {"format_version": 2}))
+    with pytest.raises(ValueError, match="upgrade dicefort"):
+        dicefort.load_agent(tmp_path)
+    (tmp_path / "run.json").write_text("{")
+    with pytest.raises(ValueError, match=r"run\.json is damaged"):
+        dicefort.load_agent(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_process_killed_again_and_again_still_ends_with_the_same_weights(tmp_path):
+    """A checkpoint follows every update, so most of the time goes to writing one."""
+    recipe, folder = tiny(updates=40), tmp_path / "killed"
+    recipe["evaluation"] |= {"every": UPDATE, "keep": 40}
+    (tmp_path / "r.toml").write_text(tomli_w.dumps(recipe))
+    command = [sys.executable, "-m", "dicefort", "train", tmp_path / "r.toml", "--out", folder]
+    for attempt, (ending, code) in enumerate([("SIGKILL", -9), ("SIGTERM", 143), ("SIGKILL", -9)]):
+        with subprocess.Popen(command + ["--resume"] * bool(attempt)) as process:
+            while len(list(folder.glob("checkpoints/step-*"))) < 3 + 8 * attempt:
+                assert process.poll() is None
+                time.sleep(0.001)
+            process.send_signal(getattr(signal, ending))
+        assert process.returncode == code
+        for _, checkpoint in RunFolder(folder).checkpoints():
+            dicefort.load_agent(checkpoint)
+    resumed = dicefort.train(recipe, folder, resume=True)
+    assert same_weights(resumed, dicefort.train(recipe, tmp_path / "whole"))
+    assert not list(folder.rglob("*.partial"))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", RECIPES)
+def test_training_on_a_gpu_leaves_a_checkpoint_for_the_cpu(tmp_path, name):
+    run = dicefort.train(RECIPES[name], tmp_path, device="cuda")
+    assert dicefort.evaluate(run, games=6, luck=False).games == 6
