@@ -57,11 +57,11 @@ def meets_conditions(game: Fortify, games: int) -> bool:
 
 def choose() -> None:
     """The first seeds whose citadel maps meet the default map's conditions."""
-    for name, nodes in (("highlands", 36), ("realm", 48)):
+    for nodes in (36, 48):
         for seed in itertools.count():
             board = generate_board(nodes, seed, "citadel")
             if all(meets_conditions(Fortify(players, board=board), 300) for players in CONDITIONS):
-                print_row(name, nodes, seed)
+                print(f"{nodes} nodes: seed {seed}")
                 break
 
 

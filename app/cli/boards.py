@@ -83,7 +83,7 @@ def show(
     if games is None:
         games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
     agents = agents or ["random", "heuristic"]
-    surveys = []
+    surveys: list[Survey] = []
     with working("Playing") as advance:
         for agent in agents:
             advance(len(surveys), len(agents))

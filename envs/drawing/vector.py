@@ -31,11 +31,11 @@ def _element(shape: Shape) -> str:
         case Line((x1, y1), (x2, y2), colour, width):
             return f"<line {_numbers(x1=x1, y1=y1, x2=x2, y2=y2)} {_stroke(colour, width)}/>"
         case Text():
-            paint = _paint(Paint(shape.colour, shape.halo, shape.size / 4))
+            ink = _paint(Paint(shape.colour, shape.halo, shape.size / 4))
             weight = ' font-weight="bold"' if shape.bold else ""
             return (
                 f'<text {_numbers(x=shape.x, y=shape.baseline)} font-size="{shape.size:.1f}" '
-                f'text-anchor="{shape.anchor}" paint-order="stroke" {paint}{weight}>'
+                f'text-anchor="{shape.anchor}" paint-order="stroke" {ink}{weight}>'
                 f"{escape(shape.text)}</text>"
             )
     raise TypeError(f"not a shape: {shape!r}")

@@ -208,6 +208,8 @@ REFUSED = {
     "graph.dot": ("graph { a -- b }", ".dot files are not read"),
     "nodes.csv": (rows(edges=[(n, n + 1) for n in range(1024)]), "at most 1,024 nodes, not 1,025"),
     "rows.csv": ("a,b\n" * 100_001, "at most 100,000 rows"),
+    "wide.csv": ("a," * 10_001, "line 1: a row has at most 20,000 characters"),
+    "elements.graphml": ("<graphml>" + "<a/>" * 200_000, "200,000 XML elements"),
     "bytes.csv": (b"a" * (MAX_FILE_BYTES + 1), "too large"),
     "cut.json": ('{\n"nodes": [', "line 2: not valid JSON"),
     "deep.json": ("[" * 100_000, "nested too deeply"),

@@ -82,7 +82,8 @@ def test_our_maps_are_drawn_without_crossings(name, nodes):
 def test_games_on_our_maps_end_last_and_are_fair(board, players, most_stalled, fair_share):
     game = dicefort.make_game("fortify", num_players=players, board=board)
     assert survey(game, "random", games=2000).truncation_rate < 0.03
-    skilled = survey(game, "heuristic", games=500)
+    # The default map's first of four wins about 38%, so telling that from 40% takes many games.
+    skilled = survey(game, "heuristic", games=3000 if (board, players) == ("marches", 4) else 600)
     assert skilled.median_turns >= 15
     assert skilled.truncation_rate < most_stalled
     assert fair_share[0] <= skilled.win_shares[0] <= fair_share[1]

@@ -3,6 +3,7 @@
 Not through `networkx.read_graphml`, which expands entities and cannot say where a fault is.
 """
 
+import itertools
 from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
@@ -11,6 +12,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from dicefort.envs.boards.formats.draft import Draft, Link, clean_name
 
+_MOST_ELEMENTS = 200_000
 _PLACE = "place in the file"
 _LABEL_KEYS = ("label", "name", "shared name")
 
@@ -42,9 +44,12 @@ def _parse(content: bytes | str) -> Element:
     """The tree, with no namespaces, and each element's line as an attribute."""
 
     def element(tag: str, attributes: dict[str, str]) -> Element:
+        if next(counter) == _MOST_ELEMENTS:
+            raise ValueError(f"it is too large: the limit is {_MOST_ELEMENTS:,} XML elements")
         place = f"line {parser.parser.CurrentLineNumber}"
         return Element(tag.rpartition("}")[2], attributes | {_PLACE: place})
 
+    counter = itertools.count()
     parser = DefusedXMLParser(target=TreeBuilder(element_factory=element))
     try:
         parser.feed(content)

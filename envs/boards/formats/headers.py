@@ -63,7 +63,7 @@ def _words(cell: str) -> list[str]:
 
 def _named_columns(row: Row) -> tuple[int, int] | None:
     """The columns of a row such as `id,source,target` or `Town A,Town B`."""
-    cells = [_words(cell) for cell in row.cells[:50]]
+    cells = [_words(cell) for cell in row.cells]
     for firsts, seconds in _VOCABULARIES:
         # The shortest match, so that `source` is preferred to `source x`.
         by_length = sorted(range(len(cells)), key=lambda column: len(cells[column]))

@@ -82,7 +82,7 @@ def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 def _add_node(draft: Draft, node: object, number: int, is_cytoscape: bool) -> None:
     place = f'entry {number} of "nodes"'
-    fields = _fields(node) if isinstance(node, Mapping) else {"id": node}
+    fields: dict[str, Any] = _fields(node) if isinstance(node, Mapping) else {"id": node}
     key = next((key for key in ("id", "key", "name", "label") if key in fields), None)
     name = str(number - 1) if key is None else _name(fields[key], place)
     draft.declare(name, place)

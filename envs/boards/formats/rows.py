@@ -17,6 +17,8 @@ _QUOTED_OR_COMMENT = re.compile(r'("[^"]*")|(?<=[\s,;])(?:#|//)(?:\s.*|$)')
 _FAILED_FORMULA = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM)!|NAME\?)")
 _DASHED_PAIR = re.compile(r"(\w+)[-\u2013](\w+)[,;]?")
 _QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
+_LONGEST_ROW = 20_000
+_MOST_COLUMNS = 50
 _SAMPLE_LINES = 300
 _END = "end of the file"
 
@@ -42,6 +44,8 @@ def read_table(text: str) -> Table:
     if len(raw) > MAX_ROWS + 1:
         raise ValueError(f"it is too large: an edge list has at most {MAX_ROWS:,} rows")
     for number, line in enumerate(raw, 1):
+        if len(line) > _LONGEST_ROW:
+            raise ValueError(f"line {number}: a row has at most {_LONGEST_ROW:,} characters")
         if failed := _FAILED_FORMULA.match(line):
             raise ValueError(f"line {number}: {failed[0]} is a spreadsheet's error, not a node")
     lines = [_without_remarks(line) for line in raw]
@@ -123,7 +127,7 @@ def _split(lines: Iterable[str], separator: str, is_sample: bool = False) -> lis
             )
             if ran_on and not is_sample:
                 raise ValueError(f"line {start}: a quotation mark is not closed")
-            row = Row(start, [_unquoted(clean_name(cell)) for cell in cells])
+            row = Row(start, [_unquoted(clean_name(cell)) for cell in cells[:_MOST_COLUMNS]])
             # A spreadsheet puts a comment in quotes when it holds the separator.
             if row.filled and start < len(ended) and not row.filled[0].startswith("# "):
                 rows.append(row)
