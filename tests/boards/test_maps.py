@@ -37,7 +37,8 @@ def test_generated_maps_are_sparse_and_drawn_without_crossings(nodes, seed, styl
     board = generate_board(nodes, seed, style)
     assert board.nodes == tuple(map(str, range(nodes)))
     assert abs(len(board.edges) - 1.3 * nodes) < 2.5
-    assert 1 <= sum(len(near) == 1 for near in board.neighbours) <= nodes / 3 + 1
+    # Five lines between four nodes leave no dead end.
+    assert (nodes > 4) <= sum(len(near) == 1 for near in board.neighbours) <= nodes / 3 + 1
     assert layout(board) == board.coordinates
     assert crossings(board) == 0
     assert closest(board) > 0.5
