@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import operator
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,9 @@ from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import MOVER, Rules
 from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
 from dicefort.envs.state import Event, State, Transition, distinct_outcomes, key_of, settle
+
+if TYPE_CHECKING:
+    from dicefort.envs.cuda_batch import CudaBatch
 
 
 class Game(ABC):
@@ -103,6 +107,19 @@ class Game(ABC):
         self.require_fair_dice("listing openings")
         return distinct_outcomes(self, self.started())
 
+    @overload
+    def batch(
+        self,
+        size: int,
+        seed: int | None = 0,
+        device: Literal["cpu"] = "cpu",
+        *limits: Any,
+        **options: Any,
+    ) -> Batch: ...
+
+    @overload
+    def batch(self, size: int, *arguments: Any, **options: Any) -> Batch | CudaBatch: ...
+
     def batch(
         self,
         size: int,
@@ -114,10 +131,16 @@ class Game(ABC):
         streams: ArrayLike | None = None,
         restart: bool = True,
         threads: int | None = None,
-    ) -> Batch:
-        """Many games that step together; see `Batch`."""
-        one_of("device", device, ["cpu"])
-        return Batch(self, size, seed, max_turns, on_illegal, streams, restart, threads)
+    ) -> Batch | CudaBatch:
+        """Many games that step together; see `Batch`, and `CudaBatch` for the device "cuda"."""
+        name = str(device)  # It may be a torch.device.
+        if one_of("device", re.sub(r":\d+$", "", name), ["cpu", "cuda"]) == "cpu":
+            return Batch(self, size, seed, max_turns, on_illegal, streams, restart, threads)
+        if not restart or threads is not None:
+            raise ValueError("restart=False and threads are for the device 'cpu' alone")
+        from dicefort.envs.cuda_batch import CudaBatch  # It imports torch.
+
+        return CudaBatch(self, size, seed, max_turns, on_illegal, streams, name)
 
     # Many states at once, as rows of an array.
 

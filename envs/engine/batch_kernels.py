@@ -23,7 +23,7 @@ from dicefort.envs.engine.stepping import STREAM_KEY, random_action
 
 @rule
 def _game_at(batch: BatchArrays, entry: int) -> int:
-    """The compiler then knows that the index is not negative, and stops testing for that."""
+    """With `max`, the compiler knows that the index is not negative, and stops testing for that."""
     game: int = max(batch.rows[entry], 0)
     return game
 
@@ -45,7 +45,7 @@ def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[.
         for fact in range(len(facts)):
             if config[facts[fact, 0]] != facts[fact, 1]:
                 raise ValueError("this kernel was compiled for another config")
-        entries = range(max(first, 0), last)
+        entries = range(max(first, 0), last)  # As in `_game_at`.
         refused = 0
         if job == PICK:
             for game in entries:

@@ -10,7 +10,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.extending import register_jitable
 
 from dicefort.envs.engine import lowering
@@ -42,8 +42,10 @@ def kernel(function: Function) -> Function:
     """Compile `function` at its first call, without the GIL, and keep the result on disk."""
     _name_uniquely(function)
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
+    try:
         compiled._cache = _KernelCache(function)
+    except RuntimeError:  # No folder is writable: each process compiles for itself.
+        compiled._cache = _NoCache()
     return cast(Function, compiled)
 
 
@@ -108,6 +110,11 @@ def _file_digest(filename: str) -> str | None:
 @functools.cache
 def _announce_compilation() -> None:
     print("dicefort: compiling game code; later runs load it from a cache", file=sys.stderr)
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce_compilation()
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]

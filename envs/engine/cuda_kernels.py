@@ -11,7 +11,7 @@ from numba import cuda, types
 
 from dicefort.envs.arrays import Floats, Ints
 from dicefort.envs.engine.batch_rules import BatchArrays, batch_rules, is_refused
-from dicefort.envs.engine.rules import Rules
+from dicefort.envs.engine.rules import PLAYERS, Rules
 from dicefort.envs.engine.stepping import random_action, stepping
 
 # Tables are stored column by column, so that neighbouring threads touch neighbouring memory.
@@ -70,13 +70,16 @@ def cuda_kernels(rules: Rules) -> CudaKernels:
             advance(job, max_turns, batch, game, game, scratch[thread])
             show(batch, game)
 
-    def observe_states(config: Ints, states: Ints, seats: Ints, out: Floats) -> None:
+    def observe_states(config: Ints, states: Ints, seats: Ints, out: Floats, alarm: Ints) -> None:
         for game in range(cuda.grid(1), len(seats), cuda.gridsize(1)):
-            write_observation(config, states[game], seats[game], out[game])
+            if 0 <= seats[game] < config[PLAYERS]:
+                write_observation(config, states[game], seats[game], out[game])
+            else:
+                alarm[0] = 1
 
     return CudaKernels(
         CudaKernel(pick_actions, (_INTS, _INT_TABLE, _INT_TABLE, _INT, _INTS)),
         CudaKernel(check_actions, (_INTS, _INT_TABLE, _INT, _INTS, _INTS)),
         CudaKernel(advance_games, (_INT, _INT, _BATCH, _INT_TABLE)),
-        CudaKernel(observe_states, (_INTS, _INT_TABLE, _INTS, _FLOAT_TABLE)),
+        CudaKernel(observe_states, (_INTS, _INT_TABLE, _INTS, _FLOAT_TABLE, _INTS)),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from dicefort.envs.arrays import Ints
 from dicefort.envs.boards import DEFAULT_BOARD, Board, BoardSource, board_option, load_board
 from dicefort.envs.checks import whole_number
-from dicefort.envs.engine.bits import bit_of, word_of, words_for
+from dicefort.envs.engine.bits import WORD_BITS, words_for
 from dicefort.envs.engine.rules import LEGAL_AT, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify import positions
 from dicefort.envs.fortify.layout import (
@@ -119,9 +119,11 @@ class Fortify(Game):
 
 
 def _neighbour_table(board: Board) -> list[int]:
+    """What `neighbour_slots` and `neighbour_word` read."""
     first = NEIGHBOUR_STARTS + len(board.nodes) + 1
     starts = itertools.accumulate(map(len, board.neighbours), initial=first)
-    sets = np.zeros((words_for(len(board.nodes)), len(board.nodes)), np.int64)
-    for node, neighbours in enumerate(map(np.array, board.neighbours)):
-        np.bitwise_or.at(sets[:, node], word_of(neighbours), bit_of(neighbours))
+    joined = np.zeros((len(board.nodes), words_for(len(board.nodes)) * WORD_BITS), np.bool_)
+    for node, neighbours in enumerate(board.neighbours):
+        joined[node, neighbours] = True
+    sets = np.packbits(joined, axis=1, bitorder="little").view("<i8").T
     return [*starts, *itertools.chain.from_iterable(board.neighbours), *sets.ravel().tolist()]

@@ -95,7 +95,7 @@ def _origin_word(config: Ints, scratch: Ints, node: int, word: int) -> int:
     record = _record_at(word)
     earlier_exits = scratch[_exits_at(config, scratch, node, word)]
     earlier_exits &= _holds(scratch, _TWO_LINES_AGO, node)
-    came_from_here = earlier_exits & scratch[record + _PREVIOUS_LONE]
+    came_from_here: int = earlier_exits & scratch[record + _PREVIOUS_LONE]
     ways_in: int = neighbour_word(config, node, word) & scratch[record + _PREVIOUS]
     return ways_in & ~came_from_here & _holds(scratch, _LONE, node)
 

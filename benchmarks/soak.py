@@ -1,0 +1,97 @@
+"""A billion random batch steps over every variant, checking invariants and that memory stays flat.
+
+python benchmarks/soak.py [--steps 1e9]
+"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import dicefort
+from dicefort.envs.batch import Batch
+from dicefort.envs.boards import generate_board
+from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.variants import VARIANTS, make
+
+SIZE = 4096
+MAX_TURNS = 300
+STEPS_BETWEEN_AUDITS = 100
+GAMES_REBUILT = 8
+ALLOWED_GROWTH = 4 * 2**20
+
+
+def require(condition: object, invariant: str) -> None:
+    if not np.all(condition):
+        raise SystemExit(f"Broken invariant: {invariant}")
+
+
+def check_step(batch: Batch, paid: np.ndarray, terminated: np.ndarray, ended: np.ndarray) -> None:
+    """`paid` has each seat's summed rewards in the current episode."""
+    finals, returns = batch.final_states[ended], paid[ended]
+    require((finals[:, MOVER] == NOBODY) == terminated[ended], "exactly finished games terminate")
+    require(abs(returns - batch.game.returns(finals)) < 1e-5, "rewards add up to the returns")
+    require(abs(returns[terminated[ended]].sum(axis=1)) < 1e-5, "a finished game sums to zero")
+    require(batch.to_move >= 0, "every game has a mover")
+
+
+def audit(batch: Batch, rng: np.random.Generator) -> None:
+    game, states = batch.game, batch.states
+    require(states[:, DIE] == 0, "no die is in the air")
+    require(states[:, MOVER] == batch.to_move, "to_move is the state's")
+    require(states[:, OUT] >> batch.to_move & 1 == 0, "the mover has not lost")
+    require(batch.turns < MAX_TURNS, "no game passes the turn limit")
+    require(batch.masks.any(axis=1), "every decision has a legal action")
+    require(batch.masks == game.masks(states), "masks are those of the states")
+    require(batch.observations == game.observations(states), "observations are the states'")
+    require((batch.observations >= 0) & (batch.observations <= 1), "observations are in bounds")
+    for row in rng.integers(SIZE, size=GAMES_REBUILT).tolist():
+        # Reading a position checks the rules' own invariants, and finds its legal actions anew.
+        rebuilt = game.from_position(batch.state(row).position())
+        require(rebuilt.mask() == batch.masks[row], "legal actions follow from the position")
+
+
+def soak(game: dicefort.Game, calls: int) -> tuple[int, int]:
+    """Returns the episodes ended, and the growth of resident memory after the first tenth."""
+    batch, rng = game.batch(SIZE, max_turns=MAX_TURNS), np.random.default_rng(0)
+    batch.final_states.fill(0)  # Untouched pages would become resident as games end.
+    paid = np.zeros((SIZE, game.num_players), np.float32)
+    episodes = resident = 0
+    for call in range(calls):
+        rewards, terminated, truncated = batch.step(batch.random_actions())
+        require(~(terminated & truncated), "truncation is never termination")
+        paid += rewards
+        ended = np.flatnonzero(terminated | truncated)
+        check_step(batch, paid, terminated, ended)
+        paid[ended] = 0
+        episodes += len(ended)
+        if call % STEPS_BETWEEN_AUDITS == 0:
+            audit(batch, rng)
+        if call == calls // 10:
+            resident = psutil.Process().memory_info().rss
+    growth = psutil.Process().memory_info().rss - resident
+    require(growth < ALLOWED_GROWTH, f"memory stays flat (it grew by {growth:,} bytes)")
+    return episodes, growth
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=float, default=1e9, help="over all variants together")
+    games = {name: make(name) for name in VARIANTS}
+    games["fortify-100-nodes"] = dicefort.make_game("fortify", board=generate_board(100))
+    calls = max(int(-(-parser.parse_args().steps // (SIZE * len(games)))), 1)
+    began, results = time.perf_counter(), []
+    for name, game in games.items():
+        results.append(soak(game, calls))
+        print(f"{name}: {results[-1][0]:,} episodes, {results[-1][1]:+,} bytes", flush=True)
+    episodes, growths = zip(*results, strict=True)
+    print(
+        f"{calls * SIZE * len(games):,} steps and {sum(episodes):,} episodes over {len(games)} "
+        f"variants in {time.perf_counter() - began:.0f} s. Every invariant held, and resident "
+        f"memory grew by at most {max(growths) / 2**20:.1f} MiB in a variant."
+    )

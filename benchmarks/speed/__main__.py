@@ -1,0 +1,66 @@
+"""Measure dicefort and its peers side by side, and print the tables of docs/performance.md.
+
+python benchmarks/speed [SECTION ...]
+"""
+
+import argparse
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import aec
+import batches
+import learning
+import starting
+from timing import Settings
+
+from dicefort.envs.engine.threads import usable_cores
+
+SECTIONS = {
+    "batch": batches.against_pgx,
+    "aec": aec.against_peers,
+    "threads": batches.threads_and_floor,
+    "scaling": batches.scaling,
+    "busy": batches.on_busy_cores,
+    "start": starting.start_up,
+    "training": learning.against_default_ppo,
+    "gpu": batches.on_a_gpu,
+}
+ONLY_WHEN_NAMED = ("training", "gpu")
+
+
+def processor() -> str:
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.processor()
+
+
+def main() -> None:
+    usual = [name for name in SECTIONS if name not in ONLY_WHEN_NAMED]
+    parser = argparse.ArgumentParser("python benchmarks/speed", description=__doc__)
+    parser.add_argument(
+        "sections",
+        nargs="*",
+        metavar="SECTION",
+        help=f"by default {', '.join(usual)}; also {', '.join(ONLY_WHEN_NAMED)}",
+    )
+    parser.add_argument("--repeats", type=int, default=Settings.repeats)
+    parser.add_argument("--steps", type=int, default=Settings.steps, help="the fewest in a repeat")
+    parser.add_argument("--peers", type=Path, help="a Python that has Pgx; by default one is made")
+    given = parser.parse_args()
+    if unknown := set(given.sections) - set(SECTIONS):
+        parser.error(f"no section {min(unknown)!r}; choose from {', '.join(SECTIONS)}")
+    if min(given.repeats, given.steps) < 1:
+        parser.error("--repeats and --steps must be at least 1")
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "torch"))
+    print(
+        f"{processor()}, {usable_cores()} cores, {platform.system()}, "
+        f"Python {platform.python_version()}, {versions}."
+    )
+    for name in given.sections or usual:
+        print(f"\n<!-- python benchmarks/speed {name} -->\n", flush=True)
+        SECTIONS[name](Settings(given.repeats, given.steps, given.peers))
+
+
+main()

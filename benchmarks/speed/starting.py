@@ -1,0 +1,45 @@
+"""From starting Python to the first step, and to the command line's help."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from timing import Settings, print_table
+
+_BATCH_STEP = (
+    "import dicefort; batch = dicefort.make_game('{}').batch(4096); "
+    "batch.step(batch.random_actions())"
+)
+_AEC_STEP = (
+    "from dicefort.envs import {}_v0 as game; env = game.env(); env.reset(seed=0); "
+    "env.step(int(env.last()[0]['action_mask'].argmax()))"
+)
+
+
+def _seconds(arguments: list[str], **variables: str) -> float:
+    began = time.perf_counter()
+    command = [sys.executable, *arguments]
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | variables)
+    return time.perf_counter() - began
+
+
+def start_up(settings: Settings) -> None:
+    def warm(*arguments: str) -> float:
+        _seconds([*arguments])
+        return statistics.median(_seconds([*arguments]) for _ in range(settings.repeats))
+
+    rows = [("`dicefort --help`", warm("-m", "dicefort", "--help"), 0.4)]
+    for name in ("fortress", "fortify"):
+        batch_step, game = _BATCH_STEP.format(name), name.title()
+        rows.append((f"{game}, first batch step", warm("-c", batch_step), 1.5))
+        rows.append((f"{game}, first AEC step", warm("-c", _AEC_STEP.format(name)), 1.5))
+        with tempfile.TemporaryDirectory() as empty:
+            cold = _seconds(["-c", batch_step], NUMBA_CACHE_DIR=empty)
+        rows.append((f"{game}, first batch step with an empty cache", cold, 20))
+    print_table(
+        ["From starting Python", "Seconds", "Target"],
+        [[what, f"{seconds:.2f}", f"under {target}"] for what, seconds, target in rows],
+    )
