@@ -146,7 +146,9 @@ class Replay:
         try:
             stored = json.loads(content)
         except (ValueError, RecursionError) as error:
-            raise ValueError(f"this is not a whole replay, as it is not JSON: {error}") from None
+            raise ValueError(
+                f"this is not a replay, or not all of one (bad JSON: {error})"
+            ) from None
         return cls.from_json(stored)
 
     @classmethod

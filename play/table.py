@@ -107,12 +107,12 @@ class Table:
     def _warm_up(self) -> None:
         """Load kernels, tables and weights now, so that no move has to wait for them."""
         state = self.replay.state
-        for name in self.seats:
-            if name != PERSON and name not in self._agents:
+        for _ in range(self.game.num_players + 1):  # Past any placing, into ordinary play.
+            later = state.advance(state.legal_actions()[0], 0).state
+            state = state if later.is_over else later
+        for name in dict.fromkeys(self.seats):
+            if name != PERSON:
                 self._agent(name).choose(state)
-        for _ in range(self.game.num_players + 1):
-            if not state.is_over:
-                state = state.advance(state.legal_actions()[0], 0).state
 
 
 def _counts_as_turn(move: Move) -> int:

@@ -75,8 +75,8 @@ def play(
     from dicefort.play.room import Room, check_replay_fits
     from dicefort.play.server import create_app
 
-    for spec, own in roster.guests.items():
-        roster.agent(spec, own or chosen, 0)  # A bad spec is reported here, not on the page.
+    for spec in set(agent or ()) - {PERSON}:
+        roster.agent(spec, roster.guests.get(spec) or chosen, 0)  # To refuse a bad one at once.
     room, page = Room(), ""
     if resumed:
         check_replay_fits(resumed.replay)

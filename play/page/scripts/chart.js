@@ -21,8 +21,8 @@ export function chart(match, series) {
   }
 
   // Seat `i` is on side `i`, for as many seats as there are sides.
-  const line = (side, seat) =>
-    svg("polyline", { points: series.map((_, move) => at(move, seat)).join(" "), "--side": side.colour });
+  const points = (seat) => series.map((_, move) => at(move, seat)).join(" ");
+  const line = (side, seat) => svg("polyline", { points: points(seat), "--side": side.colour });
   const dot = (side, seat) =>
     svg("g", { transform: `translate(${at(match.cursor, seat)})` }, shape(side, 4));
   const blunder = ({ number, seat }) =>

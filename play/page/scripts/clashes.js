@@ -10,7 +10,8 @@ function fighter(view, { seat, face, fate, became }, isWall) {
     { class: "fighter", "data-fate": fate },
     nameTag(view, seat),
     html("span", { class: "before" }, die(face, side)),
-    became && [html("span", { class: "arrow" }, "→"), html("span", { class: "after" }, die(became, side))],
+    became && html("span", { class: "arrow" }, "→"),
+    became && html("span", { class: "after" }, die(became, side)),
     html("small", {}, became ? fate : isWall ? "wall broken" : "monster spent"),
   );
 }

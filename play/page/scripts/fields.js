@@ -29,7 +29,7 @@ export const checkbox = (id, label, note, checked, change) =>
   html(
     "label",
     { class: "checkbox" },
-    html("input", { type: "checkbox", id, checked, onchange: (event) => change(event.target.checked) }),
+    html("input", { type: "checkbox", id, checked, onchange: (it) => change(it.target.checked) }),
     html("span", {}, label, html("small", {}, note)),
   );
 

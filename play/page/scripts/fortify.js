@@ -1,7 +1,7 @@
 // Fortify: the map with its forts and counters, and a ring on each node that can be chosen.
 
 import { capitalised, fill, html, percent, svg } from "./dom.js";
-import { choosing, isBest, withChance } from "./hints.js";
+import { isBest, picking, withChance } from "./hints.js";
 import { MapDrawing, RADIUS } from "./map.js";
 import { nameTag, shape, sideOf, whoPlays } from "./pieces.js";
 import { trail, walk } from "./walks.js";
@@ -9,6 +9,7 @@ import { trail, walk } from "./walks.js";
 const FORT = "M-26 25V-27h11v9h9.5v-9h11v9H15v-9h11V25z";
 const CROSS = "M-5-5L5 5M5-5L-5 5";
 const SLASH = "M-19-19L19 19M19-19L-19 19";
+const ABOVE = `translate(0,${-RADIUS - 13})`;
 const isOnNode = (choice) => choice.kind === "move" || choice.kind === "place";
 
 function fort(drawing, name, side) {
@@ -18,11 +19,12 @@ function fort(drawing, name, side) {
   return drawing.at(name, look, title, svg("path", { d: FORT }), emblem);
 }
 
-function counter(drawing, view, seat, name, inFort) {
+function counter(match, drawing, seat, name, inFort) {
+  const { view, frame } = match;
   const inTeam = view.sides.length < view.seats.length;
   return drawing.at(
     name,
-    { class: "counter" },
+    { class: ["counter", seat === frame.position.to_move && "to-move"] },
     svg("title", {}, `${view.seats[seat].name} on ${name}`),
     svg(
       "g",
@@ -34,10 +36,10 @@ function counter(drawing, view, seat, name, inFort) {
 }
 
 function ring(match, drawing, choice, preview) {
-  const label = withChance(choice.text, choice);
+  const asButton = { role: "button", tabindex: 0, "aria-label": withChance(choice.text, choice) };
   return drawing.at(
     choice.node,
-    { class: ["pick", choice.kind], role: "button", tabindex: 0, "data-pick": true, "aria-label": label, ...choosing(match, choice, preview) },
+    { class: ["pick", choice.kind], ...asButton, ...picking(match, choice, preview) },
     svg("title", {}, capitalised(choice.text)),
     svg("circle", { class: "reach", r: 2 * RADIUS }),
     svg("circle", { class: "ring", r: RADIUS + 10 }),
@@ -45,7 +47,7 @@ function ring(match, drawing, choice, preview) {
     match.hint &&
       svg(
         "g",
-        { class: ["chance", isBest(match, choice) && "best"], transform: `translate(0,${-RADIUS - 13})` },
+        { class: ["chance", isBest(match, choice) && "best"], transform: ABOVE },
         svg("rect", { x: -27, y: -12, width: 54, height: 24, rx: 12 }),
         svg("text", {}, percent(choice.chance)),
       ),
@@ -73,7 +75,7 @@ const grave = (drawing, name, side) =>
 /** The move that led to the frame on show, and anyone whom the next roll destroyed. */
 function news(match) {
   const told = match.frame.events.filter((event) => event.kind !== "roll");
-  const line = (event) => html("span", { class: event.kind === "destroyed" && "death" }, event.text, " ");
+  const line = ({ kind, text }) => html("span", { class: kind === "destroyed" && "death" }, text);
   return html("p", { class: "news" }, told.map(line));
 }
 
@@ -99,6 +101,12 @@ function players(match) {
   });
 }
 
+function instruction(roll, canWalk, deed) {
+  if (roll === null) return "Choose a node for your counter and your first fort.";
+  if (!canWalk) return `No walk is open, but you can ${deed}.`;
+  return `Choose a ringed node to walk to${deed ? `, or ${deed}` : ""}.`;
+}
+
 export function fortifyScene(match, animate) {
   const { view, choices } = match;
   const { position, events } = match.frame;
@@ -118,7 +126,7 @@ export function fortifyScene(match, animate) {
   preview(null);
 
   const counters = position.counters.map(
-    (name, seat) => name !== null && counter(drawing, view, seat, name, forts.has(name)),
+    (name, seat) => name !== null && counter(match, drawing, seat, name, forts.has(name)),
   );
   if (animate && last?.path && counters[last.seat]) walk(counters[last.seat], drawing, last.path);
 
@@ -131,7 +139,7 @@ export function fortifyScene(match, animate) {
   const button = (choice) =>
     html(
       "button",
-      { id: `action-${choice.action}`, class: choice.kind, "data-pick": true, ...choosing(match, choice, preview) },
+      { class: choice.kind, "--side": mover.colour, ...picking(match, choice, preview) },
       withChance(choice.kind === "fortify" ? "Fortify here" : capitalised(choice.text), choice),
     );
 
@@ -152,12 +160,10 @@ export function fortifyScene(match, animate) {
   );
   map.style.setProperty("--side", mover?.colour ?? "");
 
-  let instruction = destinations.size ? "Choose a ringed node to walk to." : "No walk is open.";
-  if (position.roll === null) instruction = "Choose a node for your counter and your first fort.";
+  const actions = html("div", { class: "actions" }, deeds.map(button));
   return {
-    element: [map, news(match)],
-    instruction,
-    actions: deeds.map(button),
+    element: [map, html("div", { class: "under-map" }, news(match), actions)],
+    instruction: instruction(position.roll, destinations.size > 0, deeds[0]?.kind),
     aside: players(match),
     preview,
   };

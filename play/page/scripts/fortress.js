@@ -49,9 +49,10 @@ export function fortressScene(match, animate) {
     const { look, choice, label, onclick } = role(seat, row, face);
     if (!choice) return html("span", { class: ["slot", look] }, picture);
     const chance = { class: ["chance", isBest(match, choice) && "best"] };
+    const spoken = withChance(label, choice);
     return html(
       "button",
-      { class: ["slot", look], "data-pick": true, "aria-label": withChance(label, choice), onclick },
+      { class: ["slot", look], "data-pick": true, "aria-label": spoken, onclick },
       picture,
       match.hint && html("span", chance, percent(choice.chance)),
     );
@@ -59,7 +60,8 @@ export function fortressScene(match, animate) {
 
   function dice(seat, row, label) {
     const slots = Array.from({ length: SLOTS }, (_, index) => slot(seat, row, index));
-    const group = { class: row, role: "group", "aria-label": `${view.seats[seat].name}'s ${label}` };
+    const spoken = `${view.seats[seat].name}'s ${label}`;
+    const group = { class: row, role: "group", "aria-label": spoken };
     return html("div", group, html("div", { class: "slots" }, slots), html("h4", {}, label));
   }
 
@@ -82,7 +84,7 @@ export function fortressScene(match, animate) {
         fallen && html("b", {}, "Destroyed"),
         !fallen && html("span", {}, position.to_move === null ? "Survived" : attacks),
         coins !== undefined
-          ? html("b", {}, `${signed(coins)} coins`)
+          ? html("b", {}, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`)
           : position.stakes && html("span", {}, `stake ${position.stakes[seat]}`),
       ),
     );

@@ -3,13 +3,19 @@
 import { capitalised, html, percent } from "./dom.js";
 
 /** Listeners that show a move on the board while it is pointed at, and play it on a click. */
-export const choosing = (match, choice, preview) => ({
+const choosing = (match, choice, preview) => ({
   "data-action": choice.action,
   onclick: () => match.play(choice.action),
   onpointerenter: () => preview(choice),
   onpointerleave: () => preview(null),
   onfocus: () => preview(choice),
   onblur: () => preview(null),
+});
+
+/** The same, for a control that the arrow keys reach. */
+export const picking = (match, choice, preview) => ({
+  "data-pick": true,
+  ...choosing(match, choice, preview),
 });
 
 /** A hint lists its moves best first. */

@@ -39,7 +39,8 @@ function handle(event, match) {
     all.at(at < 0 ? 0 : (at + STRIDES[key]) % all.length).focus();
   } else if (key === "arrowleft" || key === "arrowright") {
     SHORTCUTS[key === "arrowleft" ? "," : "."](match);
-  } else if ((key === "enter" || key === " ") && at >= 0) {
+  } else if ((key === "enter" || key === " ") && event.target.matches("g[data-pick]")) {
+    // Unlike a real button, a node of the map is not clicked by these keys.
     event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
   } else {
     return;
@@ -51,7 +52,7 @@ export function listenToKeys(currentMatch) {
   addEventListener("pointerdown", () => (usingKeys = false));
   addEventListener("keydown", (event) => {
     usingKeys = true;
-    const elsewhere = event.target.closest("select, input") || document.querySelector("dialog[open]");
+    const elsewhere = document.querySelector("select:focus, dialog[open]");
     if (event.ctrlKey || event.metaKey || event.altKey || elsewhere) return;
     if (currentMatch()) handle(event, currentMatch());
   });

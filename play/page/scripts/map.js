@@ -3,12 +3,12 @@
 import { html, svg } from "./dom.js";
 
 export const RADIUS = 23;
-const MARGIN = 56;
 const LONGEST_INSIDE = 3;
-const LONGEST_BESIDE = 13;
+const LONGEST_BESIDE = 12;
 const SPOTS = [90, 45, 135, 0, 180, -45, -135, 68, 112, 22, 158].map((d) => (d * Math.PI) / 180);
 /** Pixels a unit: below this nodes are too small to tap, so the map scrolls instead. */
-const LEAST_SCALE = 0.4;
+const LEAST_SCALE = 0.27;
+const COMFORTABLE_SCALE = 0.45;
 const MOST_SCALE = 1.35;
 
 function shortened(name) {
@@ -20,14 +20,15 @@ function shortened(name) {
 export class MapDrawing {
   /** With `upright`, a wide map is turned if it would not otherwise fit a narrow screen. */
   constructor(map, upright = false) {
-    const [wide, high] = map.size.map((extent) => extent + 2 * MARGIN);
-    const turned = upright && wide > high && wide * LEAST_SCALE > innerWidth - 40;
+    this.namesFit = map.nodes.every((name) => name.length <= LONGEST_INSIDE);
+    this.margin = this.namesFit ? 56 : 76;
+    const [wide, high] = map.size.map((extent) => extent + 2 * this.margin);
+    const turned = upright && wide > high && wide * COMFORTABLE_SCALE > innerWidth - 40;
     [this.width, this.height] = turned ? [high, wide] : [wide, high];
     this.map = map;
     this.places = new Map(
       map.points.map(([x, y], node) => [map.nodes[node], turned ? [map.size[1] - y, x] : [x, y]]),
     );
-    this.namesFit = map.nodes.every((name) => name.length <= LONGEST_INSIDE);
   }
 
   /** A group whose origin is the node's centre. */
@@ -51,7 +52,7 @@ export class MapDrawing {
   /** A name stands in its node if it fits and no piece covers it. */
   label(name, covered) {
     if (this.namesFit && !covered) return this.at(name, { class: "label" }, svg("text", {}, name));
-    const [x, y] = this.namesFit ? this.#clearSpot(name) : [0, RADIUS + 16];
+    const [x, y] = this.namesFit ? this.#clearSpot(name) : [0, RADIUS + 21];
     return this.at(name, { class: "label beside" }, svg("text", { x, y }, shortened(name)));
   }
 
@@ -68,12 +69,12 @@ export class MapDrawing {
   }
 
   frame(label, ...layers) {
-    const { width, height } = this;
+    const { width, height, margin } = this;
     const drawing = svg(
       "svg",
       {
         class: "map",
-        viewBox: `${-MARGIN} ${-MARGIN} ${width} ${height}`,
+        viewBox: `${-margin} ${-margin} ${width} ${height}`,
         role: "group",
         "aria-label": label,
         "--least-width": `${width * LEAST_SCALE}px`,
@@ -84,6 +85,14 @@ export class MapDrawing {
     );
     return html("div", { class: "map-frame" }, drawing);
   }
+}
+
+/** Where a map is too large for its frame, scroll to the counter of the player to move. */
+export function centreOnMover(board) {
+  const [frame, counter] = [".map-frame", ".counter.to-move"].map((it) => board.querySelector(it));
+  if (!counter) return;
+  const [inner, outer] = [counter, frame].map((element) => element.getBoundingClientRect());
+  frame.scrollLeft += inner.left + inner.width / 2 - outer.left - outer.width / 2;
 }
 
 export function emptyMap(map) {

@@ -3,10 +3,13 @@
 import { html } from "./dom.js";
 import { die, mark, sideOf } from "./pieces.js";
 
+const flag = (text) => html("span", { class: "flag" }, text);
+
 function row(match, number) {
   const { view, frames } = match;
   const { events, clash } = frames[number];
   const roll = frames[number - 1]?.position.roll;
+  const side = events[0] && sideOf(view, events[0].seat);
   const reviewed = match.review?.moves[number - 1];
   // In Fortify a roll belongs to the next move, which shows it as a die.
   const told = events.filter((event) => clash || event.kind !== "roll");
@@ -21,14 +24,14 @@ function row(match, number) {
       onclick: () => match.goTo(number),
     },
     html("span", { class: "number" }, number || ""),
-    events[0] && (roll ? die(roll, sideOf(view, events[0].seat)) : mark(sideOf(view, events[0].seat))),
+    side && (roll ? die(roll, side) : mark(side)),
     html(
       "span",
       { class: "told" },
       told.map((event, index) => html("span", { class: look(event, index) }, event.text)),
       events[0]?.path?.length > 2 && html("span", { class: "aside" }, events[0].path.join(" › ")),
-      reviewed?.blunder && html("span", { class: "flag" }, `Blunder. Better: ${reviewed.better.text}`),
-      reviewed?.note && html("span", { class: "flag" }, `“${reviewed.note}”`),
+      reviewed?.blunder && flag(`Blunder. Better: ${reviewed.better.text}`),
+      reviewed?.note && flag(`“${reviewed.note}”`),
     ),
   );
 }

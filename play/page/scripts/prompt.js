@@ -9,11 +9,11 @@ function ending(match) {
   const { view } = match;
   const { headline, winners } = view.result;
   const you = yourSeat(view);
-  const verdict = you === null || !winners.length ? "" : winners.includes(you) ? "Victory! " : "Defeat. ";
+  const verdict = winners.includes(you) ? "Victory! " : "Defeat. ";
   const oneSide = new Set(winners.map((seat) => view.seats[seat].side)).size === 1;
   return {
     side: oneSide && sideOf(view, winners[0]),
-    title: verdict + headline,
+    title: you !== null && winners.length ? verdict + headline : headline,
     detail: lastDeath(match.frame)?.text,
   };
 }
@@ -34,7 +34,8 @@ function turn(match, scene) {
     return { side, roll, title, detail: `${name} is to move${rolled}.` };
   }
   if (view.awaits === "agent") {
-    return { side, roll, title: `${name} to move${rolled}`, detail: match.paused ? "Paused." : "Thinking…" };
+    const detail = match.paused ? "Paused." : "Thinking…";
+    return { side, roll, title: `${name} to move${rolled}`, detail };
   }
   const title = seat === yourSeat(view) ? `Your move${rolled}` : `${name} to move${rolled}`;
   return { side, roll, title, detail: scene.instruction };
@@ -48,6 +49,5 @@ export function prompt(match, scene) {
     { class: ["prompt-body", ended && "ended"], "--side": side?.colour },
     side && html("span", { class: "emblem" }, roll ? die(roll, side) : mark(side)),
     html("div", { class: "words" }, html("h2", {}, capitalised(title)), html("p", {}, detail)),
-    match.choices.length > 0 && html("div", { class: "actions" }, scene.actions),
   );
 }

@@ -5,6 +5,8 @@ import { capitalised, html, percent, signed } from "./dom.js";
 import { basis } from "./hints.js";
 import { mark, sideOf } from "./pieces.js";
 
+const WAITING = "Going through the game. The first review can take a while…";
+const note = (text) => html("p", { class: "small" }, text);
 const sideTag = (side) => html("span", { class: "name-tag" }, mark(side), side.name);
 
 function luckAndSkill({ view, review }) {
@@ -28,32 +30,30 @@ function luckAndSkill({ view, review }) {
   return [
     html("h3", {}, "Luck and skill"),
     html("table", { class: "split" }, html("tr", {}, html("td"), headings), view.sides.map(row)),
-    html("p", { class: "small" }, `Points added to ${from}: by the dice, by own slips and by rivals’ slips.${unclear}`),
+    note(`Points added to ${from}: by the dice, by own slips and by rivals’ slips.${unclear}`),
   ];
 }
 
 function moment(match, move) {
   const { view } = match;
-  const text = move.blunder
-    ? [capitalised(move.played.text), html("span", { class: "aside" }, `Better: ${move.better.text}`)]
-    : [
-        html("b", {}, capitalised(move.note)),
-        html("span", { class: "aside" }, "The only move feeds the die that kills."),
-      ];
+  const [what, remark] = move.blunder
+    ? [move.played.text, `Better: ${move.better.text}`]
+    : [move.note, "The only move feeds the die that kills."];
+  const title = view.seats[move.seat].name;
   const onclick = () => match.goTo(move.number - 1, move.blunder ? move : null);
   return html(
     "button",
-    { id: `moment-${move.number}`, class: "move moment", title: view.seats[move.seat].name, onclick },
+    { id: `moment-${move.number}`, class: "move moment", title, onclick },
     html("span", { class: "number" }, move.number),
     mark(sideOf(view, move.seat)),
-    html("span", { class: "told" }, text),
+    html("span", { class: "told" }, capitalised(what), html("span", { class: "aside" }, remark)),
     move.blunder && html("b", { class: "loss" }, signed(-100 * move.cost)),
   );
 }
 
 export function reviewPanel(match) {
   const { view, review } = match;
-  if (!review) return html("p", { class: "small waiting" }, "Going through the game. The first review can take a while…");
+  if (!review) return html("p", { class: "small waiting" }, WAITING);
   const series = [review.opening_chances, ...review.moves.map((move) => move.chances)];
   const standing = (side, seat) =>
     html("span", {}, sideTag(side), html("b", {}, percent(series[match.cursor][seat])));
@@ -67,7 +67,7 @@ export function reviewPanel(match) {
     basis(review),
     luckAndSkill(match),
     html("h3", {}, "Blunders"),
-    !moments.some((move) => move.blunder) && html("p", { class: "small" }, "None. Well played!"),
+    !moments.some((move) => move.blunder) && note("None. Well played!"),
     moments.map((move) => moment(match, move)),
   );
 }

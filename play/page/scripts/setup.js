@@ -87,6 +87,7 @@ export class Setup {
   #draw() {
     const counts = PLAYER_COUNTS.map((count) => [count, count]);
     const players = this.options.num_players;
+    const ready = this.#preview && !this.#starting;
     fill(
       this.element,
       this.#games(),
@@ -104,7 +105,7 @@ export class Setup {
         this.#runs(),
         html(
           "button",
-          { id: "start", class: "primary", "aria-disabled": String(this.#starting || !this.#preview) },
+          { id: "start", class: "primary", "aria-disabled": String(!ready) },
           this.#starting ? "Setting the table…" : "Start the game",
         ),
       ),
@@ -116,7 +117,8 @@ export class Setup {
       name,
       [die([6, 1][index] ?? 3), html("b", {}, capitalised(name)), html("small", {}, summary)],
     ];
-    return radios("game", "Choose a game", Object.entries(this.menu.games).map(card), this.game, (game) => {
+    const cards = Object.entries(this.menu.games).map(card);
+    return radios("game", "Choose a game", cards, this.game, (game) => {
       this.game = game;
       this.refresh();
     });
@@ -138,6 +140,7 @@ export class Setup {
     const { num_players: players, teams = null } = this.options;
     const board = this.options.board ?? this.#preview?.options.board;
     const splits = teamCounts(players).map((count) => [count, `${count} teams`]);
+    const split = (count) => this.#set({ teams: count });
     const boards = [
       ...this.menu.boards.map((name) => [name, capitalised(name)]),
       ...this.#ownBoards.map((own) => [own, `${own.name} (yours)`]),
@@ -149,14 +152,13 @@ export class Setup {
     });
     const file = html("input", { id: "board-file", type: "file", hidden: true, onchange });
     return [
-      splits.length > 0 &&
-        radios("teams", "Teams", [[null, "No teams"], ...splits], teams, (count) => this.#set({ teams: count })),
+      splits.length > 0 && radios("teams", "Teams", [[null, "No teams"], ...splits], teams, split),
       html("label", { class: "heading", for: "board" }, "Board"),
       html(
         "div",
         { class: "row" },
         select("board", boards, board, (chosen) => this.#set({ board: chosen })),
-        html("button", { id: "upload", type: "button", onclick: () => file.click() }, "Upload a board…"),
+        html("button", { type: "button", onclick: () => file.click() }, "Upload a board…"),
         file,
       ),
       this.#preview?.map && emptyMap(this.#preview.map),
@@ -175,7 +177,7 @@ export class Setup {
     return [
       html("h3", { class: "heading" }, "Who plays"),
       this.#preview.seats.map(row),
-      html("p", { class: "small" }, "People share this screen. With no person, you watch the agents."),
+      html("p", { class: "small" }, "People share this screen. With none, you watch."),
     ];
   }
 
@@ -186,7 +188,8 @@ export class Setup {
         this.#adopt(run, ["person", ...Array(run.options.num_players - 1).fill(run.name)]);
         this.refresh();
       };
-      return html("button", { type: "button", class: "run", onclick }, `Play ${run.name} at ${run.title}`);
+      const label = `Play ${run.name} at ${run.title}`;
+      return html("button", { type: "button", class: "run", onclick }, label);
     };
     return this.menu.runs.filter((run) => !this.#preview?.choices.includes(run.name)).map(offer);
   }

@@ -6,12 +6,13 @@ import { fortifyScene } from "./fortify.js";
 import { fortressScene } from "./fortress.js";
 import { hintPanel } from "./hints.js";
 import { restoreFocus } from "./keyboard.js";
+import { centreOnMover } from "./map.js";
 import { moveList, revealCurrentMove } from "./moves.js";
 import { plainScene } from "./plain.js";
 import { prompt } from "./prompt.js";
 import { reviewPanel } from "./review.js";
 
-// A scene is { element, instruction, preview(choice) }, and may add `actions` and `aside`.
+// A scene is { element, instruction, preview(choice) }, and may add an `aside`.
 const SCENES = { fortress: fortressScene, fortify: fortifyScene };
 const TABS = { moves: "Moves", review: "Review" };
 
@@ -70,10 +71,9 @@ export class TableScreen {
 
   #drawScene(animate) {
     const { match } = this;
-    const { scrollLeft = 0, scrollTop = 0 } = this.#board.querySelector(".map-frame") ?? {};
     this.#scene = (SCENES[match.view.game] ?? plainScene)(match, animate);
     fill(this.#board, this.#scene.element);
-    this.#board.querySelector(".map-frame")?.scrollTo(scrollLeft, scrollTop);
+    centreOnMover(this.#board);
     fill(this.#players, this.#scene.aside);
     fill(this.#hints, match.isLive && match.hint && hintPanel(match, this.#scene));
     if (match.lesson) {
@@ -84,7 +84,9 @@ export class TableScreen {
 
   #drawRecord() {
     const { match } = this;
-    for (const tab of this.#tabs.children) tab.setAttribute("aria-pressed", tab.value === match.tab);
+    for (const tab of this.#tabs.children) {
+      tab.setAttribute("aria-pressed", tab.value === match.tab);
+    }
     const scrolled = match.tab === this.#drawn.tab ? this.#panel.scrollTop : 0;
     fill(this.#panel, match.tab === "moves" ? moveList(match) : reviewPanel(match));
     this.#panel.dataset.tab = match.tab;

@@ -14,7 +14,8 @@ export function trail(drawing, path, side, numbered) {
     const used = uses.get(line) ?? 0;
     uses.set(line, used + 1);
     const angle = Math.atan2(y1 - y0, x1 - x0);
-    const [x, y] = [(x0 + x1) / 2 + 20 * used * Math.sin(angle), (y0 + y1) / 2 - 20 * used * Math.cos(angle)];
+    const x = (x0 + x1) / 2 + 20 * used * Math.sin(angle);
+    const y = (y0 + y1) / 2 - 20 * used * Math.cos(angle);
     const sign = numbered
       ? [svg("circle", { r: 11 }), svg("text", {}, step + 1)]
       : svg("path", { d: "M-7-9L8 0L-7 9z", transform: `rotate(${(angle * 180) / Math.PI})` });

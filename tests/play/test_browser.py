@@ -1,0 +1,266 @@
+"""The page in headless Chromium, used as a player would: by clicks and keys."""
+
+import shutil
+
+import networkx as nx
+import pytest
+
+import dicefort
+from dicefort import Replay
+from dicefort.play import launch, server
+from support.replays import from_position
+from support.variants import make
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+# The first request may have to compile the rules and solve the game.
+PATIENCE_MS = 180_000
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
+
+
+class Player:
+    def __init__(self, page):
+        self.page = page
+
+    def set_up(self, *clicks, **selections):
+        for target in clicks:
+            self.form()
+            self.page.click(target)
+        for name, label in selections.items():
+            self.form()
+            self.page.select_option(f"#{name.replace('_', '-')}", label=label)
+        self.form()
+        assert self.fits()
+        self.page.click("#start")
+
+    def form(self):
+        self.page.wait_for_selector(".setup[aria-busy=false] #start")
+
+    def has_turn(self):
+        """Wait until a person is to move or the game has ended, and say which."""
+        settled = ".table:not([aria-busy=true]):is([data-awaits=person], [data-awaits=nobody])"
+        return self.page.wait_for_selector(settled).get_attribute("data-awaits") == "person"
+
+    def click_move(self):
+        if self.page.locator(".keeps").count():
+            self.page.locator(".attacker").last.click()
+            self.page.locator(".target").first.click()
+        else:
+            self.page.locator("[data-pick]").first.click()
+
+    def play_out(self):
+        while self.has_turn():
+            self.click_move()
+        return self.save()
+
+    def save(self):
+        with self.page.expect_download() as download:
+            self.page.click("#save")
+        return Replay.load(download.value.path())
+
+    def upload(self, field, name, text):
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+        self.page.set_input_files(field, file)
+
+    def load(self, replay):
+        self.form()
+        self.upload("#replay-file", "game.json", replay.dumps())
+        self.page.wait_for_selector(".table:not([aria-busy=true])")
+
+    def fits(self):
+        return self.page.evaluate(
+            """() => [document.documentElement, ...document.querySelectorAll(".keep, .stage")]
+                .every((element) => element.scrollWidth <= element.clientWidth)"""
+        )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE_MS)
+    with launch.serving(server.create_app(seed=3)) as url, playwright.sync_playwright() as driver:
+        chromium = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        yield chromium, url
+        chromium.close()
+
+
+@pytest.fixture
+def player(browser, request):
+    chromium, url = browser
+    page = chromium.new_page(viewport=getattr(request, "param", DESKTOP), reduced_motion="reduce")
+    page.set_default_timeout(PATIENCE_MS)
+    errors, requested = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: requested.append(request.url))
+    page.add_init_script("localStorage.setItem('pace', 'instant')")
+    page.goto(url)
+    yield Player(page)
+    page.close()
+    assert not errors
+    assert all(address.startswith(url) for address in requested)
+
+
+def slow(*values, id):
+    return pytest.param(*values, id=id, marks=pytest.mark.slow)
+
+
+FORTIFY = "#game-fortify"
+
+
+@pytest.mark.parametrize(
+    ("player", "clicks", "board", "options"),
+    [
+        pytest.param(DESKTOP, [], None, {"num_players": 2}, id="fortress"),
+        pytest.param(
+            PHONE, [FORTIFY, "#players-4", "#teams-2"], "Petersen", {"teams": 2}, id="teams"
+        ),
+        slow(PHONE, ["#players-3", "#gambling"], None, {"gambling": True}, id="money"),
+        slow(PHONE, ["#loaded", "#players-6"], None, {"num_players": 6, "bag": True}, id="loaded"),
+        slow(DESKTOP, [FORTIFY], None, {"board": "marches"}, id="fortify"),
+    ],
+    indirect=["player"],
+)
+def test_a_whole_game_by_clicking(player, clicks, board, options):
+    player.set_up(*clicks, **({"board": board} if board else {}))
+    replay, page = player.play_out(), player.page
+    assert options.items() <= replay.game.options.items()
+    assert replay.state.is_over
+    assert any(move.seat == 0 for move in replay.moves)
+    expect(page.locator(".prompt h2")).to_contain_text(
+        "Defeat" if replay.state.has_lost(0) else "Victory"
+    )
+    expect(page.locator(".prompt p")).to_contain_text("is destroyed: ")
+    expect(page.locator(".chart polyline")).to_have_count(replay.game.num_sides)
+    assert player.fits()
+    page.click("#tab-moves")
+    expect(page.locator(".move")).to_have_count(len(replay.moves) + 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clicks", [[], [FORTIFY]], ids=["fortress", "fortify"])
+def test_a_whole_game_by_keyboard(player, clicks):
+    player.set_up(*clicks)
+    keys = player.page.keyboard
+    assert player.has_turn()
+    for key in ["ArrowRight", "ArrowRight", "ArrowLeft"]:
+        keys.press(key)
+    expect(player.page.locator("[data-pick]").first).to_be_focused()
+    while player.has_turn():
+        keys.press("Enter")
+    moves = len(player.save().moves)
+    keys.press("Home")
+    keys.press(".")
+    expect(player.page.locator("#counter")).to_have_text(f"1 / {moves}")
+    keys.press("u")
+    expect(player.page.locator(".prompt h2")).to_contain_text("Your move")
+
+
+def test_hint_fight_reload_and_undo(player):
+    position = {"to_move": 0, "walls": [[6], [6]], "monsters": [[5], [4]]}
+    player.load(from_position(make("fortress"), position))
+    page = player.page
+    page.click("#hint")
+    expect(page.locator(".hint")).to_have_text(["Monster 5 fights monster 483%"])
+    expect(page.locator(".hints .basis")).to_contain_text("Exact")
+    page.click(".target")
+    expect(page.locator("#counter")).to_have_text("1 / 1")
+    (rolled,) = player.save().moves[0].dice
+    page.reload()
+    rerolled = page.locator("[data-fate=re-rolled] .after .die")
+    expect(rerolled).to_have_attribute("aria-label", str(rolled))
+    page.click("#undo")
+    expect(page.locator("#counter")).to_have_text("0 / 0")
+
+
+@pytest.mark.slow
+def test_fortify_shows_destinations_paths_and_both_uses_of_a_one(player):
+    game, page = make("fortify"), player.page
+    position = {"to_move": 0, "roll": 4, "counters": ["8", "23"], "forts": {"9": 0}}
+    replay = from_position(game, position)
+    player.load(replay)
+    rings = page.locator(".pick").evaluate_all("(all) => all.map((one) => +one.dataset.action)")
+    assert rings == replay.state.legal_actions()
+    page.locator(".pick").first.hover()
+    expect(page.locator(".trail.planned .sign")).to_have_text(["1", "2", "3", "4"])
+
+    page.click("#new-game")
+    player.load(from_position(game, position | {"roll": 1}))
+    expect(page.get_by_role("button", name="go to 9")).to_be_visible()
+    page.get_by_role("button", name="Neutralise 9").click()
+    expect(page.locator(".fort")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_an_uploaded_boards_names_stay_text(player):
+    names = ["<img src=x>", "<b>Château</b>", "__proto__", "constructor", *"abcdefghi"]
+    lines = "".join(f"{a},{b}\n" for a, b in nx.cycle_graph(names).edges)
+    page = player.page
+    player.form()
+    page.click(FORTIFY)
+    player.upload("#board-file", "loop.csv", "a,b\nb,b\n")
+    expect(page.locator("#notice")).to_contain_text("line 2")
+    player.upload("#board-file", "<i>ring.csv", f"from,to\n{lines}")
+    expect(page.locator("#board option:checked")).to_contain_text("<i>ring")
+    player.set_up(seat_1="Person")
+    page.get_by_role("button", name="place on <img src=x>").click()
+    expect(page.locator(".news")).to_contain_text("places on <img src=x>.")
+    assert set(player.play_out().game.board.nodes) == set(names)
+    assert page.locator("main img, main i, .map b, .told b").count() == 0
+
+
+@pytest.mark.slow
+def test_watching_agents_and_pausing_them(player):
+    page = player.page
+    player.set_up("#players-3", seat_0="Random agent")
+    assert not player.has_turn()
+    moves = len(player.save().moves)
+    page.click("#first")
+    page.select_option("#pace", "slow")
+    page.click("#next")
+    expect(page.locator("#counter")).to_have_text(f"1 / {moves}")
+    expect(page.locator("#pause")).to_have_text("Play")
+    page.select_option("#pace", "instant")
+    page.click("#pause")
+    expect(page.locator(".prompt h2")).to_contain_text("share the win")
+
+
+@pytest.mark.slow
+def test_the_review_of_a_loaded_replay_shows_the_better_move(player):
+    position = {"to_move": 0, "walls": [[6], [6]], "monsters": [[6], [4]]}
+    moves = [("monster 6 fights monster 4", 6), ("monster 6 attacks wall 6",)]
+    replay, page = from_position(dicefort.make_game("fortress"), position, *moves), player.page
+    player.form()
+    player.upload("#replay-file", "bad.json", replay.dumps().replace('"dice": []', '"dice": [1]'))
+    expect(page.locator("#notice")).to_contain_text("move 2 breaks the rules")
+    player.load(replay)
+    page.click(".moment")
+    expect(page.locator(".prompt h2")).to_have_text("Better: monster 6 attacks wall 6")
+    expect(page.locator(".slot.shown")).to_have_count(2)
+    page.click("#rules")
+    expect(page.locator("dialog")).to_contain_text("Fortress in brief")
+
+
+@pytest.mark.slow
+def test_a_second_tab_catches_up_and_a_lost_game_is_explained(player):
+    page = player.page
+    player.set_up(seat_1="Person")
+    assert player.has_turn()
+    table = page.url.replace("#", "api/tables/")
+    action = page.request.get(table).json()["choices"][0]["action"]
+    page.request.post(f"{table}/move", data={"revision": 0, "action": action})
+    player.click_move()
+    expect(page.locator("#counter")).to_have_text("1 / 1")
+    assert player.save().moves[0].action == action
+    page.goto(page.url + "x")
+    expect(page.locator("#notice")).to_contain_text("no longer on the server")

@@ -1,0 +1,152 @@
+"""The table itself, its levels, and playing in a terminal."""
+
+import io
+import socket
+import sys
+
+import networkx as nx
+import pytest
+
+import dicefort
+from dicefort import Replay
+from dicefort.envs.batch import DEFAULT_MAX_TURNS
+from dicefort.play.roster import Roster, level_spec
+from dicefort.play.table import Table
+from support.variants import make
+
+
+@pytest.fixture
+def type_in(cli, monkeypatch):
+    def run(typed, *arguments):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        return cli("play", *arguments, "--terminal", "--seed", 1)
+
+    return run
+
+
+def until_person(table):
+    while table.awaits_agent:
+        table.reply()
+    return table.replay.state
+
+
+def test_undo_takes_back_the_replies_and_does_not_reroll():
+    table = Table.deal(make("fortress-3"), ["person", "medium", "medium"], seed=5)
+    with pytest.raises(ValueError, match="nothing to undo"):
+        table.undo()
+    before = until_person(table)
+    fight = before.legal_actions()[-1]
+    table.play(fight)
+    after = until_person(table)
+    table.undo()
+    assert table.replay.state == before
+    assert table.play(fight).dice
+    assert until_person(table) == after
+
+
+def test_the_turn_limit_ends_a_game_and_placing_does_not_count():
+    game = dicefort.make_game("fortify", board=nx.complete_graph(13))
+    table = Table.deal(game, ["person", "person"], seed=0)
+    while not table.is_finished:
+        table.play(table.replay.state.legal_actions()[0])
+    assert table.replay.truncated
+    assert len(table.replay.moves) == DEFAULT_MAX_TURNS + 2
+    table.undo()
+    assert table.awaits_person
+
+
+@pytest.mark.parametrize("variant", ["fortress", "fortress-loaded", "fortify-3", "fortify"])
+def test_every_level_on_offer_can_move(variant):
+    game = make(variant)
+    person, *levels = Roster().choices(game)
+    assert person == "person"
+    assert "medium" in levels
+    assert ("perfect" in levels) == (variant == "fortress")
+    for level in levels:
+        move = Table.deal(game, [level] * game.num_players, seed=0).reply()
+        assert move.action in move.before.legal_actions()
+
+
+def test_without_a_network_search_is_shallower_on_larger_boards(monkeypatch):
+    monkeypatch.setattr("dicefort.play.roster.has_pretrained", lambda game: False)
+    games = [dicefort.make_game("fortify", board=nx.cycle_graph(size)) for size in (20, 200, 700)]
+    specs = [level_spec("expert", game) for game in games]
+    assert specs == ["expectimax:depth=3", "expectimax:depth=2", "heuristic"]
+
+
+@pytest.mark.parametrize(
+    "game", [["fortress"], ["fortify", "--players", 4, "--teams", 2, "--board", "petersen"]]
+)
+def test_a_whole_game_in_the_terminal(type_in, tmp_path, game):
+    code, out, _ = type_in("1\n" * 1000, *game, "--save", tmp_path / "a.json")
+    assert code == 0
+    assert "is destroyed" in out
+    assert "Luck and skill" in out
+    saved = Replay.load(tmp_path / "a.json")
+    assert saved.state.is_over
+    assert saved.players[:2] == ("person", "medium")
+
+
+def test_the_terminals_commands(type_in, tmp_path):
+    path = tmp_path / "my game.json"
+    typed = f"undo\n999\nhint\nrules\ngo to 3\nmoves\nsave {path}\nundo\nsave {path}\nquit\n"
+    code, out, _ = type_in(typed, "fortify", "--people", 2)
+    assert code == 0
+    for expected in ["nothing to undo", "no move or command '999'", "%  go to 3", "On a 6"]:
+        assert expected in out
+    assert "already exists" in out
+    assert len(Replay.load(path).moves) == 1
+
+    code, out, _ = type_in("1\n", "--replay", path, "--save", tmp_path / "more.json")
+    assert (code, "unfinished" in out) == (0, True)
+    assert [move.action for move in Replay.load(tmp_path / "more.json").moves] == [3, 0]
+
+
+def test_a_failing_agent_loses_no_moves(type_in, tmp_path, monkeypatch):
+    (tmp_path / "tiring.py").write_text(
+        "def make(game, seed):\n"
+        "    lives = [1, 2, 3]\n"
+        "    return lambda observations, masks: lives.pop() and masks.argmax(axis=1)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    saved = tmp_path / "a.json"
+    code, _, err = type_in("", "--people", 0, "--agent", "py:tiring:make", "--save", saved)
+    assert code == 2
+    assert "py:tiring:make" in err
+    assert len(Replay.load(saved).moves) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["chess"], "unknown game"),
+        (["--agent", "heurstic"], "did you mean 'heuristic'"),
+        (["--agent", "mcts:sims=0"], "sims"),
+        (["--people", 3], "--people must be from 0 to 2"),
+        (["--port", 70000], "port must be"),
+        (["--save", "a.json"], "goes with --terminal"),
+        (["fortify", "--replay", "a.json"], "holds its own game"),
+        (["--terminal", "--save", __file__], "already exists"),
+        (["fortify", "--agent", "perfect"], "cannot be solved"),
+    ],
+)
+def test_bad_arguments_exit_2(cli, monkeypatch, arguments, message):
+    monkeypatch.setattr("dicefort.play.launch.serve", lambda *_: pytest.fail("it was served"))
+    code, _, err = cli("play", "--no-browser", "--port", 0, *arguments)
+    assert code == 2
+    assert message in err
+
+
+def test_a_port_that_is_taken_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        code, _, err = cli("play", "--no-browser", "--port", port)
+    assert code == 2
+    assert f"cannot listen on port {port}" in err
+
+
+def test_a_missing_extra_is_named(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+    code, _, err = cli("play", "--no-browser")
+    assert code == 2
+    assert ".[play]" in err
