@@ -41,7 +41,8 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None
     except ValueError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        hint = "; it has no-break spaces, which look like spaces" * (b"\xc2\xa0" in content)
+        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
 
 
 def validate(model: type[Model], data: object, source: str) -> Model:

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +145,9 @@ def test_a_curve_has_a_point_for_each_share_of_the_budget_and_ends_with_the_resu
 def test_our_algorithms_spend_their_budget(algorithm, task):
     found = run_trial(algorithm, {}, brief(task, steps=4096), 0, curve_points=2)
     assert found["steps"] >= 4096 and found["games"] >= 8
+
+
+def test_the_docs_list_the_tasks_as_they_are():
+    page = (Path(__file__).parents[2] / "docs" / "suite.md").read_text(encoding="utf-8")
+    for task in map(suite_task, TASK_NAMES):
+        assert f"| `{task.name}` | {task.steps:,} | `{task.reference}` |" in page

@@ -1,7 +1,10 @@
 import csv
 import json
 import os
+import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import filelock
@@ -251,3 +254,21 @@ def test_dask_gives_the_local_results_even_when_a_worker_is_killed(project, tmp_
             Path("hold").unlink()
             assert client.wait(180) == 0
     assert findings(read_report("hit")) == findings(local)
+
+
+@pytest.mark.slow
+def test_a_game_of_the_users_own_runs_on_workers_but_needs_a_reference_above_random(project):
+    shutil.copy(Path(__file__).parents[2] / "examples" / "pig.py", project)
+    (project / "pig.toml").write_text("""
+        imports = ["pig"]
+        algorithms = ["random"]
+        tasks = [{ name = "pig", game = "pig", reference = "random" }]
+        seeds = 1
+        games = 20
+    """)
+    command = ["sweep", project / "pig.toml", "--workers", "1", "--json"]
+    ended = subprocess.run([sys.executable, "-m", "dicefort", *command], capture_output=True)
+    (failure,) = json.loads(ended.stdout)["failures"]
+    assert failure["job"] == "the scale of pig" and "not clearly better" in failure["error"]
+    (kept,) = Path("sweeps/pig/finished-jobs").glob("*.json")
+    assert json.loads(kept.read_text())["value"]["games"] == 20

@@ -63,11 +63,12 @@ def test_a_mistake_is_named_with_its_place(data, message):
     ("content", "message"),
     [
         (b"title = ", "not valid TOML"),
+        ('title =\xa0"a"'.encode(), "no-break spaces"),
         (b"\n" + TEXT.encode("cp1252"), "line 2, is not UTF-8"),
         (b"#" * (MAX_FILE_BYTES + 1), "too large"),
         (b"a = " + b"[" * 100_000, "nested"),
     ],
-    ids=["syntax", "encoding", "size", "depth"],
+    ids=["syntax", "pasted", "encoding", "size", "depth"],
 )
 def test_an_unreadable_file_is_refused(tmp_path, content, message):
     (tmp_path / "a.toml").write_bytes(content)

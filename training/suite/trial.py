@@ -74,7 +74,7 @@ class Trial:
 
     def batch(self, size: int, **options: Any) -> Batch:
         game, seed = self._take_game_and_seed(options)
-        batch = game.batch(size, seed, **options)
+        batch: Batch = game.batch(size, seed, **options)
         count_steps(batch, self._counter, is_batch=True)
         return batch
 
