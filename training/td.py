@@ -175,5 +175,4 @@ class AfterstateLesson:
         return len(self.rewards)
 
     def loss(self, rows: Tensor) -> Tensor:
-        inputs = WalkInputs(*(part[rows] for part in self.inputs))
-        return mse_loss(self.network.rewards(inputs), self.rewards[rows])
+        return mse_loss(self.network.rewards(self.inputs.take(rows)), self.rewards[rows])

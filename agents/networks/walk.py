@@ -36,7 +36,7 @@ _MAX_LOG_STRENGTH = 30.0
 
 
 class WalkNetwork(Network):
-    moves_at_once = 1024
+    moves_at_once = 640
 
     def __init__(self, shape: NetworkShape, game: Game) -> None:
         super().__init__(shape, game)
@@ -61,17 +61,20 @@ class WalkNetwork(Network):
 
     def rewards(self, inputs: WalkInputs) -> Tensor:
         """(afterstates, seats from the mover on): the expected total reward."""
-        spreader, alive = self.spreader, inputs.alive[..., None]
-        nodes = self.node_layer(inputs.nodes.transpose(2, 3)).relu()
-        parts = [(inputs.pools @ nodes).flatten(2), inputs.seats]
+        spreader, alive, planes = self.spreader, inputs.alive, inputs.nodes
+        layer = self.node_layer
+        nodes = torch.addmm(layer.bias[:, None], layer.weight, planes.flatten(1)).relu_()
+        nodes = nodes.reshape(self.shape.channels, -1, spreader.nodes).permute(1, 2, 0)
+        pooled = inputs.pools.flatten(1, 2).transpose(0, 1) @ nodes
+        parts = [pooled.reshape(spreader.players, -1, POOLS * self.shape.channels), inputs.seats]
         if not self.shape.any_board:
-            parts.append(inputs.nodes[:, :, :PLAIN_PLANES].flatten(2))
+            parts += [planes[index] for index in range(PLAIN_PLANES)]
         seats = self.seat_layer(torch.cat(parts, 2)).relu() * alive
         enemies = mix_seats(spreader.enemies, seats) / mix_seats(spreader.enemies, alive)
         log_strength = self.judge(torch.cat([seats, enemies], 2))
         strength = log_strength.clamp(-_MAX_LOG_STRENGTH, _MAX_LOG_STRENGTH).exp() * alive
-        sides = strength[..., 0] @ spreader.seat_sides
-        wins = sides / sides.sum(1, keepdim=True) @ spreader.seat_sides.T
+        sides = strength[..., 0].t() @ spreader.seat_sides
+        wins = sides / sides.sum(1, keepdim=True) @ spreader.seat_sides.t()
         rewards: Tensor = wins - (1 - wins) / (spreader.sides - 1)
         return rewards
 

@@ -1,7 +1,7 @@
 """The fixed first layers of the walk network: a move's result, and walks spread over the board.
 
 They are tensor operations on the observation, not calls to the engine, so that an exported
-network needs nothing else. Every tensor's first axes are (afterstate, seat from the mover on).
+network needs nothing else. A *plane* has the axes (seat from the mover on, afterstate, node).
 """
 
 from typing import NamedTuple
@@ -22,12 +22,16 @@ PLAIN_PLANES = 4
 
 class WalkInputs(NamedTuple):
     nodes: Tensor
-    """(.., NODE_FEATURES, nodes); the first PLAIN_PLANES show just counters and forts."""
+    """NODE_FEATURES planes. The first PLAIN_PLANES show just counters and forts."""
     pools: Tensor
-    """(.., POOLS, nodes): weights that gather the nodes which matter to a seat."""
+    """POOLS planes of weights, which gather the nodes that matter to a seat."""
     seats: Tensor
-    """(.., SEAT_FEATURES)"""
+    """(seat, afterstate, SEAT_FEATURES)"""
     alive: Tensor
+    """(seat, afterstate, 1)"""
+
+    def take(self, afterstates: Tensor) -> "WalkInputs":
+        return WalkInputs(*(part.index_select(-2, afterstates) for part in self))
 
 
 class WalkSpreader(nn.Module):
@@ -63,26 +67,27 @@ class WalkSpreader(nn.Module):
         """The inputs for the state after each observation's action."""
         _, _, placing_at, _, destroyed_at, _ = sections(self.players, self.sides, self.nodes)
         placing = observations[:, placing_at : placing_at + 1]
-        alive = 1 - observations[:, destroyed_at:]
+        alive = 1 - observations[:, destroyed_at:].t().contiguous()[..., None]
         counters, side_forts = self._after(observations, actions, placing)
         forts = mix_seats(self.seat_sides, side_forts)
-        enemy_forts = side_forts.sum(1, keepdim=True) - forts
+        enemy_forts = side_forts.sum(0) - forts
         enemy_counters = mix_seats(self.enemies, counters)
         ally_counters = mix_seats(self.allies, counters)
         is_open = (1 - enemy_forts - enemy_counters).clamp(min=0)
         open_degree = is_open @ self.adjacency
 
-        walks = self._count_walks(torch.stack([counters, is_open]), is_open, open_degree)
-        reach = walks[:, 0].clamp(0, 1) * (1 - ally_counters)
+        from_counter = self._count_walks(counters, is_open, open_degree, FACES)
+        reach = torch.stack(from_counter).clamp(0, 1) * (1 - ally_counters)
+        destinations, may_visit = reach.sum(-1), reach.mean(0)
+        # Walks reverse, so those from all open nodes also count the walks that leave each node.
         # Only rolls of 2 to 5 are usually fatal.
-        safety = walks[1 : FACES - 1, 1].clamp(0, 1).mean(0)
-        freedom = torch.log1p(walks[FACES - 2, 1].clamp(min=0)) / 3
-        destinations = reach.sum(-1)
-        may_visit = reach.mean(0)
-        enemies_alive = (alive @ self.enemies)[..., None]
+        leaving = self._count_walks(is_open, is_open, open_degree, FACES - 1)[1:]
+        safety = torch.stack(leaving).clamp(0, 1).mean(0)
+        freedom = (1 + leaving[-1].clamp(min=0)).log() / 3
+        enemies_alive = mix_seats(self.enemies, alive)
 
         def enemy_mean(plane: Tensor) -> Tensor:
-            return mix_seats(self.enemies, plane * alive[..., None]) / enemies_alive
+            return mix_seats(self.enemies, plane * alive) / enemies_alive
 
         planes = [
             *(counters, enemy_counters, forts, enemy_forts),
@@ -95,54 +100,53 @@ class WalkSpreader(nn.Module):
         lands_on = (reach / destinations.clamp(min=1)[..., None]).mean(0)
         pools = [counters, lands_on, forts / 3, is_open / self.nodes]
 
-        placed = counters.sum(-1)
-        is_mover = self.seats_before.sum(1) == self.players - 1
-        turns_away = alive @ self.seats_before.T
-        facts = [
-            *(destinations.sqrt() / 3),
-            *((destinations == 0) * placed),
-            *(reach * safety).amax(-1),
-            *(is_mover.float().expand_as(alive), (turns_away == 0).float(), turns_away / 3),
-            *(placing.expand_as(alive), 1 - placed, 1 / enemies_alive[..., 0]),
-            forts.sum(-1).sqrt(),
+        placed = counters.sum(-1, keepdim=True)
+        is_mover = self.seats_before.sum(1)[:, None, None] == self.players - 1
+        turns_away = mix_seats(self.seats_before, alive)
+        by_roll = [
+            destinations.sqrt() / 3,
+            (destinations == 0) * placed[..., 0],
+            (reach * safety).amax(-1),
         ]
-        return WalkInputs(
-            torch.stack(planes, 2), torch.stack(pools, 2), torch.stack(facts, 2), alive
-        )
+        facts = [
+            torch.cat(by_roll).permute(1, 2, 0),
+            *(is_mover.float().expand_as(alive), (turns_away == 0).float(), turns_away / 3),
+            *(placing.expand_as(alive), 1 - placed, 1 / enemies_alive),
+            forts.sum(-1, keepdim=True).sqrt(),
+        ]
+        return WalkInputs(torch.stack(planes), torch.stack(pools), torch.cat(facts, 2), alive)
 
     def _after(
         self, observations: Tensor, actions: Tensor, placing: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each seat's counter and each side's forts once the action is played."""
-        nodes, players = self.nodes, self.players
-        planes = observations[:, : (players + self.sides) * nodes].unflatten(1, (-1, nodes))
+        nodes, players, sides = self.nodes, self.players, self.sides
+        seen = observations[:, : (players + sides) * nodes].reshape(-1, players + sides, nodes)
+        before = seen.transpose(0, 1).contiguous()
         chosen = (actions[:, None] == torch.arange(2 * nodes + 1, device=actions.device)).float()
         goes_to, erases, fortifies = chosen.split([nodes, nodes, 1], 1)
-        counter = goes_to + planes[:, 0] * (1 - goes_to.sum(1, keepdim=True))
+        counter = goes_to + before[0] * (1 - goes_to.sum(1, keepdim=True))
         builds = counter * (fortifies + placing)
-        forts = planes[:, players:] * (1 - erases - builds)[:, None]
-        return (
-            torch.cat([counter[:, None], planes[:, 1:players]], 1),
-            torch.cat([forts[:, :1] + builds[:, None], forts[:, 1:]], 1),
+        forts = before[players:] * (1 - erases - builds)
+        return torch.cat([counter[None], before[1:players]]), torch.cat(
+            [forts[:1] + builds, forts[1:]]
         )
 
-    def _count_walks(self, starts: Tensor, is_open: Tensor, open_degree: Tensor) -> Tensor:
-        """How many walks of 1 to 6 lines lead from `starts` to each node, never turning back.
-
-        Walks reverse, so from all open nodes this is also the number that leave each node.
-        """
+    def _count_walks(
+        self, starts: Tensor, is_open: Tensor, open_degree: Tensor, longest: int
+    ) -> list[Tensor]:
+        """How many walks of each length lead from `starts` to each node, never turning back."""
         # Spreading to all neighbours also counts the walks that turn straight back. Those are
         # the walks two lines shorter, times the ways to step out: all open lines, less the
         # one that the shorter walk came in by.
-        previous, current = starts, starts @ self.adjacency * is_open
-        counts, ways_out = [current], open_degree
-        for _ in range(FACES - 1):
-            previous, current = current, current @ self.adjacency * is_open - ways_out * previous
-            counts.append(current)
-            ways_out = open_degree - 1
-        return torch.stack(counts)
+        counts = [starts, starts @ self.adjacency * is_open]
+        ways_on = open_degree - 1
+        for length in range(2, longest + 1):
+            ways_out = open_degree if length == 2 else ways_on
+            counts.append(counts[-1] @ self.adjacency * is_open - ways_out * counts[-2])
+        return counts[1:]
 
 
 def mix_seats(table: Tensor, rows: Tensor) -> Tensor:
-    """`table @ rows` for each afterstate, as one large product rather than many tiny ones."""
-    return torch.tensordot(table, rows, ([1], [1])).transpose(0, 1)
+    """`table @ rows` along the axis of seats."""
+    return (table @ rows.flatten(1)).reshape(table.shape[0], -1, rows.shape[2])

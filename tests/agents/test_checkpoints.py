@@ -110,19 +110,23 @@ def test_foreign_files_and_folders_are_refused(tmp_path):
 @pytest.mark.parametrize("variant", ["fortify", "fortify-3", "fortify-2v2v2"])
 def test_the_walk_network_sees_what_the_engine_does(variant, steps):
     game = make(variant)
-    network, moves = untrained(game, kind="walk").network, Moves(game, midgame(game, 8, steps).states)
+    network, moves = (
+        untrained(game, kind="walk").network,
+        Moves(game, midgame(game, 8, steps).states),
+    )
     observations = torch.from_numpy(game.observations(moves.states)[moves.parents])
     inputs = network.spreader(observations, torch.from_numpy(moves.actions))
     nodes = len(game.board.nodes)
     seen = game.observations(moves.afterstates, moves.movers)
     seen = seen[:, : (game.num_players + game.num_sides) * nodes].reshape(len(moves), -1, nodes)
-    assert (inputs.nodes[:, :, 0].numpy() == seen[:, : game.num_players]).all()
-    assert (inputs.nodes[:, : game.num_sides, 2].numpy() == seen[:, game.num_players :]).all()
-    for after, mover, planes in zip(moves.afterstates.copy(), moves.movers, inputs.nodes, strict=True):
+    by_move = inputs.nodes.permute(2, 1, 0, 3).numpy()
+    assert (by_move[:, :, 0] == seen[:, : game.num_players]).all()
+    assert (by_move[:, : game.num_sides, 2] == seen[:, game.num_players :]).all()
+    for after, mover, planes in zip(moves.afterstates.copy(), moves.movers, by_move, strict=True):
         after[0] = mover
         reached = walk_origins(game.config, after, FACES, game.new_scratch())[1:] != UNREACHED
-        may_visit = reached.mean(axis=0) * (1 - planes[0, 4].numpy())
-        assert planes[0, 9].numpy() == pytest.approx(may_visit)
+        may_visit = reached.mean(axis=0) * (1 - planes[0, 4])
+        assert planes[0, 9] == pytest.approx(may_visit)
 
 
 @pytest.mark.parametrize(("variant", "kind"), [("fortress-3", "mlp"), ("fortify-2v2", "walk")])
