@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from dicefort.envs.drawing import text
+from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.state import Event
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_adviser
@@ -11,7 +12,7 @@ from dicefort.play.briefs import BRIEFS
 from dicefort.play.table import Table
 from dicefort.play.telling import event_line, print_review, say, seating
 
-_HELP = "Type a move's number or its words, or: hint, undo, moves, rules, save FILE, quit."
+_HELP = "Type a move from the list, or: hint, undo, moves, rules, save FILE, quit."
 
 
 def play_in_terminal(table: Table) -> None:
@@ -38,33 +39,40 @@ def play_in_terminal(table: Table) -> None:
 def _take_turn(table: Table) -> None:
     """Ask until the position changes."""
     state = table.replay.state
-    menu = {str(number): action for number, action in enumerate(state.legal_actions(), 1)}
-    in_words = {table.game.describe(action): action for action in menu.values()}
-    say("", text(state), "", *(f"{n:>4}) {words}" for n, words in zip(menu, in_words, strict=True)))
+    words = {action: table.game.describe(action) for action in state.legal_actions()}
+    if isinstance(table.game, Fortify):
+        # Nodes are often named by numbers, which a numbered menu would be mistaken for.
+        keys = {action: said.removeprefix("go to ") for action, said in words.items()}
+        menu = [f"Type one of: {', '.join(keys.values())}"]
+    else:
+        keys = {action: str(number) for number, action in enumerate(words, 1)}
+        menu = [f"{keys[action]:>4}) {said}" for action, said in words.items()]
+    actions = {said: action for names in (keys, words) for action, said in names.items()}
+    say("", text(state), "", *menu)
     while True:
         typed = input(f"Player {state.to_move}> ").strip()
-        if (action := (in_words | menu).get(typed)) is not None:
-            return _tell(table.play(action).events)
+        if typed in actions:
+            return _tell(table.play(actions[typed]).events)
         try:
-            if typed.lower() in ("undo", "u"):
+            if typed.lower() == "undo":
                 return table.undo()
-            _obey(table, typed, {action: number for number, action in menu.items()})
+            _obey(table, typed)
         except (ValueError, OSError) as error:
             say(f"Sorry: {error}.")
 
 
-def _obey(table: Table, typed: str, numbers: dict[int, str]) -> None:
+def _obey(table: Table, typed: str) -> None:
     command, _, argument = typed.partition(" ")
     match command.lower():
-        case "hint" | "h":
+        case "hint":
             options, seat = table.hint(), table.replay.state.to_move
             for action, chance in zip(options.actions, options.chances[:, seat], strict=True):
-                say(f"{numbers[action]:>4}) {chance:6.1%}  {table.game.describe(action)}")
+                say(f"{chance:7.1%}  {table.game.describe(action)}")
             say(best_adviser(table.game).basis)
-        case "moves" | "m":
+        case "moves":
             for number, move in enumerate(table.replay.moves, 1):
                 say(f"{number:>4}. {' '.join(map(event_line, move.events))}")
-        case "rules" | "r" if table.game.name in BRIEFS:
+        case "rules" if table.game.name in BRIEFS:
             say(*(f"{topic}: {rule}" for topic, rule in BRIEFS[table.game.name].rules.items()))
         case "save" if argument:
             path = Path(os.path.expanduser(argument.strip()))  # noqa: PTH111  (Path's can raise)
@@ -72,10 +80,10 @@ def _obey(table: Table, typed: str, numbers: dict[int, str]) -> None:
                 raise ValueError(f"{path} already exists; choose another name")
             table.replay.save(path)
             say(f"Saved {path}.")
-        case "quit" | "q" | "exit":
+        case "quit" | "exit":
             raise EOFError
         case _:
-            say(f"There is no move or command {typed!r}. {_HELP}")
+            say(f"{typed!r} is no legal move and no command. {_HELP}")
 
 
 def _tell(events: list[Event]) -> None:

@@ -8,6 +8,7 @@ import pytest
 import dicefort
 from dicefort import Replay
 from dicefort.play import launch, server
+from dicefort.play.roster import Roster
 from support.replays import from_position
 from support.variants import make
 
@@ -31,8 +32,19 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PAT
 
 
 class Player:
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, chromium, url, viewport):
+        self.url, self.errors, self.requested = url, [], []
+        self.page = page = chromium.new_page(viewport=viewport, reduced_motion="reduce")
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: self.errors.append(error))
+        page.on("request", lambda request: self.requested.append(request.url))
+        page.add_init_script("localStorage.setItem('pace', 'instant')")
+        page.goto(url)
+
+    def leave(self):
+        self.page.close()
+        assert not self.errors
+        assert all(address.startswith(self.url) for address in self.requested)
 
     def set_up(self, *clicks, **selections):
         for target in clicks:
@@ -97,18 +109,9 @@ def browser():
 
 @pytest.fixture
 def player(browser, request):
-    chromium, url = browser
-    page = chromium.new_page(viewport=getattr(request, "param", DESKTOP), reduced_motion="reduce")
-    page.set_default_timeout(PATIENCE_MS)
-    errors, requested = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requested.append(request.url))
-    page.add_init_script("localStorage.setItem('pace', 'instant')")
-    page.goto(url)
-    yield Player(page)
-    page.close()
-    assert not errors
-    assert all(address.startswith(url) for address in requested)
+    player = Player(*browser, getattr(request, "param", DESKTOP))
+    yield player
+    player.leave()
 
 
 def slow(*values, id):
@@ -264,3 +267,19 @@ def test_a_second_tab_catches_up_and_a_lost_game_is_explained(player):
     assert player.save().moves[0].action == action
     page.goto(page.url + "x")
     expect(page.locator("#notice")).to_contain_text("no longer on the server")
+
+
+@pytest.mark.slow
+def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_path):
+    from dicefort.agents.checkpoints import write_checkpoint
+    from dicefort.agents.networks.agent import make_network
+    from dicefort.agents.networks.shapes import NetworkShape
+
+    game, path = dicefort.make_game("fortify", board=nx.path_graph(13)), tmp_path / "a.safetensors"
+    write_checkpoint(make_network(NetworkShape(hidden=[8]), game, True), path, steps=0)
+    with launch.serving(server.create_app(roster=Roster([str(path)]), seed=0)) as url:
+        player = Player(browser[0], url, PHONE)
+        player.set_up(".run")
+        replay = player.play_out()
+        player.leave()
+    assert (replay.game, replay.players) == (game, ("person", str(path)))

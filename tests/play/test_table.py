@@ -78,7 +78,8 @@ def test_without_a_network_search_is_shallower_on_larger_boards(monkeypatch):
     "game", [["fortress"], ["fortify", "--players", 4, "--teams", 2, "--board", "petersen"]]
 )
 def test_a_whole_game_in_the_terminal(type_in, tmp_path, game):
-    code, out, _ = type_in("1\n" * 1000, *game, "--save", tmp_path / "a.json")
+    every_node = "".join(f"{node}\nneutralise {node}\n" for node in range(10))
+    code, out, _ = type_in(f"{every_node}fortify\n" * 500, *game, "--save", tmp_path / "a.json")
     assert code == 0
     assert "is destroyed" in out
     assert "Luck and skill" in out
@@ -92,14 +93,14 @@ def test_the_terminals_commands(type_in, tmp_path):
     typed = f"undo\n999\nhint\nrules\ngo to 3\nmoves\nsave {path}\nundo\nsave {path}\nquit\n"
     code, out, _ = type_in(typed, "fortify", "--people", 2)
     assert code == 0
-    for expected in ["nothing to undo", "no move or command '999'", "%  go to 3", "On a 6"]:
+    for expected in ["nothing to undo", "'999' is no legal move", "%  go to 3", "On a 6"]:
         assert expected in out
     assert "already exists" in out
     assert len(Replay.load(path).moves) == 1
 
-    code, out, _ = type_in("1\n", "--replay", path, "--save", tmp_path / "more.json")
+    code, out, _ = type_in("7\n", "--replay", path, "--save", tmp_path / "more.json")
     assert (code, "unfinished" in out) == (0, True)
-    assert [move.action for move in Replay.load(tmp_path / "more.json").moves] == [3, 0]
+    assert [move.action for move in Replay.load(tmp_path / "more.json").moves] == [3, 7]
 
 
 def test_a_failing_agent_loses_no_moves(type_in, tmp_path, monkeypatch):

@@ -57,7 +57,7 @@ function ring(match, drawing, choice, preview) {
 const crossBadge = () =>
   svg(
     "g",
-    { class: "cross", transform: `translate(${RADIUS + 2},${RADIUS})` },
+    { class: "cross", transform: `translate(${-RADIUS - 8},-12)` },
     svg("circle", { r: 12 }),
     svg("path", { d: CROSS }),
   );

@@ -4,7 +4,7 @@ export const KEYS = {
   "Arrows, Tab": "Go from one legal move to another",
   "Enter, Space": "Choose it",
   "H, U, P": "Hint, undo, pause",
-  ", and .": "Step back and forth through the game",
+  "Comma, period": "Step back and forth through the game",
   "Home, End": "Go to the first or the latest position",
 };
 

@@ -28,8 +28,11 @@ function row(match, number) {
     html(
       "span",
       { class: "told" },
-      told.map((event, index) => html("span", { class: look(event, index) }, event.text)),
-      events[0]?.path?.length > 2 && html("span", { class: "aside" }, events[0].path.join(" › ")),
+      !told.length && "The starting position.",
+      told.map((event, index) => [
+        html("span", { class: look(event, index) }, event.text),
+        event.path?.length > 2 && html("span", { class: "aside" }, event.path.join(" › ")),
+      ]),
       reviewed?.blunder && flag(`Blunder. Better: ${reviewed.better.text}`),
       reviewed?.note && flag(`“${reviewed.note}”`),
     ),
