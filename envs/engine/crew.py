@@ -19,6 +19,7 @@ import numpy as np
 from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.atomics import exchange, fetch_add, load
 from dicefort.envs.engine.compile import kernel, rule
+from dicefort.envs.engine.pacing import Pacer
 from dicefort.envs.engine.threads import helper_pool, usable_cores
 
 Work = Callable[[int, int, int, int, Ints, Any], int]
@@ -27,7 +28,6 @@ Work = Callable[[int, int, int, int, Ints, Any], int]
 ITEMS_WORTH_A_THREAD = 1024
 _PIECE = 128
 _PATIENCE = 300_000  # Looks at the board before giving up: one or two tenths of a millisecond.
-_REST_PER_DELAY = 10
 
 # The board. Words that different threads write at once lie in different cache lines.
 _LINE = 16
@@ -132,14 +132,18 @@ class Crew:
         self._scratch = self._new_scratch()
         self._board = np.zeros(_pieces_left_at(self.threads), np.int64)
         self._helpers: dict[tuple[int, int], Future[int]] = {}
-        self._alone_until = 0.0
+        self._pacer = Pacer()
 
     def run(self, serve: Callable[..., int], job: int, detail: int, items: int, arrays: Any) -> int:
         """Do a job for every item, and return the sum of the tallies."""
         board, members = self._board, min(self.threads, items // ITEMS_WORTH_A_THREAD)
-        is_compiled = getattr(serve, "overloads", None)
-        if members < 2 or not is_compiled or (began := time.perf_counter()) < self._alone_until:
+        if members < 2 or not getattr(serve, "overloads", None):  # No helper may be left compiling.
             return serve(job, detail, items, 1, _CALLER, board, self._scratch, arrays)
+        began = time.perf_counter()
+        if not self._pacer.should_share(job, began):
+            tally = serve(job, detail, items, 1, _CALLER, board, self._scratch, arrays)
+            self._pacer.note_alone(job, items, began, time.perf_counter())
+            return tally
         try:
             self._summon(serve, members, arrays)
             tally = serve(job, detail, items, members, _CALLER, board, self._scratch, arrays)
@@ -147,11 +151,8 @@ class Crew:
             self._dismiss()  # No helper may still be writing when the caller moves on.
             raise
         if tally == _STILL_BUSY:
-            ended = time.perf_counter()
             tally = self._dismiss()
-            delay = time.perf_counter() - ended
-            if delay > ended - began:  # A helper lost its core in mid-piece: alone is faster.
-                self._alone_until = ended + _REST_PER_DELAY * delay
+        self._pacer.note_shared(job, items, began, time.perf_counter())
         return tally
 
     def _summon(self, serve: Callable[..., int], members: int, arrays: Any) -> None:

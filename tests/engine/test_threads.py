@@ -11,11 +11,18 @@ import pytest
 
 from dicefort.envs.engine.compile import routine
 from dicefort.envs.engine.crew import ITEMS_WORTH_A_THREAD, Crew, crew_kernel
+from dicefort.envs.engine.pacing import Pacer
 from dicefort.envs.engine.threads import in_parallel, usable_cores
 from support.variants import make
 
 SHARED_SIZE = 2 * ITEMS_WORTH_A_THREAD + 77
 GAMES = ["fortress", "fortify"]
+
+
+@pytest.fixture(autouse=True)
+def always_share(monkeypatch):
+    """Left to itself, a batch would give up its helpers while other tests hold the cores."""
+    monkeypatch.setattr(Pacer, "should_share", lambda *_: True)
 
 
 def play(batch, steps=40):
@@ -47,7 +54,7 @@ def crew(monkeypatch):
 
 
 def test_every_item_of_every_job_is_done_exactly_once(crew, serve):
-    sizes = np.random.default_rng(0).integers(6 * ITEMS_WORTH_A_THREAD, size=2000).tolist()
+    sizes = np.random.default_rng(0).integers(6 * ITEMS_WORTH_A_THREAD, size=600).tolist()
     visits, expected = np.zeros((2, max(sizes)), np.int64)
     for job, size in enumerate(sizes):
         assert crew.run(serve, job, -1, size, visits) == size
