@@ -42,16 +42,15 @@ def table_path(name: str, key: str) -> Path | None:
         folder = cache_folder()
     except RuntimeError:
         return None
-    return (
-        None if str(folder).startswith("~") else folder / f"{name}-v{FORMAT_VERSION}-{digest}.npy"
-    )
+    homeless = str(folder).startswith("~")
+    return None if homeless else folder / f"{name}-v{FORMAT_VERSION}-{digest}.npy"
 
 
 def cached_tables(name: str, key: str, build: Callable[[], Tables]) -> Tables:
     """The read-only tables of `key`. Where they cannot be stored, this process keeps them."""
     path = table_path(name, key)
     label = path or Path(key)
-    stamp, tables = _open.pop(label, (None, None))
+    stamp, tables = _open.get(label, (None, None))
     if tables is None or stamp != _stamp(path):
         tables = build() if path is None else _read(path) or _build_once(path, build)
     for table in tables.values():
@@ -122,8 +121,8 @@ def _write(path: Path, tables: Tables) -> None:
 
 def _read(path: Path) -> Tables | None:
     try:
-        record = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
-        tables = {name: np.asarray(record[name]) for name in record.dtype.names}
+        record = np.lib.format.open_memmap(path, mode="r")
+        tables = {name: np.asarray(record[name]) for name in record.dtype.names or ()}
         return tables if tables.pop(_CHECKSUM) == _checksum(path, tables) else None
     except Exception:  # A damaged header can raise nearly anything while it is parsed.
         return None

@@ -1,6 +1,7 @@
 """What every solved game offers."""
 
 import functools
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -67,7 +68,8 @@ class Solution(Evaluator, ABC):
     def path(self) -> Path | None:
         """The file that holds the tables; None if they could not be stored."""
         path = table_path(self.game.name, self._key)
-        return path if path is not None and path.is_file() else None
+        # Path.is_file raises where the folder may not be read.
+        return path if path and os.path.isfile(path) else None  # noqa: PTH113
 
     # What each solver defines, besides `move_values`.
 

@@ -47,16 +47,9 @@ class Brawler(dicefort.Agent):
         return weights / weights.sum(axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize(
-    ("kind", "game"),
-    [
-        (RandomAgent, PAW),
-        (LowestOrHighest, PAW),
-        pytest.param(Homebody, TWO_TRIANGLES, marks=pytest.mark.slow),
-    ],
-)
-def test_fortify_best_response_matches_an_independent_solver(kind, game):
-    agent = kind(game)
+@pytest.mark.parametrize("kind", [RandomAgent, LowestOrHighest])
+def test_fortify_best_response_matches_an_independent_solver(kind):
+    game, agent = PAW, kind(PAW)
     openings = [state for _, state in game.openings()]
     first, second = [], []
     for seat in range(2):
@@ -67,6 +60,10 @@ def test_fortify_best_response_matches_an_independent_solver(kind, game):
     assert result.going_first == pytest.approx(np.mean(first), abs=1e-6)
     assert result.going_second == pytest.approx(np.mean(second), abs=1e-6)
     assert exploitability(agent, game) == pytest.approx(np.mean(first + second), abs=1e-6)
+
+
+def test_a_best_response_that_can_wait_in_safety_still_goes_on_to_win():
+    assert exploitability(Homebody(TWO_TRIANGLES)) == pytest.approx(1, abs=1e-9)
 
 
 def test_perfect_fortify_cannot_be_exploited():

@@ -106,7 +106,7 @@ def test_placing_among_forts_that_are_already_there():
     ],
 )
 def test_symmetries_are_counted(graph, count):
-    assert symmetries_of(game_on(graph).board).count == count
+    assert symmetries_of(game_on(graph).board).order == count
 
 
 def test_a_larger_board_needs_symmetries():

@@ -88,7 +88,9 @@ def random_nodes(rng):
 
 
 # The single seeds are hard cases: improvements go in circles, or the side behind can stall.
-@pytest.mark.parametrize("seed", [*range(25), 60, 70, 118, 262, 278, 589, 808, 1022, 1071, 453, 703, 891])
+@pytest.mark.parametrize(
+    "seed", [*range(25), 60, 70, 118, 262, 278, 589, 808, 1022, 1071, 453, 703, 891]
+)
 def test_random_games_match_a_discounted_solver_and_delays_cash_in(seed):
     nodes = random_nodes(np.random.default_rng(seed))
     values, delays = solve_arena(arena_of(nodes))

@@ -39,7 +39,7 @@ class FortifySolution(Solution):
         if nodes > SYMMETRIC_BOARD_NODES:
             return f"{limit} ({SYMMETRIC_BOARD_NODES} if the board is highly symmetric)"
         needed = -(-count_positions(nodes) // count_positions(ANY_BOARD_NODES))
-        found = symmetries_of(game.board).count
+        found = symmetries_of(game.board).order
         if found < needed:
             return f"{limit}, or {nodes} with {needed} or more symmetries; this board has {found}"
         return None

@@ -23,7 +23,8 @@ _UNSEEN = -1
 
 
 class Symmetries(NamedTuple):
-    count: int
+    order: int
+    """How many there are."""
     generators: Ints
     """Rows of permuted nodes, which combine into all the symmetries."""
 

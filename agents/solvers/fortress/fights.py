@@ -13,7 +13,7 @@ import numpy as np
 
 from dicefort.agents.solvers.fortress.fronts import all_fronts, hands_of, is_wall_attack
 from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.engine.compile import kernel
+from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.hands import with_die
@@ -89,14 +89,19 @@ def land_dice(landings: Ints, values: Doubles) -> None:
             values[first + row, lane] = (low + high) / FACES
 
 
+@rule
+def _copy_row(source: Doubles, target: Doubles, row: int) -> None:
+    for lane in range(target.shape[1]):
+        target[row, lane] = source[row, lane]
+
+
 @kernel
 def choose_best(
     starts: Ints, replies: Ints, exits: Doubles, enemy_values: Doubles, values: Doubles
 ) -> None:
     """Give each decision the value of its best exit or fight."""
     for row in range(len(exits)):
-        for lane in range(values.shape[1]):
-            values[row, lane] = exits[row, lane]
+        _copy_row(exits, values, row)
         for fight in range(starts[row], starts[row + 1]):
             reply = np.uint64(replies[fight])
             for lane in range(values.shape[1]):
@@ -115,8 +120,7 @@ def follow_policy(
 ) -> None:
     """Give each decision its mean value. `exits` are already weighted by their chances."""
     for row in range(len(exits)):
-        for lane in range(values.shape[1]):
-            values[row, lane] = exits[row, lane]
+        _copy_row(exits, values, row)
         for fight in range(starts[row], starts[row + 1]):
             reply = np.uint64(replies[fight])
             for lane in range(values.shape[1]):

@@ -85,7 +85,7 @@ class Fronts:
 @functools.cache
 def all_fronts(gambling: bool) -> Fronts:
     """For money, a wall counts once for each stake that its lost dice allow."""
-    rows = []
+    rows: list[tuple[int, int, int]] = []
     for size in SIZES:
         lost = WALL_DICE - size
         for wall in hands_of(size).tolist():
