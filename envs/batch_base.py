@@ -49,7 +49,7 @@ class BatchBase(ABC):
         self.size = whole_number("the number of games", size, 1, MAX_GAMES)
         self.max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
         self._random_attempts = 0
-        self._has_warned = False
+        self.has_warned = False
 
     def __len__(self) -> int:
         return self.size
@@ -88,7 +88,7 @@ class BatchBase(ABC):
         problem = f"game {rows[first]}: {game.why_illegal(states[first], int(actions[first]))}"
         if self.on_illegal == "raise":
             raise IllegalActionError(problem)
-        if not self._has_warned:
+        if not self.has_warned:
             warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=4)
-            self._has_warned = True
+            self.has_warned = True
         return rows[masked]

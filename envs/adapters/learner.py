@@ -74,7 +74,7 @@ class LearnerBatch:
             self.batch = self.game.batch(
                 self.size, seed, "cpu", old.max_turns, old.on_illegal, restart=False
             )
-            self.batch.forfeits[:] = old.forfeits  # So that the warning comes only once.
+            self.batch.has_warned = old.has_warned
             self._seed_players(seed)
             self._is_fresh = True
         self.begin(np.arange(self.size), position)

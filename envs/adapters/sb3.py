@@ -105,13 +105,16 @@ class SB3VecEnv(VecEnv):
             return [self.core.state(row) for row in rows]
         if attr_name == "seat":
             return [int(self.core.seats[row]) for row in rows]
-        value = getattr(self, attr_name)
+        value = getattr(self._owner_of(attr_name), attr_name)
         return [value for _ in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise ValueError("the games of a batch share their attributes: set them for all")
-        setattr(self, attr_name, value)
+        setattr(self._owner_of(attr_name), attr_name, value)
+
+    def _owner_of(self, attr_name: str) -> object:
+        return self.core if attr_name in ("opponent", "teammate") else self
 
     def env_is_wrapped(
         self,

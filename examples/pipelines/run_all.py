@@ -38,7 +38,7 @@ PIPELINES = {
     "tianshou": Pipeline("tianshou_dqn", "tianshou", "tianshou==2.1.0"),
     "rllib": Pipeline("rllib_ppo", "ray", "ray[rllib]==2.61.0"),
     "openspiel": Pipeline(
-        "openspiel_mcts", "open_spiel", "open_spiel==2.0.2", make="make_player", games=300
+        "openspiel_mcts", "open_spiel", "open_spiel==2.0.2", make="make_player", games=180
     ),
 }
 

@@ -197,3 +197,13 @@ def test_maskable_ppo_finds_the_masks():
     model = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, batch_size=256, seed=0).learn(512)
     assert {episode["r"] for episode in model.ep_info_buffer} == {-1, 1}
     assert -1 <= evaluate_policy(model, env, 16)[0] <= 1
+
+
+def test_sb3s_set_attr_changes_the_opponent():
+    env, newcomer = dicefort.make_sb3_vec_env("fortress", 4, seat=0, seed=0), Witness()
+    env.reset()
+    env.set_attr("opponent", newcomer)
+    env.step(env.action_masks().argmax(axis=1))
+    assert newcomer.seats == {1} and env.get_attr("opponent", 2) == [newcomer]
+    with pytest.raises(ValueError, match="for all"):
+        env.set_attr("opponent", newcomer, indices=0)
