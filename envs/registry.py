@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from dicefort.envs.boards import generate_board
+from dicefort.envs.boards import Board, generate_board
 from dicefort.envs.boards import builtin_names
 from dicefort.envs.checks import one_of
 from dicefort.envs.fortify.game import Fortify
@@ -13,10 +13,16 @@ from dicefort.envs.game import Game
 
 _FACTORIES: dict[str, Callable[..., Game]] = {"fortress": Fortress, "fortify": Fortify}
 
-UNSEEN_NODES = 24
 UNSEEN_TRAINING_SEEDS = range(9000, 9016)
+
+
+def unseen_board(seed: int) -> Board:
+    """A board of `fortify-unseen`; a citadel, since on open maps good players stall."""
+    return generate_board(24, seed, "citadel")
+
+
 # As a game, the task stands for a training board, so that `train` never sees a test board.
-_FIRST_UNSEEN_BOARD = generate_board(UNSEEN_NODES, UNSEEN_TRAINING_SEEDS[0])
+_FIRST_UNSEEN_BOARD = unseen_board(UNSEEN_TRAINING_SEEDS[0])
 
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "fortress": ("fortress", {}),

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from dicefort.envs.boards import generate_board
 from dicefort.envs.checks import one_of
 from dicefort.envs.game import Game
-from dicefort.envs.registry import UNSEEN_NODES, UNSEEN_TRAINING_SEEDS, game_with, named_game
+from dicefort.envs.registry import UNSEEN_TRAINING_SEEDS, game_with, named_game, unseen_board
 
 SUITE_VERSION = 1
 DEFAULT_GAMES = 4000
@@ -56,6 +55,4 @@ def suite_task(name: str) -> Task:
 
 
 def _on_boards(seeds: range) -> tuple[Game, ...]:
-    return tuple(
-        game_with(_UNSEEN, {"board": generate_board(UNSEEN_NODES, seed)}) for seed in seeds
-    )
+    return tuple(game_with(_UNSEEN, {"board": unseen_board(seed)}) for seed in seeds)
