@@ -4,8 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from dicefort.envs.boards import Board, generate_board
-from dicefort.envs.boards import builtin_names
+from dicefort.envs.boards import Board, builtin_names, generate_board
 from dicefort.envs.checks import one_of
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortress.game import Fortress
