@@ -12,7 +12,8 @@ _WITH_SPECS = "dicefort.agents.environments"
 
 def register_ids() -> None:
     # `Game-v0` takes any registered game as `game=`.
-    names = {game.title(): {"game": game} for game in _GAMES} | {"Game": {}}
+    names = {game.title(): {"game": game} for game in _GAMES}
+    names["Game"] = {}
     for name, options in names.items():
         if f"dicefort/{name}-v0" not in gymnasium.registry:
             gymnasium.register(
