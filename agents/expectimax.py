@@ -3,7 +3,7 @@
 from dicefort.agents.base import Agent
 from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.specs import load_agent, stored_path
+from dicefort.agents.specs import load_evaluator, stored_path
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.arrays import Doubles
 from dicefort.envs.game import Game
@@ -45,7 +45,5 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
 def _network_evaluator(net: str, game: Game) -> Evaluator:
     """Only a trained network qualifies: search must never read a solver's table."""
     if net == "pretrained" or (net and stored_path(Spec(net, {}))):
-        evaluator = getattr(load_agent(net, game), "evaluator", None)
-        if isinstance(evaluator, Evaluator):
-            return evaluator
+        return load_evaluator(net, game)[0]
     raise ValueError(f"net must be pretrained, a run folder or a checkpoint, not {net!r}")

@@ -7,8 +7,10 @@ from pathlib import Path
 from dicefort.agents import external
 from dicefort.agents.base import Agent, RandomAgent
 from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.values import Evaluator
 from dicefort.envs.checks import unknown
 from dicefort.envs.game import Game
+from dicefort.envs.opponents import name_of
 from dicefort.envs.registry import as_game
 
 # Each module has `build(spec, game, seed)`, and is imported on demand since some need torch.
@@ -33,6 +35,17 @@ def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 
     agent = _build(parse_spec(spec), game, seed)
     agent.name = os.fspath(spec)
     return agent
+
+
+def load_evaluator(judge: object, game: Game) -> tuple[Evaluator, str]:
+    """An evaluator itself, or that of an agent or spec; and a name for it."""
+    holder = judge if isinstance(judge, Evaluator) else load_agent(judge, game)
+    evaluator, name = getattr(holder, "evaluator", holder), name_of(holder)
+    if not isinstance(evaluator, Evaluator):
+        raise ValueError(f"agent {name!r} does not judge positions")
+    if evaluator.game != game:
+        raise ValueError(f"the evaluator {name!r} judges {evaluator.game}, not {game}")
+    return evaluator, name
 
 
 def parse_spec(spec: str | os.PathLike[str]) -> Spec:

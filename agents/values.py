@@ -49,8 +49,7 @@ class Evaluator:
     def decision_values(self, states: Ints) -> Doubles:
         """(states, seats), for decisions only. By default, the values of the mover's best move."""
         moves = Moves(self.game, states)
-        values = self.move_values(moves)
-        return values[moves.best(for_movers(moves, values))]
+        return best_values(moves, self.move_values(moves))
 
     def move_values(self, moves: Moves) -> Doubles:
         """(moves, seats). By default, the average over the dice of what each move leads to."""
@@ -70,6 +69,11 @@ class Evaluator:
 def for_movers(moves: Moves, values: Doubles) -> Doubles:
     """From (moves, seats) values, each move's value to the seat that makes it."""
     return values[np.arange(len(moves)), moves.movers]
+
+
+def best_values(moves: Moves, values: Doubles) -> Doubles:
+    """From (moves, seats) values, those of the move that each state's mover prefers."""
+    return values[moves.best(for_movers(moves, values))]
 
 
 class GreedyAgent(ScoringAgent):

@@ -9,18 +9,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dicefort.envs.boards import builtin_names
 from dicefort.envs.checks import (
     check_format_version,
     list_of,
     mapping_with,
-    one_of,
     true_or_false,
     whole_number,
 )
 from dicefort.envs.files import write_atomically
 from dicefort.envs.game import Game
-from dicefort.envs.registry import game_names, make_game
+from dicefort.envs.registry import stored_game
 from dicefort.envs.state import Event, State, Transition
 
 FORMAT = "dicefort-replay"
@@ -160,7 +158,7 @@ class Replay:
         start = "position" if "position" in stored else "opening"
         required = ["format", "version", "game", start, "moves"]
         mapping_with("the replay", stored, required, ["options", "players", "truncated"])
-        game = game_without_files(stored["game"], stored.get("options", {}))
+        game = stored_game(stored["game"], stored.get("options", {}))
         players = _check_players(game, stored.get("players"))
         try:
             if start == "position":
@@ -184,18 +182,6 @@ class Replay:
 
     def __repr__(self) -> str:
         return f"<replay of {self.game}, {len(self.moves)} moves>"
-
-
-def game_without_files(name: object, options: object) -> Game:
-    """`make_game` for options that came from someone else: a board is never taken as a path."""
-    if not isinstance(options, Mapping):
-        raise ValueError(f"a game's options must be a mapping, not {reprlib.repr(options)}")
-    if "board" in options and not isinstance(options["board"], Mapping):
-        one_of("built-in board", options["board"], builtin_names())
-    try:
-        return make_game(one_of("game", name, game_names()), **options)
-    except TypeError as error:
-        raise ValueError(f"these are not options of {name}: {error}") from None
 
 
 def _check_players(game: Game, players: object) -> tuple[str, ...]:

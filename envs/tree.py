@@ -18,6 +18,7 @@ from dicefort.envs.engine.tree_kernels import (
     EMPTY,
     OUT_OF_ROOM,
     count_moves,
+    find_copies,
     list_moves,
     tree_kernels,
 )
@@ -91,6 +92,13 @@ def afterstates(game: Game, states: Ints, actions: Ints) -> Ints:
     after = game.as_rows(states).copy()
     tree_kernels(game.rules).play(game.config, after, np.ascontiguousarray(actions, np.int64))
     return after
+
+
+def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """`firsts` and `copies`, where `rows[firsts]` are distinct and `rows[firsts][copies]` is `rows`."""
+    firsts, copies = np.empty((2, len(rows)), np.int64)
+    slots = np.full(2 << len(rows).bit_length(), EMPTY)
+    return firsts[: find_copies(rows, slots, firsts, copies)], copies
 
 
 def roll_every_way(game: Game, rolling: Ints) -> Outcomes:

@@ -6,10 +6,9 @@ evaluator, the more variance goes with it.
 
 import numpy as np
 
-from dicefort.agents.heuristics import judge_of
-from dicefort.agents.heuristics.judge import HeuristicEvaluator
+from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.solvers import Solution, is_solvable, solve
-from dicefort.agents.specs import load_agent
+from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.game import Game
@@ -96,7 +95,7 @@ def reference_evaluator(game: Game) -> tuple[Evaluator, bool]:
     """The exact table if the game can be solved, or else the heuristic's estimate; and which."""
     if is_solvable(game):
         return solve(game), True
-    return _ThriftyHeuristic(game, judge_of(game)), False
+    return heuristic_evaluator(game), False
 
 
 def luck_meter(luck: object, game: Game) -> LuckMeter | None:
@@ -106,17 +105,7 @@ def luck_meter(luck: object, game: Game) -> LuckMeter | None:
     game.require_fair_dice("luck adjustment")
     if luck is None or luck is True:
         return LuckMeter(*reference_evaluator(game), "heuristic")
-    if isinstance(luck, Evaluator):
-        evaluator, name = luck, type(luck).__name__
-    else:
-        agent = load_agent(luck, game)
-        if not isinstance(own := getattr(agent, "evaluator", None), Evaluator):
-            raise ValueError(
-                f"agent {agent.name!r} does not judge positions, so it cannot measure luck"
-            )
-        evaluator, name = own, agent.name
-    if evaluator.game != game:
-        raise ValueError(f"the evaluator {name!r} judges {evaluator.game}, not {game}")
+    evaluator, name = load_evaluator(luck, game)
     return LuckMeter(evaluator, isinstance(evaluator, Solution), name)
 
 
@@ -145,18 +134,3 @@ class _Weighing:
         best = float(np.clip(shared / of_luck, 0, 1))
         least, full = (of_rewards - 2 * w * shared + w * w * of_luck for w in (best, 1))
         return best if least < (1 - _WORTHWHILE_SAVING) * full else 1.0
-
-
-class _ThriftyHeuristic(HeuristicEvaluator):
-    """Judges equal states once. In Fortify, most of a turn's rolls offer the same destinations."""
-
-    def _score(self, states: Ints) -> Doubles:
-        if not self.before_roll:
-            return super()._score(states)
-        # Sorting hashes is several times faster than sorting rows.
-        multipliers = np.random.default_rng(0).integers(1 << 63, size=states.shape[1]) | 1
-        _, firsts, copies = np.unique(states @ multipliers, return_index=True, return_inverse=True)
-        values = super()._score(states[firsts])[copies]
-        collided = (states[firsts][copies] != states).any(axis=1)
-        values[collided] = super()._score(states[collided])
-        return values

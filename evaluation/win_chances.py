@@ -7,7 +7,7 @@ import numpy as np
 
 from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import Solution
-from dicefort.agents.specs import load_agent
+from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.envs.arrays import Doubles
 from dicefort.envs.engine.rules import MOVER, NOBODY
@@ -104,16 +104,11 @@ def best_adviser(game: Game) -> Adviser:
     if exact:
         return Adviser(evaluator, True, "the solver")
     if has_pretrained(game):
-        network = getattr(load_agent("pretrained", game), "evaluator", None)
-        if network is not None:
-            return Adviser(network, False, "the pretrained network")
+        return Adviser(load_evaluator("pretrained", game)[0], False, "the pretrained network")
     return Adviser(evaluator, False, "the heuristic")
 
 
 def adviser_of(judge: object, game: Game) -> Adviser:
     """From an evaluator, or from an agent or spec that has one."""
-    holder = judge if isinstance(judge, Evaluator) else load_agent(judge, game)
-    evaluator, name = getattr(holder, "evaluator", holder), getattr(holder, "name", "an evaluator")
-    if not isinstance(evaluator, Evaluator) or evaluator.game != game:
-        raise ValueError(f"{name} does not judge positions of {game}")
+    evaluator, name = load_evaluator(judge, game)
     return Adviser(evaluator, isinstance(evaluator, Solution), name)

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict
 from dicefort.envs.boards import builtin_names, read_board_bytes
 from dicefort.envs.checks import one_of
 from dicefort.envs.game import Game
-from dicefort.envs.registry import make_game
-from dicefort.envs.replay import Replay, game_without_files
+from dicefort.envs.registry import make_game, stored_game
+from dicefort.envs.replay import Replay
 from dicefort.play import views
 from dicefort.play.briefs import BRIEFS
 from dicefort.play.guards import AsciiJson, LocalOnly, refusal
@@ -42,7 +42,7 @@ class Variant(_Strict):
     options: dict[str, Any] = {}
 
     def make(self) -> Game:
-        return check_game_fits(game_without_files(self.game, self.options))
+        return check_game_fits(stored_game(self.game, self.options))
 
 
 class NewGame(Variant):

@@ -8,7 +8,6 @@ import torch
 from gymnasium import Space
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
@@ -16,12 +15,9 @@ from torch import Tensor, nn
 from dicefort.agents.networks.base import Network, layers
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.sb3_models import global_generators_kept
-from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.sb3 import SB3VecEnv
 from dicefort.envs.arrays import Ints
 from dicefort.envs.batch import Batch
-from dicefort.envs.engine.rules import MOVER
-from dicefort.envs.tree import afterstates, roll_every_way
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
 
@@ -80,36 +76,6 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return self.critic(observations)
 
 
-class DiceAveraging(BaseCallback):
-    """Replaces a rollout's sampled returns with the critic's average over each move's dice.
-
-    That takes the luck out of the advantages. It needs two players, since the critic values the
-    next decision for its mover alone.
-    """
-
-    def __init__(self, network: Mlp, core: LearnerBatch) -> None:
-        super().__init__()
-        self.evaluator, self.core = network.evaluator(), core
-        self.decisions: list[Ints] = []
-
-    def _on_rollout_start(self) -> None:
-        self.decisions = [self.core.batch.states.copy()]
-
-    def _on_step(self) -> bool:
-        self.decisions.append(self.core.batch.states.copy())
-        return True
-
-    def _on_rollout_end(self) -> None:
-        assert isinstance(self.model, MaskablePPO)
-        game, rollout = self.core.game, self.model.rollout_buffer
-        states = np.concatenate(self.decisions[:-1])
-        outcomes = roll_every_way(game, afterstates(game, states, rollout.actions.ravel()))
-        to_come = outcomes.expectation(self.evaluator.values(outcomes.states)) - game.returns(states)
-        for_mover = to_come[np.arange(len(states)), states[:, MOVER]]
-        rollout.returns = for_mover.astype(np.float32).reshape(rollout.values.shape)
-        rollout.advantages = rollout.returns - rollout.values
-
-
 class PpoLearner(Learner):
     def __init__(self, recipe: Recipe) -> None:
         self.settings = settings = recipe.ppo
@@ -135,9 +101,6 @@ class PpoLearner(Learner):
             policy_kwargs={"learner": self},
             device=self.device,
         )
-        self.averaging = None
-        if settings.average_dice and self.game.num_players == 2 and isinstance(self.network, Mlp):
-            self.averaging = DiceAveraging(self.network, self.env.core)
         self.model.set_logger(Logger(None, []))
         self.model._last_obs = self.env.reset()
         self.model._last_episode_starts = np.zeros(settings.games, np.bool_)
@@ -157,7 +120,7 @@ class PpoLearner(Learner):
         model._last_obs = self.env.core.observations()
         with global_generators_kept():
             np.random.seed(rng.integers(1 << 32))  # SB3 shuffles its minibatches with it.
-            model.learn(steps, self.averaging, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+            model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.steps += steps
         return {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
 

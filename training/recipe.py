@@ -48,8 +48,6 @@ class PpoSettings(LearnerSettings):
     clip_range: Annotated[float, Field(gt=0)] = 0.2
     entropy: Annotated[float, Field(ge=0)] = 0.02
     """The entropy bonus at the start. It falls with the learning rate."""
-    average_dice: bool = False
-    """With two players and an mlp: average advantages over the dice, in place of GAE."""
 
 
 class TdSettings(LearnerSettings):

@@ -66,7 +66,9 @@ def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, f
     )
     axes.fill_between(steps, low, high, color=INK, alpha=0.15, linewidth=0, label="95% interval")
     axes.plot(steps, wins, "o-", color=INK, markersize=4)
-    axes.set_title(printable(f"{recipe.algorithm.upper()} on {recipe.make_game()}"), parse_math=False)
+    axes.set_title(
+        printable(f"{recipe.algorithm.upper()} on {recipe.make_game()}"), parse_math=False
+    )
     axes.set_ylabel(f"wins against {label(recipe.evaluation.against)}", parse_math=False)
     axes.set_xlabel("steps")
     axes.set_xlim(left=0)

@@ -16,10 +16,10 @@ from dicefort.agents.networks.base import REWARD_PER_LOGIT, Network, from_seat
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.walk import WalkNetwork
 from dicefort.agents.networks.walk_inputs import WalkInputs
-from dicefort.agents.values import for_movers
+from dicefort.agents.values import Evaluator, best_values, for_movers
 from dicefort.envs.arrays import Doubles, Flags, Ints
-from dicefort.envs.engine.rules import MOVER
-from dicefort.envs.tree import Moves
+from dicefort.envs.engine.rules import MOVER, NOBODY
+from dicefort.envs.tree import Moves, roll_every_way
 from dicefort.training.curriculum import training_games
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe, TdSettings
@@ -32,11 +32,8 @@ class Turn(NamedTuple):
 
     moves: Moves
     move_values: Doubles
-    best: Ints
     played: Ints
     ended: Flags
-    ending_values: Doubles
-    """For the games that ended: their returns, or the played move's value if they were cut off."""
 
 
 class Table:
@@ -46,20 +43,15 @@ class Table:
         self.network, self.evaluator, self.settings = network, network.evaluator(), settings
         self.batch = network.game.batch(games, seed, max_turns=settings.max_turns)
 
-    def look(self) -> tuple[Moves, Doubles, Ints]:
-        """The legal moves, their values, and each game's best."""
-        moves = Moves(self.network.game, self.batch.states.copy())
-        values = self.evaluator.move_values(moves)
-        return moves, values, moves.best(for_movers(moves, values))
+    def moves(self) -> Moves:
+        return Moves(self.network.game, self.batch.states.copy())
 
-    def play(self, rng: np.random.Generator) -> Turn:
-        moves, values, best = self.look()
-        explores = rng.random(len(best)) < self.settings.exploration
-        played = np.where(explores, rng.integers(moves.starts[:-1], moves.starts[1:]), best)
+    def play(self, moves: Moves, values: Doubles, rng: np.random.Generator) -> Turn:
+        explores = rng.random(len(self.batch)) < self.settings.exploration
+        at_random = rng.integers(moves.starts[:-1], moves.starts[1:])
+        played = np.where(explores, at_random, moves.best(for_movers(moves, values)))
         _, terminated, truncated = self.batch.step(moves.actions[played])
-        returns = self.network.game.returns(self.batch.final_states)
-        ending_values = np.where(terminated[:, None], returns, values[played])
-        return Turn(moves, values, best, played, terminated | truncated, ending_values)
+        return Turn(moves, values, played, terminated | truncated)
 
 
 class TdLearner(Learner):
@@ -83,7 +75,8 @@ class TdLearner(Learner):
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
         chosen = rng.choice(len(self.tables), self.tables_per_update, replace=False)
-        lessons = [self._lesson(self.tables[index], rng) for index in chosen]
+        kind = AfterstateLesson if isinstance(self.network, WalkNetwork) else DecisionLesson
+        lessons = [kind(self.tables[index], rng) for index in chosen]
         self.steps += sum(len(lesson) for lesson in lessons)
         losses = []
         for rows in self._minibatches(len(lessons[0]), rng):
@@ -101,16 +94,6 @@ class TdLearner(Learner):
             for name, array in table.batch.memory().items()
         }
 
-    def _lesson(
-        self, table: Table, rng: np.random.Generator
-    ) -> "DecisionLesson | AfterstateLesson":
-        turns = [table.play(rng) for _ in range(self.settings.rollout)]
-        if isinstance(table.network, Mlp):
-            return DecisionLesson(table.network, turns)
-        assert isinstance(table.network, WalkNetwork)
-        _, values, best = table.look()
-        return AfterstateLesson(table.network, turns, values[best], self.settings.trace)
-
     def _minibatches(self, examples: int, rng: np.random.Generator) -> Iterator[Tensor]:
         size = -(-self.settings.minibatch // self.tables_per_update)
         for _ in range(self.settings.epochs):
@@ -123,10 +106,15 @@ class DecisionLesson:
     The value function learns the best move's value, and the policy a softmax of all the moves'.
     """
 
-    def __init__(self, network: Mlp, turns: list[Turn]) -> None:
-        game, self.network = network.game, network
+    def __init__(self, table: Table, rng: np.random.Generator) -> None:
+        assert isinstance(table.network, Mlp)
+        network = self.network = table.network
+        game, turns = network.game, []
+        for _ in range(table.settings.rollout):
+            moves = table.moves()
+            turns.append(table.play(moves, table.evaluator.move_values(moves), rng))
         states = np.concatenate([turn.moves.states for turn in turns])
-        best = np.concatenate([turn.move_values[turn.best] for turn in turns])
+        best = np.concatenate([best_values(turn.moves, turn.move_values) for turn in turns])
         scores = np.concatenate(
             [
                 turn.moves.by_action(for_movers(turn.moves, turn.move_values), -np.inf)
@@ -151,19 +139,27 @@ class DecisionLesson:
 
 
 class AfterstateLesson:
-    """For a network that values moves: each played move learns its lambda-return."""
+    """For a network that values moves: TD(lambda), with each step averaged over the next roll.
 
-    def __init__(
-        self, network: WalkNetwork, turns: list[Turn], next_values: Doubles, trace: float
-    ) -> None:
-        self.network = network
-        targets = []
-        for turn in reversed(turns):
-            target = np.where(turn.ended[:, None], turn.ending_values, next_values)
-            targets.append(target)
-            # Only the played move's error is passed back, so a random move misleads no earlier one.
-            error = target - turn.move_values[turn.played]
-            next_values = turn.move_values[turn.best] + trace * error
+    A move's target is the mean, over the dice, of the best reply's value, plus a share of the
+    errors of the moves that followed. Neither luck nor a random move adds noise to it.
+    """
+
+    def __init__(self, table: Table, rng: np.random.Generator) -> None:
+        assert isinstance(table.network, WalkNetwork)
+        network = self.network = table.network
+        turns, averages = [], []
+        moves = table.moves()
+        values = table.evaluator.move_values(moves)
+        for _ in range(table.settings.rollout):
+            turns.append(table.play(moves, values, rng))
+            rolling, moves = moves.afterstates[turns[-1].played], table.moves()
+            average, values = _look_past_the_roll(table.evaluator, rolling, moves)
+            averages.append(average)
+        targets, later_error = [], np.zeros_like(averages[0])
+        for turn, average in zip(reversed(turns), reversed(averages), strict=True):
+            targets.append(average + table.settings.trace * later_error * ~turn.ended[:, None])
+            later_error = targets[-1] - turn.move_values[turn.played]
         states = np.concatenate([turn.moves.states for turn in turns])
         actions = np.concatenate([turn.moves.actions[turn.played] for turn in turns])
         observations = network.tensor(network.game.observations(states))
@@ -176,3 +172,19 @@ class AfterstateLesson:
 
     def loss(self, rows: Tensor) -> Tensor:
         return mse_loss(self.network.rewards(self.inputs.take(rows)), self.rewards[rows])
+
+
+def _look_past_the_roll(
+    evaluator: Evaluator, rolling: Ints, moves: Moves
+) -> tuple[Doubles, Doubles]:
+    """The values of `rolling` states, averaged over their dice, and the values of `moves`.
+
+    One call serves both, since `moves` are mostly among the replies and cost nothing more.
+    """
+    game = evaluator.game
+    outcomes = roll_every_way(game, rolling)
+    live = outcomes.states[:, MOVER] != NOBODY
+    both = Moves(game, np.concatenate([moves.states, outcomes.states[live]]))
+    move_values, values = evaluator.move_values(both), game.returns(outcomes.states)
+    values[live] = best_values(both, move_values)[len(moves.states) :]
+    return outcomes.expectation(values), move_values[: len(moves)]

@@ -54,7 +54,9 @@ def train(
             writer = RunWriter(folder, learner)
             with monitoring(recipe, folder, learner.steps, quiet) as monitor:
                 begins = f"from step {learner.steps:,}" if resume else "by self-play"
-                monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
+                monitor.say(
+                    f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}"
+                )
                 _learn(writer, opponent, monitor)
             plot_strength(folder, recipe, writer.metrics)
     return writer.run

@@ -11,7 +11,7 @@ from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import MOVER, NOBODY, Rules
 from dicefort.envs.game import Game
-from dicefort.envs.tree import Moves
+from dicefort.envs.tree import Moves, distinct_rows
 
 Score = Callable[[Ints, Ints, Ints, Doubles], None]
 
@@ -68,7 +68,11 @@ class HeuristicEvaluator(Evaluator):
         return super().decision_values(states) if self.before_roll else self._score(states)
 
     def move_values(self, moves: Moves) -> Doubles:
-        return self._score(moves.afterstates) if self.before_roll else super().move_values(moves)
+        if not self.before_roll:
+            return super().move_values(moves)
+        # Sibling decisions differ only in the roll, so they share most of their afterstates.
+        firsts, copies = distinct_rows(moves.afterstates)
+        return self._score(moves.afterstates[firsts])[copies]
 
     def _score(self, states: Ints) -> Doubles:
         game = self.game

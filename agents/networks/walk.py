@@ -5,6 +5,7 @@ Nodes and seats share their weights, so one set of weights fits any board and an
 
 import copy
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,8 +30,9 @@ from dicefort.agents.networks.walk_inputs import (
 from dicefort.agents.values import Evaluator
 from dicefort.envs.arrays import Doubles
 from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.layout import PLACING
 from dicefort.envs.game import Game
-from dicefort.envs.tree import Moves
+from dicefort.envs.tree import Moves, distinct_rows
 
 _MAX_LOG_STRENGTH = 30.0
 
@@ -97,14 +99,19 @@ class WalkEvaluator(Evaluator):
     def move_values(self, moves: Moves) -> Doubles:
         network = self.network
         observations = network.tensor(self.game.observations(moves.states))
-        parents = network.tensor(moves.parents).split(network.moves_at_once)
-        actions = network.tensor(moves.actions).split(network.moves_at_once)
+        is_placing = moves.states[moves.parents, PLACING]
+        # In a search, sibling decisions differ only in the roll and share most of their results.
+        firsts, copies = distinct_rows(
+            np.column_stack([moves.afterstates, moves.movers, is_placing])
+        )
+        parents = network.tensor(moves.parents[firsts]).split(network.moves_at_once)
+        actions = network.tensor(moves.actions[firsts]).split(network.moves_at_once)
         with torch.inference_mode():
             rewards = [
                 network.rewards(network.spreader(observations[rows], played))
                 for rows, played in zip(parents, actions, strict=True)
             ]
-        return by_seat(to_numpy(torch.cat(rewards)), moves.movers)
+        return by_seat(to_numpy(torch.cat(rewards))[copies], moves.movers)
 
 
 def _require_fortify(game: Game) -> Fortify:

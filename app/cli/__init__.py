@@ -49,8 +49,15 @@ def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    modules: Annotated[
+        list[str] | None,
+        typer.Option("--import", metavar="MODULE", help="Import a module that registers a game."),
+    ] = None,
 ) -> None:
-    pass
+    for module in modules or []:
+        from dicefort.agents.external import import_object
+
+        import_object(f"{module}:__name__")
 
 
 def main(arguments: list[str] | None = None) -> None:

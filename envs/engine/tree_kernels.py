@@ -26,6 +26,21 @@ def _slot_for(state: Ints, known: Ints, slots: Ints) -> int:
 
 
 @kernel
+def find_copies(rows: Ints, slots: Ints, firsts: Ints, copies: Ints) -> int:
+    """Fill in the result of `distinct_rows`; return how many rows are distinct."""
+    distinct = 0
+    for index in range(len(rows)):
+        slot = _slot_for(rows[index], rows, slots)
+        if slots[slot] == EMPTY:
+            slots[slot] = firsts[distinct] = index
+            copies[index] = distinct
+            distinct += 1
+        else:
+            copies[index] = copies[slots[slot]]
+    return distinct
+
+
+@kernel
 def count_moves(config: Ints, states: Ints, starts: Ints) -> None:
     starts[0] = 0
     for index in range(len(states)):

@@ -35,7 +35,10 @@ def literal_values(state, action, depth, leaves):
 )
 def test_expectimax_matches_a_literal_search(variant, depth):
     game = make(variant)
-    agent, leaves = dicefort.load_agent(f"expectimax:depth={depth}", game), heuristic_evaluator(game)
+    agent, leaves = (
+        dicefort.load_agent(f"expectimax:depth={depth}", game),
+        heuristic_evaluator(game),
+    )
     for state in decisions(game, 3):
         scores = agent.evaluator.score_actions(state.array[None])[0]
         for action in state.legal_actions():

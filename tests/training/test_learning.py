@@ -9,8 +9,7 @@ from support.variants import VARIANTS, make
 
 SMALL = {"games": 128, "rollout": 8, "minibatch": 256, "hidden": [32, 16]}
 LEARNERS = {
-    "ppo": ("ppo", 40_000, {"kind": "mlp", "epochs": 3, "average_dice": False}),
-    "ppo-averaged": ("ppo", 40_000, {"kind": "mlp", "epochs": 3, "average_dice": True}),
+    "ppo": ("ppo", 40_000, {"kind": "mlp", "epochs": 3}),
     "td": ("td", 30_000, {"kind": "mlp", "learning_rate": 0.01}),
     "td-walk": ("td", 15_000, {"kind": "walk"}),
 }
@@ -65,7 +64,13 @@ def test_td_fails_that_test_if_values_reach_the_wrong_seat(house, monkeypatch):
 def test_every_variant_trains(variant, algorithm):
     game, seen = make(variant), []
     agent = learn(
-        game, algorithm, 60, on_progress=lambda steps, _: seen.append(steps), games=4, rollout=8, minibatch=16
+        game,
+        algorithm,
+        60,
+        on_progress=lambda steps, _: seen.append(steps),
+        games=4,
+        rollout=8,
+        minibatch=16,
     )
     batch = game.batch(8)
     assert seen == [32, 64]

@@ -36,7 +36,6 @@ def tiny(algorithm="ppo", game="fortress", updates=6, network=None, **settings):
 
 RECIPES = {
     "ppo": tiny(game="fortress-3p"),
-    "ppo-averaged": tiny(average_dice=True),
     "ppo-walk": tiny(game="fortify-petersen", network={"kind": "walk"}),
     "td": tiny("td"),
     "td-any-board": tiny(
@@ -71,7 +70,9 @@ def test_the_command_leaves_a_whole_run_folder_and_prints_a_table(cli, tmp_path,
     assert (run.path / "strength.png").read_bytes().startswith(b"\x89PNG")
     logs = EventAccumulator(str(run.path / "tensorboard")).Reload()
     assert [event.step for event in logs.Scalars("evaluation/win_rate")] == [128, 256, 384]
-    assert json.loads(cli("train", "tiny.toml", "--json")[1])["run"] == os.fspath(run.path)[:-1] + "2"
+    assert (
+        json.loads(cli("train", "tiny.toml", "--json")[1])["run"] == os.fspath(run.path)[:-1] + "2"
+    )
     assert json.loads(cli("evaluate", run.path, "--games", 3, "--json")[1])["games"] == 3
 
 

@@ -1,0 +1,76 @@
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import dicefort
+from dicefort.agents.pretrained import FOLDER, LEVELS, has_pretrained
+from dicefort.envs.boards import generate_board
+from dicefort.envs.registry import VARIANTS, named_game
+from support.pages import table_under
+from support.variants import make
+
+
+def test_the_weights_are_small_and_each_has_a_card():
+    files = list(FOLDER.glob("*.safetensors"))
+    assert sum(file.stat().st_size for file in files) < 8_000_000
+    assert {row[0] for row in table_under("pretrained", "Model cards")} == {f.stem for f in files}
+
+
+@pytest.mark.parametrize(
+    ("task", "games"),
+    [
+        (task, 4000 if task.startswith("fortress") else 400)
+        for task in VARIANTS
+        if "pet" not in task
+    ],
+)
+def test_it_beats_the_heuristic_on_every_task(task, games):
+    assert dicefort.evaluate("pretrained", task, "heuristic", games, luck=False).interval[0] > 0
+
+
+@pytest.mark.parametrize(
+    ("task", "spec", "games", "floor"),
+    [
+        ("fortress", "pretrained", 10_000, 0.49),
+        ("fortify-petersen", "pretrained", 2000, 0.48),
+        pytest.param("fortress", "expectimax:net=pretrained", 3000, 0.497, marks=pytest.mark.slow),
+        pytest.param(
+            "fortify-petersen", "expectimax:net=pretrained", 300, 0.49, marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_it_comes_near_perfect_play(task, spec, games, floor):
+    assert dicefort.evaluate(spec, task, "perfect", games).adjusted_win_rate > floor
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "board", [generate_board(30, seed=77), nx.lollipop_graph(4, 9), nx.grid_2d_graph(2, 6)], ids=str
+)
+def test_it_beats_the_heuristic_on_boards_that_it_never_saw(board):
+    game = dicefort.make_game("fortify", board=board)
+    assert dicefort.evaluate("pretrained", game, "heuristic", 400, luck=False).interval[0] > 0
+
+
+@pytest.mark.parametrize("task", ["fortress", "fortify-petersen"])
+def test_lower_levels_err_more_but_far_less_than_random(task):
+    game = named_game(task)
+    batch = game.batch(500, seed=4)
+    for _ in range(5):
+        batch.step(batch.random_actions())
+    values = dicefort.solve(game).score_actions(batch.states)
+    costs = np.where(batch.masks, values.max(axis=1, keepdims=True) - values, 0)
+    specs = ["random", *(f"pretrained:level={level}" for level in LEVELS)]
+    regrets = [
+        (dicefort.load_agent(s, game).probabilities(batch.states) * costs).sum() for s in specs
+    ]
+    assert all(worse > 1.2 * better for worse, better in itertools.pairwise(regrets))
+
+
+def test_a_variant_without_weights_says_what_to_do():
+    assert has_pretrained(make("fortify-2v2v2"))
+    assert has_pretrained(dicefort.make_game("fortress", gambling=True, stake_unit=5))
+    with pytest.raises(ValueError, match=r"no pretrained agent for fortress \(6 players\)"):
+        dicefort.load_agent("pretrained", make("fortress-6"))

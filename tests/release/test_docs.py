@@ -1,0 +1,64 @@
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from dicefort.training.recipe import Recipe
+from dicefort.training.recipes import load_recipe, recipe_names
+from support.pages import DOCS, table_under
+
+ROOT = DOCS.parent
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text("utf-8"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    namespace = {"__name__": "__main__"}
+    for number, block in enumerate(blocks(page, "python"), 1):
+        exec(compile(block, f"<{page.name}, block {number}>", "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text("utf-8")
+    ):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)$", path.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    assert listed == {Path(page).name for page in PAGES[1:]}
+
+
+def test_the_table_of_recipe_keys_is_whole_and_has_the_defaults():
+    defaults = {}
+    for key, value in Recipe(game="fortress").model_dump(exclude={"game"}).items():
+        inner = value.items() if isinstance(value, dict) else [("", value)]
+        defaults |= {f"{key}.{name}".rstrip("."): each for name, each in inner}
+    documented = {
+        key: tomllib.loads(f"default = {text}")["default"] if text else None
+        for key, text, _ in table_under("training", "Recipes")
+    }
+    assert documented == defaults | {"game": None}
+    assert load_recipe(tomllib.loads(blocks(DOCS / "training.md", "toml")[0])).algorithm == "td"
+
+
+def test_the_table_of_built_in_recipes_is_whole():
+    rows = table_under("training", "Built-in recipes")
+    assert {(row[0], row[1]) for row in rows} == {
+        (name, load_recipe(name).algorithm) for name in recipe_names()
+    }
