@@ -9,7 +9,7 @@ PACKAGES := agents configs envs evaluation play training
 .PHONY: train play install test test-slow test-bounds test-oldest pipelines lint linked
 
 train: $(VENV)/.installed
-	$(BIN)/dicefort train $(GAME)
+	$(BIN)/dicefort train $(GAME)-ppo
 
 play: $(VENV)/.installed
 	$(BIN)/dicefort play

@@ -17,7 +17,7 @@ class Agent:
     """Chooses moves in one game.
 
     A subclass defines `actions` if it is deterministic, and `probabilities` if it is not. Both
-    take many decisions at once, as rows of engine states. Defining `choose` alone works too.
+    take many decisions at once, as rows of engine states. `choose` or `act` alone will do too.
     """
 
     def __init__(self, game: Game, seed: int | None = 0, name: str | None = None) -> None:
@@ -31,7 +31,9 @@ class Agent:
             return sample(self.probabilities(states), self.rng)
         if type(self).choose is not Agent.choose:
             return np.array([self.choose(State(self.game, state)) for state in states])
-        raise NotImplementedError(f"{self.name} defines none of actions, probabilities and choose")
+        if type(self).act is not Agent.act:
+            return self.act_in_new_batch(states)
+        raise ValueError(f"{self.name} defines none of actions, probabilities, choose and act")
 
     def probabilities(self, states: Ints) -> Doubles:
         """The chance of each action in each state, as (states, actions)."""
@@ -49,12 +51,16 @@ class Agent:
         """Actions for those games of a batch (default: all), given as indices or as a mask."""
         if batch.game != self.game:
             raise ValueError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
-        if rows is not None and np.size(rows) == 0:
-            return np.zeros(0, np.int64)
-        states = batch.states if rows is None else batch.states[np.asarray(rows)]
+        states = batch.states[chosen_rows(batch, rows)]
         if (states[:, MOVER] == NOBODY).any():
             raise ValueError("a game is over, so there is nothing to choose")
         return self.actions(states) if len(states) else np.zeros(0, np.int64)
+
+    def act_in_new_batch(self, states: Ints) -> Ints:
+        """`actions`, for an agent that knows only how to `act`."""
+        batch, rows = self.game.batch(len(states)), np.arange(len(states))
+        batch.begin(rows, states)
+        return np.asarray(self.act(batch, rows))
 
     def _decision(self, state: State) -> Ints:
         if self.game.check_state(state).is_over:
@@ -101,6 +107,14 @@ class ScoringAgent(Agent):
             return super().probabilities(states)
         scores = np.where(self.game.masks(states), self.scores(states), -np.inf)
         return softmax(scores, self.temperature)
+
+
+def chosen_rows(batch: Batch, rows: ArrayLike | None) -> Ints:
+    """The indices that `rows` select, whether they are indices, a mask or None for all."""
+    indices = np.arange(len(batch))
+    if rows is not None:
+        indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
+    return indices
 
 
 def certainly(actions: Ints, num_actions: int) -> Doubles:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.agents.base import Agent
+from dicefort.agents.base import Agent, chosen_rows
 from dicefort.agents.spec_syntax import Spec
+from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.arrays import Doubles, Floats, Ints, Masks
 from dicefort.envs.batch import Batch
 from dicefort.envs.game import Game
@@ -50,8 +51,10 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
 def adopt(thing: object, game: Game, seed: int | None) -> Agent:
     """`thing` itself if it is an `Agent` for this game; otherwise an `Agent` around it."""
     if isinstance(thing, Agent):
-        if not hasattr(thing, "game"):  # A subclass that did not call `Agent.__init__`.
-            Agent.__init__(thing, game, seed, name_of(thing))
+        # A subclass may not have called `Agent.__init__`.
+        for attribute, value in vars(Agent(game, seed, name_of(thing))).items():
+            if not hasattr(thing, attribute):
+                setattr(thing, attribute, value)
         if thing.game != game:
             raise ValueError(f"agent {thing.name!r} plays {thing.game}, not {game}")
         return thing
@@ -96,8 +99,7 @@ class ObjectAgent(Agent):
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         if not hasattr(self.inner, "act"):
             return super().act(batch, rows)
-        indices = np.arange(len(batch))
-        indices = indices if rows is None else indices[np.asarray(rows)]
+        indices = chosen_rows(batch, rows)
         return self._answer(batch.states[indices], lambda: self.inner.act(batch, indices))
 
     def actions(self, states: Ints) -> Ints:
@@ -105,9 +107,10 @@ class ObjectAgent(Agent):
             return self._answer(
                 states, lambda: [self.inner.choose(State(self.game, state)) for state in states]
             )
-        batch = self.game.batch(len(states))
-        batch.begin(np.arange(len(states)), states)
-        return self.act(batch)
+        return self.act_in_new_batch(states)
+
+    def reseed(self, seed: int) -> None:
+        reseed(self.inner, seed)
 
     def probabilities(self, states: Ints) -> Doubles:
         if not callable(getattr(self.inner, "policy", None)):

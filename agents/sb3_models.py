@@ -55,6 +55,8 @@ def save_checkpoint(
 ) -> Path:
     """Save a MaskablePPO model, its `.zip` (given `trust`) or a network agent as a checkpoint."""
     game = as_game(game)
+    if Path(path).suffix.lower() in (".zip", ".onnx"):
+        raise ValueError(f"a checkpoint is a safetensors file, so it cannot be named {path}")
     if isinstance(model, str | os.PathLike):
         model = load_archive(Path(model), trust)
     if not isinstance(model, MaskablePPO | NetworkAgent):
@@ -74,6 +76,11 @@ def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float
     """A copy of the model's network where that is possible, or else a view of the model."""
     if not isinstance(model, MaskablePPO):
         raise ValueError(f"{type(model).__name__} knows no action masks; use MaskablePPO")
+    if (normaliser := model.get_vec_normalize_env()) and normaliser.norm_obs:
+        raise ValueError(
+            "the model reads observations through VecNormalize, which a match would not apply; "
+            "train with norm_obs=False, since observations already run from 0 to 1"
+        )
     space = model.observation_space
     box = space.get("observation") if isinstance(space, spaces.Dict) else space
     actions = getattr(model.action_space, "n", None)

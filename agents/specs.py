@@ -67,15 +67,18 @@ def stored_path(spec: Spec) -> Path | None:
     raise unknown("agent", spec.target, [*AGENT_NAMES, "py:module:name", "a run folder or file"])
 
 
-def game_of(spec: object) -> Game:
-    """The game that a run folder, checkpoint or agent object was made for."""
-    if isinstance(own := getattr(spec, "game", None), Game):
-        return own
-    if isinstance(spec, str | os.PathLike) and (path := stored_path(parse_spec(spec))):
-        from dicefort.agents import stored
+def game_of(*specs: object) -> Game:
+    """The game of the first run folder, checkpoint or agent object, a search's `net` included."""
+    for spec in specs:
+        if isinstance(own := getattr(spec, "game", None), Game):
+            return own
+        if isinstance(spec, str | os.PathLike):
+            parsed = parse_spec(spec)
+            if path := stored_path(Spec(parsed.options.get("net") or parsed.target, {})):
+                from dicefort.agents import stored
 
-        return stored.game_of(path)
-    raise ValueError(f"agent {spec!r} is not tied to one game, so name the game (--game)")
+                return stored.game_of(path)
+    raise ValueError("no agent here is tied to one game, so name the game (--game)")
 
 
 def _build(spec: Spec, game: Game, seed: int | None) -> Agent:

@@ -95,7 +95,7 @@ def afterstates(game: Game, states: Ints, actions: Ints) -> Ints:
 
 
 def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
-    """`firsts` and `copies`, where `rows[firsts]` are distinct and `rows[firsts][copies]` is `rows`."""
+    """`firsts`, `copies`: `rows[firsts]` are distinct, and `rows[firsts][copies]` is `rows`."""
     firsts, copies = np.empty((2, len(rows)), np.int64)
     slots = np.full(2 << len(rows).bit_length(), EMPTY)
     return firsts[: find_copies(rows, slots, firsts, copies)], copies

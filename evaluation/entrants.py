@@ -1,8 +1,8 @@
 """Who plays in a tournament, and under what name."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from dicefort.envs.registry import as_game
 
 ANCHOR = "random"
 MAX_ENTRANTS = 100
-
-AnyAgent = TypeVar("AnyAgent")
 
 
 class Entrant(NamedTuple):
@@ -31,9 +29,7 @@ def enter(agents: object, game: Game | str | None, checkpoints: int) -> tuple[Ga
     """The game and the entrants, the anchor first. Each has been loaded once, as a check."""
     checkpoints = whole_number("checkpoints", checkpoints, 0)
     given = _named(agents)
-    game = (
-        game_of(first_with_a_game([agent for _, agent in given])) if game is None else as_game(game)
-    )
+    game = game_of(*(agent for _, agent in given)) if game is None else as_game(game)
     entrants = {ANCHOR: Entrant(ANCHOR, ANCHOR)}
     for name, agent in given:
         if isinstance(agent, str) and agent == ANCHOR and name in (None, ANCHOR):
@@ -55,15 +51,6 @@ def _named(agents: object) -> list[tuple[str | None, object]]:
     if isinstance(agents, str | os.PathLike):
         return [(None, agents)]
     return [(None, agent) for agent in list_of("agents", agents)]
-
-
-def first_with_a_game(agents: Sequence[AnyAgent]) -> AnyAgent:
-    """The first run folder, file or agent object, which can supply the game."""
-    for agent in agents:
-        is_stored = isinstance(agent, str | os.PathLike) and stored_path(parse_spec(agent))
-        if is_stored or hasattr(agent, "game"):
-            return agent
-    raise ValueError("none of the agents is tied to one game, so name the game (--game)")
 
 
 def _checkpoints_of(entrant: Entrant, most: int) -> list[Entrant]:

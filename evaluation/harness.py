@@ -49,7 +49,7 @@ def evaluate(
     The first `replay_count` games of `replay_kind` ("any", "wins", "losses" or "truncated") are
     saved in the folder `replays`. `on_progress` is called with the games ended and their total.
     """
-    game = game_of(agent) if game is None else as_game(game)
+    game = game_of(agent, against) if game is None else as_game(game)
     match = Match(game, games, seed, max_turns)
     blunders = whole_number("blunders", blunders, 0, MAX_BLUNDERS)
     if true_or_false("exploitability", exploitability):

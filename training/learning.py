@@ -5,15 +5,14 @@ from typing import Any
 
 from dicefort.agents.networks.agent import NetworkAgent
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.envs.boards import Board, board_option
 from dicefort.envs.checks import one_of
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game
 from dicefort.training.learner import Learner, tuned_torch
-from dicefort.training.recipe import PpoSettings, Recipe, TdSettings
+from dicefort.training.recipe import LearnerSettings, PpoSettings, Recipe, TdSettings
 from dicefort.training.recipes import default_table, load_recipe
 
-_SETTINGS = {"ppo": PpoSettings, "td": TdSettings}
+_SETTINGS: dict[str, type[LearnerSettings]] = {"ppo": PpoSettings, "td": TdSettings}
 
 
 def make_learner(recipe: Recipe) -> Learner:
@@ -33,9 +32,6 @@ def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **setting
     homes |= dict.fromkeys(own, f"{algorithm}.") | {"device": "", "threads": ""}
     if settings.get("boards") or settings.get("generated_boards"):
         settings = {"any_board": True} | settings
-    if "boards" in settings:
-        given = settings["boards"]
-        settings["boards"] = [board_option(b) if isinstance(b, Board) else b for b in given]
     changes = {homes[one_of("setting", key, homes)] + key: each for key, each in settings.items()}
     return load_recipe(default_table(game, algorithm), changes | {"steps": steps, "seed": seed})
 

@@ -59,21 +59,23 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self.players, self.critic = learner.players, learner.critic
         self.network, self.optimizer = learner.network, learner.optimiser
 
-    def forward(self, observations: Tensor, action_masks: np.ndarray) -> tuple[Tensor, ...]:
-        chances = self.network(observations, self.network.tensor(action_masks)).softmax(1)
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        chances = self.network(obs, self.network.tensor(action_masks)).softmax(1)
         actions = self.players.sample(chances)
-        return actions, self.critic(observations), chances.gather(1, actions[:, None])[:, 0].log()
+        return actions, self.critic(obs), chances.gather(1, actions[:, None])[:, 0].log()
 
     def evaluate_actions(
-        self, observations: Tensor, actions: Tensor, action_masks: Tensor
-    ) -> tuple[Tensor, ...]:
-        raw = self.network(observations, action_masks.bool())
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        raw = self.network(obs, action_masks.bool())
         logits = raw.log_softmax(1)
         entropy = -(raw.softmax(1) * logits).sum(1)
-        return self.critic(observations), logits.gather(1, actions[:, None])[:, 0], entropy
+        return self.critic(obs), logits.gather(1, actions[:, None])[:, 0], entropy
 
-    def predict_values(self, observations: Tensor) -> Tensor:
-        return self.critic(observations)
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.critic(obs)
 
 
 class PpoLearner(Learner):

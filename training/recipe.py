@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.boards import board_option, load_board
 from dicefort.envs.checks import check_format_version
 from dicefort.envs.game import Game
 from dicefort.envs.registry import make_game, named_game
@@ -49,6 +50,12 @@ class PpoSettings(LearnerSettings):
     entropy: Annotated[float, Field(ge=0)] = 0.02
     """The entropy bonus at the start. It falls with the learning rate."""
 
+    @model_validator(mode="after")
+    def _can_normalise_advantages(self) -> Self:
+        if self.games * self.rollout % self.minibatch == 1:
+            raise ValueError("games times rollout would leave a last minibatch of one step")
+        return self
+
 
 class TdSettings(LearnerSettings):
     games: Count = 256
@@ -65,7 +72,12 @@ class TdSettings(LearnerSettings):
     generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
     """For an `any_board` network: how many generated maps to train on as well."""
     seatings: list[dict[str, int]] = []
-    """For an `any_board` network: `num_players` and `teams` options that its boards take in turn."""
+    """For an `any_board` network: `num_players` and `teams`, which its boards take in turn."""
+
+    @field_validator("boards")
+    @classmethod
+    def _spell_out(cls, boards: list[Any]) -> list[Any]:
+        return [board_option(load_board(board)) for board in boards]
 
 
 class EvaluationSettings(Section):

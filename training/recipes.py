@@ -37,7 +37,14 @@ def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) 
             if not isinstance(section, dict):
                 raise ValueError(f"cannot set {key}: {heading} is not a table")
         section[name] = value
-    return validate(Recipe, table, recipe_label(source))
+    recipe = validate(Recipe, table, recipe_label(source))
+    for key in changes or {}:
+        if (algorithm := key.partition(".")[0]) in {"ppo", "td"} - {recipe.algorithm}:
+            raise ValueError(
+                f"{key} would have no effect: {recipe_label(source)} trains with "
+                f"{recipe.algorithm}, not {algorithm}"
+            )
+    return recipe
 
 
 def recipe_label(source: RecipeSource) -> str:
@@ -57,16 +64,21 @@ def parse_change(text: str) -> tuple[str, Any]:
 
 def default_table(game: Game, algorithm: str) -> dict[str, Any]:
     """The built-in settings for this game and algorithm, put to work on this variant."""
-    name = game.name if algorithm == "ppo" else f"{game.name}-{algorithm}"
+    name = game.name if algorithm == "td" else f"{game.name}-{algorithm}"
     table = read_toml(BUILT_IN / f"{name}.toml") if name in recipe_names() else {}
     return table | {"algorithm": algorithm, "game": game_table(game)}
+
+
+def _table_for(game: Game) -> dict[str, Any]:
+    """TD needs tuning for its game and takes dice to be fair; PPO learns from play alone."""
+    return default_table(game, "td" if game.name in recipe_names() and game.fair_dice else "ppo")
 
 
 def _table_of(source: RecipeSource) -> dict[str, Any]:
     if isinstance(source, Recipe):
         return source.to_table()
     if isinstance(source, Game):
-        return default_table(source, "ppo")
+        return _table_for(source)
     if isinstance(source, Mapping):
         return dict(source)
     if not isinstance(source, str | os.PathLike):
@@ -74,17 +86,23 @@ def _table_of(source: RecipeSource) -> dict[str, Any]:
     if source in recipe_names():
         return read_toml(BUILT_IN / f"{source}.toml")
     if isinstance(source, str) and source in (*game_names(), *VARIANTS):
-        return default_table(named_game(source), "ppo")
+        return _table_for(named_game(source))
     path = Path(source)
     if path.suffix or len(path.parts) > 1 or path.is_file():
-        return _with_board_beside(read_toml(path), path.parent)
+        return _with_boards_beside(read_toml(path), path.parent)
     raise unknown("game or recipe", str(source), {*recipe_names(), *game_names(), *VARIANTS})
 
 
-def _with_board_beside(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _with_boards_beside(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A board file is looked for beside the recipe first, and then in the working folder."""
-    game = table.get("game")
-    board = game.get("board") if isinstance(game, dict) else None
-    if isinstance(board, str) and board not in builtin_names() and (folder / board).is_file():
-        table["game"]["board"] = os.fspath(folder / board)
+
+    def located(board: object) -> object:
+        is_file = isinstance(board, str) and board not in builtin_names()
+        return folder / str(board) if is_file and (folder / str(board)).is_file() else board
+
+    game, td = table.get("game"), table.get("td")
+    if isinstance(game, dict) and "board" in game:
+        game["board"] = located(game["board"])
+    if isinstance(td, dict) and isinstance(td.get("boards"), list):
+        td["boards"] = [located(board) for board in td["boards"]]
     return table

@@ -99,8 +99,11 @@ class RunWriter:
         self.metrics: list[Metrics] = []
         if (folder / RESUME_FILE).exists():
             self._restore(folder / RESUME_FILE)
-        elif is_run_folder(folder) and len(RunFolder(folder).checkpoints()) > 1:
+        elif (folder / runs.BEST_FILE).exists():
             raise ValueError(f"the run in {folder} cannot be resumed: {RESUME_FILE} is missing")
+        asked = learner.recipe.steps
+        if asked < learner.steps and asked < RunFolder(folder).recipe["steps"]:
+            raise ValueError(f"the run in {folder} has taken {learner.steps:,} steps already")
         _write_recipe(folder, learner.recipe)
         self.run = RunFolder(folder)
         for leftover in folder.rglob(".*.partial"):
@@ -110,6 +113,9 @@ class RunWriter:
         """Keep the network with its evaluation. The resume file commits both."""
         network, steps = self.learner.network, self.learner.steps
         write_checkpoint(network, self.run.checkpoint_at(steps), steps)
+        if not self.metrics:
+            # A best checkpoint with no resume file would pass for a run that was tidied away.
+            self.save_for_resuming()
         if all(metrics["mean_reward"] >= earlier["mean_reward"] for earlier in self.metrics):
             write_checkpoint(network, self.run.path / runs.BEST_FILE, steps)
         self.metrics.append(metrics)

@@ -10,6 +10,7 @@ from dicefort.agents.base import Agent
 from dicefort.agents.runs import RunFolder, is_run_folder
 from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.learner import reseed
+from dicefort.envs.registry import named_game
 from dicefort.evaluation.harness import evaluate
 from dicefort.training.interruptions import deferred_signals, interruption
 from dicefort.training.learner import Learner, tuned_torch
@@ -22,6 +23,7 @@ from dicefort.training.run_writer import Metrics, RunWriter, claimed, latest_fol
 # Checkpoints are chosen on dice that no report with an ordinary seed uses.
 SELECTION_SEED = 2**40
 _CHECKPOINTS_BY_DEFAULT = 10
+_FEWEST_CHECKPOINTS = 3
 _MAY_CHANGE_ON_RESUMING = {"steps", "device", "threads", "evaluation.every", "evaluation.keep"}
 
 
@@ -39,7 +41,7 @@ def train(
     """Train by a recipe's name, path or model. `changes` have keys like `ppo.learning_rate`."""
     flags = {"seed": seed, "steps": steps, "device": device}
     changes = {**(changes or {}), **{key: each for key, each in flags.items() if each is not None}}
-    recipe = load_recipe(config, changes)
+    asked = recipe = load_recipe(config, changes)
     name = Path(config).stem if isinstance(config, str | os.PathLike) else recipe.game["name"]
     folder = None if out is None else Path(out)
     if resume:
@@ -57,6 +59,8 @@ def train(
                 monitor.say(
                     f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}"
                 )
+                if kept := [key for key, value in recipe if value != getattr(asked, key)]:
+                    monitor.say(f"The run keeps its own settings for: {', '.join(kept)}")
                 _learn(writer, opponent, monitor)
             plot_strength(folder, recipe, writer.metrics)
     return writer.run
@@ -65,6 +69,7 @@ def train(
 def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor) -> None:
     learner, recipe = writer.learner, writer.learner.recipe
     every = recipe.evaluation.every or -(-recipe.steps // _CHECKPOINTS_BY_DEFAULT)
+    every = min(every, -(-recipe.steps // _FEWEST_CHECKPOINTS))
     began = time.monotonic() - (writer.metrics[-1]["seconds"] if writer.metrics else 0)
     with deferred_signals() as signals:
         while learner.steps < recipe.steps or not writer.metrics:
@@ -103,7 +108,7 @@ def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> 
     if not is_run_folder(folder):
         raise ValueError(f"there is no run in {folder} to resume")
     stored = load_recipe(RunFolder(folder).recipe)
-    if asked.game["name"] != stored.game["name"]:
+    if asked.make_game() not in (stored.make_game(), named_game(stored.game["name"])):
         raise ValueError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
     for key, value in changes.items():
         if key not in _MAY_CHANGE_ON_RESUMING and load_recipe(stored, {key: value}) != stored:

@@ -1,8 +1,8 @@
 """What every network can do."""
 
 import itertools
+import os
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -28,18 +28,25 @@ ILLEGAL_LOGIT = -1e9
 # A policy that follows values makes a move e times likelier for each so much reward.
 REWARD_PER_LOGIT = 0.01
 
+if hasattr(os, "register_at_fork"):
+    # A forked child would wait for ever on the OpenMP threads that it did not inherit.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
 
 class Network(nn.Module):
     """A function of observations and masks alone, so that it can run without the engine."""
 
     values_every_seat = True
-    moves_at_once: ClassVar[int]
-    """How many legal moves' worth of states one call should be given."""
 
     def __init__(self, shape: NetworkShape, game: Game) -> None:
         super().__init__()
         self.shape = shape
         self.game = game
+
+    @property
+    def moves_at_once(self) -> int:
+        """How many legal moves' worth of states one call should be given."""
+        return 8192
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         """The logit of each action, with ILLEGAL_LOGIT where the boolean mask is False."""

@@ -14,15 +14,15 @@ from dicefort.envs.game import Game
 
 
 class Mlp(Network):
-    """`critic` gives the reward still to come: for the mover alone, or for every seat from it on."""
-
-    moves_at_once = 8192
+    """`critic` gives the reward still to come: the mover's alone, or every seat's from it on."""
 
     def __init__(self, shape: NetworkShape, game: Game, values_every_seat: bool) -> None:
         super().__init__(shape, game)
         self.values_every_seat = values_every_seat
         self.inputs = DiceComparisons(game) if shape.kind == "dice" else nn.Identity()
-        inputs = self.inputs.size if shape.kind == "dice" else game.observation_size
+        inputs = (
+            self.inputs.size if isinstance(self.inputs, DiceComparisons) else game.observation_size
+        )
         seats = game.num_players if values_every_seat else 1
         value_hidden = shape.hidden if shape.value_hidden is None else shape.value_hidden
         self.policy = layers([inputs, *shape.hidden, game.num_actions], shape.activation)

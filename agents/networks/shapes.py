@@ -10,7 +10,7 @@ Activation = Literal["relu", "tanh", "elu", "gelu", "silu", "leaky_relu"]
 
 
 class NetworkShape(BaseModel):
-    """`mlp` suits any game, `dice` is an mlp for Fortress, and `walk` a graph network for Fortify."""
+    """`mlp` suits any game, `dice` is an mlp for Fortress, and `walk` is for Fortify."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -35,11 +35,10 @@ from dicefort.envs.game import Game
 from dicefort.envs.tree import Moves, distinct_rows
 
 _MAX_LOG_STRENGTH = 30.0
+_PLANE_SIZE = 1 << 15  # Planes of this many numbers stay in the processor's cache.
 
 
 class WalkNetwork(Network):
-    moves_at_once = 640
-
     def __init__(self, shape: NetworkShape, game: Game) -> None:
         super().__init__(shape, game)
         if not shape.hidden:
@@ -50,6 +49,10 @@ class WalkNetwork(Network):
         self.node_layer = nn.Linear(NODE_FEATURES, shape.channels)
         self.seat_layer = nn.Linear(POOLS * shape.channels + SEAT_FEATURES + plain_inputs, width)
         self.judge = layers([2 * width, *shape.hidden[1:], 1], shape.activation)
+
+    @property
+    def moves_at_once(self) -> int:
+        return max(_PLANE_SIZE // (self.spreader.nodes * self.spreader.players), 64)
 
     def for_game(self, game: Game) -> "WalkNetwork":
         """The same weights, shared rather than copied, on another board or seating."""
@@ -80,10 +83,19 @@ class WalkNetwork(Network):
         rewards: Tensor = wins - (1 - wins) / (spreader.sides - 1)
         return rewards
 
+    def move_rewards(self, observations: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
+        """`rewards` for each action, played in its row of `observations`."""
+        if torch.onnx.is_in_onnx_export():  # A graph cannot have a varying number of pieces.
+            return self.rewards(self.spreader(observations[rows], actions))
+        pieces = zip(rows.split(self.moves_at_once), actions.split(self.moves_at_once), strict=True)
+        return torch.cat(
+            [self.rewards(self.spreader(observations[some], played)) for some, played in pieces]
+        )
+
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         legal = masks.flatten().nonzero()[:, 0]
         rows, actions = legal // masks.shape[1], legal % masks.shape[1]
-        logits = self.rewards(self.spreader(observations[rows], actions))[:, 0] / REWARD_PER_LOGIT
+        logits = self.move_rewards(observations, rows, actions)[:, 0] / REWARD_PER_LOGIT
         illegal = torch.full_like(masks, ILLEGAL_LOGIT, dtype=logits.dtype)
         return illegal.flatten().scatter(0, legal, logits).reshape(masks.shape)
 
@@ -104,14 +116,10 @@ class WalkEvaluator(Evaluator):
         firsts, copies = distinct_rows(
             np.column_stack([moves.afterstates, moves.movers, is_placing])
         )
-        parents = network.tensor(moves.parents[firsts]).split(network.moves_at_once)
-        actions = network.tensor(moves.actions[firsts]).split(network.moves_at_once)
+        rows, actions = (network.tensor(each[firsts]) for each in (moves.parents, moves.actions))
         with torch.inference_mode():
-            rewards = [
-                network.rewards(network.spreader(observations[rows], played))
-                for rows, played in zip(parents, actions, strict=True)
-            ]
-        return by_seat(to_numpy(torch.cat(rewards))[copies], moves.movers)
+            rewards = network.move_rewards(observations, rows, actions)
+        return by_seat(to_numpy(rewards)[copies], moves.movers)
 
 
 def _require_fortify(game: Game) -> Fortify:

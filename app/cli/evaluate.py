@@ -53,7 +53,7 @@ def evaluate(
     with reporting.working("playing") as on_progress:
         result = dicefort.evaluate(
             agent,
-            options.select_game(game, players, teams, board, gambling, agent),
+            options.select_game(game, players, teams, board, gambling, agent, against),
             against,
             games,
             seed,

@@ -45,13 +45,11 @@ def select_game(
     teams: int | None,
     board: str | None,
     gambling: bool,
-    agent: str | None = None,
+    *agents: str | None,
 ) -> Game:
-    """The named game or task, or else the one that `agent` was made for, varied by the flags."""
+    """The named game or task, or else the one that an agent was made for, varied by the flags."""
     from dicefort.agents.specs import game_of
     from dicefort.envs.registry import make_game, named_game
 
-    if name is None and agent is None:
-        raise ValueError("name the game with --game")
-    base = game_of(agent) if name is None else named_game(name)
+    base = game_of(*agents) if name is None else named_game(name)
     return make_game(base.name, **base.options | variant_options(players, teams, board, gambling))

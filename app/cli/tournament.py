@@ -42,16 +42,14 @@ def tournament(
     csv: reporting.CsvReport = None,
 ) -> None:
     """Rate agents, or a run's checkpoints, by a round robin."""
-    from dicefort.evaluation.entrants import first_with_a_game
     from dicefort.evaluation.reports import standings
     from dicefort.evaluation.reports.tables import printable
 
     reporting.check_destinations(report, csv)
-    tied = first_with_a_game(agents) if game is None else None
     with reporting.working("playing matches") as on_progress:
         result = dicefort.tournament(
             agents,
-            options.select_game(game, players, teams, board, gambling, tied),
+            options.select_game(game, players, teams, board, gambling, *agents),
             games,
             seed,
             reporting.choose_luck(luck, luck_by) or False,

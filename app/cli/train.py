@@ -1,6 +1,8 @@
 """`dicefort train`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +26,7 @@ def train(
     steps: Annotated[int | None, typer.Option("--steps", help="Default: the recipe's.")] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in ppo.epochs=4."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in td.epochs=4."),
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or else the latest.")
@@ -45,9 +47,10 @@ def train(
     variant = options.variant_options(players, teams, board, gambling)
     changes = {f"game.{option}": value for option, value in variant.items()}
     changes |= dict(map(parse_change, settings or []))
-    run = dicefort.train(
-        recipe, out, seed=seed, steps=steps, device=device, changes=changes, resume=resume
-    )
+    with redirect_stdout(sys.stderr):  # A user's opponent may print.
+        run = dicefort.train(
+            recipe, out, seed=seed, steps=steps, device=device, changes=changes, resume=resume
+        )
     games = run.recipe["evaluation"]["games"]
     results = [dicefort.evaluate(run, None, each, games, luck=False) for each in _YARDSTICKS]
     summary = {

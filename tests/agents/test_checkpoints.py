@@ -1,5 +1,7 @@
 import json
 import random
+import subprocess
+import sys
 
 import gymnasium
 import networkx as nx
@@ -10,6 +12,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import dicefort
 from dicefort.agents.networks.agent import NetworkAgent, make_network
@@ -189,3 +192,23 @@ def test_an_archive_is_unpickled_only_on_trust(tmp_path, monkeypatch):
     assert agent.game == make("fortress")
     assert random.getstate() == before[0]
     assert torch.equal(torch.get_rng_state(), before[1])
+
+
+def test_a_model_is_not_saved_over_an_archive_or_without_its_normaliser(tmp_path):
+    with pytest.raises(ValueError, match="cannot be named"):
+        dicefort.save_checkpoint(users_model(), "fortress", tmp_path / "model.zip")
+    model = MaskablePPO("MlpPolicy", VecNormalize(dicefort.make_sb3_vec_env("fortress", 2)))
+    with pytest.raises(ValueError, match="VecNormalize"):
+        dicefort.evaluate(model, "fortress")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_network_plays_in_a_child_forked_after_torch_has_used_its_threads():
+    program = (
+        "import os, signal, torch, dicefort; torch.set_num_threads(2);"
+        "agent = dicefort.load_agent('pretrained', 'fortress'); batch = agent.game.batch(1000);"
+        "agent.act(batch); child = os.fork(); signal.alarm(60); agent.act(batch);"
+        "os._exit(bool(child and os.waitpid(child, 0)[1]))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -77,10 +77,10 @@ def test_the_heuristic_holds_its_own_and_search_does_better(variant, floor, game
 @pytest.mark.parametrize(
     ("variant", "digest"),
     [
-        ("fortress", "D1"),
-        ("fortress-4-money", "D2"),
-        ("fortify", "D3"),
-        ("fortify-2v2v2", "D4"),
+        ("fortress", "3cde7ba312c7"),
+        ("fortress-4-money", "df891eb9f31d"),
+        ("fortify", "96a64fcb2612"),
+        ("fortify-2v2v2", "2d6ac533b3cc"),
     ],
 )
 def test_the_heuristics_are_frozen(variant, digest):

@@ -23,6 +23,7 @@ def check_agent(spec, game, size=24):
     rows = np.arange(0, size, 2)
     actions = agent.act(batch, rows)
     assert batch.masks[rows, actions].all()
+    assert len(agent.act(batch, [])) == 0
     for row, action in zip(rows[:3], actions, strict=False):
         state = batch.state(row)
         policy = agent.policy(state)
@@ -114,6 +115,13 @@ def users_module(tmp_path, monkeypatch):
                 def choose(self, state):
                     return state.legal_actions()[0]
 
+            class Acting(dicefort.Agent):
+                def __init__(self, game, seed):
+                    self.game = game
+
+                def act(self, batch, rows):
+                    return batch.masks[rows].argmax(axis=1)
+
             class Batched:
                 def act(self, batch, rows):
                     return batch.masks[rows].argmax(axis=1)
@@ -133,7 +141,7 @@ def users_module(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("users_module")
-@pytest.mark.parametrize("name", ["function", "chooser", "batched", "Sub"])
+@pytest.mark.parametrize("name", ["function", "chooser", "batched", "Sub", "Acting"])
 def test_users_agents_get_the_whole_interface(name):
     check_agent(f"py:users_bots:{name}", make("fortress"))
 
@@ -167,3 +175,16 @@ def test_an_agent_refuses_another_game_and_a_finished_one():
         state, _ = state.step(agent.choose(state), rng)
     with pytest.raises(ValueError, match="over"):
         agent.choose(state)
+
+
+def test_a_seed_reaches_a_users_opponent():
+    class Dicey:
+        rng = np.random.default_rng()
+
+        def choose(self, state):
+            return self.rng.choice(state.legal_actions())
+
+    def first_observations():
+        return dicefort.make_sb3_vec_env("fortify", 32, opponent=Dicey(), seed=0).reset()
+
+    assert (first_observations() == first_observations()).all()

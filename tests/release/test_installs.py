@@ -98,8 +98,8 @@ def test_the_wheel_works_beside_a_users_own_folders_and_with_no_home(tmp_path):
 
     assert output("--version").split() == ["dicefort", dicefort.__version__]
     trained = output("train", "fortress", "--steps=1", "--set=evaluation.games=2", "--json")
-    match = output("evaluate", "pretrained", "--game=fortress", "--no-luck", "--json", "--games=500",
-                   "--against", json.loads(trained)["run"])  # fmt: skip
+    flags = ["--game=fortress", "--no-luck", "--json", "--games=500"]
+    match = output("evaluate", "pretrained", "--against", json.loads(trained)["run"], *flags)
     assert json.loads(match)["interval"][0] > 0
     play = command("play", "--no-browser", "--port=0")
     with subprocess.Popen(**play, stdout=subprocess.PIPE, text=True) as server:

@@ -1,5 +1,4 @@
 import contextlib
-import os
 
 import pytest
 from hypothesis import given, settings
@@ -33,10 +32,13 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, newlin
 
 def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
     (tmp_path / "map.csv").write_text("a,b\nb,c\nc,a\n")
-    (tmp_path / "r.toml").write_text('[game]\nname = "fortify"\nboard = "map.csv"\n')
+    (tmp_path / "r.toml").write_text(
+        '[game]\nname = "fortify"\nboard = "map.csv"\n[td]\nboards = ["map.csv"]'
+    )
     recipe = load_recipe(tmp_path / "r.toml")
     (tmp_path / "map.csv").unlink()
     assert recipe.make_game().board.nodes == ("a", "b", "c")
+    assert recipe.td.boards == [recipe.game["board"]]
 
 
 @pytest.mark.parametrize(
@@ -44,8 +46,10 @@ def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
     [
         (["fortres"], "did you mean 'fortress'"),
         (["missing.toml"], "missing.toml"),
-        (["fortress", "--set", "ppo.learning_rat=0.1"], "did you mean 'learning_rate'"),
+        (["fortress-ppo", "--set", "ppo.learning_rat=0.1"], "did you mean 'learning_rate'"),
         (["fortress", "--set", "ppo.epochs=many"], "ppo.epochs"),
+        (["fortress", "--set", "ppo.epochs=2"], "no effect"),
+        (["fortress-ppo", "--set", "ppo.minibatch=16383"], "last minibatch"),
         (["fortress", "--set", "epochs"], "key=value"),
         (["fortress", "--set", "steps.x=1"], "not a table"),
         (["fortress", "--set", "format_version=9"], "upgrade dicefort"),
@@ -61,7 +65,7 @@ def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
 def test_bad_input_is_refused_before_a_folder_is_made(cli, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
     code, _, error = cli("train", *arguments)
-    assert (code, os.listdir()) == (2, [])
+    assert (code, list(tmp_path.iterdir())) == (2, [])
     assert cause in error
 
 

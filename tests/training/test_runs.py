@@ -74,6 +74,8 @@ def test_the_command_leaves_a_whole_run_folder_and_prints_a_table(cli, tmp_path,
         json.loads(cli("train", "tiny.toml", "--json")[1])["run"] == os.fspath(run.path)[:-1] + "2"
     )
     assert json.loads(cli("evaluate", run.path, "--games", 3, "--json")[1])["games"] == 3
+    assert cli("evaluate", "heuristic", "--against", run.path, "--games", 3)[0] == 0
+    assert cli("evaluate", f"expectimax:depth=1:net={run.path}", "--games", 3)[0] == 0
 
 
 def test_nothing_is_overwritten(tmp_path):
@@ -85,12 +87,19 @@ def test_nothing_is_overwritten(tmp_path):
         dicefort.train(tiny(), run.path, seed=1, resume=True)
     with pytest.raises(ValueError, match="is of fortress"):
         dicefort.train("fortify", run.path, resume=True)
+    with pytest.raises(ValueError, match="is of fortress"):
+        dicefort.train("fortress-3p", run.path, resume=True)
+    with pytest.raises(ValueError, match="64 steps already"):
+        dicefort.train(tiny(), run.path, steps=10, resume=True)
+    (run.path / "resume.safetensors").unlink()
+    with pytest.raises(ValueError, match="cannot be resumed"):
+        dicefort.train(tiny(), run.path, resume=True)
     with FileLock(run.path / ".lock"), pytest.raises(ValueError, match="another training run"):
         dicefort.train(tiny(), run.path, resume=True)
     with pytest.raises(ValueError, match="not empty"):
         dicefort.train(tiny(), tmp_path)
     assert run.best.read_bytes() == before
-    assert os.listdir(tmp_path) == ["run"]
+    assert list(tmp_path.iterdir()) == [run.path]
 
 
 def at_update(monkeypatch, number, act):
@@ -149,7 +158,7 @@ def test_a_full_disk_loses_nothing_already_saved(tmp_path, monkeypatch, writes):
 def test_a_run_can_be_made_longer_and_its_checkpoints_are_thinned(tmp_path):
     dicefort.train(tiny(updates=2), tmp_path, changes={"evaluation.keep": 3})
     run = dicefort.train("fortress", tmp_path, steps=16 * UPDATE, resume=True)
-    assert len(run.metrics()) == 8
+    assert len(run.metrics()) == 9
     steps = [each // UPDATE for each, _ in run.checkpoints()]
     assert (len(steps), steps[-1]) == (3, 16)
     assert np.diff([0, *steps]).max() <= 8
