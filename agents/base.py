@@ -100,7 +100,8 @@ class ScoringAgent(Agent):
     def actions(self, states: Ints) -> Ints:
         if self.temperature:
             return super().actions(states)
-        return self.scores(states).argmax(axis=1)
+        best: Ints = self.scores(states).argmax(axis=1)
+        return best
 
     def probabilities(self, states: Ints) -> Doubles:
         if not self.temperature:
@@ -111,7 +112,7 @@ class ScoringAgent(Agent):
 
 def chosen_rows(batch: Batch, rows: ArrayLike | None) -> Ints:
     """The indices that `rows` select, whether they are indices, a mask or None for all."""
-    indices = np.arange(len(batch))
+    indices: Ints = np.arange(len(batch), dtype=np.int64)
     if rows is not None:
         indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
     return indices

@@ -16,8 +16,8 @@ LEVELS = ("easy", "medium", "hard", "expert")
 # Below expert, a move that costs this much reward is played e times less often than the best.
 # So a lower level mostly makes small mistakes, as a person does.
 _CARELESSNESS = {
-    "fortress": {"easy": 0.25, "medium": 0.08, "hard": 0.03},
-    "fortify": {"easy": 0.12, "medium": 0.04, "hard": 0.015},
+    "fortress": {"easy": 0.3, "medium": 0.12, "hard": 0.05},
+    "fortify": {"easy": 0.1, "medium": 0.05, "hard": 0.028},
 }
 
 
