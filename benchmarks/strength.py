@@ -14,7 +14,7 @@ SEARCH = "expectimax:depth=2:net=pretrained"
 
 
 def share(value, interval):
-    return f"{value:.1%} ± {50 * (interval[1] - interval[0]):.1f}"
+    return f"{value:.1%} ± {max(50 * (interval[1] - interval[0]), 0.1):.1f}"
 
 
 def row(*cells):

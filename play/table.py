@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dicefort.agents.base import Agent
+from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.checks import list_of
 from dicefort.envs.engine.dice import branch_key, seed_key
@@ -15,7 +16,7 @@ from dicefort.play.roster import PERSON, Roster
 
 
 class Table:
-    """The dice of each move are fixed by the seed, so undoing a move does not re-roll them."""
+    """The seed fixes each move's dice and an agent's whims, so undoing re-rolls neither."""
 
     def __init__(
         self,
@@ -72,7 +73,9 @@ class Table:
         """Let the agent whose turn it is make one move."""
         if not self.awaits_agent:
             raise ValueError("the game is over" if self.is_finished else "a person is to move")
-        return self._advance(self._agent(self._mover).choose(self.replay.state))
+        agent = self._agent(self._mover)
+        reseed(agent, branch_key(branch_key(self._key, -1), len(self.replay.moves)))
+        return self._advance(agent.choose(self.replay.state))
 
     def undo(self) -> None:
         """Take back the last move that a person made, and the replies to it."""
@@ -100,7 +103,7 @@ class Table:
 
     def _agent(self, name: str) -> Agent:
         if name not in self._agents:
-            seed = branch_key(self._key, -1 - len(self._agents))
+            seed = branch_key(self._key, -2 - len(self._agents))
             self._agents[name] = self.roster.agent(name, self.game, seed)
         return self._agents[name]
 
