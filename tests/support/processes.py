@@ -1,6 +1,7 @@
 """Real processes for tests: waiting on them, and a Dask cluster on the loopback address."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -32,6 +33,9 @@ def has_ended(pid):
 @contextmanager
 def running(*arguments, **options):
     """`python ARGUMENTS`, killed on leaving."""
+    if sys.platform != "win32":
+        # Tests run as a background job ignore SIGINT, and a child would inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([sys.executable, *map(str, arguments)], **options) as process:
         try:
             yield process
