@@ -8,6 +8,7 @@ import torch
 from gymnasium import Space
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
@@ -103,6 +104,8 @@ class PpoLearner(Learner):
             policy_kwargs={"learner": self},
             device=self.device,
         )
+        # SB3 would make one for every update, each in a reference cycle with a step's arrays.
+        self.callback = ConvertCallback(None)
         self.model.set_logger(Logger(None, []))
         self.model._last_obs = self.env.reset()
         self.model._last_episode_starts = np.zeros(settings.games, np.bool_)
@@ -122,7 +125,7 @@ class PpoLearner(Learner):
         model._last_obs = self.env.core.observations()
         with global_generators_kept():
             np.random.seed(rng.integers(1 << 32))  # SB3 shuffles its minibatches with it.
-            model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+            model.learn(steps, self.callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.steps += steps
         return {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
 

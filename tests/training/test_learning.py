@@ -1,3 +1,5 @@
+import gc
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import pytest
 import dicefort
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.training import learn, td
+from dicefort.training.learning import learning_recipe, make_learner
 from support.variants import VARIANTS, make
 
 SMALL = {"games": 128, "rollout": 8, "minibatch": 256, "hidden": [32, 16]}
@@ -85,3 +88,13 @@ def test_a_network_trained_on_several_boards_plays_others_and_no_other_does():
     assert dicefort.evaluate(general.for_game(other), games=3, luck=False).games == 3
     with pytest.raises(ValueError, match="cannot play"):
         learn("fortify", "td", 1, **settings).for_game(other)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "td"])
+def test_updates_leave_no_garbage_to_pile_up(algorithm):
+    learner = make_learner(learning_recipe(make("fortress"), algorithm, 10**6, 0, **SMALL))
+    learner.update()
+    gc.collect()
+    for _ in range(10):
+        learner.update()
+    assert gc.collect() < 100
