@@ -14,6 +14,10 @@ FORMAT_VERSION = 1
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=1 << 20)]
+Rollout = Annotated[int, Field(ge=1, le=4096)]
+Minibatch = Annotated[int, Field(ge=2)]
+Epochs = Annotated[int, Field(ge=1, le=100)]
+LearningRate = Annotated[float, Field(gt=0, le=1)]
 
 
 class Section(BaseModel):
@@ -23,11 +27,11 @@ class Section(BaseModel):
 class LearnerSettings(Section):
     games: Count
     """Games played side by side."""
-    rollout: Annotated[int, Field(ge=1, le=4096)]
+    rollout: Rollout
     """Steps in each game between updates."""
-    minibatch: Annotated[int, Field(ge=2)]
-    epochs: Annotated[int, Field(ge=1, le=100)]
-    learning_rate: Annotated[float, Field(gt=0, le=1)]
+    minibatch: Minibatch
+    epochs: Epochs
+    learning_rate: LearningRate
     """At the start. It falls in a straight line to 0 at the last step."""
     max_turns: Count = 1000
 
@@ -40,10 +44,10 @@ class LearnerSettings(Section):
 
 class PpoSettings(LearnerSettings):
     games: Count = 1024
-    rollout: Annotated[int, Field(ge=1, le=4096)] = 16
-    minibatch: Annotated[int, Field(ge=2)] = 1024
-    epochs: Annotated[int, Field(ge=1, le=100)] = 2
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
+    rollout: Rollout = 16
+    minibatch: Minibatch = 1024
+    epochs: Epochs = 2
+    learning_rate: LearningRate = 2e-3
     gamma: Share = 1.0
     gae_lambda: Share = 0.7
     clip_range: Annotated[float, Field(gt=0)] = 0.2
@@ -59,10 +63,10 @@ class PpoSettings(LearnerSettings):
 
 class TdSettings(LearnerSettings):
     games: Count = 256
-    rollout: Annotated[int, Field(ge=1, le=4096)] = 16
-    minibatch: Annotated[int, Field(ge=2)] = 512
-    epochs: Annotated[int, Field(ge=1, le=100)] = 1
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
+    rollout: Rollout = 16
+    minibatch: Minibatch = 512
+    epochs: Epochs = 1
+    learning_rate: LearningRate = 3e-3
     exploration: Share = 0.05
     """The share of moves made at random."""
     trace: Share = 0.7
