@@ -1,16 +1,19 @@
 """The games that can be made by name."""
 
 import inspect
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from dicefort.envs.boards import Board, builtin_names, generate_board
-from dicefort.envs.checks import one_of
+from dicefort.envs.checks import one_of, unknown
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.game import Game
 
 _FACTORIES: dict[str, Callable[..., Game]] = {"fortress": Fortress, "fortify": Fortify}
+_BUILT_IN = tuple(_FACTORIES.values())
+_checked: set[tuple[type[Game], str, bytes]] = set()
 
 UNSEEN_TRAINING_SEEDS = range(9000, 9016)
 
@@ -45,8 +48,12 @@ def register_game(name: str, factory: Callable[..., Game]) -> None:
         raise ValueError(f"a game's name must be text, not {name!r}")
     if not callable(factory):
         raise TypeError(f"the factory of {name!r} must be callable")
-    if _FACTORIES.setdefault(name, factory) is not factory:
+    known = _FACTORIES.get(name, factory)
+    # Running a notebook's cell again makes a new class with the same full name.
+    is_redefined = isinstance(known, type) and repr(known) == repr(factory)
+    if known is not factory and not is_redefined:
         raise ValueError(f"another game is already registered as {name!r}")
+    _FACTORIES[name] = factory
 
 
 def game_names() -> list[str]:
@@ -59,7 +66,33 @@ def make_game(name: str, **options: Any) -> Game:
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for option in options:
             one_of(f"{name} option", option, parameters)
-    return factory(**options)
+    game = factory(**options)
+    if not isinstance(game, Game):
+        raise ValueError(f"the factory of {name!r} made {type(game).__name__}, not a Game")
+    if type(game) not in _BUILT_IN:
+        _check_new_game(game)
+    return game
+
+
+def _check_new_game(game: Game) -> None:
+    """Once for each variant: that it can be made again from its options, and that it plays."""
+    from dicefort.envs.rule_checks import check_game
+
+    kind = type(game).__name__
+    if (name := getattr(game, "name", None)) not in _FACTORIES:
+        raise ValueError(f"{kind}.name must be the name that it is registered by, not {name!r}")
+    wrong_options = f"the options of {kind} must be its constructor's arguments, as JSON values"
+    try:
+        variant = type(game), json.dumps(game.options), game.config.tobytes()
+        if variant in _checked:
+            return
+        again = _FACTORIES[name](**json.loads(variant[1]))
+    except TypeError as error:
+        raise ValueError(f"{wrong_options}: {error}") from error
+    if (again.config.tobytes(), again.num_actions) != (variant[2], game.num_actions):
+        raise ValueError(f"{wrong_options}: {game.options} makes another game")
+    check_game(game)
+    _checked.add(variant)
 
 
 def stored_game(name: object, options: object) -> Game:
@@ -68,8 +101,13 @@ def stored_game(name: object, options: object) -> Game:
         raise ValueError("the game's options must map names to values")
     if "board" in options and not isinstance(options["board"], Mapping):
         one_of("built-in board", options["board"], builtin_names())
+    if not isinstance(name, str) or name not in _FACTORIES:
+        raise ValueError(
+            f"{unknown('game', name, _FACTORIES)}. "
+            "For a game of your own, import the module that registers it (--import)"
+        )
     try:
-        return make_game(one_of("game", name, _FACTORIES), **options)
+        return make_game(name, **options)
     except TypeError as error:
         raise ValueError(f"these are not options of {name}: {error}") from None
 

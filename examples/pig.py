@@ -5,12 +5,9 @@ a 1 loses the pot and passes the die. The first whose score and pot reach the go
 """
 
 import dicefort
-from dicefort.envs.checks import list_of, mapping_with, whole_number
-from dicefort.envs.engine.compile import rule
-from dicefort.envs.engine.rules import (
+from dicefort.envs.authoring import (
     CONFIG_HEADER,
     DIE,
-    FACES,
     MOVER,
     NOBODY,
     OUT,
@@ -19,6 +16,10 @@ from dicefort.envs.engine.rules import (
     allow,
     allow_nothing,
     end_game,
+    list_of,
+    mapping_with,
+    rule,
+    whole_number,
 )
 
 ROLL, HOLD = 0, 1  # Actions.
@@ -58,7 +59,7 @@ def start(config, state, key):
 def play(config, state, action, key):
     if action == ROLL:
         allow_nothing(config, state)
-        state[DIE] = FACES
+        state[DIE] = 6
     else:
         state[SCORES + state[MOVER]] += state[POT]
         pass_die(config, state)

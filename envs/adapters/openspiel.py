@@ -14,6 +14,7 @@ from dicefort.envs.checks import IllegalActionError, import_extra, whole_number
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game, make_game
+from dicefort.envs.rule_checks import MAX_FACES
 from dicefort.envs.state import State
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         is_zero_sum = game.num_sides == 2
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_actions,
-            max_chance_outcomes=max(FACES, game.num_players),
+            max_chance_outcomes=FACES if f"dicefort_{game.name}" in _PARAMETERS else MAX_FACES,
             num_players=game.num_players,
             min_utility=-1.0,
             max_utility=1.0,
