@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from dicefort.envs.arrays import Flags, Floats, Ints, Masks
 from dicefort.envs.batch_base import DEFAULT_MAX_TURNS as DEFAULT_MAX_TURNS
 from dicefort.envs.batch_base import BatchBase, integers
-from dicefort.envs.batch_base import check_limits as check_limits
 from dicefort.envs.checks import IllegalActionError, true_or_false, whole_number
 from dicefort.envs.engine.batch_kernels import batch_kernel
 from dicefort.envs.engine.batch_rules import (

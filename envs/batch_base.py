@@ -33,6 +33,14 @@ def check_limits(max_turns: int | None, on_illegal: str) -> tuple[int, str]:
     )
 
 
+def raise_or_warn(problem: str, on_illegal: str, has_warned: bool) -> None:
+    """Answer a masked-out action. Unless this raises, its mover is to forfeit."""
+    if on_illegal == "raise":
+        raise IllegalActionError(problem)
+    if not has_warned:
+        warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=5)
+
+
 def integers(what: str, values: ArrayLike, count: int) -> Ints:
     """`values` in the form that kernels take, if they are `count` integers."""
     array = np.asarray(values)
@@ -86,9 +94,6 @@ class BatchBase(ABC):
         masked = np.flatnonzero(game.masks(states)[np.arange(len(rows)), actions] == 0)
         first = masked[0]
         problem = f"game {rows[first]}: {game.why_illegal(states[first], int(actions[first]))}"
-        if self.on_illegal == "raise":
-            raise IllegalActionError(problem)
-        if not self.has_warned:
-            warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=4)
-            self.has_warned = True
+        raise_or_warn(problem, self.on_illegal, self.has_warned)
+        self.has_warned = True
         return rows[masked]

@@ -4,15 +4,13 @@ The PettingZoo envs are thin layers over `SingleGame`. A seed gives the dice of 
 """
 
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dicefort.envs.arrays import Doubles, Floats, Ints, Masks
-from dicefort.envs.batch import check_limits
-from dicefort.envs.checks import IllegalActionError
+from dicefort.envs.batch_base import check_limits, raise_or_warn
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.envs.engine.rules import MOVER, NOBODY, PLAYERS, Rules
@@ -161,11 +159,8 @@ class SingleGame:
 
     def _forfeit_or_raise(self, action: int) -> None:
         problem = f"player_{self.mover}: {self.game.why_illegal(self._array, action)}"
-        if self.on_illegal == "raise":
-            raise IllegalActionError(problem)
-        if not self._has_warned:
-            warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=4)
-            self._has_warned = True
+        raise_or_warn(problem, self.on_illegal, self._has_warned)
+        self._has_warned = True
         self.illegal_actions[self.mover] += 1
 
     def __getstate__(self) -> dict[str, Any]:
