@@ -74,6 +74,11 @@ class Agent:
 class RandomAgent(Agent):
     """Uniform over the legal actions."""
 
+    @property
+    def is_uniform(self) -> bool:
+        """Lets an environment draw this agent's moves itself."""
+        return type(self) is RandomAgent
+
     def actions(self, states: Ints) -> Ints:
         actions = np.empty(len(states), np.int64)
         keys = draw_keys(self.rng, len(states))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.adapters.common import ResetNeededError
+from dicefort.envs.adapters.random_play import play_randomly
 from dicefort.envs.arrays import Flags, Floats, Ints, Masks
 from dicefort.envs.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.checks import whole_number
@@ -153,10 +154,17 @@ class LearnerBatch:
             while (
                 rows := rows[~self.ended[rows] & (batch.to_move[rows] != self.seats[rows])]
             ).size:
-                self._book(rows, *batch.step(self._ask_others(rows), rows), terminated)
+                self._book(rows, *self._step_others(rows), terminated)
         except BaseException:
             self.ended[rows] = True  # Or the learner would go on to play another's seat.
             raise
+
+    def _step_others(self, rows: Ints) -> tuple[Floats, Flags, Flags]:
+        others = self.opponent, self.opponent if self.teammate is None else self.teammate
+        has_teams = self.game.num_sides < self.game.num_players
+        if has_teams and all(getattr(player, "is_uniform", False) for player in others):
+            return play_randomly(self.batch, rows, self.seats)
+        return self.batch.step(self._ask_others(rows), rows)
 
     def _ask_others(self, rows: Ints) -> Ints:
         batch, sides = self.batch, self.game.num_sides

@@ -80,6 +80,20 @@ def test_a_destroyed_learner_shares_its_teams_result():
     assert posthumous_wins
 
 
+@pytest.mark.parametrize("max_turns", [12, 1000])
+def test_compiled_random_teams_play_as_the_batchs_random_actions_do(max_turns):
+    def play(opponent):
+        options = {"num_players": 6, "teams": 3, "board": "petersen", "max_turns": max_turns}
+        env = gymnasium.make_vec(FORTIFY, 40, opponent=opponent, **options)
+        env.reset(seed=0)
+        steps = [env.step(env.action_masks().argmax(axis=1)) for _ in range(12)]
+        for *_, info in steps:
+            info["final_obs"] = info["final_obs"].tolist()
+        return steps, env.core.batch.memory()
+
+    np.testing.assert_equal(play("random"), play(Witness()))
+
+
 def test_with_a_position_the_learner_is_its_mover_unless_seated():
     free, seated = gymnasium.make(FORTRESS), gymnasium.make(FORTRESS, seat=0)
     for seed in range(5):
