@@ -35,21 +35,27 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("dicefort", appauthor=False)
 
 
+def short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
 def table_path(name: str, key: str) -> Path | None:
-    """Where the tables that `key` identifies belong; None for a user who has no home."""
-    digest = hashlib.sha256(key.encode()).hexdigest()[:20]
+    """Where the tables belong; None for a user who has no home."""
     try:
         folder = cache_folder()
     except RuntimeError:
         return None
     homeless = str(folder).startswith("~")
-    return None if homeless else folder / f"{name}-v{FORMAT_VERSION}-{digest}.npy"
+    return None if homeless else folder / f"{name}-v{FORMAT_VERSION}-{short_digest(key)}.npy"
 
 
 def cached_tables(name: str, key: str, build: Callable[[], Tables]) -> Tables:
-    """The read-only tables of `key`. Where they cannot be stored, this process keeps them."""
+    """The read-only tables of `name`, as built by the code that `key` identifies.
+
+    Where they cannot be stored, this process keeps them.
+    """
     path = table_path(name, key)
-    label = path or Path(key)
+    label = path or Path(name, key)
     stamp, tables = _open.get(label, (None, None))
     if tables is None or stamp != _stamp(path):
         tables = build() if path is None else _read(path) or _build_once(path, build)
@@ -84,7 +90,18 @@ def _build_once(path: Path, build: Callable[[], Tables]) -> Tables:
                 file=sys.stderr,
             )
             return tables
+    _remove_superseded(path)
     return _read(path) or tables
+
+
+def _remove_superseded(path: Path) -> None:
+    """Keep only the latest other table of this name, so that two installs can share the folder."""
+    name = path.name.rsplit("-", 2)[0]
+    with suppress(OSError):
+        others = set(path.parent.glob(f"{name}-v*.npy")) - {path}
+        for old in sorted(others, key=lambda other: other.stat().st_mtime_ns)[:-1]:
+            old.unlink()
+            old.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dicefort.agents.solvers.arena import TIE
-from dicefort.agents.solvers.cache import Tables, cached_tables, table_path
+from dicefort.agents.solvers.cache import Tables, cached_tables, short_digest, table_path
 from dicefort.agents.solvers.policies import Players
 from dicefort.agents.solvers.progress import Report, progress_bar
 from dicefort.agents.values import Evaluator, for_movers, in_chunks
@@ -38,8 +38,9 @@ class Solution(Evaluator, ABC):
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
-        self._key = f"{self.version} {_rules_digest(game.rules)} {self.variant()}"
-        self.tables = cached_tables(game.name, self._key, self._build_with_bar)
+        self._name = f"{game.name}-{short_digest(self.variant())}"
+        self._key = f"{self.version} {_rules_digest(game.rules)}"
+        self.tables = cached_tables(self._name, self._key, self._build_with_bar)
 
     def value(self, state: State) -> float:
         """The mover's expected reward."""
@@ -67,7 +68,7 @@ class Solution(Evaluator, ABC):
     @property
     def path(self) -> Path | None:
         """The file that holds the tables; None if they could not be stored."""
-        path = table_path(self.game.name, self._key)
+        path = table_path(self._name, self._key)
         # Path.is_file raises where the folder may not be read.
         return path if path and os.path.isfile(path) else None  # noqa: PTH113
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.agents.solvers.cache import cache_folder
+from dicefort.agents.solvers.cache import cache_folder, cached_tables, table_path
 
 HOUSE = dicefort.make_game("fortify", board=nx.house_graph())
 HOUSE_VALUE = pytest.approx(0.2776304, abs=1e-7)
@@ -66,6 +66,16 @@ def test_boards_share_a_table_only_if_their_lines_match():
 
     renamed = nx.relabel_nodes(nx.house_graph(), dict(enumerate("abcde")))
     assert path_on(renamed) == path_on(nx.house_graph()) != path_on(nx.bull_graph())
+
+
+def test_only_the_latest_superseded_table_is_kept(folder):
+    built = [("toy", "first"), ("toy-b", "first"), ("toy", "second"), ("toy", "third")]
+    for seconds, (name, key) in enumerate(built):
+        cached_tables(name, key, lambda: {"values": np.zeros(3)})
+        os.utime(table_path(name, key), (seconds, seconds))
+    assert {path.stem for path in folder.iterdir()} == {
+        table_path(*each).stem for each in built[1:]
+    }
 
 
 def flipped(content, at):
