@@ -20,6 +20,7 @@ from dicefort.agents.networks.agent import NetworkAgent
 from dicefort.agents.networks.base import ACTIVATIONS, to_numpy
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.adapters.common import MASK
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.game import Game
 from dicefort.envs.registry import as_game
@@ -82,7 +83,9 @@ def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float
             "train with norm_obs=False, since observations already run from 0 to 1"
         )
     space = model.observation_space
-    box = space.get("observation") if isinstance(space, spaces.Dict) else space
+    box: Any = space
+    if isinstance(space, spaces.Dict):
+        box = next((part for key, part in space.items() if key != MASK), None)
     actions = getattr(model.action_space, "n", None)
     if box is None or box.shape != (game.observation_size,) or actions != game.num_actions:
         raise ValueError(
@@ -130,8 +133,7 @@ class _ModelAgent(ScoringAgent):
         policy, masks = self.model_policy, self.game.masks(states)
         seen: Any = self.game.observations(states)
         if isinstance(policy.observation_space, spaces.Dict):
-            parts = {"observation": seen, "action_mask": masks}
-            seen = {key: parts[key] for key in policy.observation_space}
+            seen = {key: masks if key == MASK else seen for key in policy.observation_space}
         policy.set_training_mode(False)
         with torch.no_grad():
             choice = policy.get_distribution(policy.obs_to_tensor(seen)[0], masks)

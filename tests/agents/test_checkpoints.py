@@ -170,8 +170,9 @@ def test_a_users_model_becomes_a_checkpoint_that_plays_alike(tmp_path, arch):
         dicefort.save_checkpoint(model, make("fortress-3"), tmp_path / "wrong.safetensors")
 
 
-def test_a_model_that_no_checkpoint_holds_can_still_be_evaluated(tmp_path):
-    model = users_model("MultiInputPolicy", "dict")
+@pytest.mark.parametrize("layout", ["dict", "rllib"])
+def test_a_model_that_no_checkpoint_holds_can_still_be_evaluated(tmp_path, layout):
+    model = users_model("MultiInputPolicy", layout)
     assert dicefort.evaluate(model, "fortress", games=20, luck=False).games == 20
     with pytest.raises(ValueError, match="MlpPolicy"):
         dicefort.save_checkpoint(model, "fortress", tmp_path / "m.safetensors")
