@@ -83,7 +83,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=float, default=1e9, help="over all variants together")
     games = {name: make(name) for name in VARIANTS}
-    games["fortify-100-nodes"] = dicefort.make_game("fortify", board=generate_board(100))
+    games["fortify-100-nodes"] = dicefort.make_game("fortify", board=generate_board(100, 0, "open"))
     calls = max(int(-(-parser.parse_args().steps // (SIZE * len(games)))), 1)
     began, results = time.perf_counter(), []
     for name, game in games.items():

@@ -69,7 +69,7 @@ def unseen():
         "`highlands`": "highlands",
         "`realm`": "realm",
         "`grid3x3`": "grid3x3",
-        "Generated: 20 nodes, seed 1": generate_board(20, 1),
+        "Generated: 20 nodes, seed 1": generate_board(20, 1, "open"),
         "Generated: 28 nodes, seed 2, citadel": generate_board(28, 2, "citadel"),
         "A 4 by 4 grid": nx.grid_2d_graph(4, 4),
     }

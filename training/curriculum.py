@@ -29,7 +29,7 @@ def training_games(game: Game, settings: TdSettings) -> list[Game]:
 def _training_board(index: int) -> Board:
     """Half get extra lines, since users' boards are often better connected than ours."""
     nodes, seed = _SIZES[index % len(_SIZES)], FIRST_TRAINING_SEED + index
-    board, rng = generate_board(nodes, seed), np.random.default_rng(seed)
+    board, rng = generate_board(nodes, seed, "open"), np.random.default_rng(seed)
     lines = round(nodes * _EXTRA_LINES_PER_NODE[index % len(_EXTRA_LINES_PER_NODE)])
     extra = [rng.choice(nodes, 2, replace=False) for _ in range(lines)]
     return Board.build([*board.edges, *((board.nodes[a], board.nodes[b]) for a, b in extra)])

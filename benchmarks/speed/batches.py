@@ -84,7 +84,8 @@ def threads_and_floor(settings: Settings) -> None:
 
 def scaling(settings: Settings) -> None:
     fortress, fortify = map(dicefort.make_game, GAMES)
-    small, large = (dicefort.make_game("fortify", board=generate_board(n)) for n in (24, 240))
+    boards = (generate_board(nodes, 0, "open") for nodes in (24, 240))
+    small, large = (dicefort.make_game("fortify", board=board) for board in boards)
     pairs = [
         [("Fortress", fortress, SIZE), ("Fortress", fortress, LARGE_SIZE)],
         [("Fortify", fortify, SIZE), ("Fortify", fortify, LARGE_SIZE)],

@@ -27,11 +27,11 @@ _Line = tuple[int, int]
 _STEPS = ((0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1))
 
 
-def generate_board(nodes: int = 24, seed: int = 0, style: str = "open") -> Board:
+def generate_board(nodes: int = 24, seed: int = 0, style: str = "citadel") -> Board:
     """A connected planar map with coordinates, and nodes named "0", "1", ... in reading order.
 
-    An `open` map has its loops all over, and good players can each keep to one for ever.
-    A `citadel` has them in the middle, which the players must then fight for.
+    A `citadel` has its loops in the middle, which the players must then fight for.
+    An `open` map has them all over, and good players can each keep to one for ever.
     """
     nodes = whole_number("nodes", nodes, MIN_GENERATED_NODES, MAX_NODES)
     seed = whole_number("seed", seed, 0)
@@ -55,8 +55,7 @@ def generate_board(nodes: int = 24, seed: int = 0, style: str = "open") -> Board
         for node, (row, column) in enumerate(sites)
     }
     edges = [(str(first), str(second)) for first, second in lines]
-    kind = "generated" if style == "open" else style
-    return Board.build(edges, name=f"{kind}-{nodes}-{seed}", coordinates=coordinates)
+    return Board.build(edges, name=f"{style}-{nodes}-{seed}", coordinates=coordinates)
 
 
 def _around(site: _Site) -> list[_Site]:

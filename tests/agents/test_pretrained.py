@@ -47,7 +47,9 @@ def test_it_comes_near_perfect_play(task, spec, games, floor):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "board", [generate_board(30, seed=77), nx.lollipop_graph(4, 9), nx.grid_2d_graph(2, 6)], ids=str
+    "board",
+    [generate_board(30, 77, "open"), nx.lollipop_graph(4, 9), nx.grid_2d_graph(2, 6)],
+    ids=str,
 )
 def test_it_beats_the_heuristic_on_boards_that_it_never_saw(board):
     game = dicefort.make_game("fortify", board=board)

@@ -51,7 +51,7 @@ def test_show_saves_a_picture_but_not_over_a_file(cli, tmp_path):
 def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
     assert cli("boards", "generate", tmp_path / "a.json", "--nodes", 30, "--seed", 2)[0] == 0
     assert cli("boards", "generate", tmp_path / "a.json")[0] == 2
-    assert load_board(tmp_path / "a.json") == generate_board(30, 2, "citadel")
+    assert load_board(tmp_path / "a.json") == generate_board(30, 2)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def test_damaged_files(sample, start, length, patch):
     st.booleans(),
 )
 def test_written_boards_read_back(size, rng, separator, naming, header, weights):
-    edges = [[naming.format(node) for node in edge] for edge in generate_board(size, size).edges]
+    lines = generate_board(size, size, "open").edges
+    edges = [[naming.format(node) for node in line] for line in lines]
     rng.shuffle(edges)
     file = io.StringIO()
     writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL * ("," in naming))

@@ -45,10 +45,10 @@ def test_generated_maps_are_sparse_and_drawn_without_crossings(nodes, seed, styl
 
 
 def test_a_seed_gives_the_same_map_in_every_release():
-    assert generate_board(24, 0).digest == "5278b1724b246710"
-    assert generate_board(1024, 7, "citadel").digest == "b858524e85d1c1ea"
-    assert generate_board(1024, 7).digest == "9883532ab8004877"
-    assert generate_board(24, 0).coordinates[0] == (0.12, 1.65)
+    assert generate_board(24, 0, "open").digest == "5278b1724b246710"
+    assert generate_board(1024, 7).digest == "b858524e85d1c1ea"
+    assert generate_board(1024, 7, "open").digest == "9883532ab8004877"
+    assert generate_board(24, 0, "open").coordinates[0] == (0.12, 1.65)
     assert len({generate_board(24, seed) for seed in range(50)}) == 50
 
 
@@ -62,7 +62,8 @@ def test_random_games_end_on_generated_maps_unlike_on_a_grid():
     def truncated(board):
         return survey(dicefort.make_game("fortify", board=board), games=40).truncation_rate
 
-    assert np.mean([truncated(generate_board(25, seed)) for seed in range(5)]) < 0.05
+    for style in ("open", "citadel"):
+        assert np.mean([truncated(generate_board(25, seed, style)) for seed in range(5)]) < 0.05
     assert truncated(nx.grid_2d_graph(5, 5)) > 0.5
 
 
