@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from dicefort.envs.game import Game
+
 
 class Brief(NamedTuple):
     summary: str
@@ -41,3 +43,10 @@ BRIEFS = {
         },
     ),
 }
+_OWN_GAME = Brief(
+    "Your own game.", {"Rules": "The table does not know them: ask the game's maker."}
+)
+
+
+def brief_of(game: Game) -> Brief:
+    return BRIEFS.get(game.name, _OWN_GAME)

@@ -5,6 +5,7 @@ from dicefort.envs.replay import Replay
 from dicefort.envs.state import Event
 
 _COLOUR_NAMES = ("Blue", "Orange", "Green", "Pink", "Gold", "Violet")
+MAX_PLAYERS = len(_COLOUR_NAMES)
 
 
 def side_name(game: Game, side: int) -> str:

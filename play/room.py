@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.game import Game
 from dicefort.envs.replay import Replay
+from dicefort.play.names import MAX_PLAYERS
 from dicefort.play.table import Table
 
 MAX_TABLES = 32
@@ -63,6 +64,8 @@ class Room:
 
 
 def check_game_fits(game: Game) -> Game:
+    if game.num_players > MAX_PLAYERS:
+        raise ValueError(f"the page seats up to {MAX_PLAYERS} players, not {game.num_players}")
     if isinstance(game, Fortify) and (lines := len(game.board.edges)) > MAX_LINES:
         raise ValueError(f"the table takes boards of up to {MAX_LINES:,} lines, not {lines:,}")
     return game

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dicefort.agents.base import Agent
 from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import is_solvable
-from dicefort.agents.specs import game_of, load_agent, parse_spec, stored_path
+from dicefort.agents.specs import game_of, load_agent
 from dicefort.envs.checks import one_of
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.game import Game
@@ -33,15 +33,27 @@ def level_spec(level: str, game: Game) -> str:
     return "heuristic" if depth == 1 else f"expectimax:depth={depth}"
 
 
+def _own_game(spec: str) -> Game | None:
+    try:
+        return game_of(spec)
+    except ValueError:  # It names no game. If the spec is faulty, loading it will say so.
+        return None
+
+
+def _plays(spec: str, game: Game) -> bool:
+    """Whether an agent that was trained for another variant, as on other boards, takes this one."""
+    try:
+        load_agent(spec, game)
+    except ValueError:
+        return False
+    return True
+
+
 class Roster:
-    """A person, the levels, and `guests`: specs, each with the game that it is tied to, if any."""
+    """A person, the levels, and `guests`: specs, each with the game it was trained for, if any."""
 
     def __init__(self, guests: Sequence[str] = ()) -> None:
-        self.guests = {
-            spec: game_of(spec) if stored_path(parse_spec(spec)) else None
-            for spec in guests
-            if spec not in (PERSON, *LEVELS)
-        }
+        self.guests = {spec: _own_game(spec) for spec in guests if spec not in (PERSON, *LEVELS)}
 
     def choices(self, game: Game) -> list[str]:
         """The names that may sit at `game`. Levels that would all play alike are offered once."""
@@ -49,7 +61,9 @@ class Roster:
         for level in LEVELS:
             if level != "perfect" or is_solvable(game):
                 levels.setdefault(level_spec(level, game), level)
-        guests = [spec for spec, own in self.guests.items() if own in (None, game)]
+        guests = [
+            spec for spec, own in self.guests.items() if own in (None, game) or _plays(spec, game)
+        ]
         return [PERSON, *levels.values(), *guests]
 
     def agent(self, name: str, game: Game, seed: int | None) -> Agent:

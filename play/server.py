@@ -16,7 +16,7 @@ from dicefort.envs.game import Game
 from dicefort.envs.registry import make_game, stored_game
 from dicefort.envs.replay import Replay
 from dicefort.play import views
-from dicefort.play.briefs import BRIEFS
+from dicefort.play.briefs import BRIEFS, brief_of
 from dicefort.play.guards import AsciiJson, LocalOnly, refusal
 from dicefort.play.room import (
     HeldTable,
@@ -30,6 +30,8 @@ from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
 from dicefort.play.table import Table
 
 _PAGE = Path(__file__).parent / "page"
+# Windows takes types from its registry, which often has wrong ones.
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _STATUSES = {ValueError: 400, UnknownTableError: 404, StaleViewError: 409}
 
 
@@ -73,8 +75,8 @@ def create_app(
     room: Room | None = None,
 ) -> FastAPI:
     """`game` and `seats` are what the page first offers. `seed` fixes the dice of every game."""
-    # Windows takes types from its registry, which often calls JavaScript plain text.
-    mimetypes.add_type("text/javascript", ".js")
+    for suffix, kind in _TYPES.items():
+        mimetypes.add_type(kind, suffix)
     roster, room = roster or Roster(), room or Room()
     # FastAPI's own documentation pages would load scripts from the internet.
     app = FastAPI(openapi_url=None, default_response_class=AsciiJson)
@@ -109,9 +111,10 @@ def _setting_up(
     @router.get("/menu")
     def menu() -> Response:
         tied = {spec: game for spec, game in roster.guests.items() if game is not None}
+        briefs = BRIEFS | {first.name: brief_of(first)}
         return AsciiJson(
             {
-                "games": {name: brief._asdict() for name, brief in BRIEFS.items()},
+                "games": {name: brief._asdict() for name, brief in briefs.items()},
                 "boards": builtin_names(),
                 "default_level": DEFAULT_LEVEL,
                 "first": {"game": first.name, "options": first.options, "seats": list(seats)},

@@ -8,7 +8,7 @@ from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.state import Event
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_adviser
-from dicefort.play.briefs import BRIEFS
+from dicefort.play.briefs import brief_of
 from dicefort.play.table import Table
 from dicefort.play.telling import event_line, print_review, say, seating
 
@@ -72,8 +72,8 @@ def _obey(table: Table, typed: str) -> None:
         case "moves":
             for number, move in enumerate(table.replay.moves, 1):
                 say(f"{number:>4}. {' '.join(map(event_line, move.events))}")
-        case "rules" if table.game.name in BRIEFS:
-            say(*(f"{topic}: {rule}" for topic, rule in BRIEFS[table.game.name].rules.items()))
+        case "rules":
+            say(*(f"{topic}: {rule}" for topic, rule in brief_of(table.game).rules.items()))
         case "save" if argument:
             path = Path(os.path.expanduser(argument.strip()))  # noqa: PTH111  (Path's can raise)
             if path.exists():
@@ -82,6 +82,8 @@ def _obey(table: Table, typed: str) -> None:
             say(f"Saved {path}.")
         case "quit" | "exit":
             raise EOFError
+        case "help" | "?" | "":
+            say(_HELP)
         case _:
             say(f"{typed!r} is no legal move and no command. {_HELP}")
 

@@ -71,7 +71,7 @@ def progress(held: HeldTable, first: int) -> Json:
     frames = [_frame(move) for move in replay.moves[max(first - 1, 0) :]]
     if first == 0:
         state, events, _ = replay.opening
-        frames.insert(0, {"position": state.position(), "events": _events(table.game, events)})
+        frames.insert(0, _scene(state, events))
     state = replay.state
     return {
         "id": held.id,
@@ -117,24 +117,30 @@ def _choices(state: State, actions: list[int]) -> list[Json]:
     for action, after in zip(actions, moved, strict=True):
         event = game.narrate_move(state.array, action, after)[0]
         text = game.describe(action)
-        if event.kind == "place":
+        if isinstance(game, Fortify) and event.kind == "place":
             text = f"place on {event.details['node']}"
-        choices.append({"action": action, "text": text, "kind": event.kind, **event.details})
+        choices.append({**event.details, "action": action, "text": text, "kind": event.kind})
     return choices
 
 
-def _events(game: Game, events: list[Event]) -> list[Json]:
-    return [
-        {**event.details, "kind": event.kind, "seat": event.seat, "text": retell(game, event)}
-        for event in events
-    ]
+def _scene(state: State, events: list[Event]) -> Json:
+    """A position and what led to it. Another game's position may have any keys at all."""
+    game, position = state.game, state.position()
+    return {
+        "position": position,
+        "to_move": state.to_move,
+        "roll": position["roll"] if isinstance(game, Fortify) else None,
+        "events": [
+            {**event.details, "kind": event.kind, "seat": event.seat, "text": retell(game, event)}
+            for event in events
+        ],
+    }
 
 
 def _frame(move: Move) -> Json:
-    game, events = move.before.game, move.events
-    frame = {"position": move.after.position(), "events": _events(game, events)}
-    if isinstance(game, Fortress):
-        faces = events[0].details
+    frame = _scene(move.after, move.events)
+    if isinstance(move.before.game, Fortress):
+        faces = move.events[0].details
         return frame | {
             "clash": [
                 _fighter(move, move.seat, faces["monster"]),

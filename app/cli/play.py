@@ -66,6 +66,9 @@ def play(
         chosen = options.select_game(name, players, teams, board, gambling, run)
     seats = [PERSON] * whole_number("--people", people, 0, chosen.num_players)
     seats = (seats + opponents + opponents[-1:] * chosen.num_players)[: chosen.num_players]
+    for spec in agent or ():
+        if spec != PERSON:
+            roster.agent(spec, roster.guests.get(spec) or chosen, 0)  # To refuse a bad one at once.
     if terminal:
         return _in_terminal(resumed or Table.deal(chosen, seats, roster, seed), save)
 
@@ -75,8 +78,6 @@ def play(
     from dicefort.play.room import Room, check_replay_fits
     from dicefort.play.server import create_app
 
-    for spec in set(agent or ()) - {PERSON}:
-        roster.agent(spec, roster.guests.get(spec) or chosen, 0)  # To refuse a bad one at once.
     room, page = Room(), ""
     if resumed:
         check_replay_fits(resumed.replay)
@@ -89,8 +90,10 @@ def play(
 def _in_terminal(table: Table, save: Path | None) -> None:
     from dicefort.play.terminal import play_in_terminal
 
-    if save and save.exists():
-        raise ValueError(f"{save} already exists; choose another name")
+    if save:
+        if save.exists():
+            raise ValueError(f"{save} already exists; choose another name")
+        table.replay.save(save)  # If it cannot be written, say so before the game, not after.
     try:
         play_in_terminal(table)
     finally:

@@ -9,6 +9,7 @@ import dicefort
 from dicefort import Replay
 from dicefort.play import launch, server
 from dicefort.play.roster import Roster
+from support.examples import load_example
 from support.replays import from_position
 from support.variants import make
 
@@ -283,3 +284,19 @@ def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_pa
         replay = player.play_out()
         player.leave()
     assert (replay.game, replay.players) == (game, ("person", str(path)))
+
+
+@pytest.mark.slow
+def test_a_third_game_is_played_as_text_and_buttons(browser):
+    game = load_example("pig.py").Pig(goal=10)
+    with launch.serving(server.create_app(game, seed=0)) as url:
+        player = Player(browser[0], url, PHONE)
+        player.set_up()
+        expect(player.page.locator(".board pre")).to_contain_text("pot: 0")
+        replay = player.play_out()
+        expect(player.page.locator(".chart polyline")).to_have_count(2)
+        player.page.click("#tab-moves")
+        rolls = sum(len(move.dice) for move in replay.moves)
+        expect(player.page.locator(".move:not(#move-0)", has_text="rolls a")).to_have_count(rolls)
+        player.leave()
+    assert (replay.game, replay.state.is_over) == (game, True)

@@ -9,6 +9,7 @@ import pytest
 
 import dicefort
 from dicefort import Replay
+from dicefort.agents.pretrained import ANY_BOARD, weights_for
 from dicefort.envs.batch import DEFAULT_MAX_TURNS
 from dicefort.play.roster import Roster, level_spec
 from dicefort.play.table import Table
@@ -74,6 +75,25 @@ def test_without_a_network_search_is_shallower_on_larger_boards(monkeypatch):
     assert specs == ["expectimax:depth=3", "expectimax:depth=2", "heuristic"]
 
 
+def test_a_guest_is_offered_wherever_it_can_play():
+    petersen, ring = (
+        dicefort.make_game("fortify", board=board) for board in ("petersen", nx.cycle_graph(13))
+    )
+    anywhere, tied = str(ANY_BOARD), str(weights_for(petersen))
+    guests = ["mcts", anywhere, tied, f"expectimax:net={tied}"]
+    roster = Roster(guests)
+    offered = [
+        [name for name in roster.choices(game) if name in guests]
+        for game in (petersen, ring, make("fortress"))
+    ]
+    assert offered == [guests, ["mcts", anywhere], ["mcts"]]
+
+
+def test_an_archive_that_names_no_game_is_offered_in_all(tmp_path):
+    (archive := tmp_path / "model.zip").touch()
+    assert Roster([str(archive)]).guests == {str(archive): None}
+
+
 @pytest.mark.parametrize(
     "game", [["fortress"], ["fortify", "--players", 4, "--teams", 2, "--board", "petersen"]]
 )
@@ -101,6 +121,12 @@ def test_the_terminals_commands(type_in, tmp_path):
     code, out, _ = type_in("7\n", "--replay", path, "--save", tmp_path / "more.json")
     assert (code, "unfinished" in out) == (0, True)
     assert [move.action for move in Replay.load(tmp_path / "more.json").moves] == [3, 7]
+
+
+def test_a_game_that_could_not_be_saved_is_not_begun(type_in):
+    code, out, err = type_in("", "--people", 2, "--save", f"{__file__}/a.json")
+    assert (code, out) == (2, "")
+    assert "test_table.py" in err
 
 
 def test_a_failing_agent_loses_no_moves(type_in, tmp_path, monkeypatch):
@@ -144,10 +170,3 @@ def test_a_port_that_is_taken_is_named(cli):
         code, _, err = cli("play", "--no-browser", "--port", port)
     assert code == 2
     assert f"cannot listen on port {port}" in err
-
-
-def test_a_missing_extra_is_named(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastapi", None)
-    code, _, err = cli("play", "--no-browser")
-    assert code == 2
-    assert ".[play]" in err

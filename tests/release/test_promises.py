@@ -9,6 +9,7 @@ import json
 import shutil
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 import typer.main
@@ -16,8 +17,9 @@ import typer.main
 import dicefort
 from dicefort.agents.runs import RunFolder
 from dicefort.cli import app
+from dicefort.play import launch, server
 from dicefort.training.recipes import load_recipe
-from support.pages import DOCS
+from support.pages import DOCS, table_under
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
@@ -52,6 +54,46 @@ def test_commands_keep_their_flags_and_new_ones_are_pinned():
     assert {name: set(flags) for name, flags in commands().items()} == {
         name: set(flags) for name, flags in INTERFACE["commands"].items()
     }
+
+
+def test_the_tables_routes_are_all_pinned_and_documented():
+    paths = server.create_app().openapi()["paths"]
+    served = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    documented = {row[0].replace("ID", "{table_id}") for row in table_under("play", "Routes")}
+    assert served == set(INTERFACE["routes"]) == documented
+
+
+def test_the_tables_routes_keep_their_requests_and_answers():
+    answers, table_id = {}, None
+
+    def call(route, **request):
+        method, path = route.format(table_id=table_id).split()
+        answers[route] = client.request(method, path, **request).raise_for_status().json()
+        return answers[route]
+
+    with (
+        launch.serving(server.create_app()) as url,
+        httpx.Client(base_url=url, timeout=600, trust_env=False) as client,
+    ):
+        call("GET /api/menu")
+        board = call("POST /api/boards", params={"name": "a.csv"}, content="a,b\nb,c\nc,a\n")
+        call("POST /api/variants", json={"game": "fortify", "options": {"board": board}})
+        wanted = {"game": "fortress", "options": {}, "seats": ["person", "random"], "seed": 1}
+        view = call("POST /api/tables", json=wanted)
+        table_id, table = view["id"], "/api/tables/{table_id}"
+        assert view["awaits"] == "person"
+        best = call(f"GET {table}/hint", params={"revision": 0})["choices"][0]
+        assert {"action", "text", "chance"} <= best.keys()
+        moved = call(f"POST {table}/move", json={"revision": 0, "action": best["action"]})
+        assert (moved["first"], moved["awaits"]) == (1, "agent")
+        assert {"position", "events"} <= moved["frames"][0].keys()
+        call(f"POST {table}/reply", json={"revision": 1})
+        assert len(call(f"GET {table}/review", params={"revision": 2})["moves"]) == 2
+        assert len(call("POST /api/replays", json=call(f"GET {table}/replay"))["frames"]) == 3
+        call(f"POST {table}/undo", json={"revision": 2})
+        assert call(f"GET {table}") == view | {"revision": 3}
+    for route, keys in INTERFACE["routes"].items():
+        assert set(keys) <= answers[route].keys(), route
 
 
 @pytest.mark.parametrize("name", dicefort.__all__)

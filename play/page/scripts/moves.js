@@ -7,12 +7,12 @@ const flag = (text) => html("span", { class: "flag" }, text);
 
 function row(match, number) {
   const { view, frames } = match;
-  const { events, clash } = frames[number];
-  const roll = frames[number - 1]?.position.roll;
+  const { events } = frames[number];
+  const roll = frames[number - 1]?.roll;
   const side = events[0] && sideOf(view, events[0].seat);
   const reviewed = match.review?.moves[number - 1];
   // In Fortify a roll belongs to the next move, which shows it as a die.
-  const told = events.filter((event) => clash || event.kind !== "roll");
+  const told = events.filter((event) => view.game !== "fortify" || event.kind !== "roll");
   const look = (event, index) => (event.kind === "destroyed" ? "death" : index > 0 && "aside");
   return html(
     "button",

@@ -20,7 +20,7 @@ function ending(match) {
 
 function turn(match, scene) {
   const { view, lesson } = match;
-  const { to_move: seat, roll } = match.frame.position;
+  const { to_move: seat, roll } = match.frame;
   const { name } = view.seats[seat];
   const side = sideOf(view, seat);
   const rolled = roll ? ` with a ${roll}` : "";

@@ -71,7 +71,7 @@ export class Setup {
     event.preventDefault();
     if (this.#starting || !this.#preview) return;
     const { game, options } = this;
-    const seats = Array.from({ length: options.num_players }, (_, seat) => this.#occupant(seat));
+    const seats = this.#preview.seats.map((_, seat) => this.#occupant(seat));
     this.#starting = true;
     notify(null);
     this.#draw();
@@ -87,6 +87,7 @@ export class Setup {
   #draw() {
     const counts = PLAYER_COUNTS.map((count) => [count, count]);
     const players = this.options.num_players;
+    const seat = (count) => this.#set({ num_players: count });
     const ready = this.#preview && !this.#starting;
     fill(
       this.element,
@@ -94,7 +95,7 @@ export class Setup {
       html(
         "section",
         { class: "card" },
-        radios("players", "Players", counts, players, (count) => this.#set({ num_players: count })),
+        players && radios("players", "Players", counts, players, seat),
         this.game === "fortify" && this.#fortifyFields(),
         this.game === "fortress" && this.#fortressFields(),
       ),
@@ -185,7 +186,7 @@ export class Setup {
   #runs() {
     const offer = (run) => {
       const onclick = () => {
-        this.#adopt(run, ["person", ...Array(run.options.num_players - 1).fill(run.name)]);
+        this.#adopt(run, ["person", ...PLAYER_COUNTS.map(() => run.name)]);
         this.refresh();
       };
       const label = `Play ${run.name} at ${run.title}`;
