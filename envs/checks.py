@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import reprlib
+import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
@@ -89,7 +90,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        # This Python's pip finds dicefort installed, from whatever source, and adds only the rest.
+        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
         raise MissingExtraError(
-            f"this needs {error.name}, which the '{extra}' extra adds: "
-            f'run pip install ".[{extra}]" in the dicefort checkout'
+            f"this needs {error.name}, which the '{extra}' extra adds. "
+            f'Run: {python} -m pip install "dicefort[{extra}]"'
         ) from error

@@ -2,10 +2,15 @@
 
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+# Windows refuses to replace a file that a reader, or a virus scanner, has open at that moment.
+_WAITS = (0.02, 0.1, 0.5, 2.0) if sys.platform == "win32" else ()
 
 
 @contextmanager
@@ -19,11 +24,21 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        _replace(partial, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(target)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _replace(partial: Path, target: Path) -> None:
+    for seconds in _WAITS:
+        with suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(seconds)
+    partial.replace(target)
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:

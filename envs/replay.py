@@ -142,7 +142,7 @@ class Replay:
         if len(content) > MAX_REPLAY_BYTES:
             raise ValueError(f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB")
         try:
-            stored = json.loads(content)
+            stored = json.loads(content.lstrip("\ufeff") if isinstance(content, str) else content)
         except (ValueError, RecursionError) as error:
             raise ValueError(
                 f"this is not a replay, or not all of one (bad JSON: {error})"

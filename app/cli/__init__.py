@@ -1,7 +1,9 @@
 """The command line. Commands import what they need when they run, so `--help` is instant."""
 
+import io
 import sys
-from typing import Annotated
+import warnings
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +20,7 @@ from dicefort.cli.tournament import tournament
 from dicefort.cli.train import train
 
 BAD_INPUT = 2
+_PYTHONS_FORMAT = warnings.formatwarning
 
 app = typer.Typer(
     help="Train, evaluate and play agents for the dice games Fortress and Fortify.",
@@ -60,9 +63,22 @@ def _root(
         import_object(f"{module}:__name__")
 
 
+def _format_warning(message: Warning | str, category: type[Warning], *place: Any) -> str:
+    """What is meant for users, such as a doubt about their file, needs no line of our source."""
+    if category is UserWarning:
+        return f"warning: {message}\n"
+    return _PYTHONS_FORMAT(message, category, *place)
+
+
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the output's encoding lacks, as on Windows, must not fail finished work.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = _format_warning  # type: ignore[assignment]
     try:
         app(arguments, prog_name="dicefort")
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {str(error) or type(error).__name__}", file=sys.stderr)
         raise SystemExit(BAD_INPUT) from None
+    finally:
+        warnings.formatwarning = _PYTHONS_FORMAT

@@ -18,7 +18,7 @@ def analyze(
     blunder: Annotated[float | None, typer.Option(help=_BLUNDER_HELP)] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Review a saved game: chances of winning, luck and skill, and blunders."""
+    """Review a saved game: chances, luck, skill and blunders."""
     from dicefort.evaluation import analysis
     from dicefort.play.telling import print_review
 

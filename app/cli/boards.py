@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dicefort.cli.options import AsJson, Players, Seed, Teams, variant_options
+from dicefort.cli.options import (
+    AsJson,
+    Force,
+    Players,
+    Seed,
+    Teams,
+    check_replaceable,
+    variant_options,
+)
 from dicefort.cli.reporting import MaxTurns, working
 
 if TYPE_CHECKING:
@@ -20,8 +28,6 @@ if TYPE_CHECKING:
 
 boards = typer.Typer(rich_markup_mode=None)
 
-Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
-
 _USUAL_GAMES = 1000
 _NODES_TIMES_GAMES = 50_000
 _MOST_NODES_PRINTED = 100
@@ -29,7 +35,7 @@ _MOST_NODES_PRINTED = 100
 
 @boards.callback(invoke_without_command=True)
 def list_boards(context: typer.Context, as_json: AsJson = False) -> None:
-    """List Fortify's built-in boards, show any board, or generate one."""
+    """List, show or generate Fortify's boards."""
     if context.invoked_subcommand is not None:
         if as_json:
             raise ValueError(f"put --json after {context.invoked_subcommand}")
@@ -127,8 +133,7 @@ def _facts(board: Board) -> dict[str, Any]:
 
 
 def _save(write: Callable[[Board, Path], None], board: Board, path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise ValueError(f"{path} exists; choose another name, or replace it with --force")
+    check_replaceable(path, force)
     write(board, path)
     print(f"Saved {path}", file=sys.stderr)
 

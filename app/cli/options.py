@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,6 +21,7 @@ BoardName = Annotated[
 Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for money.")]
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Workers = Annotated[
     int | None,
     typer.Option("--workers", help="Local processes; 0: this one. Default: one a core."),
@@ -29,6 +31,11 @@ Scheduler = Annotated[
 ]
 
 SOME_JOBS_FAILED = 1
+
+
+def check_replaceable(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise ValueError(f"{path} already exists; choose another name, or replace it with --force")
 
 
 def variant_options(
@@ -49,7 +56,7 @@ def select_game(
 ) -> Game:
     """The named game or task, or else the one that an agent was made for, varied by the flags."""
     from dicefort.agents.specs import game_of
-    from dicefort.envs.registry import make_game, named_game
+    from dicefort.envs.registry import game_with
 
-    base = game_of(*agents) if name is None else named_game(name)
-    return make_game(base.name, **base.options | variant_options(players, teams, board, gambling))
+    base = game_of(*agents) if name is None else name
+    return game_with(base, variant_options(players, teams, board, gambling))

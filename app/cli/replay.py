@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from dicefort.cli import options
+
 ReplayFile = Annotated[
     Path, typer.Argument(metavar="REPLAY", help="A game saved by `play` or `evaluate`.")
 ]
@@ -16,7 +18,7 @@ def replay(
         Path | None, typer.Option(metavar="FILE.gif", help="Write an animation instead.")
     ] = None,
     seconds: Annotated[float, typer.Option(help="How long the GIF shows each move.")] = 1.0,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the GIF.")] = False,
+    force: options.Force = False,
 ) -> None:
     """Show a saved game move by move, or export it as a GIF."""
     from dicefort.envs.replay import Replay
@@ -29,7 +31,6 @@ def replay(
         return
     if gif.suffix.lower() != ".gif":
         raise ValueError(f"an animation's name must end in .gif, unlike {gif}")
-    if gif.exists() and not overwrite:
-        raise ValueError(f"{gif} already exists; choose another name, or pass --overwrite")
+    options.check_replaceable(gif, force)
     save_gif(recorded, gif, seconds)
     print(f"Wrote {gif}.")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,7 +48,10 @@ def sweep(
 
     folder = runner.default_folder(file) if out is None else out
     try:
-        result = runner.sweep(file, folder, workers=workers, scheduler=scheduler, on_done=announce)
+        with redirect_stdout(sys.stderr):  # A user's algorithm may print.
+            result = runner.sweep(
+                file, folder, workers=workers, scheduler=scheduler, on_done=announce
+            )
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished jobs are kept: the same command continues.", err=True)
         raise

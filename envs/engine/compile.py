@@ -108,13 +108,13 @@ def _file_digest(filename: str) -> str | None:
 
 
 @functools.cache
-def _announce_compilation() -> None:
-    print("dicefort: compiling game code; later runs load it from a cache", file=sys.stderr)
+def _announce_compilation(remark: str = "later runs load it from a cache") -> None:
+    print(f"dicefort: compiling game code; {remark}", file=sys.stderr)
 
 
 class _NoCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> None:
-        _announce_compilation()
+        _announce_compilation("to keep it for later runs, set NUMBA_CACHE_DIR to a writable folder")
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]

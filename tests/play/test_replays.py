@@ -54,6 +54,7 @@ def test_replays_of_format_1_are_still_read(name, moves, returns):
 def test_a_replay_saved_by_an_editor_reads_the_same(encoding):
     text = json.dumps(stored("fortify"), indent=1, ensure_ascii=False).replace("\n", "\r\n")
     assert Replay.loads(text.encode(encoding)).to_json() == stored("fortify")
+    assert Replay.loads("\ufeff" + text).to_json() == stored("fortify")
 
 
 def test_a_replay_may_begin_from_a_position():
@@ -165,8 +166,8 @@ def test_a_gif_has_a_frame_a_move_and_replaces_nothing_unasked(cli, tmp_path):
     with Image.open(gif) as animation:
         assert (animation.n_frames, animation.info["duration"]) == (4, 500)
     assert "already exists" in cli("replay", source, "--gif", gif)[2]
-    assert "must end in .gif" in cli("replay", source, "--gif", source, "--overwrite")[2]
+    assert "must end in .gif" in cli("replay", source, "--gif", source, "--force")[2]
     random_game(make("fortress"), most_moves=0).save(source)
-    assert cli("replay", source, "--gif", gif, "--overwrite")[0] == 0
+    assert cli("replay", source, "--gif", gif, "--force")[0] == 0
     with Image.open(gif) as animation:
         assert animation.n_frames == 1

@@ -48,6 +48,7 @@ def test_only_networks_import_torch():
     ("module", "arguments", "extra"),
     [
         ("onnx", ["export", "pretrained", "--game", "fortress", "--onnx", "a.onnx"], "onnx"),
+        ("fastapi", ["play", "--no-browser"], "play"),
         ("uvicorn", ["play", "--no-browser"], "play"),
     ],
 )
@@ -55,7 +56,8 @@ def test_a_missing_extra_names_the_command_that_adds_it(cli, monkeypatch, module
     monkeypatch.setitem(sys.modules, module, None)
     code, _, error = cli(*arguments)
     assert code == 2
-    assert f'pip install ".[{extra}]"' in error
+    assert sys.executable in error
+    assert error.endswith(f' -m pip install "dicefort[{extra}]"\n')
 
 
 @pytest.mark.slow
@@ -81,6 +83,10 @@ def test_the_wheel_works_beside_a_users_own_folders_and_with_no_home(tmp_path):
     # The libraries are borrowed. A path in a .pth file does not bring the editable install along.
     (packages,) = environment.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text("\n".join(site.getsitepackages()))
+    # What a missing extra asks for must not need dicefort to be in an index.
+    subprocess.run(
+        [*pip, "--python", python, "install", "--no-index", "dicefort[play]"], check=True
+    )
     for folder in ("envs", "agents"):
         (project / folder).mkdir(parents=True)
         (project / folder / "__init__.py").write_text("raise SystemExit('the wrong package')")
