@@ -58,10 +58,10 @@ class Learner(ABC):
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         figures = self.learn_once(np.random.default_rng([self.recipe.seed, self.steps]))
-        if not all(np.isfinite(figure) for figure in figures.values()):
+        if not (np.isfinite(list(figures.values())).all() and self._is_finite()):
             raise ValueError(
-                f"training diverged at step {self.steps:,}: the loss is NaN or infinite; "
-                "try a lower learning_rate"
+                f"training diverged at step {self.steps:,}: the loss or a weight is NaN or "
+                "infinite; try a lower learning_rate"
             )
         return figures | {"learning_rate": rate}
 
@@ -87,6 +87,11 @@ class Learner(ABC):
                 field: tensors[f"{field}/{name}"].to(self.device, copy=True)
                 for field in _ADAM_FIELDS
             }
+        if not self._is_finite():
+            raise ValueError("a weight is NaN or infinite")
+
+    def _is_finite(self) -> bool:
+        return all(weights.isfinite().all() for weights in self.trained.parameters())
 
 
 def usable_device(name: str) -> torch.device:

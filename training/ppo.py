@@ -34,8 +34,9 @@ class Players:
         self.rng = np.random.default_rng(seed)
 
     def sample(self, chances: Tensor) -> Tensor:
-        cumulative = chances.cumsum(1)
-        shares = self.network.tensor(1 - self.rng.random((len(chances), 1), np.float32))
+        # A GPU sums in parallel, and its rounding could leave a gap for an illegal action.
+        cumulative = chances.cpu().cumsum(1)
+        shares = torch.from_numpy(1 - self.rng.random((len(chances), 1), np.float32))
         return torch.searchsorted(cumulative, shares * cumulative[:, -1:])[:, 0]
 
     def act(self, batch: Batch, rows: Ints) -> Ints:
@@ -43,7 +44,7 @@ class Players:
         masks = network.tensor(batch.masks[rows].view(np.bool_))
         with torch.no_grad():
             logits = network(network.tensor(batch.observations[rows]), masks)
-            return self.sample(logits.softmax(1)).cpu().numpy()
+            return self.sample(logits.softmax(1)).numpy()
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -64,7 +65,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         chances = self.network(obs, self.network.tensor(action_masks)).softmax(1)
-        actions = self.players.sample(chances)
+        actions = self.players.sample(chances).to(chances.device)
         return actions, self.critic(obs), chances.gather(1, actions[:, None])[:, 0].log()
 
     def evaluate_actions(

@@ -88,7 +88,7 @@ class EvaluationSettings(Section):
     every: Annotated[int, Field(ge=1)] | None = None
     """Steps between evaluations and checkpoints; by default a tenth of the run."""
     against: str = "heuristic"
-    games: Annotated[int, Field(ge=1)] = 2000
+    games: Annotated[int, Field(ge=1, le=10**9)] = 2000
     keep: Annotated[int, Field(ge=2)] = 12
     """How many checkpoints to keep, evenly spread, besides the best."""
 
@@ -109,10 +109,13 @@ class Recipe(Section):
     td: TdSettings = TdSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
 
-    @field_validator("format_version")
+    @model_validator(mode="before")
     @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_format_version("the recipe", version, FORMAT_VERSION)
+    def _is_readable(cls, data: object) -> object:
+        """Before any other check, since a newer file would fail those less clearly."""
+        if isinstance(data, dict):
+            check_format_version("the recipe", data.get("format_version", 1), FORMAT_VERSION)
+        return data
 
     @field_validator("game", mode="before")
     @classmethod

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dicefort import configs
+from dicefort.agents.runs import is_run_folder
 from dicefort.envs.boards import builtin_names
 from dicefort.envs.checks import unknown
 from dicefort.envs.game import Game
@@ -16,6 +17,8 @@ from dicefort.training.recipe import Recipe, game_table
 from dicefort.training.toml_files import read_toml, validate
 
 BUILT_IN = Path(configs.__file__).parent / "recipes"
+RECIPE_FILE = "recipe.toml"
+"""In a run folder."""
 
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -38,6 +41,11 @@ def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) 
                 raise ValueError(f"cannot set {key}: {heading} is not a table")
         section[name] = value
     recipe = validate(Recipe, table, recipe_label(source))
+    if "td" in table and "algorithm" not in table:
+        raise ValueError(
+            f"{recipe_label(source)} has settings for td, but would train with {recipe.algorithm}: "
+            'add algorithm = "td" at the top'
+        )
     for key in changes or {}:
         if (algorithm := key.partition(".")[0]) in {"ppo", "td"} - {recipe.algorithm}:
             raise ValueError(
@@ -88,6 +96,11 @@ def _table_of(source: RecipeSource) -> dict[str, Any]:
     if isinstance(source, str) and source in (*game_names(), *VARIANTS):
         return _table_for(named_game(source))
     path = Path(source)
+    if is_run_folder(path):
+        raise ValueError(
+            f"{path} is a run, not a recipe. To continue it: "
+            f"dicefort train {path / RECIPE_FILE} --out {path} --resume"
+        )
     if path.suffix or len(path.parts) > 1 or path.is_file():
         return _with_boards_beside(read_toml(path), path.parent)
     raise unknown("game or recipe", str(source), {*recipe_names(), *game_names(), *VARIANTS})

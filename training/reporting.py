@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from rich import progress
 from rich.console import Console
-from torch.utils.tensorboard import SummaryWriter
 
 from dicefort.envs.files import write_atomically
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
+from dicefort.training.event_log import EventLog
 from dicefort.training.recipe import Recipe
 
 PLOT_FILE = "strength.png"
@@ -21,7 +21,7 @@ TENSORBOARD = "tensorboard"
 
 
 class Monitor:
-    def __init__(self, recipe: Recipe, bar: progress.Progress, logs: SummaryWriter) -> None:
+    def __init__(self, recipe: Recipe, bar: progress.Progress, logs: EventLog) -> None:
         self.recipe, self.bar, self.logs = recipe, bar, logs
         self.task = bar.add_task("training", total=recipe.steps)
 
@@ -30,13 +30,11 @@ class Monitor:
 
     def updated(self, steps: int, figures: Mapping[str, float]) -> None:
         self.bar.update(self.task, completed=steps)
-        for name, figure in figures.items():
-            self.logs.add_scalar(f"train/{name}", figure, steps)
+        self.logs.add(steps, {f"train/{name}": figure for name, figure in figures.items()})
 
     def evaluated(self, metrics: Mapping[str, float]) -> None:
-        for name in ("mean_reward", "win_rate", "truncated"):
-            self.logs.add_scalar(f"evaluation/{name}", metrics[name], metrics["steps"])
-        self.logs.flush()
+        logged = ("mean_reward", "win_rate", "truncated")
+        self.logs.add(int(metrics["steps"]), {f"evaluation/{key}": metrics[key] for key in logged})
         self.say(
             f"{metrics['steps']:>12,} steps {metrics['seconds']:6.0f} s   "
             f"against {self.recipe.evaluation.against}: wins {metrics['win_rate']:.1%}, "
@@ -46,7 +44,7 @@ class Monitor:
 
 @contextmanager
 def monitoring(recipe: Recipe, folder: Path, steps: int, quiet: bool) -> Iterator[Monitor]:
-    """`steps` is where the run goes on from: TensorBoard forgets what was logged after it."""
+    """`steps` is where the run goes on from."""
     bar = progress.Progress(
         *progress.Progress.get_default_columns(),
         progress.TextColumn("{task.completed:,.0f} steps"),
@@ -54,8 +52,8 @@ def monitoring(recipe: Recipe, folder: Path, steps: int, quiet: bool) -> Iterato
         transient=True,
         redirect_stdout=False,
     )
-    with bar, SummaryWriter(folder / TENSORBOARD, purge_step=steps + 1) as logs:
-        yield Monitor(recipe, bar, logs)
+    with bar:
+        yield Monitor(recipe, bar, EventLog(folder / TENSORBOARD, steps))
 
 
 def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, float]]) -> None:

@@ -25,9 +25,9 @@ from dicefort.envs.files import write_atomically
 from dicefort.evaluation.reports.tables import csv_text
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
+from dicefort.training.recipes import RECIPE_FILE
 
 RUNS = Path("runs")
-RECIPE_FILE = "recipe.toml"
 RESUME_FILE = "resume.safetensors"
 RESUME_FORMAT_VERSION = 1
 _LOCK_FILE = ".lock"
@@ -108,20 +108,16 @@ class RunWriter:
         self.run = RunFolder(folder)
         for leftover in folder.rglob(".*.partial"):
             leftover.unlink()
+        if self.metrics and self.metrics[-1]["steps"] == learner.steps:
+            self._follow_up_checkpoint()
 
     def checkpoint(self, metrics: Metrics) -> None:
         """Keep the network with its evaluation. The resume file commits both."""
-        network, steps = self.learner.network, self.learner.steps
-        write_checkpoint(network, self.run.checkpoint_at(steps), steps)
-        if not self.metrics:
-            # A best checkpoint with no resume file would pass for a run that was tidied away.
-            self.save_for_resuming()
-        if all(metrics["mean_reward"] >= earlier["mean_reward"] for earlier in self.metrics):
-            write_checkpoint(network, self.run.path / runs.BEST_FILE, steps)
+        steps = self.learner.steps
+        write_checkpoint(self.learner.network, self.run.checkpoint_at(steps), steps)
         self.metrics.append(metrics)
-        write_atomically(self.run.path / runs.METRICS_FILE, csv_text(self.metrics))
         self.save_for_resuming()
-        self._thin_checkpoints()
+        self._follow_up_checkpoint()
 
     def save_for_resuming(self) -> None:
         header = {"format_version": RESUME_FORMAT_VERSION, "metrics": self.metrics}
@@ -129,14 +125,21 @@ class RunWriter:
         write_atomically(self.run.path / RESUME_FILE, content)
 
     def _restore(self, path: Path) -> None:
-        try:
-            with safe_open(path, "pt") as file:
-                header = json.loads(file.metadata()[METADATA_KEY])
-            check_format_version(str(path), header["format_version"], RESUME_FORMAT_VERSION)
+        with _blaming(path), safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()[METADATA_KEY])
+            format_version = header["format_version"]
+        check_format_version(str(path), format_version, RESUME_FORMAT_VERSION)
+        with _blaming(path):
             self.learner.restore(load_file(path))
             self.metrics = header["metrics"]
-        except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
-            raise ValueError(f"{path} is damaged, or not this run's: {error!r}") from None
+
+    def _follow_up_checkpoint(self) -> None:
+        """What follows from the latest checkpoint. Resuming repeats it, in case of a crash."""
+        if self.metrics[-1]["mean_reward"] >= max(row["mean_reward"] for row in self.metrics):
+            best = self.run.path / runs.BEST_FILE
+            write_checkpoint(self.learner.network, best, self.learner.steps)
+        write_atomically(self.run.path / runs.METRICS_FILE, csv_text(self.metrics))
+        self._thin_checkpoints()
 
     def _thin_checkpoints(self) -> None:
         """Drop the checkpoints whose going leaves the smallest gap. The latest stays."""
@@ -145,6 +148,14 @@ class RunWriter:
             steps = [0, *(each for each, _ in saved)]
             gaps = [after - before for before, after in zip(steps, steps[2:], strict=False)]
             saved.pop(gaps.index(min(gaps)))[1].unlink()
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (SafetensorError, KeyError, TypeError, RuntimeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or not this run's: {error!r}") from None
 
 
 def _write_recipe(folder: Path, recipe: Recipe) -> None:

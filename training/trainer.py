@@ -20,8 +20,8 @@ from dicefort.training.recipes import RecipeSource, load_recipe
 from dicefort.training.reporting import Monitor, monitoring, plot_strength
 from dicefort.training.run_writer import Metrics, RunWriter, claimed, latest_folder, new_folder
 
-# Checkpoints are chosen on dice that no report with an ordinary seed uses.
-SELECTION_SEED = 2**40
+# Checkpoints are chosen on dice that neither the suite nor a report with an ordinary seed uses.
+_SELECTION_SEED = 1 << 60
 _CHECKPOINTS_BY_DEFAULT = 10
 _FEWEST_CHECKPOINTS = 3
 _MAY_CHANGE_ON_RESUMING = {"steps", "device", "threads", "evaluation.every", "evaluation.keep"}
@@ -89,7 +89,7 @@ def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor) -> None:
 
 def _measure(learner: Learner, opponent: Agent) -> Metrics:
     """Without luck adjustment, which would read a solver's table."""
-    seed, games = SELECTION_SEED + learner.recipe.seed, learner.recipe.evaluation.games
+    seed, games = _SELECTION_SEED + learner.recipe.seed, learner.recipe.evaluation.games
     reseed(opponent, seed)
     result = evaluate(learner.agent(), learner.game, opponent, games, seed, luck=False)
     return {

@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,12 +31,23 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, newlin
 def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
     (tmp_path / "map.csv").write_text("a,b\nb,c\nc,a\n")
     (tmp_path / "r.toml").write_text(
-        '[game]\nname = "fortify"\nboard = "map.csv"\n[td]\nboards = ["map.csv"]'
+        'algorithm = "td"\n[game]\nname = "fortify"\nboard = "map.csv"\n[td]\nboards = ["map.csv"]'
     )
     recipe = load_recipe(tmp_path / "r.toml")
     (tmp_path / "map.csv").unlink()
     assert recipe.make_game().board.nodes == ("a", "b", "c")
     assert recipe.td.boards == [recipe.game["board"]]
+
+
+def test_settings_for_td_do_not_silently_train_ppo():
+    with pytest.raises(ValueError, match='add algorithm = "td"'):
+        load_recipe({"game": "fortress", "td": {"epochs": 4}})
+    assert load_recipe("fortress", {"algorithm": "ppo"}).algorithm == "ppo"
+
+
+def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
+    with pytest.raises(ValueError, match="upgrade dicefort"):
+        load_recipe({"format_version": 2, **dict.fromkeys("abcdefg", 1)})
 
 
 @pytest.mark.parametrize(
@@ -55,6 +64,7 @@ def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
         (["fortress", "--set", "format_version=9"], "upgrade dicefort"),
         (["fortress", "--set", "network.kind=walk"], "plays Fortify"),
         (["fortress", "--set", "evaluation.against=nobody"], "unknown agent"),
+        (["fortress", "--set", f"evaluation.games={10**13}"], "evaluation.games"),
         (["fortress", "--steps", 0], "steps"),
         (["fortress", "--players", 7], "from 2 to 6"),
         (["fortress", "--teams", 2], "unknown fortress option"),
@@ -69,13 +79,17 @@ def test_bad_input_is_refused_before_a_folder_is_made(cli, tmp_path, monkeypatch
     assert cause in error
 
 
-KEYS = ["game", "game.name", "game.board", "game.num_players", "steps", "ppo", "network.hidden"]
+TABLE = load_recipe("fortify").to_table()
+KEYS = [*TABLE, *(f"{name}.{key}" for name in ("game", "network", "td") for key in TABLE[name])]
 VALUES = ["fortify", "[]", "{}", "[[1]]", "-1", "1e999", "nan", "true", "1979-05-27", "{name=[]}"]
 
 
 @settings(max_examples=200)
-@given(st.dictionaries(st.sampled_from(KEYS), st.sampled_from(VALUES) | st.text(max_size=5)))
-def test_any_settings_give_a_recipe_or_a_clear_error(texts):
-    changes = dict(parse_change(f"{key}={text}") for key, text in texts.items())
-    with contextlib.suppress(ValueError):
-        assert isinstance(load_recipe("fortify", changes).make_game(), dicefort.Game)
+@given(st.sampled_from(KEYS), st.sampled_from(VALUES) | st.text(max_size=5))
+def test_any_setting_gives_a_recipe_or_an_error_that_names_its_place(key, text):
+    try:
+        recipe = load_recipe("fortify", dict([parse_change(f"{key}={text}")]))
+    except ValueError as error:
+        assert str(error).startswith("fortify:") and key.partition(".")[0][:6] in str(error)
+    else:
+        assert isinstance(recipe.make_game(), dicefort.Game)

@@ -1,23 +1,30 @@
+import dataclasses
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tomli_w
 import torch
 from filelock import FileLock
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dicefort
 from dicefort.agents.runs import RunFolder
+from dicefort.envs.tasks import suite_task
+from dicefort.training import trainer
 from dicefort.training.learner import Learner
 from dicefort.training.recipes import load_recipe
+from dicefort.training.suite import scoring
 
 SMALL = {"games": 16, "rollout": 4, "minibatch": 32}
 UPDATE = 64
@@ -83,6 +90,8 @@ def test_nothing_is_overwritten(tmp_path):
     before = run.best.read_bytes()
     with pytest.raises(ValueError, match="never overwritten"):
         dicefort.train(tiny(), run.path, seed=1)
+    with pytest.raises(ValueError, match=r"is a run.*recipe\.toml --out .* --resume"):
+        dicefort.train(run.path, resume=True)
     with pytest.raises(ValueError, match="another seed"):
         dicefort.train(tiny(), run.path, seed=1, resume=True)
     with pytest.raises(ValueError, match="is of fortress"):
@@ -153,6 +162,86 @@ def test_a_full_disk_loses_nothing_already_saved(tmp_path, monkeypatch, writes):
     assert dicefort.load_agent(tmp_path).game.name == "fortress"
     resumed = dicefort.train(tiny(), tmp_path, resume=True)
     assert [row["steps"] for row in resumed.metrics()] == [128, 256, 384]
+
+
+def test_a_disk_that_fills_under_the_logs_is_one_error_that_names_them(tmp_path, monkeypatch):
+    def fill_up(path, *arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        at_update(patch, 4, lambda: patch.setattr(Path, "open", fill_up))
+        with pytest.raises(OSError, match=r"No space left.*tfevents"):
+            dicefort.train(tiny(), tmp_path)
+    dicefort.train(tiny(), tmp_path, resume=True)
+    logs = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    steps = [event.step // UPDATE for event in logs.Scalars("train/value_loss")]
+    assert steps == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.slow
+def test_a_kill_during_any_write_leaves_a_run_that_resumes_to_the_same_end(tmp_path, monkeypatch):
+    recipe, remains = tiny(updates=3), []
+
+    def copy_what_a_kill_would_leave(descriptor):
+        remains.append(shutil.copytree(tmp_path / "whole", tmp_path / str(len(remains))))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", copy_what_a_kill_would_leave)
+        whole = dicefort.train(recipe, tmp_path / "whole")
+    assert len(remains) >= 13
+    for folder in remains:
+        (partial,) = folder.rglob("*.partial")
+        partial.write_bytes(partial.read_bytes()[:50])
+        resumed = dicefort.train(recipe, folder, resume=(folder / "run.json").exists())
+        assert same_weights(resumed, whole)
+        assert resumed.best.read_bytes() == whole.best.read_bytes()
+        assert [row["steps"] for row in resumed.metrics()] == [64, 128, 192]
+
+
+def test_checkpoints_are_not_chosen_on_the_dice_of_the_suites_exam(tmp_path, monkeypatch):
+    seeds = []
+
+    def spy(agent, game, against, games, seed, luck):
+        seeds.append(seed)
+        return dicefort.evaluate(agent, game, against, games, seed, luck)
+
+    monkeypatch.setattr(trainer, "evaluate", spy)
+    monkeypatch.setattr(scoring, "evaluate", spy)
+    run = dicefort.train(tiny(game="fortress-3p", updates=1), tmp_path)
+    scoring.measure(run, dataclasses.replace(suite_task("fortress-3p"), games=3), seed=0)
+    assert len(set(seeds)) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "cause"),
+    [
+        ("weights/policy.0.bias", lambda bias: bias * torch.nan, "not this run's.*NaN"),
+        ("games/0/states", lambda states: states[:3], "not this run's.*shape"),
+    ],
+)
+def test_a_resume_file_that_is_wrong_inside_is_refused(tmp_path, name, spoil, cause):
+    run, path = dicefort.train(tiny("td", updates=1), tmp_path), tmp_path / "resume.safetensors"
+    checkpoint = run.checkpoint_at(UPDATE).read_bytes()
+    with safe_open(path, "pt") as file:
+        metadata = file.metadata()
+    tensors = {key: each.clone() for key, each in load_file(path).items()}
+    save_file(tensors | {name: spoil(tensors[name])}, path, metadata)
+    with pytest.raises(ValueError, match=cause):
+        dicefort.train("fortress", tmp_path, steps=2 * UPDATE, resume=True)
+    assert run.best.read_bytes() == checkpoint
+
+
+def test_a_run_that_diverges_stops_with_its_checkpoints_intact(tmp_path, monkeypatch):
+    step = torch.optim.Adam.step
+
+    def overshoot(optimiser):
+        step(optimiser)
+        optimiser.param_groups[0]["params"][0].data.fill_(torch.inf)
+
+    at_update(monkeypatch, 3, lambda: monkeypatch.setattr(torch.optim.Adam, "step", overshoot))
+    with pytest.raises(ValueError, match="diverged at step 192"):
+        dicefort.train(tiny("td", minibatch=UPDATE), tmp_path)
+    assert dicefort.evaluate(tmp_path, games=2, luck=False).games == 2
 
 
 def test_a_run_can_be_made_longer_and_its_checkpoints_are_thinned(tmp_path):
