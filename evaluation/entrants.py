@@ -36,6 +36,8 @@ def enter(agents: object, game: Game | str | None, checkpoints: int) -> tuple[Ga
             continue
         own_name = load_agent(agent, game).name
         for entrant in _checkpoints_of(Entrant(name or own_name, agent), checkpoints):
+            if entrant.run:
+                load_agent(entrant.agent, game)
             unique, copies = entrant.name, 1
             while unique in entrants:
                 copies += 1

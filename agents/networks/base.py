@@ -68,7 +68,11 @@ def layers(sizes: Sequence[int], activation: Activation) -> nn.Sequential:
 
 
 def to_numpy(tensor: Tensor) -> Doubles:
-    return tensor.cpu().numpy().astype(np.float64)
+    """A network's answer. Finite weights can still overflow, so it is checked."""
+    answer = tensor.cpu().numpy().astype(np.float64)
+    if not np.isfinite(answer).all():
+        raise ValueError("a network gave NaN or infinite values: its weights are far too large")
+    return answer
 
 
 def by_seat(relative: Doubles, viewers: Ints) -> Doubles:

@@ -19,23 +19,9 @@ def span(interval: Sequence[float], form: str) -> str:
     return " to ".join(format(end, form) for end in interval)
 
 
-def game_title(name: str, options: dict[str, Any]) -> str:
-    """A game and its variant, in a few words."""
-    details = []
-    for option, value in options.items():
-        if option == "num_players":
-            details.append(f"{value} players")
-        elif isinstance(value, dict):
-            details.append(f"{option} {value.get('name', 'of its own')}")
-        elif value is True or isinstance(value, list):
-            details.append(option.replace("_", " "))
-        elif value:
-            details.append(f"{option.replace('_', ' ')} {value}")
-    return f"{name} ({', '.join(details)})" if details else name
-
-
 def title(result: Evaluation) -> str:
-    return f"{result.agent} against {result.against} in {game_title(result.game, result.options)}"
+    game = make_game(result.game, **result.options)
+    return f"{result.agent} against {result.against} in {game}"
 
 
 def sections(result: Evaluation) -> list[Table | str]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from dicefort.evaluation.reports.matches import flat, game_title, span
+from dicefort.envs.registry import make_game
+from dicefort.evaluation.reports.matches import flat, span
 from dicefort.evaluation.reports.tables import Table
 from dicefort.evaluation.standings import Rating, Tournament
 
@@ -14,7 +15,7 @@ _POINTS = "+z.0f"
 
 
 def title(result: Tournament) -> str:
-    return f"Tournament in {game_title(result.game, result.options)}"
+    return f"Tournament in {make_game(result.game, **result.options)}"
 
 
 def sections(result: Tournament) -> list[Table | str]:

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -133,6 +134,17 @@ def test_a_full_disk_stops_the_run_and_loses_no_kept_result(monkeypatch):
         run_jobs(jobs, store="kept", workers=0)
     assert [each.reused for each in run_jobs(jobs, store="kept", workers=0)] == [True, False]
     assert len(list(Path("kept").iterdir())) == 2
+
+
+def test_a_kill_while_a_result_is_written_loses_only_that_result(monkeypatch):
+    jobs = [Job("job", lambda number: number, {"number": number}) for number in range(2)]
+    run_jobs(jobs[:1], store="kept", workers=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: shutil.copytree("kept", "killed"))
+        run_jobs(jobs, store="kept", workers=0)
+    assert len(list(Path("killed").iterdir())) == 2
+    outcomes = run_jobs(jobs, store="killed", workers=0)
+    assert [(each.value, each.reused) for each in outcomes] == [(0, True), (1, False)]
 
 
 def test_what_cannot_be_pickled_runs_in_this_process():

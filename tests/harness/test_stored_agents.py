@@ -1,7 +1,9 @@
 import json
+import shutil
 
 import networkx as nx
 import pytest
+import torch
 
 import dicefort
 from dicefort.agents import runs
@@ -38,6 +40,23 @@ def test_a_tournament_rates_a_runs_checkpoints(run, most, steps):
     entered = {each.steps: each.agent for each in result.ratings if each.agent != "random"}
     assert entered == {each: f"{run.path}@{each}" if each else str(run.path) for each in steps}
     assert ("Ratings over training" in standings.page(result)) == bool(most)
+
+
+def test_a_damaged_checkpoint_of_a_run_is_named_before_any_match(run, tmp_path):
+    copy = runs.RunFolder(shutil.copytree(run, tmp_path / "copy"))
+    copy.checkpoint_at(STEPS[0]).write_bytes(b"half")
+    with pytest.raises(ValueError, match=r"step-0+100\.safetensors is not a checkpoint"):
+        dicefort.tournament(copy, games=4, workers=0)
+
+
+@pytest.mark.parametrize("spec", ["{}", "expectimax:depth=1:net={}", "expectimax:depth=2:net={}"])
+def test_finite_weights_that_overflow_are_an_error(run, tmp_path, spec):
+    network = make_network(NetworkShape(hidden=[8]), run.game, values_every_seat=True)
+    for weights in network.parameters():
+        torch.nn.init.constant_(weights, 1e30)
+    write_checkpoint(network, tmp_path / "huge.safetensors", 0)
+    with pytest.raises(ValueError, match="NaN or infinite"):
+        dicefort.evaluate(spec.format(tmp_path / "huge.safetensors"), games=2, luck=False)
 
 
 @pytest.mark.slow

@@ -24,7 +24,10 @@ import os, pathlib, time
 import numpy as np
 from helper import greedy
 
+print("loading")
+
 def train(task, steps, seed, noise=0.0, signals=None):
+    print("learning")
     if signals:
         with open(pathlib.Path(signals, "started"), "a") as log:
             print(task.name, seed, noise, os.getpid(), file=log)
@@ -116,6 +119,7 @@ def test_a_sweep_reports_every_run_and_a_second_call_repeats_none(project, cli):
 
     code, printed, _ = cli("sweep", project / "study.toml")
     assert code == 0 and "Jobs run: 0. Finished earlier: 10." in printed
+    assert "With fewer than 10 seeds" in printed
     assert len(started()) == 8
     assert findings(read_report("sweeps/study")) == findings(report)
 

@@ -46,8 +46,6 @@ def _by_observation(network: Network) -> Callable[[Floats, Masks], Ints]:
     @torch.inference_mode()
     def ppo(observations: Floats, masks: Masks) -> Ints:
         logits = network(network.tensor(observations), network.tensor(masks.view(np.bool_)))
-        if logits.isnan().any():
-            raise ValueError("its network gave NaN scores")
         actions: Ints = np.where(masks, to_numpy(logits), -np.inf).argmax(axis=1)
         return actions
 

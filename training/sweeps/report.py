@@ -16,6 +16,7 @@ from dicefort.training.sweeps.results import MAX_COMPARED, Run, SweepResult
 
 REPORT_FILES = ("report.json", "report.html", "report.md", "summary.csv", "runs.csv", "curves.csv")
 _FAILURES_SHOWN = 50
+_ENOUGH_SEEDS = 10
 
 
 def write_report(result: SweepResult, folder: Path) -> None:
@@ -52,6 +53,8 @@ def _notes(result: SweepResult) -> list[str]:
         "A score of 0 is random play, and 1 is the task's reference. "
         + ("Intervals are 95%, by stratified bootstrap." if seeds > 1 else "Intervals need two.")
     ]
+    if 1 < seeds < _ENOUGH_SEEDS:
+        notes.append(f"With fewer than {_ENOUGH_SEEDS} seeds, the intervals are too narrow.")
     if altered := [task.name for task in result.tasks if not task.is_standard]:
         notes.append(f"Not the suite's own tasks, budgets or games: {', '.join(altered)}.")
     if over := dict.fromkeys(run.algorithm for run in result.runs if run.over_budget):
