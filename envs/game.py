@@ -60,6 +60,7 @@ class Game(ABC):
         self.state_size = state_fields + words_for(num_actions)
         self.scratch_size = scratch_size
         header = [num_players, self.num_sides, state_fields, words_for(num_actions)]
+        header += [num_actions, observation_size]
         self.config: Ints = np.array([*header, *config_fields], np.int64)
 
     # What a game defines.

@@ -14,18 +14,37 @@ from dicefort.envs.engine.batch_rules import (
     batch_rules,
     is_refused,
 )
+from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
 from dicefort.envs.engine.crew import crew_kernel
 from dicefort.envs.engine.dice import branch
-from dicefort.envs.engine.rules import Rules
-from dicefort.envs.engine.stepping import STREAM_KEY, random_action
+from dicefort.envs.engine.rules import (
+    ACTIONS,
+    LEGAL_AT,
+    LEGAL_WORDS,
+    OBSERVATION_SIZE,
+    PLAYERS,
+    Rules,
+)
+from dicefort.envs.engine.stepping import CLOCK_SIZE, STREAM_KEY, random_action
 
 
 @rule
-def _game_at(batch: BatchArrays, entry: int) -> int:
-    """With `max`, the compiler knows that the index is not negative, and stops testing for that."""
-    game: int = max(batch.rows[entry], 0)
-    return game
+def _fits(batch: BatchArrays, facts: Ints) -> bool:
+    """Past this test, the compiler takes the facts as constants, and the widths that follow."""
+    config = batch.config
+    for fact in range(len(facts)):
+        if config[facts[fact, 0]] != facts[fact, 1]:
+            return False
+    state_size = config[LEGAL_AT] + config[LEGAL_WORDS]
+    return (
+        batch.states.shape[1] == state_size
+        and batch.final_states.shape[1] == state_size
+        and batch.clocks.shape[1] == CLOCK_SIZE
+        and batch.observations.shape[1] == config[OBSERVATION_SIZE]
+        and batch.masks.shape[1] == config[ACTIONS]
+        and batch.rewards.shape[1] == config[PLAYERS]
+    )
 
 
 @functools.cache
@@ -42,25 +61,23 @@ def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[.
         job: int, detail: int, first: int, last: int, scratch: Ints, batch: BatchArrays
     ) -> int:
         config, states, actions = batch.config, batch.states, batch.actions
-        for fact in range(len(facts)):
-            if config[facts[fact, 0]] != facts[fact, 1]:
-                raise ValueError("this kernel was compiled for another config")
-        entries = range(max(first, 0), last)  # As in `_game_at`.
+        if not _fits(batch, facts):
+            raise ValueError("this kernel was compiled for another config")
+        entries = range(unsigned(first), unsigned(last))
         refused = 0
         if job == PICK:
             for game in entries:
                 actions[game] = random_action(config, states[game], batch.clocks[game], detail)
         elif job == CHECK:
             for entry in entries:
-                refused += is_refused(
-                    config, states[_game_at(batch, entry)], detail, actions[entry]
-                )
+                state = states[unsigned(batch.rows[entry])]
+                refused += is_refused(config, state, detail, actions[entry])
         else:
-            if job != SHOW:
-                for entry in entries:
-                    advance(job, detail, batch, entry, _game_at(batch, entry), scratch)
             for entry in entries:
-                show(batch, _game_at(batch, entry))
+                game = unsigned(batch.rows[entry])
+                if job != SHOW:
+                    advance(job, detail, batch, entry, game, scratch)
+                show(batch, game)
         return refused
 
     return crew_kernel(work)

@@ -6,7 +6,8 @@ from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.instructions import count_bits as count_bits
 from dicefort.envs.engine.instructions import lowest_bit as lowest_bit
-from dicefort.envs.engine.instructions import spread_byte
+from dicefort.envs.engine.instructions import nth_bit as nth_bit
+from dicefort.envs.engine.instructions import spread_8_bits, spread_32_bits
 from dicefort.envs.engine.instructions import without_lowest_bit as without_lowest_bit
 
 WORD_BITS = 64
@@ -20,13 +21,9 @@ def words_for(members: int) -> int:
 
 
 @rule
-def nth_bit(word: int, rank: int) -> int:
-    """The set bit that has `rank` lower ones, by a binary search with no branch to mispredict."""
-    bit = 0
-    for halvings in range(1, _WORD_SHIFT + 1):
-        stride = WORD_BITS >> halvings
-        bit += stride * (count_bits(word << (WORD_BITS - stride - bit)) <= rank)
-    return bit
+def unsigned(index: int) -> int:
+    """Numba tests every signed index for counting from the end. This spares the test."""
+    return np.uint64(index)  # type: ignore[return-value]
 
 
 @rule
@@ -46,20 +43,26 @@ def spread_bit(word: int, member: int) -> int:
 
 
 @rule
+def _bits_from(words: Ints, at: int, member: int) -> int:
+    """The member's bit, followed by the rest of its word."""
+    word: int = words[unsigned(at + word_of(member))]
+    return word >> (member & _BIT_IN_WORD)
+
+
+@rule
 def has_bit(words: Ints, at: int, member: int) -> int:
     """1 if `member` is in the set, else 0."""
-    word: int = words[at + word_of(member)]
-    return (word >> (member & _BIT_IN_WORD)) & 1
+    return _bits_from(words, at, member) & 1
 
 
 @rule
 def add_bit(words: Ints, at: int, member: int) -> None:
-    words[at + word_of(member)] |= bit_of(member)
+    words[unsigned(at + word_of(member))] |= bit_of(member)
 
 
 @rule
 def remove_bit(words: Ints, at: int, member: int) -> None:
-    words[at + word_of(member)] &= ~bit_of(member)
+    words[unsigned(at + word_of(member))] &= ~bit_of(member)
 
 
 @rule
@@ -74,8 +77,10 @@ def add_bits(words: Ints, at: int, first: int, bits: int) -> None:
 @rule
 def write_flags(words: Ints, at: int, out: np.ndarray) -> None:
     """Write 1 to `out[member]` for each member of a set, and 0 to the rest of `out`."""
-    for byte in range(len(out) >> 3):
-        spread_byte(words[at + (byte >> 3)] >> (8 * (byte & 7)), out, 8 * byte)
+    for first in range(0, len(out) & ~31, 32):
+        spread_32_bits(_bits_from(words, at, first), out, first)
+    for first in range(len(out) & ~31, len(out) & ~7, 8):
+        spread_8_bits(_bits_from(words, at, first), out, first)
     for member in range(len(out) & ~7, len(out)):
         out[member] = has_bit(words, at, member)
 
@@ -97,4 +102,4 @@ def nth_member(words: Ints, at: int, length: int, rank: int) -> int:
         counted += members
         index += counted <= rank
         skipped += members * (counted <= rank)
-    return index * WORD_BITS + nth_bit(words[at + index], rank - skipped)
+    return index * WORD_BITS + nth_bit(words[unsigned(at + index)], rank - skipped)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from dicefort.envs.engine import lowering
@@ -41,7 +42,7 @@ def routine(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, without the GIL, and keep the result on disk."""
     _name_uniquely(function)
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # No folder is writable: each process compiles for itself.
@@ -125,7 +126,9 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            loaded = super().load_overload(signature, context)
+            # Numba's own method first imports its whole compiler, for a third of a second.
+            rtsys.initialize(context)
+            loaded = self._load_overload(signature, context)
         except Exception:  # A damaged file can raise anything while it is unpickled.
             loaded = None
             with suppress(OSError):

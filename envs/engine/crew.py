@@ -85,6 +85,11 @@ def crew_kernel(work: Work) -> Callable[..., int]:
     """The kernel that a `Crew` runs. `work` is a `routine`, and its tallies are not negative."""
 
     @rule
+    def do_all(job: int, detail: int, items: int, scratch: Ints, arrays: Any) -> int:
+        """Called from a kernel as well as from a rule, `work` would be compiled twice."""
+        return work(job, detail, 0, items, scratch, arrays)
+
+    @rule
     def do_pieces(member: int, board: Ints, scratch: Ints, arrays: Any) -> None:
         pieces = tally = 0
         first = _claim(board, member)
@@ -109,7 +114,7 @@ def crew_kernel(work: Work) -> Callable[..., int]:
         arrays: Any,
     ) -> int:
         if members == 1:
-            return work(job, detail, 0, items, scratch, arrays)
+            return do_all(job, detail, items, scratch, arrays)
         if member == _CALLER:
             _post(board, job, detail, items, members)
             do_pieces(member, board, scratch, arrays)

@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, overload
 
 _INLINED = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
@@ -28,15 +29,50 @@ def without_lowest_bit(word: int) -> int:
     return 0 if count_bits(word) == 1 else word & (word - 1)
 
 
-def spread_byte(word: int, out: np.ndarray, first: int) -> None:
-    """Write the lowest eight bits of `word`, as 0 or 1, to `out` from `first` on."""
-    for bit in range(8):
-        out[first + bit] = (word >> bit) & 1
+def nth_bit(word: int, rank: int) -> int:
+    """The set bit that has `rank` lower ones, by a binary search with no branch to mispredict."""
+    bit = 0
+    for halvings in range(1, 7):
+        stride = 64 >> halvings
+        bit += stride * (count_bits(word << (64 - stride - bit)) <= rank)
+    return bit
 
 
 def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     fields = context.make_array(array_type)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, array_type, fields, [index])
+
+
+def _spreader(count: int) -> Callable[[int, np.ndarray, int], None]:
+    def spread(word: int, out: np.ndarray, first: int) -> None:
+        """Write the lowest `count` bits of `word`, as 0 or 1, to `out` from `first` on."""
+        for bit in range(count):
+            out[first + bit] = (word >> bit) & 1
+
+    def typed_store(typing: Any, word: Any, out: Any, first: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            lowest = builder.trunc(arguments[0], ir.IntType(count))
+            bits = builder.bitcast(lowest, ir.VectorType(ir.IntType(1), count))
+            vector = ir.VectorType(context.get_data_type(out.dtype), count)
+            widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+            address = address_of(context, builder, out, *arguments[1:])
+            pointer = builder.bitcast(address, vector.as_pointer())
+            builder.store(widen(bits, vector), pointer, align=1)
+
+        return types.none(types.int64, out, types.intp), emit
+
+    def compile_spread(word: Any, out: Any, first: Any) -> Any:
+        if out.layout != "C" or config.BOUNDSCHECK:
+            return spread
+        return lambda word, out, first: vector_store(word, out, first)
+
+    vector_store = intrinsic(typed_store)
+    overload(spread, **_INLINED)(compile_spread)
+    return spread
+
+
+spread_8_bits = _spreader(8)
+spread_32_bits = _spreader(32)
 
 
 def _compile_as(function: Callable[[int], int], emit: Callable[[Any, Any], Any]) -> None:
@@ -47,29 +83,27 @@ def _compile_as(function: Callable[[int], int], emit: Callable[[Any, Any], Any])
     overload(function, **_INLINED)(lambda word: lambda word: instruction(word))
 
 
-def _typed_vector_store(typing: Any, word: Any, out: Any, first: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        bits = builder.bitcast(builder.trunc(arguments[0], ir.IntType(8)), _eight(ir.IntType(1)))
-        vector = _eight(context.get_data_type(out.dtype))
-        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
-        address = address_of(context, builder, out, *arguments[1:])
-        builder.store(widen(bits, vector), builder.bitcast(address, vector.as_pointer()), align=1)
+def _typed_deposit(typing: Any, bits: Any, places: Any) -> Any:
+    """x86's PDEP: move the lowest of `bits`, in order, to where `places` has its set bits."""
 
-    return types.none(types.int64, out, types.intp), emit
+    def emit(context: Any, builder: Any, signature: Any, words: Any) -> Any:
+        kind = ir.FunctionType(words[0].type, [word.type for word in words])
+        deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+        return builder.call(deposit, words)
 
-
-def _eight(element: Any) -> Any:
-    return ir.VectorType(element, 8)
+    return types.int64(types.int64, types.int64), emit
 
 
-def _compile_spread_byte(word: Any, out: Any, first: Any) -> Any:
-    if out.layout != "C" or config.BOUNDSCHECK:
-        return spread_byte
-    return lambda word, out, first: _vector_store(word, out, first)
+def _compile_nth_bit_for_the_cpu(word: Any, rank: Any) -> Any:
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if "+bmi2" not in features.split(","):
+        return nth_bit
+    return lambda word, rank: lowest_bit(_deposit(1 << rank, word))
 
 
-_vector_store = intrinsic(_typed_vector_store)
-overload(spread_byte, **_INLINED)(_compile_spread_byte)
+_deposit = intrinsic(_typed_deposit)
+overload(nth_bit, **_INLINED)(lambda word, rank: nth_bit)
+overload(nth_bit, target="cpu", **_INLINED)(_compile_nth_bit_for_the_cpu)
 _compile_as(count_bits, lambda builder, word: builder.ctpop(word))
 _compile_as(lowest_bit, lambda builder, word: builder.cttz(word, cgutils.false_bit))
 _compile_as(

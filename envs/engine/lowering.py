@@ -35,14 +35,42 @@ class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
             _keep_loops_short(function)
         super().add_ir_module(module)
 
+    def _optimize_final_module(self) -> None:
+        """One round of passes: Numba's first is for reference counts, and rules have none."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+    def _finalize_specific(self) -> None:
+        """Make no machine code: a rule runs only inside kernels, which take a copy of it."""
+        self._finalized = True
+        self._get_module_for_linking()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_specific()
+
+
+class _RoutineLibrary(_RuleLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
 
 class RuleCompiler(Compiler):  # type: ignore[misc]
+    library = _RuleLibrary
+
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _RuleLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.no_cpython_wrapper = self.state.flags.no_cfunc_wrapper = True
+        self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 
 class RoutineCompiler(RuleCompiler):
+    library = _RoutineLibrary
+
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.noalias = True
+        self.state.flags.forceinline = False  # Else it follows the calling rule.
         return super().compile_extra(function)

@@ -20,7 +20,9 @@ PLAYERS = 0
 SIDES = 1  # Seat `i` is on side `i % sides`.
 LEGAL_AT = 2  # Where a state's set of legal actions begins.
 LEGAL_WORDS = 3
-CONFIG_HEADER = 4
+ACTIONS = 4
+OBSERVATION_SIZE = 5
+CONFIG_HEADER = 6
 
 # Fields of every state.
 MOVER = 0  # NOBODY once the game is over.

@@ -1,8 +1,7 @@
 """Where Fortify keeps things in its config, its state and its action numbers."""
 
-import numpy as np
-
 from dicefort.envs.arrays import Ints
+from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import CONFIG_HEADER, PLAYERS, SIDES, STATE_HEADER
 
@@ -49,7 +48,7 @@ def neighbour_word(config: Ints, node: int, word: int) -> int:
     """One word of the set of the node's neighbours. The sets follow the lists, word by word."""
     nodes = config[NODES]
     at = config[NEIGHBOUR_STARTS + nodes] + word * nodes + node
-    neighbours: int = config[np.uint64(at)]  # Unsigned, to skip the test for a negative index.
+    neighbours: int = config[unsigned(at)]
     return neighbours
 
 

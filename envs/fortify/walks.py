@@ -16,6 +16,7 @@ from dicefort.envs.engine.bits import (
     lowest_bit,
     nth_bit,
     spread_bit,
+    unsigned,
     without_lowest_bit,
     word_of,
 )
@@ -56,7 +57,7 @@ def _record_at(word: int) -> int:
 def _exits_at(config: Ints, scratch: Ints, node: int, word: int) -> int:
     """Where that word of the node's exits is kept, until two more lines have been walked."""
     pair: int = _record_at(config[NODE_WORDS]) + 2 * (word * config[NODES] + node)
-    return pair + int(scratch[_LINES]) % 2
+    return unsigned(pair + (scratch[_LINES] & 1))
 
 
 def scratch_size(nodes: int, words: int) -> int:
@@ -66,7 +67,7 @@ def scratch_size(nodes: int, words: int) -> int:
 @rule
 def _holds(scratch: Ints, nodes: int, node: int) -> int:
     """All ones if `node` is in that set of the records, else 0."""
-    word: int = scratch[_record_at(word_of(node)) + nodes]
+    word: int = scratch[unsigned(_record_at(word_of(node)) + nodes)]
     return spread_bit(word, node)
 
 

@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.checks import true_or_false, whole_number
 from dicefort.envs.engine.rules import (
+    ACTIONS,
     DIE,
     FACES,
     LEGAL_AT,
     LEGAL_WORDS,
     MOVER,
+    OBSERVATION_SIZE,
     OUT,
     PLAYERS,
     right_of,
@@ -41,7 +43,14 @@ MAX_STAKE_UNIT = 10**9
 class Fortress(Game):
     name = "fortress"
     rules = RULES
-    usual_config: ClassVar = {PLAYERS: 2, LOADED: 0, LEGAL_AT: seats_end(2), LEGAL_WORDS: 2}
+    usual_config: ClassVar = {
+        PLAYERS: 2,
+        LOADED: 0,
+        LEGAL_AT: seats_end(2),
+        LEGAL_WORDS: 2,
+        ACTIONS: NUM_ACTIONS,
+        OBSERVATION_SIZE: 2 * SEAT_SIZE,
+    }
 
     def __init__(
         self,

@@ -15,6 +15,7 @@ THRESHOLDS = CONFIG_HEADER + 3  # With loaded dice: each player's cumulative cha
 
 # State: four fields a seat, then what `loaded` tracks.
 _SEAT_FIELDS = 4
+_SEAT_BITS = 7  # Masking a seat shows the compiler that its indices cannot be negative.
 
 # Actions.
 WALL = 0
@@ -25,7 +26,7 @@ NUM_ACTIONS = FACES * ACTIONS_PER_MONSTER
 
 @rule
 def wall_at(seat: int) -> int:
-    return STATE_HEADER + _SEAT_FIELDS * seat
+    return STATE_HEADER + _SEAT_FIELDS * (seat & _SEAT_BITS)
 
 
 @rule

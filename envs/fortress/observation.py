@@ -1,11 +1,10 @@
 """What a Fortress player sees (version 0): one block a seat, from the observer to the right."""
 
 from dicefort.envs.arrays import Floats, Ints
-from dicefort.envs.engine.bits import lowest_bit, without_lowest_bit
 from dicefort.envs.engine.compile import rule
+from dicefort.envs.engine.instructions import spread_8_bits, spread_32_bits
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, right_of
 from dicefort.envs.fortress.layout import (
-    DICE_EACH,
     HIGHEST_WALL,
     STAKE_UNIT,
     WALL_DICE,
@@ -22,18 +21,15 @@ MONSTER_ENTRIES = HAND_SIZE
 IS_MOVER = 2 * HAND_SIZE
 STAKE = IS_MOVER + 1  # As a share of the highest stake.
 SEAT_SIZE = STAKE + 1
+_LAST_EIGHT = 2 * HAND_SIZE - 8
 
 
 @rule
 def _write_dice(wall: int, monsters: int, block: Floats) -> None:
-    """Six writes however many dice are left, as a count that varies would be mispredicted.
-
-    The spare ones fall on IS_MOVER, which is written afterwards.
-    """
+    """The hands' bits are the entries. Two writes that overlap cover them all."""
     entries = (wall << WALL_ENTRIES) | (monsters << MONSTER_ENTRIES)
-    for _ in range(DICE_EACH):
-        block[lowest_bit(entries | (1 << IS_MOVER))] = 1
-        entries = without_lowest_bit(entries)
+    spread_32_bits(entries, block, 0)
+    spread_8_bits(entries >> _LAST_EIGHT, block, _LAST_EIGHT)
 
 
 @rule

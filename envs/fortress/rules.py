@@ -164,12 +164,13 @@ def retire_monster(config: Ints, state: Ints, seat: int, face: int, key: int) ->
 
 @rule
 def next_roller(config: Ints, state: Ints) -> int:
-    """The first seat from the mover on with a die in the air, or NOBODY."""
-    seat, roller = state[MOVER], NOBODY
-    for _ in range(config[PLAYERS]):  # Backwards and in full: stopping early is mispredicted.
-        seat = left_of(config, seat)
-        roller += (seat - roller) * (state[in_air_at(seat)] != 0)
-    return roller
+    """The first seat from the mover on with a die in the air."""
+    seat: int = state[MOVER]
+    for _ in range(config[PLAYERS] - 1):
+        if state[in_air_at(seat)]:
+            break
+        seat = right_of(config, seat)
+    return seat
 
 
 @rule
