@@ -18,6 +18,7 @@ from dicefort.agents.solvers.fortress.fronts import (
     hands_of,
     wall_attacks,
 )
+from dicefort.agents.solvers.fortress.long_fights import Lane, skip_ahead
 from dicefort.agents.solvers.policies import STATES_AT_ONCE, Players, Policy
 from dicefort.agents.solvers.progress import Report, silently
 from dicefort.envs.arrays import Doubles, Ints
@@ -29,7 +30,8 @@ from dicefort.envs.fortress.layout import HIGHEST_WALL, WALL_DICE
 _LANES = 32
 _SETTLED = 1e-12
 _SWEEPS_PER_CHECK = 4
-_MOST_SWEEPS = 20_000
+_SWEEPS_PER_SKIP = 400
+_MOST_SWEEPS = 50_000
 _WORST = -1.0
 
 
@@ -139,6 +141,10 @@ class _Side:
                 graph.starts, graph.replies, self.chances, exits, enemy.values, self.values
             )
 
+    def lane(self, index: int) -> Lane:
+        chances = None if self.chances is None else self.chances[:, index]
+        return Lane(self.fights, self.values[:, index], self.exits[:, index], chances)
+
 
 def _start_from_below(responder: _Side, follower: _Side) -> None:
     """Start at 0 where the responder can keep the fights going for ever, elsewhere at the worst.
@@ -158,16 +164,22 @@ def _start_from_below(responder: _Side, follower: _Side) -> None:
 
 
 def _settle(first: _Side, second: _Side) -> None:
-    for _ in range(_MOST_SWEEPS // _SWEEPS_PER_CHECK):
-        before = second.decisions.copy()
+    # If both sides choose, holding their moves fixed could take values past the truth.
+    may_skip = first.chances is not None or second.chances is not None
+    for sweeps in range(_SWEEPS_PER_CHECK, _MOST_SWEEPS + 1, _SWEEPS_PER_CHECK):
+        change = second.decisions.copy()
         for _ in range(_SWEEPS_PER_CHECK):
             first.sweep(second)
             second.sweep(first)
-        before -= second.decisions
-        if max(before.max(), -before.min()) < _SETTLED:
+        change -= second.decisions
+        if (largest := np.abs(change, out=change).max()) < _SETTLED:
             return
+        if may_skip and not sweeps % _SWEEPS_PER_SKIP:
+            slowest = int(change.max(axis=0).argmax())
+            skip_ahead(first.lane(slowest), second.lane(slowest))
     warnings.warn(
-        f"some games last so long that their values still move after {_MOST_SWEEPS:,} rounds",
+        f"the result is not exact: some fights last so long that their values still move by "
+        f"{largest / _SWEEPS_PER_CHECK:.0e} a sweep after {_MOST_SWEEPS:,} sweeps",
         stacklevel=1,
     )
 
