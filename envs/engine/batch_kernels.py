@@ -37,7 +37,7 @@ def _fits(batch: BatchArrays, facts: Ints) -> bool:
         if config[facts[fact, 0]] != facts[fact, 1]:
             return False
     state_size = config[LEGAL_AT] + config[LEGAL_WORDS]
-    return (
+    widths_fit: bool = (
         batch.states.shape[1] == state_size
         and batch.final_states.shape[1] == state_size
         and batch.clocks.shape[1] == CLOCK_SIZE
@@ -45,6 +45,7 @@ def _fits(batch: BatchArrays, facts: Ints) -> bool:
         and batch.masks.shape[1] == config[ACTIONS]
         and batch.rewards.shape[1] == config[PLAYERS]
     )
+    return widths_fit
 
 
 @functools.cache

@@ -52,6 +52,7 @@ class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 class _RoutineLibrary(_RuleLibrary):
     def add_ir_module(self, module: Any) -> None:
+        """LLVM would copy a routine into each of its callers, and compile every copy."""
         for function in module.functions:
             if not function.is_declaration and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
