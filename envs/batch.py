@@ -69,13 +69,24 @@ class Batch(BatchBase):
             terminated=np.zeros(size, np.bool_),
             truncated=np.zeros(size, np.bool_),
         )
-        usual = tuple(game.usual_config.items())
-        self._known = usual if all(game.config[field] == value for field, value in usual) else ()
-        self._crew = Crew(self.threads, game.scratch_size)
+        self._crew = self._new_crew()
         self._all_rows: Ints = np.arange(size, dtype=np.int64)
         self._selected = self._all_rows
         self._last_step = (self._all_rows[:0], np.zeros(0, np.bool_))
         self.begin(self._all_rows)
+
+    def _new_crew(self) -> Crew:
+        game = self.game
+        usual = tuple(game.usual_config.items())
+        known = usual if all(game.config[field] == value for field, value in usual) else ()
+        return Crew(batch_kernel(game.rules, known), self._arrays, self.threads, game.scratch_size)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_crew"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._crew = self._new_crew()
 
     @property
     def observations(self) -> Floats:
@@ -121,7 +132,7 @@ class Batch(BatchBase):
             count = len(chosen)
             arrays.actions[:count] = integers("actions", actions, count)
             self._check_actions(chosen)
-            self._run(STEP if self.restart else STEP_AND_WAIT, count, self.max_turns)
+            self._crew.run(STEP if self.restart else STEP_AND_WAIT, self.max_turns, count)
             terminated, truncated = arrays.terminated[:count], arrays.truncated[:count]
             self._last_step = (chosen, terminated | truncated)
             self._random_attempts = 0
@@ -147,7 +158,7 @@ class Batch(BatchBase):
     def random_actions(self) -> Ints:
         """A uniformly chosen legal action for each game. The dice are not disturbed."""
         with self._crew.lock:
-            self._run(PICK, self.size, self._random_attempts)
+            self._crew.run(PICK, self._random_attempts, self.size)
             self._random_attempts += 1
             return self._arrays.actions.copy()
 
@@ -162,18 +173,14 @@ class Batch(BatchBase):
             chosen = self._select(rows)
             if start is not None and len(start) not in (1, len(chosen)):
                 raise ValueError(f"{len(chosen)} games cannot begin from {len(start)} states")
-            self._run(BEGIN, len(chosen))
+            self._crew.run(BEGIN, 0, len(chosen))
             if start is not None:
                 self.states[chosen] = start
                 self.to_move[chosen] = self.states[chosen, MOVER]
-                self._run(SHOW, len(chosen))
+                self._crew.run(SHOW, 0, len(chosen))
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
         return self.states[row], self._arrays.clocks[row]
-
-    def _run(self, job: int, count: int, detail: int = 0) -> int:
-        serve = batch_kernel(self.game.rules, self._known)
-        return self._crew.run(serve, job, detail, count, self._arrays)
 
     def _select(self, rows: ArrayLike | None) -> Ints:
         """Make `rows` (default: all) the games that the next jobs are about."""
@@ -195,7 +202,7 @@ class Batch(BatchBase):
         game = self.game
         if not self.restart and (waiting := rows[self.to_move[rows] == NOBODY]).size:
             raise IllegalActionError(f"game {waiting[0]} has ended, so no action is legal")
-        if self._run(CHECK, len(rows), game.num_actions) == 0:
+        if self._crew.run(CHECK, game.num_actions, len(rows)) == 0:
             return
         actions = self._arrays.actions[: len(rows)]
         self.forfeits[self._refuse(rows, self.states[rows], actions)] += 1

@@ -66,15 +66,6 @@ def remove_bit(words: Ints, at: int, member: int) -> None:
 
 
 @rule
-def add_bits(words: Ints, at: int, first: int, bits: int) -> None:
-    """Add `first + i` for every bit `i` of the non-negative number `bits`."""
-    word, shift = at + word_of(first), first & _BIT_IN_WORD
-    words[word] |= np.int64(bits) << shift
-    overflow = (bits >> 1) >> (_BIT_IN_WORD - shift)
-    words[word + (overflow != 0)] |= overflow
-
-
-@rule
 def write_flags(words: Ints, at: int, out: np.ndarray) -> None:
     """Write 1 to `out[member]` for each member of a set, and 0 to the rest of `out`."""
     for first in range(0, len(out) & ~31, 32):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -48,6 +49,13 @@ def kernel(function: Function) -> Function:
     except RuntimeError:  # No folder is writable: each process compiles for itself.
         compiled._cache = _NoCache()
     return cast(Function, compiled)
+
+
+def compiled_for(function: Function, *arguments: Any) -> Function:
+    """A kernel for exactly these arguments' types, which it does not stop to check at each call."""
+    if not isinstance(function, Dispatcher):  # NUMBA_DISABLE_JIT is set.
+        return function
+    return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))
 
 
 def _name_uniquely(function: Callable[..., Any]) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.atomics import exchange, fetch_add, load
-from dicefort.envs.engine.compile import kernel, rule
+from dicefort.envs.engine.compile import compiled_for, kernel, rule
 from dicefort.envs.engine.pacing import Pacer
 from dicefort.envs.engine.threads import helper_pool, usable_cores
 
@@ -127,31 +127,38 @@ def crew_kernel(work: Work) -> Callable[..., int]:
 
 
 class Crew:
-    """Up to `threads` threads, the caller's included, for the jobs on one set of arrays."""
+    """Up to `threads` threads, the caller's included, that run `serve` on one set of arrays."""
 
-    def __init__(self, threads: int, scratch_size: int) -> None:
+    def __init__(
+        self, serve: Callable[..., int], arrays: Any, threads: int, scratch_size: int
+    ) -> None:
         self.threads = min(threads, usable_cores())
         self.lock = threading.RLock()
         """Held around jobs that belong together, since there is one board and one scratch."""
+        self._arrays = arrays
         self._scratch_size = scratch_size
-        self._scratch = self._new_scratch()
         self._board = np.zeros(_pieces_left_at(self.threads), np.int64)
-        self._helpers: dict[tuple[int, int], Future[int]] = {}
+        self._as_caller = self._as_member(_CALLER)
+        self._serve = compiled_for(serve, 0, 0, 0, 1, *self._as_caller)
+        self._process = os.getpid()
+        self._helpers: dict[int, Future[int]] = {}
+        self._present: set[int] = set()
         self._pacer = Pacer()
 
-    def run(self, serve: Callable[..., int], job: int, detail: int, items: int, arrays: Any) -> int:
+    def run(self, job: int, detail: int, items: int) -> int:
         """Do a job for every item, and return the sum of the tallies."""
-        board, members = self._board, min(self.threads, items // ITEMS_WORTH_A_THREAD)
-        if members < 2 or not getattr(serve, "overloads", None):  # No helper may be left compiling.
-            return serve(job, detail, items, 1, _CALLER, board, self._scratch, arrays)
+        members = min(self.threads, items // ITEMS_WORTH_A_THREAD)
+        if members < 2:
+            return self._serve(job, detail, items, 1, *self._as_caller)
         began = time.perf_counter()
         if not self._pacer.should_share(job, began):
-            tally = serve(job, detail, items, 1, _CALLER, board, self._scratch, arrays)
+            tally = self._serve(job, detail, items, 1, *self._as_caller)
             self._pacer.note_alone(job, items, began, time.perf_counter())
             return tally
         try:
-            self._summon(serve, members, arrays)
-            tally = serve(job, detail, items, members, _CALLER, board, self._scratch, arrays)
+            if len(self._present) < members - 1 or self._process != os.getpid():
+                self._summon(members)
+            tally = self._serve(job, detail, items, members, *self._as_caller)
         except BaseException:
             self._dismiss()  # No helper may still be writing when the caller moves on.
             raise
@@ -160,20 +167,24 @@ class Crew:
         self._pacer.note_shared(job, items, began, time.perf_counter())
         return tally
 
-    def _summon(self, serve: Callable[..., int], members: int, arrays: Any) -> None:
-        process = os.getpid()  # A forked child has none of its parent's helpers.
+    def _summon(self, members: int) -> None:
+        if self._process != os.getpid():  # A forked child has none of its parent's helpers.
+            self._process, self._helpers, self._present = os.getpid(), {}, set()
         for member in range(1, members):
-            helper = self._helpers.get((process, member))
-            if helper is None or helper.done():
+            if member not in self._present:
                 with suppress(RuntimeError):  # No thread can start, as when Python is exiting.
-                    self._helpers[process, member] = helper_pool(process).submit(
-                        serve, 0, 0, 0, members, member, self._board, self._new_scratch(), arrays
-                    )
+                    self._start_helper(member, members)
+
+    def _start_helper(self, member: int, members: int) -> None:
+        pool, present = helper_pool(self._process), self._present
+        helper = pool.submit(self._serve, 0, 0, 0, members, *self._as_member(member))
+        self._helpers[member] = helper
+        present.add(member)
+        helper.add_done_callback(lambda _: present.discard(member))
 
     def _dismiss(self) -> int:
         """Sleep until every helper has left, and return the last job's tally."""
-        helpers = [each for (pid, _), each in self._helpers.items() if pid == os.getpid()]
-        started = [helper for helper in helpers if not helper.cancel()]
+        started = [helper for helper in self._helpers.values() if not helper.cancel()]
         wait(started)
         tally = int(self._board[_TALLY])
         self._board.fill(0)
@@ -182,9 +193,7 @@ class Crew:
             helper.result()  # Raises what a rule raised there.
         return tally
 
-    def _new_scratch(self) -> Ints:
-        # Padded, so that two threads' memory never shares a cache line.
-        return np.zeros(self._scratch_size + 2 * _LINE, np.int64)[_LINE:-_LINE]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Crew, (self.threads, self._scratch_size)
+    def _as_member(self, member: int) -> tuple[int, Ints, Ints, Any]:
+        """The last of `serve`'s arguments. Padding keeps scratches from sharing a cache line."""
+        scratch = np.zeros(self._scratch_size + 2 * _LINE, np.int64)[_LINE:-_LINE]
+        return member, self._board, scratch, self._arrays

@@ -25,6 +25,10 @@ def lowest_bit(word: int) -> int:
     return count_bits(~int(word) & (int(word) - 1))
 
 
+def leading_zeros(word: int) -> int:
+    return 64 - (int(word) % 2**64).bit_length()
+
+
 def without_lowest_bit(word: int) -> int:
     return 0 if count_bits(word) == 1 else word & (word - 1)
 
@@ -106,6 +110,7 @@ overload(nth_bit, **_INLINED)(lambda word, rank: nth_bit)
 overload(nth_bit, target="cpu", **_INLINED)(_compile_nth_bit_for_the_cpu)
 _compile_as(count_bits, lambda builder, word: builder.ctpop(word))
 _compile_as(lowest_bit, lambda builder, word: builder.cttz(word, cgutils.false_bit))
+_compile_as(leading_zeros, lambda builder, word: builder.ctlz(word, cgutils.false_bit))
 _compile_as(
     without_lowest_bit, lambda builder, word: builder.and_(word, builder.sub(word, word.type(1)))
 )

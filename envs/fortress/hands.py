@@ -6,8 +6,9 @@ integers, and the lowest six bits are the set of faces shown.
 
 from collections.abc import Iterable
 
-from dicefort.envs.engine.bits import count_bits
+from dicefort.envs.engine.bits import WORD_BITS, count_bits
 from dicefort.envs.engine.compile import rule
+from dicefort.envs.engine.instructions import leading_zeros
 from dicefort.envs.engine.rules import FACES
 
 EMPTY_HAND = 0
@@ -33,18 +34,9 @@ def count_face(hand: int, face: int) -> int:
 
 
 @rule
-def shows(hand: int, face: int) -> int:
-    """1 if a die of the hand shows `face`, else 0."""
-    return (hand >> (face - 1)) & 1
-
-
-@rule
 def highest(hand: int) -> int:
     """The highest face; 0 for an empty hand."""
-    face = 0
-    for lower in range(FACES):
-        face += (hand & ALL_FACES) >> lower != 0
-    return face
+    return WORD_BITS - leading_zeros(hand & ALL_FACES)
 
 
 @rule

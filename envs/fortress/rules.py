@@ -1,7 +1,7 @@
 """The rules of Fortress."""
 
 from dicefort.envs.arrays import Ints
-from dicefort.envs.engine.bits import add_bits, lowest_bit
+from dicefort.envs.engine.bits import lowest_bit
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import (
@@ -20,17 +20,15 @@ from dicefort.envs.engine.rules import (
     right_of,
 )
 from dicefort.envs.fortress import loaded
+from dicefort.envs.fortress.attacks import ACTION_WORDS, attacks_word
 from dicefort.envs.fortress.hands import (
-    ALL_FACES,
     EMPTY_HAND,
     highest,
-    shows,
     total,
     with_die,
     without_die,
 )
 from dicefort.envs.fortress.layout import (
-    ACTIONS_PER_MONSTER,
     DICE_EACH,
     HIGHEST_WALL,
     LOADED,
@@ -111,12 +109,9 @@ def finish_opening(config: Ints, state: Ints) -> None:
 @rule
 def offer_attacks(config: Ints, state: Ints) -> None:
     monsters, target = state[monsters_at(state[MOVER])], right_of(config, state[MOVER])
-    wall = state[wall_at(target)]
-    any_monster = (state[monsters_at(target)] & ALL_FACES) << FACES
-    for monster in range(1, FACES + 1):
-        walls_no_higher = wall & ((1 << monster) - 1)
-        targets = (walls_no_higher | any_monster) * shows(monsters, monster)
-        add_bits(state, config[LEGAL_AT], (monster - 1) * ACTIONS_PER_MONSTER, targets)
+    enemy_wall, enemy_monsters = state[wall_at(target)], state[monsters_at(target)]
+    for word in range(ACTION_WORDS):
+        state[config[LEGAL_AT] + word] = attacks_word(monsters, enemy_wall, enemy_monsters, word)
 
 
 @rule

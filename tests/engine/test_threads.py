@@ -41,35 +41,32 @@ def count_visits(job, failing_item, first, last, scratch, visits):
     return max(last - first, 0)
 
 
-@pytest.fixture(scope="module")
-def serve():
-    return crew_kernel(count_visits)
-
-
 @pytest.fixture
-def crew(monkeypatch):
+def crew_for(monkeypatch):
     """Four members on any machine: short of cores, they are often stopped in mid-piece."""
     monkeypatch.setattr("dicefort.envs.engine.crew.usable_cores", lambda: 4)
-    return Crew(4, scratch_size=0)
+    return lambda visits: Crew(crew_kernel(count_visits), visits, threads=4, scratch_size=0)
 
 
-def test_every_item_of_every_job_is_done_exactly_once(crew, serve):
+def test_every_item_of_every_job_is_done_exactly_once(crew_for):
     sizes = np.random.default_rng(0).integers(6 * ITEMS_WORTH_A_THREAD, size=600).tolist()
     visits, expected = np.zeros((2, max(sizes)), np.int64)
+    crew = crew_for(visits)
     for job, size in enumerate(sizes):
-        assert crew.run(serve, job, -1, size, visits) == size
+        assert crew.run(job, -1, size) == size
         expected[:size] += job
         assert np.array_equal(visits, expected)
 
 
-def test_an_error_in_any_members_piece_reaches_the_caller_and_the_crew_goes_on(crew, serve):
+def test_an_error_in_any_members_piece_reaches_the_caller_and_the_crew_goes_on(crew_for):
     size = 200 * ITEMS_WORTH_A_THREAD
     visits = np.zeros(size, np.int64)
+    crew = crew_for(visits)
     for failing_item in range(0, size, size // 16):
         with pytest.raises(ValueError, match="a rule failed"):
-            crew.run(serve, 1, failing_item, size, visits)
+            crew.run(1, failing_item, size)
         visits[:] = 0
-        assert crew.run(serve, 1, -1, size, visits) == size
+        assert crew.run(1, -1, size) == size
         assert (visits == 1).all()
 
 
