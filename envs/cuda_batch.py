@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,16 @@ if TYPE_CHECKING:
 
 # On large boards there are fewer threads than games, so that their scratch fits in this.
 _SCRATCH_WORDS = 1 << 26
+_CONNECTIONS = {
+    "_gpu",
+    "_kernels",
+    "_arrays",
+    "_scratch",
+    "_alarm",
+    "_check",
+    "_first_pick",
+    "_step",
+}
 
 
 class CudaBatch(BatchBase):
@@ -55,11 +66,12 @@ class CudaBatch(BatchBase):
         self._actions = self._column()
         self._rewards = self._table(game.num_players, torch.float32)
         self._endings = self._table(2, torch.bool)  # Terminated, truncated.
+        self._brake = self._actions.new_zeros(1)
         self._connect()
-        self._advance(BEGIN)
+        self._queue_advance(BEGIN)
 
     def _connect(self) -> None:
-        """Give the kernels their views of the tensors."""
+        """Give the kernels their views of the tensors, and record the usual launches."""
         game = self.game
         self._gpu = gpu = CudaDevice(str(self.device))
         self._kernels = cuda_kernels(game.rules)
@@ -81,10 +93,16 @@ class CudaBatch(BatchBase):
         scratch = self._actions.new_zeros((max(game.scratch_size, 1), self._threads))
         self._scratch = gpu.view(scratch.T)
         self._alarm = gpu.host_flag()
+        self._check = gpu.record(self._queue_check)
+        self._first_pick = gpu.record(functools.partial(self._queue_pick, 0))
+        self._brake.fill_(1)  # Recording a step must not take one.
+        self._step = gpu.record(functools.partial(self._queue_advance, STEP))
+        self._brake.zero_()
+        gpu.mark()
+        gpu.wait_for_mark()  # That check may still raise the alarm.
 
     def __getstate__(self) -> dict[str, Any]:
-        connections = ("_gpu", "_kernels", "_arrays", "_scratch", "_alarm")
-        return {name: value for name, value in vars(self).items() if name not in connections}
+        return {name: value for name, value in vars(self).items() if name not in _CONNECTIONS}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -103,17 +121,26 @@ class CudaBatch(BatchBase):
     def step(self, actions: Tensor | ArrayLike) -> tuple[Tensor, Tensor, Tensor]:
         """Play one action in every game; return new tensors: rewards, terminated, truncated."""
         self._actions.copy_(self._integers("actions", actions, self.size))
-        self._check_actions()
-        self._advance(STEP)
+        self._alarm[0] = 0
+        self._check()
+        self._gpu.mark()
+        # Queued before the verdict is in, to keep the GPU busy. A bad action brakes the step.
+        results = self._step_and_copy()
+        self._gpu.wait_for_mark()
+        if self._alarm[0]:
+            rows = self._refuse(np.arange(self.size), self.states, _on_host(self._actions))
+            self.forfeits[torch.from_numpy(rows).to(self.device)] += 1
+            self._brake.zero_()
+            results = self._step_and_copy()
         self._random_attempts = 0
-        terminated, truncated = self._endings.clone().unbind(1)
-        return self._rewards.clone(), terminated, truncated
+        return results
 
     def random_actions(self) -> Tensor:
         """A uniformly chosen legal action for each game. The dice are not disturbed."""
-        arrays = self._arrays
-        arguments = (arrays.states, arrays.clocks, self._random_attempts, arrays.actions)
-        self._gpu.launch(self._kernels.pick, self.size, arrays.config, *arguments)
+        if self._random_attempts:
+            self._queue_pick(self._random_attempts)
+        else:
+            self._first_pick()
         self._random_attempts += 1
         return self._actions.clone()
 
@@ -132,31 +159,36 @@ class CudaBatch(BatchBase):
         observations = torch.empty_like(self.observations)
         arrays, gpu = self._arrays, self._gpu
         arguments = (arrays.final_states, gpu.view(viewers), gpu.view(observations))
-        if self._sets_off_alarm(self._kernels.observe, arrays.config, *arguments):
+        self._alarm[0] = 0
+        gpu.launch(self._kernels.observe, self.size, arrays.config, *arguments, self._alarm)
+        gpu.mark()
+        gpu.wait_for_mark()
+        if self._alarm[0]:
             raise ValueError(f"each state needs one seat from 0 to {self.game.num_players - 1}")
         return observations.mul_(has_ended[:, None])
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
         return _on_host(self._states[row]), _on_host(self._clocks[row])
 
-    def _advance(self, job: int) -> None:
-        arguments = (job, self.max_turns, self._arrays, self._scratch)
-        self._gpu.launch(self._kernels.advance, self._threads, *arguments)
+    def _step_and_copy(self) -> tuple[Tensor, Tensor, Tensor]:
+        self._step()
+        terminated, truncated = self._endings.clone().unbind(1)
+        return self._rewards.clone(), terminated, truncated
 
-    def _check_actions(self) -> None:
-        """Raise, or count the forfeits, before any game has moved."""
+    def _queue_pick(self, attempt: int) -> None:
         arrays = self._arrays
-        arguments = (arrays.config, arrays.states, self.game.num_actions, arrays.actions)
-        if self._sets_off_alarm(self._kernels.check, *arguments):
-            rows = self._refuse(np.arange(self.size), self.states, _on_host(self._actions))
-            self.forfeits[torch.from_numpy(rows).to(self.device)] += 1
+        arguments = (arrays.config, arrays.states, arrays.clocks, attempt, arrays.actions)
+        self._gpu.launch(self._kernels.pick, self.size, *arguments)
 
-    def _sets_off_alarm(self, kernel: Any, *arguments: Any) -> bool:
-        """Run a kernel that reports bad input by writing to the host, and wait for it."""
-        self._alarm[0] = 0
-        self._gpu.launch(kernel, self.size, *arguments, self._alarm)
-        self._gpu.wait()
-        return bool(self._alarm[0])
+    def _queue_check(self) -> None:
+        arrays, gpu = self._arrays, self._gpu
+        arguments = (arrays.config, arrays.states, self.game.num_actions, arrays.actions)
+        self._brake.zero_()
+        gpu.launch(self._kernels.check, self.size, *arguments, gpu.view(self._brake), self._alarm)
+
+    def _queue_advance(self, job: int) -> None:
+        arguments = (job, self.max_turns, self._arrays, self._scratch, self._gpu.view(self._brake))
+        self._gpu.launch(self._kernels.advance, self._threads, *arguments)
 
     def _integers(self, what: str, values: Tensor | ArrayLike, count: int) -> Tensor:
         if not isinstance(values, Tensor):

@@ -4,6 +4,7 @@ import functools
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -20,6 +21,8 @@ _BLOCK = 128
 @functools.cache
 def _compiled(kernel: CudaKernel) -> Any:
     """With a signature given, a launch does not inspect the types of its arguments."""
+    if not numba.config.ENABLE_CUDASIM:
+        _announce_compilation()
     return cuda.jit(numba.void(*kernel.signature))(kernel.function)
 
 
@@ -34,7 +37,7 @@ class CudaDevice:
     def __init__(self, name: str) -> None:
         self.is_simulated = bool(numba.config.ENABLE_CUDASIM)
         self.device = torch.device("cpu") if self.is_simulated else _real_device(name)
-        self._launchers: dict[tuple[Any, int, int], Any] = {}
+        self._mark = None if self.is_simulated else torch.cuda.Event()
 
     def threads_for(self, items: int, most: int) -> int:
         """How many threads a launch for `items` starts, if it is to start about `most` at most."""
@@ -50,27 +53,41 @@ class CudaDevice:
         return np.zeros(1, np.int64) if self.is_simulated else cuda.mapped_array(1, np.int64)
 
     def launch(self, kernel: CudaKernel, threads: int, *arguments: Any) -> None:
-        if self.is_simulated:
-            with warnings.catch_warnings():  # Hashes overflow by design; NumPy's scalars warn.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Grid size")  # The caller chose the batch's size.
+            if self.is_simulated:  # Hashes overflow by design, and NumPy's scalars warn.
                 warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning)
                 _compiled(kernel)[_grid(threads)](*arguments)
-            return
-        stream = torch.cuda.current_stream(self.device).cuda_stream
-        key = (kernel.function, threads, stream)
-        if key not in self._launchers:
-            _announce_compilation()
-            with warnings.catch_warnings():  # The batch's size is the caller's choice.
-                warnings.filterwarnings("ignore", ".*Grid size")
-                settings = (*_grid(threads), cuda.external_stream(stream))
-                self._launchers[key] = _compiled(kernel)[settings]
-        self._launchers[key](*arguments)
+            else:
+                stream = cuda.external_stream(torch.cuda.current_stream(self.device).cuda_stream)
+                _compiled(kernel)[(*_grid(threads), stream)](*arguments)
 
-    def wait(self) -> None:
-        """Return when all that is queued on torch's current stream has run."""
-        if not self.is_simulated:
-            queued = torch.cuda.Event()
-            queued.record(torch.cuda.current_stream(self.device))
-            queued.synchronize()
+    def record(self, queue_work: Callable[[], None]) -> Callable[[], None]:
+        """The same work as a CUDA graph: launching from Python takes longer than a kernel runs.
+
+        The work is also done once here, which compiles and loads its kernels.
+        """
+        queue_work()
+        if self.is_simulated:
+            return queue_work
+        graph = torch.cuda.CUDAGraph()
+        # Freeing memory waits for the device, which would spoil the recording.
+        with torch.cuda.stream(torch.cuda.Stream(self.device)), cuda.defer_cleanup():
+            graph.capture_begin(capture_error_mode="relaxed")  # Leaves other threads free.
+            try:
+                queue_work()
+            finally:
+                graph.capture_end()
+        return graph.replay
+
+    def mark(self) -> None:
+        """Note how far torch's current stream has been filled."""
+        if self._mark is not None:
+            self._mark.record()
+
+    def wait_for_mark(self) -> None:
+        if self._mark is not None:
+            self._mark.synchronize()
 
 
 def _grid(threads: int) -> tuple[int, int]:

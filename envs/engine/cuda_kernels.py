@@ -53,10 +53,13 @@ def pick_actions(config: Ints, states: Ints, clocks: Ints, attempt: int, actions
         actions[game] = random_action(config, states[game], clocks[game], attempt)
 
 
-def check_actions(config: Ints, states: Ints, num_actions: int, actions: Ints, alarm: Ints) -> None:
+def check_actions(
+    config: Ints, states: Ints, num_actions: int, actions: Ints, brake: Ints, alarm: Ints
+) -> None:
+    """The `alarm` is for the host. The `brake` is on the device, where every thread can read it."""
     for game in range(cuda.grid(1), len(actions), cuda.gridsize(1)):
         if is_refused(config, states[game], num_actions, actions[game]):
-            alarm[0] = 1
+            brake[0] = alarm[0] = 1
 
 
 @functools.cache
@@ -64,7 +67,11 @@ def cuda_kernels(rules: Rules) -> CudaKernels:
     advance, show = batch_rules(rules)
     write_observation = stepping(rules).write_observation
 
-    def advance_games(job: int, max_turns: int, batch: BatchArrays, scratch: Ints) -> None:
+    def advance_games(
+        job: int, max_turns: int, batch: BatchArrays, scratch: Ints, brake: Ints
+    ) -> None:
+        if brake[0]:
+            return
         thread = cuda.grid(1)
         for game in range(thread, len(batch.actions), cuda.gridsize(1)):
             advance(job, max_turns, batch, game, game, scratch[thread])
@@ -79,7 +86,7 @@ def cuda_kernels(rules: Rules) -> CudaKernels:
 
     return CudaKernels(
         CudaKernel(pick_actions, (_INTS, _INT_TABLE, _INT_TABLE, _INT, _INTS)),
-        CudaKernel(check_actions, (_INTS, _INT_TABLE, _INT, _INTS, _INTS)),
-        CudaKernel(advance_games, (_INT, _INT, _BATCH, _INT_TABLE)),
+        CudaKernel(check_actions, (_INTS, _INT_TABLE, _INT, _INTS, _INTS, _INTS)),
+        CudaKernel(advance_games, (_INT, _INT, _BATCH, _INT_TABLE, _INTS)),
         CudaKernel(observe_states, (_INTS, _INT_TABLE, _INTS, _FLOAT_TABLE, _INTS)),
     )
