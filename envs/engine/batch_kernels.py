@@ -11,6 +11,7 @@ from dicefort.envs.engine.batch_rules import (
     PICK,
     SHOW,
     BatchArrays,
+    Held,
     batch_rules,
     is_refused,
 )
@@ -76,9 +77,10 @@ def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[.
         else:
             for entry in entries:
                 game = unsigned(batch.rows[entry])
+                held = Held(config, states[game], batch.clocks[game], scratch)
                 if job != SHOW:
-                    advance(job, detail, batch, entry, game, scratch)
-                show(batch, game)
+                    advance(job, detail, batch, entry, game, held)
+                show(batch, game, held)
         return refused
 
     return crew_kernel(work)

@@ -16,14 +16,17 @@ from dicefort.envs.checks import import_extra
 from dicefort.envs.engine.cuda_kernels import CudaKernel
 
 _BLOCK = 128
+_MOST_REGISTERS = 128  # With more, too few threads run at once to hide their waits for memory.
 
 
 @functools.cache
-def _compiled(kernel: CudaKernel) -> Any:
+def compiled(kernel: CudaKernel) -> Any:
     """With a signature given, a launch does not inspect the types of its arguments."""
-    if not numba.config.ENABLE_CUDASIM:
-        _announce_compilation()
-    return cuda.jit(numba.void(*kernel.signature))(kernel.function)
+    signature = numba.void(*kernel.signature)
+    if numba.config.ENABLE_CUDASIM:
+        return cuda.jit(signature)(kernel.function)
+    _announce_compilation()
+    return cuda.jit(signature, max_registers=_MOST_REGISTERS)(kernel.function)
 
 
 @functools.cache
@@ -37,7 +40,7 @@ class CudaDevice:
     def __init__(self, name: str) -> None:
         self.is_simulated = bool(numba.config.ENABLE_CUDASIM)
         self.device = torch.device("cpu") if self.is_simulated else _real_device(name)
-        self._mark = None if self.is_simulated else torch.cuda.Event()
+        self._mark = None if self.is_simulated else torch.cuda.Event(external=True)
 
     def threads_for(self, items: int, most: int) -> int:
         """How many threads a launch for `items` starts, if it is to start about `most` at most."""
@@ -57,17 +60,13 @@ class CudaDevice:
             warnings.filterwarnings("ignore", ".*Grid size")  # The caller chose the batch's size.
             if self.is_simulated:  # Hashes overflow by design, and NumPy's scalars warn.
                 warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning)
-                _compiled(kernel)[_grid(threads)](*arguments)
+                compiled(kernel)[_grid(threads)](*arguments)
             else:
                 stream = cuda.external_stream(torch.cuda.current_stream(self.device).cuda_stream)
-                _compiled(kernel)[(*_grid(threads), stream)](*arguments)
+                compiled(kernel)[(*_grid(threads), stream)](*arguments)
 
     def record(self, queue_work: Callable[[], None]) -> Callable[[], None]:
-        """The same work as a CUDA graph: launching from Python takes longer than a kernel runs.
-
-        The work is also done once here, which compiles and loads its kernels.
-        """
-        queue_work()
+        """The same work as a CUDA graph: launching from Python takes longer than a kernel runs."""
         if self.is_simulated:
             return queue_work
         graph = torch.cuda.CUDAGraph()
@@ -81,7 +80,7 @@ class CudaDevice:
         return graph.replay
 
     def mark(self) -> None:
-        """Note how far torch's current stream has been filled."""
+        """Note how far torch's current stream has been filled, also at each replay of a graph."""
         if self._mark is not None:
             self._mark.record()
 

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-import dicefort
 from support import devices
 from support.variants import make
 
@@ -46,9 +45,9 @@ def test_every_variant_is_the_same_in_the_simulator():
 @pytest.mark.slow
 def test_simulated_threads_may_each_take_several_games():
     simulate(
-        "import dicefort.envs.cuda_batch as module\n"
-        "module._SCRATCH_WORDS = 2 * make('fortify').scratch_size\n"
-        "check_same_games('fortify', 5, 24)"
+        "import dicefort.envs.engine.cuda_jobs as module\n"
+        "module._SCRATCH_WORDS = 2 * game_named(LARGE_BOARD).scratch_size\n"
+        "check_same_games(LARGE_BOARD, 5, 24)"
     )
 
 
@@ -66,7 +65,7 @@ def test_the_cpus_own_options_are_refused():
 
 @pytest.mark.slow
 @pytest.mark.skipif(not HAS_NUMBA_CUDA, reason="needs the cuda extra")
-@pytest.mark.parametrize("name", ["fortress", "fortify"])
+@pytest.mark.parametrize("name", ["fortress", "fortify", devices.HUGE_BOARD])
 def test_the_kernels_compile_to_ptx_with_every_rule_inlined(name, monkeypatch):
     from numba import cuda
 
@@ -75,16 +74,24 @@ def test_the_kernels_compile_to_ptx_with_every_rule_inlined(name, monkeypatch):
     # Numba asks the current GPU what to compile called functions for.
     hopper = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: hopper)
-    for function, signature in cuda_kernels(dicefort.make_game(name).rules):
+    game = devices.game_named(name)
+    kernels = cuda_kernels(game.rules, tuple(game.config.tolist()), game.scratch_size)
+    for function, signature in kernels:
         ptx, _ = cuda.compile_ptx(function, signature, cc=hopper.compute_capability)
         assert ".entry" in ptx
         assert "call.uni" not in ptx
 
 
 @needs_gpu
-@pytest.mark.parametrize("variant", devices.GAMES)
+@pytest.mark.parametrize("variant", [*devices.GAMES, devices.HUGE_BOARD])
 def test_a_gpus_games_are_the_cpus(variant):
     devices.check_same_games(variant, 1000, 120)
+
+
+@needs_gpu
+@pytest.mark.parametrize("size", [2, 65_537])
+def test_a_gpu_takes_any_number_of_games(size):
+    devices.check_same_games("fortress", size, 24)
 
 
 @needs_gpu

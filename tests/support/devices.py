@@ -12,14 +12,17 @@ from support.variants import VARIANTS, make
 
 # More than 64 nodes, so that sets of nodes take several words.
 LARGE_BOARD = "ladder-70"
+# Too large for the GPU's constant memory.
+HUGE_BOARD = "ladder-1024"
 
 
 def game_named(variant):
-    if variant != LARGE_BOARD:
+    if variant not in (LARGE_BOARD, HUGE_BOARD):
         return make(variant)
     import networkx
 
-    return dicefort.make_game("fortify", board=networkx.circular_ladder_graph(35))
+    rungs = int(variant.removeprefix("ladder-")) // 2
+    return dicefort.make_game("fortify", board=networkx.circular_ladder_graph(rungs))
 
 
 GAMES = [*VARIANTS, LARGE_BOARD]
