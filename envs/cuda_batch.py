@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dicefort.envs.game import Game
 
 
-class CudaBatch(BatchBase):
+class CudaBatch(BatchBase[CudaJobs]):
     """The same games as `Batch`, bit for bit. All work is queued on torch's current stream.
 
     `observations`, `masks` and `to_move` are overwritten by the next step. Tables are stored
@@ -74,13 +74,6 @@ class CudaBatch(BatchBase):
             terminated=self._endings[:, 0],
             truncated=self._endings[:, 1],
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_jobs"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._jobs = self._new_jobs()
 
     @property
     def states(self) -> Ints:

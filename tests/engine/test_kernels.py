@@ -1,5 +1,9 @@
 """The tuned parts of the kernels, against plain Python."""
 
+import os
+import subprocess
+import sys
+
 import networkx
 import numpy as np
 import pytest
@@ -102,3 +106,17 @@ def test_the_densest_board_of_the_largest_size():
         # Only a triangle or more leads back to the start.
         unreachable = [3] if roll > 2 else [3, 700]
         assert np.flatnonzero(state.mask()[:nodes] == 0).tolist() == unreachable
+
+
+@pytest.mark.slow
+def test_a_processor_without_special_instructions_plays_the_same_games():
+    program = (
+        "import dicefort; batch = dicefort.make_game('fortress').batch(64)\n"
+        "for _ in range(60): batch.step(batch.random_actions())\n"
+        "print(batch.states.tolist(), batch.observations.tolist(), batch.masks.tolist())"
+    )
+    here, plain = (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | processor)
+        for processor in ({}, {"NUMBA_CPU_NAME": "generic"})
+    )
+    assert here == plain
