@@ -141,7 +141,7 @@ class Crew:
         self._as_caller = self._as_member(_CALLER)
         self._serve = compiled_for(serve, 0, 0, 0, 1, *self._as_caller)
         self._process = os.getpid()
-        self._helpers: dict[int, Future[int]] = {}
+        self._helpers: dict[int, Future[None]] = {}
         self._present: set[int] = set()
         self._pacer = Pacer()
 
@@ -177,10 +177,17 @@ class Crew:
 
     def _start_helper(self, member: int, members: int) -> None:
         pool, present = helper_pool(self._process), self._present
-        helper = pool.submit(self._serve, 0, 0, 0, members, *self._as_member(member))
+        helper = pool.submit(self._help, member, members)
         self._helpers[member] = helper
         present.add(member)
         helper.add_done_callback(lambda _: present.discard(member))
+
+    def _help(self, member: int, members: int) -> None:
+        arguments = (0, 0, 0, members, *self._as_member(member))
+        self._serve(*arguments)
+        # Leaving takes the GIL, which the caller may give up only to post another job.
+        while self._board[_pieces_left_at(member)] > 0:
+            self._serve(*arguments)
 
     def _dismiss(self) -> int:
         """Sleep until every helper has left, and return the last job's tally."""
