@@ -115,6 +115,20 @@ def test_steps_keep_their_order_on_a_busy_side_stream():
 
 
 @needs_gpu
+def test_a_bad_action_is_refused_however_long_the_queue_before_it():
+    batch = make("fortress").batch(4096, device="cuda")
+    ballast = torch.rand((8192, 8192), device="cuda")
+    for _ in range(3):
+        batch.step(batch.random_actions())
+        before, actions = batch.states, batch.random_actions()
+        actions[-1] = -1
+        ballast @ ballast
+        with pytest.raises(ValueError, match="outside the action space"):
+            batch.step(actions)
+        assert (batch.states == before).all()
+
+
+@needs_gpu
 def test_a_step_copies_nothing_to_the_host():
     batch = make("fortress").batch(4096, device="cuda")
     batch.step(batch.random_actions())
