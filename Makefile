@@ -27,12 +27,12 @@ test-bounds: $(VENV)/.dev-installed
 
 # The oldest pins that we allow. MoviePy, for RecordVideo's test, is installed only here, since it
 # would hold Pillow back.
-OLDEST := gymnasium==1.2.2 pettingzoo==1.26.1 \
+OLDEST := gymnasium==1.2.2 pettingzoo==1.26.1 numba==0.62.1 llvmlite==0.45.1 numpy==2.3.5 \
 	moviepy==2.2.1 decorator imageio imageio-ffmpeg proglog python-dotenv tqdm
 
 test-oldest: $(VENV)/.dev-installed
 	$(BIN)/pip install -q --upgrade --no-deps --target build/oldest $(OLDEST)
-	PYTHONPATH="$(CURDIR)/build/oldest" $(MAKE) test
+	PYTHONPATH="$(CURDIR)/build/oldest" NUMBA_CACHE_DIR="$(CURDIR)/build/oldest-cache" $(MAKE) test
 
 pipelines: $(VENV)/.installed
 	$(BIN)/python examples/pipelines/run_all.py

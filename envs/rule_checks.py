@@ -122,8 +122,17 @@ class _Rehearsal:
             if self.rolling is None:
                 self.rolling = np.delete(state, self.gap)
             face = self._call("draw", state, draw_keys(dice, 1)[0])
-            self._call(last := "land", state, np.int64(face), self.game.new_scratch())
+            self._land(state, np.int64(face))
+            last = "land"
         raise RulesError("the dice never stop: land must set state[DIE] to 0 after the last one")
+
+    def _land(self, state: Ints, face: np.int64) -> None:
+        """Games take turns with one scratch, so what it held must make no difference."""
+        again, leftovers = state.copy(), self.rng.integers(1, 4, self.game.scratch_size)
+        self._call("land", state, face, self.game.new_scratch())
+        self._call("land", again, face, leftovers)
+        if not np.array_equal(state, again):
+            raise RulesError("land reads scratch before writing it: it may hold anything at first")
 
     def _check(self, last: str, state: Ints) -> None:
         if problem := self._problem_with(state):

@@ -41,6 +41,7 @@ class CudaDevice:
         self.is_simulated = bool(numba.config.ENABLE_CUDASIM)
         self.device = torch.device("cpu") if self.is_simulated else _real_device(name)
         self._mark = None if self.is_simulated else torch.cuda.Event(external=True)
+        self._launchers: dict[tuple[Any, int, int], Any] = {}
 
     def threads_for(self, items: int, most: int) -> int:
         """How many threads a launch for `items` starts, if it is to start about `most` at most."""
@@ -56,14 +57,19 @@ class CudaDevice:
         return np.zeros(1, np.int64) if self.is_simulated else cuda.mapped_array(1, np.int64)
 
     def launch(self, kernel: CudaKernel, threads: int, *arguments: Any) -> None:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*Grid size")  # The caller chose the batch's size.
-            if self.is_simulated:  # Hashes overflow by design, and NumPy's scalars warn.
+        if self.is_simulated:
+            with warnings.catch_warnings():  # Hashes overflow by design; NumPy's scalars warn.
                 warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning)
                 compiled(kernel)[_grid(threads)](*arguments)
-            else:
-                stream = cuda.external_stream(torch.cuda.current_stream(self.device).cuda_stream)
-                compiled(kernel)[(*_grid(threads), stream)](*arguments)
+            return
+        stream = torch.cuda.current_stream(self.device).cuda_stream
+        key = (kernel.function, threads, stream)
+        if key not in self._launchers:
+            with warnings.catch_warnings():  # The batch's size is the caller's choice.
+                warnings.filterwarnings("ignore", ".*Grid size")
+                settings = (*_grid(threads), cuda.external_stream(stream))
+                self._launchers[key] = compiled(kernel)[settings]
+        self._launchers[key](*arguments)
 
     def record(self, queue_work: Callable[[], None]) -> Callable[[], None]:
         """The same work as a CUDA graph: launching from Python takes longer than a kernel runs."""

@@ -89,3 +89,11 @@ def test_each_name_is_pinned_and_documented(name):
     pinned = json.loads((Path(__file__).parents[1] / "fixtures" / "interface.json").read_bytes())
     assert f"dicefort.envs.authoring:{name}" in pinned["python"]
     assert re.search(rf"[`@\[]{name}\b", (DOCS / "new-game.md").read_text("utf-8"))
+
+
+def test_reading_what_scratch_held_before_is_named(define):
+    defined = define("    state[DIE] = 0\n", "    state[DIE] = 0\n    face += scratch[0]\n")
+    game = defined["Pig"]()
+    game.scratch_size = 1
+    with pytest.raises(ValueError, match="land reads scratch before writing it"):
+        authoring.check_game(game)
