@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 DEFAULT_MAX_TURNS = 1000
 MAX_GAMES = 1 << 24
 _NO_TURN_LIMIT = 1 << 62
-
-Jobs = TypeVar("Jobs")
 
 
 def check_limits(max_turns: int | None, on_illegal: str) -> tuple[int, str]:
@@ -53,30 +51,16 @@ def integers(what: str, values: ArrayLike, count: int) -> Ints:
     return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
 
 
-class BatchBase(ABC, Generic[Jobs]):
-    _jobs: Jobs
-    """What runs the kernels on this batch's memory. A copy of the batch makes its own."""
-
+class BatchBase(ABC):
     def __init__(self, game: Game, size: int, max_turns: int | None, on_illegal: str) -> None:
         self.game = game
         self.size = whole_number("the number of games", size, 1, MAX_GAMES)
-        self._max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
+        self.max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
         self._random_attempts = 0
         self.has_warned = False
 
-    @property
-    def max_turns(self) -> int:
-        return self._max_turns
-
     def __len__(self) -> int:
         return self.size
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_jobs"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._jobs = self._new_jobs()
 
     def state(self, row: int) -> State:
         return State(self.game, self._state_and_clock(self._check_row(row))[0])
@@ -89,9 +73,6 @@ class BatchBase(ABC, Generic[Jobs]):
         clock = self._state_and_clock(self._check_row(row))[1]
         decision = int(clock[DECISIONS]) + 1 if decision is None else decision
         return branch_key(int(clock[EPISODE_KEY]), whole_number("decision", decision, 0))
-
-    @abstractmethod
-    def _new_jobs(self) -> Jobs: ...
 
     @abstractmethod
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]: ...

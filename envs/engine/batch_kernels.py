@@ -11,7 +11,6 @@ from dicefort.envs.engine.batch_rules import (
     PICK,
     SHOW,
     BatchArrays,
-    Held,
     batch_rules,
     is_refused,
 )
@@ -77,10 +76,9 @@ def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[.
         else:
             for entry in entries:
                 game = unsigned(batch.rows[entry])
-                held = Held(config, states[game], batch.clocks[game], scratch)
                 if job != SHOW:
-                    advance(job, detail, batch, entry, game, held)
-                show(batch, game, held)
+                    advance(job, detail, batch, entry, game, scratch)
+                show(batch, game)
         return refused
 
     return crew_kernel(work)

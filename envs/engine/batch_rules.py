@@ -37,23 +37,14 @@ class BatchArrays(NamedTuple):
     truncated: Flags
 
 
-class Held(NamedTuple):
-    """What the rules work on for one game: rows of the batch, or a GPU thread's copies of them."""
-
-    config: Ints
-    state: Ints
-    clock: Ints
-    scratch: Ints
-
-
 @rule
 def is_refused(config: Ints, state: Ints, num_actions: int, action: int) -> bool:
     return not (0 <= action < num_actions and is_legal(config, state, action))
 
 
 class BatchRules(NamedTuple):
-    advance: Callable[[int, int, BatchArrays, int, int, Held], None]
-    show: Callable[[BatchArrays, int, Held], None]
+    advance: Callable[[int, int, BatchArrays, int, int, Ints], None]
+    show: Callable[[BatchArrays, int], None]
 
 
 @functools.cache
@@ -62,9 +53,9 @@ def batch_rules(rules: Rules) -> BatchRules:
 
     @rule
     def advance(
-        job: int, max_turns: int, batch: BatchArrays, entry: int, game: int, held: Held
+        job: int, max_turns: int, batch: BatchArrays, entry: int, game: int, scratch: Ints
     ) -> None:
-        config, state, clock, scratch = held
+        config, state, clock = batch.config, batch.states[game], batch.clocks[game]
         status = RUNNING
         if job != BEGIN:
             action, rewards = batch.actions[entry], batch.rewards[entry]
@@ -79,8 +70,8 @@ def batch_rules(rules: Rules) -> BatchRules:
         batch.to_move[game] = state[MOVER] if status == RUNNING else NOBODY
 
     @rule
-    def show(batch: BatchArrays, game: int, held: Held) -> None:
-        config, state = held.config, held.state
+    def show(batch: BatchArrays, game: int) -> None:
+        config, state = batch.config, batch.states[game]
         write_observation(config, state, max(state[MOVER], 0), batch.observations[game])
         write_mask(config, state, batch.masks[game])
 

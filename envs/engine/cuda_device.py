@@ -16,17 +16,14 @@ from dicefort.envs.checks import import_extra
 from dicefort.envs.engine.cuda_kernels import CudaKernel
 
 _BLOCK = 128
-_MOST_REGISTERS = 128  # With more, too few threads run at once to hide their waits for memory.
 
 
 @functools.cache
-def compiled(kernel: CudaKernel) -> Any:
+def _compiled(kernel: CudaKernel) -> Any:
     """With a signature given, a launch does not inspect the types of its arguments."""
-    signature = numba.void(*kernel.signature)
-    if numba.config.ENABLE_CUDASIM:
-        return cuda.jit(signature)(kernel.function)
-    _announce_compilation()
-    return cuda.jit(signature, max_registers=_MOST_REGISTERS)(kernel.function)
+    if not numba.config.ENABLE_CUDASIM:
+        _announce_compilation()
+    return cuda.jit(numba.void(*kernel.signature))(kernel.function)
 
 
 @functools.cache
@@ -40,8 +37,7 @@ class CudaDevice:
     def __init__(self, name: str) -> None:
         self.is_simulated = bool(numba.config.ENABLE_CUDASIM)
         self.device = torch.device("cpu") if self.is_simulated else _real_device(name)
-        self._mark = None if self.is_simulated else torch.cuda.Event(external=True)
-        self._launchers: dict[tuple[Any, int, int], Any] = {}
+        self._mark = None if self.is_simulated else torch.cuda.Event()
 
     def threads_for(self, items: int, most: int) -> int:
         """How many threads a launch for `items` starts, if it is to start about `most` at most."""
@@ -57,22 +53,21 @@ class CudaDevice:
         return np.zeros(1, np.int64) if self.is_simulated else cuda.mapped_array(1, np.int64)
 
     def launch(self, kernel: CudaKernel, threads: int, *arguments: Any) -> None:
-        if self.is_simulated:
-            with warnings.catch_warnings():  # Hashes overflow by design; NumPy's scalars warn.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Grid size")  # The caller chose the batch's size.
+            if self.is_simulated:  # Hashes overflow by design, and NumPy's scalars warn.
                 warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning)
-                compiled(kernel)[_grid(threads)](*arguments)
-            return
-        stream = torch.cuda.current_stream(self.device).cuda_stream
-        key = (kernel.function, threads, stream)
-        if key not in self._launchers:
-            with warnings.catch_warnings():  # The batch's size is the caller's choice.
-                warnings.filterwarnings("ignore", ".*Grid size")
-                settings = (*_grid(threads), cuda.external_stream(stream))
-                self._launchers[key] = compiled(kernel)[settings]
-        self._launchers[key](*arguments)
+                _compiled(kernel)[_grid(threads)](*arguments)
+            else:
+                stream = cuda.external_stream(torch.cuda.current_stream(self.device).cuda_stream)
+                _compiled(kernel)[(*_grid(threads), stream)](*arguments)
 
     def record(self, queue_work: Callable[[], None]) -> Callable[[], None]:
-        """The same work as a CUDA graph: launching from Python takes longer than a kernel runs."""
+        """The same work as a CUDA graph: launching from Python takes longer than a kernel runs.
+
+        The work is also done once here, which compiles and loads its kernels.
+        """
+        queue_work()
         if self.is_simulated:
             return queue_work
         graph = torch.cuda.CUDAGraph()
@@ -86,7 +81,7 @@ class CudaDevice:
         return graph.replay
 
     def mark(self) -> None:
-        """Note how far torch's current stream has been filled, also at each replay of a graph."""
+        """Note how far torch's current stream has been filled."""
         if self._mark is not None:
             self._mark.record()
 

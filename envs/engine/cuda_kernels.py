@@ -7,18 +7,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba import cuda, types
 
 from dicefort.envs.arrays import Floats, Ints
-from dicefort.envs.engine.batch_rules import BatchArrays, Held, batch_rules, is_refused
-from dicefort.envs.engine.compile import rule
-from dicefort.envs.engine.rules import LEGAL_AT, LEGAL_WORDS, PLAYERS, Rules, copy_state
-from dicefort.envs.engine.stepping import CLOCK_SIZE, random_action, stepping
-
-# In words. CUDA has 64 KiB for constants, and reserves local memory for every thread it could run.
-_MOST_CONSTANTS = 4096
-_MOST_LOCAL_SCRATCH = 256
+from dicefort.envs.engine.batch_rules import BatchArrays, batch_rules, is_refused
+from dicefort.envs.engine.rules import PLAYERS, Rules
+from dicefort.envs.engine.stepping import random_action, stepping
 
 # Tables are stored column by column, so that neighbouring threads touch neighbouring memory.
 _INT, _INTS, _FLAGS = types.int64, types.int64[::1], types.boolean[::1]
@@ -54,13 +48,6 @@ class CudaKernels(NamedTuple):
     observe: CudaKernel
 
 
-@rule
-def _load(local: Ints, row: Ints) -> None:
-    """Like `copy_state`, but by the length that the compiler knows."""
-    for word in range(len(local)):
-        local[word] = row[word]
-
-
 def pick_actions(config: Ints, states: Ints, clocks: Ints, attempt: int, actions: Ints) -> None:
     for game in range(cuda.grid(1), len(actions), cuda.gridsize(1)):
         actions[game] = random_action(config, states[game], clocks[game], attempt)
@@ -75,25 +62,10 @@ def check_actions(
             brake[0] = alarm[0] = 1
 
 
-def shared_scratch_size(scratch_size: int) -> int:
-    """How much scratch each thread needs in the device's main memory."""
-    return scratch_size if scratch_size > _MOST_LOCAL_SCRATCH else 0
-
-
 @functools.cache
-def cuda_kernels(rules: Rules, config: tuple[int, ...], scratch_size: int) -> CudaKernels:
-    """The kernels of one variant.
-
-    Reading back a word just written to main memory takes hundreds of cycles. So a thread works on
-    a local copy of its game, whose size the compiler must know.
-    """
+def cuda_kernels(rules: Rules) -> CudaKernels:
     advance, show = batch_rules(rules)
     write_observation = stepping(rules).write_observation
-    state_size = config[LEGAL_AT] + config[LEGAL_WORDS]
-    scratch_is_local = not shared_scratch_size(scratch_size)
-    local_scratch_size = max(scratch_size, 1) if scratch_is_local else 1
-    config_is_constant = len(config) <= _MOST_CONSTANTS
-    constants = np.array(config[:_MOST_CONSTANTS], np.int64)
 
     def advance_games(
         job: int, max_turns: int, batch: BatchArrays, scratch: Ints, brake: Ints
@@ -101,20 +73,9 @@ def cuda_kernels(rules: Rules, config: tuple[int, ...], scratch_size: int) -> Cu
         if brake[0]:
             return
         thread = cuda.grid(1)
-        local_scratch = cuda.local.array(local_scratch_size, np.int64)
-        held = Held(
-            constants if config_is_constant else batch.config,
-            cuda.local.array(state_size, np.int64),
-            cuda.local.array(CLOCK_SIZE, np.int64),
-            local_scratch if scratch_is_local else scratch[thread],
-        )
         for game in range(thread, len(batch.actions), cuda.gridsize(1)):
-            _load(held.state, batch.states[game])
-            _load(held.clock, batch.clocks[game])
-            advance(job, max_turns, batch, game, game, held)
-            copy_state(held.state, batch.states[game])
-            copy_state(held.clock, batch.clocks[game])
-            show(batch, game, held)
+            advance(job, max_turns, batch, game, game, scratch[thread])
+            show(batch, game)
 
     def observe_states(config: Ints, states: Ints, seats: Ints, out: Floats, alarm: Ints) -> None:
         for game in range(cuda.grid(1), len(seats), cuda.gridsize(1)):

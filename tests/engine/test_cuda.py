@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+import dicefort
 from support import devices
 from support.variants import make
 
@@ -45,9 +46,9 @@ def test_every_variant_is_the_same_in_the_simulator():
 @pytest.mark.slow
 def test_simulated_threads_may_each_take_several_games():
     simulate(
-        "import dicefort.envs.engine.cuda_jobs as module\n"
-        "module._SCRATCH_WORDS = 2 * game_named(LARGE_BOARD).scratch_size\n"
-        "check_same_games(LARGE_BOARD, 5, 24)"
+        "import dicefort.envs.cuda_batch as module\n"
+        "module._SCRATCH_WORDS = 2 * make('fortify').scratch_size\n"
+        "check_same_games('fortify', 5, 24)"
     )
 
 
@@ -65,7 +66,7 @@ def test_the_cpus_own_options_are_refused():
 
 @pytest.mark.slow
 @pytest.mark.skipif(not HAS_NUMBA_CUDA, reason="needs the cuda extra")
-@pytest.mark.parametrize("name", ["fortress", "fortify", devices.HUGE_BOARD])
+@pytest.mark.parametrize("name", ["fortress", "fortify"])
 def test_the_kernels_compile_to_ptx_with_every_rule_inlined(name, monkeypatch):
     from numba import cuda
 
@@ -74,24 +75,16 @@ def test_the_kernels_compile_to_ptx_with_every_rule_inlined(name, monkeypatch):
     # Numba asks the current GPU what to compile called functions for.
     hopper = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: hopper)
-    game = devices.game_named(name)
-    kernels = cuda_kernels(game.rules, tuple(game.config.tolist()), game.scratch_size)
-    for function, signature in kernels:
+    for function, signature in cuda_kernels(dicefort.make_game(name).rules):
         ptx, _ = cuda.compile_ptx(function, signature, cc=hopper.compute_capability)
         assert ".entry" in ptx
         assert "call.uni" not in ptx
 
 
 @needs_gpu
-@pytest.mark.parametrize("variant", [*devices.GAMES, devices.HUGE_BOARD])
+@pytest.mark.parametrize("variant", devices.GAMES)
 def test_a_gpus_games_are_the_cpus(variant):
     devices.check_same_games(variant, 1000, 120)
-
-
-@needs_gpu
-@pytest.mark.parametrize("size", [2, 65_537])
-def test_a_gpu_takes_any_number_of_games(size):
-    devices.check_same_games("fortress", size, 24)
 
 
 @needs_gpu
@@ -112,20 +105,6 @@ def test_steps_keep_their_order_on_a_busy_side_stream():
             seen = gpu.observations + 0
             cpu.step(cpu.random_actions())
             devices.assert_same(seen, cpu.observations)
-
-
-@needs_gpu
-def test_a_bad_action_is_refused_however_long_the_queue_before_it():
-    batch = make("fortress").batch(4096, device="cuda")
-    ballast = torch.rand((8192, 8192), device="cuda")
-    for _ in range(3):
-        batch.step(batch.random_actions())
-        before, actions = batch.states, batch.random_actions()
-        actions[-1] = -1
-        ballast @ ballast
-        with pytest.raises(ValueError, match="outside the action space"):
-            batch.step(actions)
-        assert (batch.states == before).all()
 
 
 @needs_gpu

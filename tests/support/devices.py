@@ -12,17 +12,14 @@ from support.variants import VARIANTS, make
 
 # More than 64 nodes, so that sets of nodes take several words.
 LARGE_BOARD = "ladder-70"
-# Too large for the GPU's constant memory.
-HUGE_BOARD = "ladder-1024"
 
 
 def game_named(variant):
-    if variant not in (LARGE_BOARD, HUGE_BOARD):
+    if variant != LARGE_BOARD:
         return make(variant)
     import networkx
 
-    rungs = int(variant.removeprefix("ladder-")) // 2
-    return dicefort.make_game("fortify", board=networkx.circular_ladder_graph(rungs))
+    return dicefort.make_game("fortify", board=networkx.circular_ladder_graph(35))
 
 
 GAMES = [*VARIANTS, LARGE_BOARD]
