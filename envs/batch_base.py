@@ -55,9 +55,13 @@ class BatchBase(ABC):
     def __init__(self, game: Game, size: int, max_turns: int | None, on_illegal: str) -> None:
         self.game = game
         self.size = whole_number("the number of games", size, 1, MAX_GAMES)
-        self.max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
+        self._max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
         self._random_attempts = 0
         self.has_warned = False
+
+    @property
+    def max_turns(self) -> int:
+        return self._max_turns
 
     def __len__(self) -> int:
         return self.size
