@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 import tomllib
@@ -17,14 +18,25 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text("utf-8"))
 
 
+def programs():
+    """Each page's Python blocks, and the first release's wherever a page has since changed them."""
+    found = {page.name: blocks(page, "python") for page in PAGES}
+    released = json.loads((ROOT / "tests/fixtures/docs_v1.json").read_text("utf-8"))
+    for name, stored in released.items():
+        program = ["\n".join(lines) + "\n" for lines in stored]
+        if not set(program) <= set(found.get(name, [])):
+            found[f"released {name}"] = program
+    return {name: program for name, program in found.items() if program}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_blocks_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", programs())
+def test_python_blocks_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     namespace = {"__name__": "__main__"}
-    for number, block in enumerate(blocks(page, "python"), 1):
-        exec(compile(block, f"<{page.name}, block {number}>", "exec"), namespace)
+    for number, block in enumerate(programs()[name], 1):
+        exec(compile(block, f"<{name}, block {number}>", "exec"), namespace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

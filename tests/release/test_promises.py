@@ -24,6 +24,7 @@ from support.pages import DOCS, table_under
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
 STORED = FIXTURES / "agents_v1"
+STUDIES = FIXTURES / "studies_v1"
 POLICIES = json.loads((STORED / "policies.json").read_text())
 
 
@@ -118,3 +119,24 @@ def test_a_stored_run_opens_whole_and_resumes(tmp_path, name):
     assert [row["steps"] for row in run.metrics()] == [steps for steps, _ in run.checkpoints()]
     longer = dicefort.train(run.path / "recipe.toml", run.path, steps=192, resume=True)
     assert [row["steps"] for row in longer.metrics()] == [64, 128, 192]
+
+
+def test_a_stored_sweep_folder_is_taken_up_and_gives_the_same_runs(tmp_path):
+    folder = shutil.copytree(STUDIES / "sweep", tmp_path / "sweep")
+    stored = json.loads((folder / "report.json").read_text())
+    kept = {path: path.read_bytes() for path in (folder / "finished-jobs").iterdir()}
+    report = dicefort.sweep(STUDIES / "study.toml", folder, workers=0).to_json()
+    assert report["algorithms"] == stored["algorithms"]
+    for then, now in zip(stored["runs"], report["runs"], strict=True):
+        assert {key: now[key] for key in then} == then | {"seconds": now["seconds"]}
+    assert kept == {path: path.read_bytes() for path in kept}
+
+
+def test_a_stored_tournament_folder_is_taken_up_and_gives_the_same_matches(tmp_path):
+    folder = shutil.copytree(STUDIES / "tournament", tmp_path / "tournament")
+    stored = json.loads((STUDIES / "tournament.json").read_text())
+    kept = {path: path.read_bytes() for path in folder.iterdir()}
+    agents = ["heuristic", "heuristic:temperature=0.5"]
+    result = dicefort.tournament(agents, "fortress", 100, out=folder, workers=0).to_json()
+    assert result["pairwise"] == stored["pairwise"]
+    assert kept == {path: path.read_bytes() for path in kept}
