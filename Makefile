@@ -4,7 +4,7 @@ VENV ?= .venv
 TESTS ?= tests
 GAME ?= fortress
 BIN := $(VENV)/bin
-PACKAGES := agents configs envs evaluation play training
+PACKAGES := agents configs envs evaluation play suite support training
 
 .PHONY: train play install test test-slow test-bounds test-oldest pipelines lint linked
 

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.batch import Batch
-from dicefort.envs.checks import whole_number
+from dicefort.envs.core.batch import Batch
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.state_kernels import pick_legal
-from dicefort.envs.game import Game
-from dicefort.envs.state import State
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.checks import whole_number
 
 
 class Agent:

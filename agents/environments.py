@@ -11,11 +11,11 @@ from dicefort.agents import external
 from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.gymnasium_envs import LearnerEnv, LearnerVectorEnv
 from dicefort.envs.adapters.learner import LearnerBatch
-from dicefort.envs.arrays import Ints
-from dicefort.envs.batch import DEFAULT_MAX_TURNS, Batch
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import Opponent
-from dicefort.envs.registry import game_with
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import Opponent
+from dicefort.envs.core.registry import game_with
+from dicefort.support.arrays import Ints
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv

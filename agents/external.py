@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from dicefort.agents.base import Agent, chosen_rows
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.adapters.learner import reseed
-from dicefort.envs.arrays import Doubles, Floats, Ints, Masks
-from dicefort.envs.batch import Batch
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import AgentError, failure_of, legal_answer, name_of
-from dicefort.envs.state import State
+from dicefort.envs.core.batch import Batch
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError, failure_of, legal_answer, name_of
+from dicefort.envs.core.state import State
+from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
 PREFIX = "py:"
 
@@ -61,7 +61,7 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
     if hasattr(thing, "act") or hasattr(thing, "choose"):
         return ObjectAgent(thing, game, seed)
     if hasattr(thing, "predict") and hasattr(thing, "policy"):
-        from dicefort.agents.sb3_models import adopt_model
+        from dicefort.agents.formats.sb3_models import adopt_model
 
         return adopt_model(thing, game, seed)
     if callable(thing):

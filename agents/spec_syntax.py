@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from dicefort.envs.checks import one_of, whole_number
+from dicefort.support.checks import one_of, whole_number
 
 # Any other colon belongs to a name or a path, as in `py:module:name` or `C:\runs\a`.
 _OPTION_START = re.compile(r":(?=[A-Za-z_]\w*=)")

@@ -8,16 +8,16 @@ from dicefort.agents import external
 from dicefort.agents.base import Agent, RandomAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import Evaluator
-from dicefort.envs.checks import unknown
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import name_of
-from dicefort.envs.registry import as_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import name_of
+from dicefort.envs.core.registry import as_game
+from dicefort.support.checks import unknown
 
 # Each module has `build(spec, game, seed)`, and is imported on demand since some need torch.
 _BUILT_IN = {
     "heuristic": "dicefort.agents.heuristics",
-    "expectimax": "dicefort.agents.expectimax",
-    "mcts": "dicefort.agents.mcts",
+    "expectimax": "dicefort.agents.search.expectimax",
+    "mcts": "dicefort.agents.search.mcts",
     "perfect": "dicefort.agents.solvers.perfect",
     "pretrained": "dicefort.agents.pretrained",
 }
@@ -75,7 +75,7 @@ def game_of(*specs: object) -> Game:
         if isinstance(spec, str | os.PathLike):
             parsed = parse_spec(spec)
             if path := stored_path(Spec(parsed.options.get("net") or parsed.target, {})):
-                from dicefort.agents import stored
+                from dicefort.agents.formats import stored
 
                 return stored.game_of(path)
     raise ValueError("no agent here is tied to one game, so name the game (--game)")
@@ -83,7 +83,7 @@ def game_of(*specs: object) -> Game:
 
 def _build(spec: Spec, game: Game, seed: int | None) -> Agent:
     if path := stored_path(spec):
-        from dicefort.agents import stored
+        from dicefort.agents.formats import stored
 
         return stored.build(spec, path, game, seed)
     if spec.target == "random":

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from dicefort.agents.base import ScoringAgent
-from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
-from dicefort.envs.engine.threads import in_parallel
 from dicefort.envs.engine.tree_kernels import count_moves
-from dicefort.envs.game import Game
-from dicefort.envs.tree import Moves, roll_every_way
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.threads import in_parallel
 
 # Expanding this many moves at a time bounds memory, and keeps a layer in the processor's cache.
 _MOVES_AT_ONCE = 8192

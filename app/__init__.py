@@ -9,44 +9,44 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dicefort.agents.base import Agent as Agent
     from dicefort.agents.environments import make_sb3_vec_env as make_sb3_vec_env
-    from dicefort.agents.export import export_onnx as export_onnx
-    from dicefort.agents.sb3_models import save_checkpoint as save_checkpoint
+    from dicefort.agents.formats.export import export_onnx as export_onnx
+    from dicefort.agents.formats.sb3_models import save_checkpoint as save_checkpoint
     from dicefort.agents.solvers import solve as solve
     from dicefort.agents.specs import load_agent as load_agent
     from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
     from dicefort.envs.adapters.pettingzoo_envs import make_parallel_env as make_parallel_env
-    from dicefort.envs.game import Game as Game
-    from dicefort.envs.registry import make_game as make_game
-    from dicefort.envs.registry import register_game as register_game
-    from dicefort.envs.replay import Replay as Replay
-    from dicefort.envs.state import State as State
+    from dicefort.envs.core.game import Game as Game
+    from dicefort.envs.core.registry import make_game as make_game
+    from dicefort.envs.core.registry import register_game as register_game
+    from dicefort.envs.core.replay import Replay as Replay
+    from dicefort.envs.core.state import State as State
     from dicefort.evaluation.analysis import analyze as analyze
     from dicefort.evaluation.harness import evaluate as evaluate
     from dicefort.evaluation.tournaments import tournament as tournament
-    from dicefort.training.suite.trial import make_task as make_task
-    from dicefort.training.sweeps.runner import sweep as sweep
+    from dicefort.suite.sweeps.runner import sweep as sweep
+    from dicefort.suite.trial import make_task as make_task
     from dicefort.training.trainer import train as train
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "Agent": "agents.base",
-    "Game": "envs.game",
-    "Replay": "envs.replay",
-    "State": "envs.state",
+    "Game": "envs.core.game",
+    "Replay": "envs.core.replay",
+    "State": "envs.core.state",
     "analyze": "evaluation.analysis",
     "evaluate": "evaluation.harness",
-    "export_onnx": "agents.export",
+    "export_onnx": "agents.formats.export",
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",
-    "make_game": "envs.registry",
+    "make_game": "envs.core.registry",
     "make_parallel_env": "envs.adapters.pettingzoo_envs",
     "make_sb3_vec_env": "agents.environments",
-    "make_task": "training.suite.trial",
-    "register_game": "envs.registry",
-    "save_checkpoint": "agents.sb3_models",
+    "make_task": "suite.trial",
+    "register_game": "envs.core.registry",
+    "save_checkpoint": "agents.formats.sb3_models",
     "solve": "agents.solvers",
-    "sweep": "training.sweeps.runner",
+    "sweep": "suite.sweeps.runner",
     "tournament": "evaluation.tournaments",
     "train": "training.trainer",
 }

@@ -5,7 +5,7 @@ import itertools
 import statistics
 
 from dicefort.envs.boards import builtin_names, generate_board, load_board
-from dicefort.envs.boards.generator import STYLES
+from dicefort.envs.fortify.boards.generator import STYLES
 from dicefort.envs.fortify.game import Fortify
 from dicefort.evaluation.surveys import survey
 

@@ -3,7 +3,8 @@
 These names keep working in later releases. The modules that they come from are internal.
 """
 
-from dicefort.envs.checks import list_of, mapping_with, whole_number
+from dicefort.envs.core.rule_checks import check_game
+from dicefort.envs.core.state import Event
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import (
     CONFIG_HEADER,
@@ -22,8 +23,7 @@ from dicefort.envs.engine.rules import (
     left_of,
     right_of,
 )
-from dicefort.envs.rule_checks import check_game
-from dicefort.envs.state import Event
+from dicefort.support.checks import list_of, mapping_with, whole_number
 
 __all__ = [
     "CONFIG_HEADER",

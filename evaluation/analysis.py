@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.arrays import Doubles
-from dicefort.envs.replay import Move, Replay
-from dicefort.envs.state import State
-from dicefort.envs.tree import afterstates, roll_every_way
+from dicefort.envs.core.replay import Move, Replay
+from dicefort.envs.core.state import State
+from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.evaluation.win_chances import Adviser, WinChances, adviser_of, best_adviser
+from dicefort.support.arrays import Doubles
 
 BLUNDER = 0.05
 ASSASSIN = "buffing your assassin"

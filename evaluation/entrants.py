@@ -8,9 +8,9 @@ import numpy as np
 
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import game_of, load_agent, parse_spec, stored_path
-from dicefort.envs.checks import list_of, whole_number
-from dicefort.envs.game import Game
-from dicefort.envs.registry import as_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game
+from dicefort.support.checks import list_of, whole_number
 
 ANCHOR = "random"
 MAX_ENTRANTS = 100
@@ -62,7 +62,7 @@ def _checkpoints_of(entrant: Entrant, most: int) -> list[Entrant]:
     spec = parse_spec(entrant.agent)
     if (folder := stored_path(spec)) is None or not folder.is_dir():
         return [entrant]
-    from dicefort.agents.runs import RunFolder
+    from dicefort.agents.formats.runs import RunFolder
 
     saved = RunFolder(folder).checkpoints()
     places = np.linspace(len(saved) - 1, 0, min(most, len(saved))).round().astype(int)

@@ -8,12 +8,12 @@ import numpy as np
 from dicefort.agents.base import Agent
 from dicefort.agents.solvers import solver_for
 from dicefort.agents.solvers.policies import AgentPolicy
-from dicefort.agents.solvers.progress import progress_bar
 from dicefort.agents.solvers.solution import OpeningValues
 from dicefort.agents.specs import game_of, load_agent
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game
 from dicefort.envs.engine.rules import MOVER
-from dicefort.envs.game import Game
-from dicefort.envs.registry import as_game
+from dicefort.support.progress import progress_bar
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from collections.abc import Callable
 
 from dicefort.agents.solvers import solver_for
 from dicefort.agents.specs import game_of
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.checks import true_or_false, whole_number
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game
 from dicefort.envs.engine.rules import NOBODY
-from dicefort.envs.game import Game
-from dicefort.envs.registry import as_game
 from dicefort.evaluation import exact
 from dicefort.evaluation.intervals import FEW_SAMPLES
 from dicefort.evaluation.luck import luck_meter
@@ -17,6 +16,7 @@ from dicefort.evaluation.matches import Match, Round, Step, Watcher
 from dicefort.evaluation.recording import Recorder
 from dicefort.evaluation.regret import RegretMeter
 from dicefort.evaluation.results import Evaluation, Scoreboard
+from dicefort.support.checks import true_or_false, whole_number
 
 MAX_BLUNDERS = 1000
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from dicefort.envs.arrays import Doubles
+from dicefort.support.arrays import Doubles
 
 TAIL = 0.025
 """The chance that the truth lies beyond one end of an interval."""

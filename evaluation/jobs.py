@@ -15,9 +15,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dicefort.envs.checks import check_format_version, whole_number
-from dicefort.envs.engine.threads import usable_cores
-from dicefort.envs.files import write_atomically
 from dicefort.evaluation.workers.cluster import run_on_cluster
 from dicefort.evaluation.workers.local import run_locally
 from dicefort.evaluation.workers.packing import (
@@ -31,6 +28,9 @@ from dicefort.evaluation.workers.packing import (
     with_paths,
 )
 from dicefort.evaluation.workers.parcels import attach_agent, attach_code, attach_file
+from dicefort.support.checks import check_format_version, whole_number
+from dicefort.support.files import write_atomically
+from dicefort.support.threads import usable_cores
 
 __all__ = ["Job", "Outcome", "attach_agent", "attach_code", "attach_file", "run_jobs"]
 

@@ -10,11 +10,11 @@ from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.solvers import Solution, is_solvable, solve
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
-from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.game import Game
-from dicefort.envs.tree import afterstates, roll_every_way
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD
 from dicefort.evaluation.matches import Round, Step, Watcher
+from dicefort.support.arrays import Doubles, Ints
 
 _STATES_AT_ONCE = 2048
 _WORTHWHILE_SAVING = 0.1

@@ -8,11 +8,11 @@ import numpy as np
 
 from dicefort.agents.base import Agent
 from dicefort.agents.specs import load_agent
-from dicefort.envs.arrays import Doubles, Flags, Ints
-from dicefort.envs.checks import whole_number
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import ask
 from dicefort.envs.engine.rules import NOBODY, OUT
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import ask
+from dicefort.support.arrays import Doubles, Flags, Ints
+from dicefort.support.checks import whole_number
 
 MAX_GAMES = 10**12
 MAX_TURNS = 10**9

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
-from dicefort.envs.arrays import Doubles, Ints
 from dicefort.evaluation.intervals import TAIL, Interval
+from dicefort.support.arrays import Doubles, Ints
 
 POINTS_A_NAT = 400 / math.log(10)
 """A lead of 400 points is odds of 10 to 1."""

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from dicefort.envs.arrays import Flags
-from dicefort.envs.checks import one_of, whole_number
-from dicefort.envs.replay import Replay
+from dicefort.envs.core.replay import Replay
 from dicefort.evaluation.matches import Round, Step, Watcher
+from dicefort.support.arrays import Flags
+from dicefort.support.checks import one_of, whole_number
 
 MAX_REPLAYS = 100_000
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.state import State
+from dicefort.envs.core.state import State
 from dicefort.evaluation.intervals import FEW_SAMPLES, Interval, Tally
 from dicefort.evaluation.luck import LuckMeter
 from dicefort.evaluation.matches import Round, Step, Watcher

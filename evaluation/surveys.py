@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.specs import load_agent
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.checks import whole_number
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.fortify.game import Fortify
+from dicefort.support.checks import whole_number
 
 MAX_SURVEY_GAMES = 1_000_000
 _RARELY_ENDS = 0.25

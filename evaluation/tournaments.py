@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.game import Game
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.game import Game
 from dicefort.evaluation.entrants import enter
 from dicefort.evaluation.jobs import Job, Outcome, attach_agent, run_jobs
 from dicefort.evaluation.luck import LuckMeter, luck_meter

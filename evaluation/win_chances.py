@@ -9,12 +9,12 @@ from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import Solution
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
-from dicefort.envs.arrays import Doubles
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.state import State
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER, NOBODY
-from dicefort.envs.game import Game
-from dicefort.envs.state import State
-from dicefort.envs.tree import Moves
 from dicefort.evaluation.luck import reference_evaluator
+from dicefort.support.arrays import Doubles
 
 
 class WinChances:

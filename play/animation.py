@@ -4,10 +4,10 @@ import os
 
 from PIL import Image
 
+from dicefort.envs.core.replay import Replay
+from dicefort.envs.core.state import Event, State
 from dicefort.envs.drawing import image
-from dicefort.envs.files import replacing
-from dicefort.envs.replay import Replay
-from dicefort.envs.state import Event, State
+from dicefort.support.files import replacing
 
 MAX_GIF_MOVES = 1100
 _LAST_FRAME_HOLDS = 4

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dicefort.envs.game import Game
+from dicefort.envs.core.game import Game
 
 
 class Brief(NamedTuple):

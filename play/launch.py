@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import uvicorn
 from fastapi import FastAPI
 
-from dicefort.envs.checks import whole_number
+from dicefort.support.checks import whole_number
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8642

@@ -1,8 +1,8 @@
 """The page calls players by their colours. This puts events and results in those words."""
 
-from dicefort.envs.game import Game
-from dicefort.envs.replay import Replay
-from dicefort.envs.state import Event
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.replay import Replay
+from dicefort.envs.core.state import Event
 
 _COLOUR_NAMES = ("Blue", "Orange", "Green", "Pink", "Gold", "Violet")
 MAX_PLAYERS = len(_COLOUR_NAMES)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.replay import Replay
 from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.game import Game
-from dicefort.envs.replay import Replay
 from dicefort.play.names import MAX_PLAYERS
 from dicefort.play.table import Table
 

@@ -6,9 +6,9 @@ from dicefort.agents.base import Agent
 from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import is_solvable
 from dicefort.agents.specs import game_of, load_agent
-from dicefort.envs.checks import one_of
+from dicefort.envs.core.game import Game
 from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.game import Game
+from dicefort.support.checks import one_of
 
 PERSON = "person"
 DEFAULT_LEVEL = "medium"

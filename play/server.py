@@ -10,11 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict
 
-from dicefort.envs.boards import builtin_names, read_board_bytes
-from dicefort.envs.checks import one_of
-from dicefort.envs.game import Game
-from dicefort.envs.registry import make_game, stored_game
-from dicefort.envs.replay import Replay
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import make_game, stored_game
+from dicefort.envs.core.replay import Replay
+from dicefort.envs.fortify.boards import builtin_names, read_board_bytes
 from dicefort.play import views
 from dicefort.play.briefs import BRIEFS, brief_of
 from dicefort.play.guards import AsciiJson, LocalOnly, refusal
@@ -28,6 +27,7 @@ from dicefort.play.room import (
 )
 from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
 from dicefort.play.table import Table
+from dicefort.support.checks import one_of
 
 _PAGE = Path(__file__).parent / "page"
 # Windows takes types from its registry, which often has wrong ones.

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from dicefort.agents.base import Agent
 from dicefort.envs.adapters.learner import reseed
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.checks import list_of
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.replay import Move, Replay
 from dicefort.envs.engine.dice import branch_key, seed_key
-from dicefort.envs.game import Game
-from dicefort.envs.replay import Move, Replay
 from dicefort.evaluation.win_chances import Options, best_adviser
 from dicefort.play.roster import PERSON, Roster
+from dicefort.support.checks import list_of
 
 
 class Table:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from dicefort.envs.core.replay import Replay
+from dicefort.envs.core.state import Event
 from dicefort.envs.drawing import text
-from dicefort.envs.replay import Replay
-from dicefort.envs.state import Event
 from dicefort.evaluation.analysis import Analysis, MoveReview, Split
 from dicefort.evaluation.reports.tables import Table, print_sections
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from dicefort.envs.core.state import Event
 from dicefort.envs.drawing import text
 from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.state import Event
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_adviser
 from dicefort.play.briefs import brief_of

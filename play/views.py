@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.boards import Board, layout
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.replay import Move, Replay
+from dicefort.envs.core.state import Event, State
+from dicefort.envs.core.tree import afterstates
 from dicefort.envs.drawing.pieces import colour_of, mark
+from dicefort.envs.fortify.boards import Board, layout
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.layout import HIGHEST_WALL
-from dicefort.envs.game import Game
-from dicefort.envs.replay import Move, Replay
-from dicefort.envs.state import Event, State
-from dicefort.envs.tree import afterstates
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_adviser
 from dicefort.play.names import outcome, retell, seat_name, side_name

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dicefort.training.learning import learn as learn
+    from dicefort.training.in_memory import learn as learn
 
 
 def __getattr__(name: str) -> Any:
     """`learn` loads on first use, since it brings torch."""
     if name != "learn":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from dicefort.training.learning import learn
+    from dicefort.training.in_memory import learn
 
     return learn

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dicefort.envs.boards import Board, generate_board
-from dicefort.envs.game import Game
-from dicefort.envs.registry import make_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import make_game
+from dicefort.envs.fortify.boards import Board, generate_board
 from dicefort.training.recipe import TdSettings
 
 # Generated boards take seeds from here on, so that the low ones stay unseen.

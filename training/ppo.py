@@ -13,12 +13,12 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
 
+from dicefort.agents.formats.sb3_models import global_generators_kept
 from dicefort.agents.networks.base import Network, layers
 from dicefort.agents.networks.mlp import Mlp
-from dicefort.agents.sb3_models import global_generators_kept
 from dicefort.envs.adapters.sb3 import SB3VecEnv
-from dicefort.envs.arrays import Ints
-from dicefort.envs.batch import Batch
+from dicefort.envs.core.batch import Batch
+from dicefort.support.arrays import Ints
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.envs.boards import board_option, load_board
-from dicefort.envs.checks import check_format_version
-from dicefort.envs.game import Game
-from dicefort.envs.registry import make_game, named_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import make_game, named_game
+from dicefort.envs.fortify.boards import board_option, load_board
+from dicefort.support.checks import check_format_version
 
 FORMAT_VERSION = 1
 

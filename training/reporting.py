@@ -10,9 +10,9 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from rich import progress
 from rich.console import Console
 
-from dicefort.envs.files import write_atomically
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
+from dicefort.support.files import write_atomically
 from dicefort.training.event_log import EventLog
 from dicefort.training.recipe import Recipe
 

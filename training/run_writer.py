@@ -15,17 +15,17 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 import dicefort
-from dicefort.agents import runs
-from dicefort.agents.checkpoints import write_checkpoint
-from dicefort.agents.headers import METADATA_KEY
-from dicefort.agents.runs import RunFolder, is_run_folder
-from dicefort.envs.checks import check_format_version
-from dicefort.envs.engine.threads import usable_cores
-from dicefort.envs.files import write_atomically
+from dicefort.agents.formats import runs
+from dicefort.agents.formats.checkpoints import write_checkpoint
+from dicefort.agents.formats.headers import METADATA_KEY
+from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.evaluation.reports.tables import csv_text
+from dicefort.support.checks import check_format_version
+from dicefort.support.files import write_atomically
+from dicefort.support.threads import usable_cores
 from dicefort.training.learner import Learner
+from dicefort.training.loading import RECIPE_FILE
 from dicefort.training.recipe import Recipe
-from dicefort.training.recipes import RECIPE_FILE
 
 RUNS = Path("runs")
 RESUME_FILE = "resume.safetensors"

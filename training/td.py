@@ -17,9 +17,9 @@ from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.walk import WalkNetwork
 from dicefort.agents.networks.walk_inputs import WalkInputs
 from dicefort.agents.values import Evaluator, best_values, for_movers
-from dicefort.envs.arrays import Doubles, Flags, Ints
+from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
-from dicefort.envs.tree import Moves, roll_every_way
+from dicefort.support.arrays import Doubles, Flags, Ints
 from dicefort.training.curriculum import training_games
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe, TdSettings

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from dicefort.agents.base import Agent
-from dicefort.agents.runs import RunFolder, is_run_folder
+from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.learner import reseed
-from dicefort.envs.registry import named_game
+from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
-from dicefort.training.interruptions import deferred_signals, interruption
+from dicefort.support.interruptions import deferred_signals, interruption
+from dicefort.training.in_memory import make_learner
 from dicefort.training.learner import Learner, tuned_torch
-from dicefort.training.learning import make_learner
+from dicefort.training.loading import RecipeSource, load_recipe
 from dicefort.training.recipe import Recipe
-from dicefort.training.recipes import RecipeSource, load_recipe
 from dicefort.training.reporting import Monitor, monitoring, plot_strength
 from dicefort.training.run_writer import Metrics, RunWriter, claimed, latest_folder, new_folder
 

@@ -9,9 +9,9 @@ from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.walk import WalkNetwork
 from dicefort.agents.values import in_chunks
-from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import AgentError
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError
+from dicefort.support.arrays import Doubles, Ints
 
 
 def make_network(shape: NetworkShape, game: Game, values_every_seat: bool) -> Network:

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from dicefort.agents.networks.shapes import Activation, NetworkShape
 from dicefort.agents.values import Evaluator
-from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.game import Game
+from dicefort.envs.core.game import Game
+from dicefort.support.arrays import Doubles, Ints
 
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {
     "relu": nn.ReLU,

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dicefort.envs.core.game import Game
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.layout import WALL_DICE
@@ -15,7 +16,6 @@ from dicefort.envs.fortress.observation import (
     SEAT_SIZE,
     WALL_ENTRIES,
 )
-from dicefort.envs.game import Game
 
 _RANKS = range(WALL_DICE)
 

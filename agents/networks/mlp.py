@@ -8,9 +8,9 @@ from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, by_seat, layer
 from dicefort.agents.networks.dice_inputs import DiceComparisons
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.values import Evaluator
-from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.core.game import Game
 from dicefort.envs.engine.rules import MOVER, OUT
-from dicefort.envs.game import Game
+from dicefort.support.arrays import Doubles, Ints
 
 
 class Mlp(Network):

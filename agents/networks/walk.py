@@ -28,11 +28,11 @@ from dicefort.agents.networks.walk_inputs import (
     mix_seats,
 )
 from dicefort.agents.values import Evaluator
-from dicefort.envs.arrays import Doubles
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.tree import Moves, distinct_rows
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import PLACING
-from dicefort.envs.game import Game
-from dicefort.envs.tree import Moves, distinct_rows
+from dicefort.support.arrays import Doubles
 
 _MAX_LOG_STRENGTH = 30.0
 _PLANE_SIZE = 1 << 15  # Planes of this many numbers stay in the processor's cache.

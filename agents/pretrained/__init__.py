@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from dicefort.agents.base import Agent
-from dicefort.agents.headers import read_header
+from dicefort.agents.formats.headers import read_header
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import GreedyAgent
-from dicefort.envs.game import Game
-from dicefort.envs.registry import make_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import make_game
 
 FOLDER = Path(__file__).parent
 ANY_BOARD = FOLDER / "fortify-any-board.safetensors"
@@ -50,7 +50,7 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
             "dicefort train"
         )
 
-    from dicefort.agents.checkpoints import read_checkpoint
+    from dicefort.agents.formats.checkpoints import read_checkpoint
     from dicefort.agents.networks.agent import NetworkAgent
 
     network = read_checkpoint(path, game, stand_in=True)

@@ -3,8 +3,8 @@
 from dicefort.agents.solvers.fortify.solution import FortifySolution
 from dicefort.agents.solvers.fortress.solution import FortressSolution
 from dicefort.agents.solvers.solution import Solution
-from dicefort.envs.game import Game
-from dicefort.envs.registry import as_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game
 
 __all__ = ["Solution", "is_solvable", "solve", "solver_for"]
 

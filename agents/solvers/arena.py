@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dicefort.envs.arrays import Doubles, Flags
 from dicefort.envs.engine.bits import lowest_bit, without_lowest_bit
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import FACES
+from dicefort.support.arrays import Doubles, Flags
 
 # Unsigned, so that Numba does not test each index for being negative.
 Indices = NDArray[np.uint32]

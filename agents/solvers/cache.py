@@ -17,7 +17,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from dicefort.envs.files import replacing
+from dicefort.support.files import replacing
 
 Tables = dict[str, NDArray[Any]]
 

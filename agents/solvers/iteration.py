@@ -13,9 +13,9 @@ import numpy as np
 
 from dicefort.agents.solvers import arena as kernels
 from dicefort.agents.solvers.arena import PATIENCE, Arena, Picks
-from dicefort.agents.solvers.progress import Report, silently
-from dicefort.envs.arrays import Doubles
 from dicefort.envs.engine.rules import FACES
+from dicefort.support.arrays import Doubles
+from dicefort.support.progress import Report, silently
 
 _FIRST_TOLERANCE = 1e-2
 _LAST_TOLERANCE = 1e-13

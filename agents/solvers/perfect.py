@@ -4,8 +4,8 @@ from dicefort.agents.base import Agent
 from dicefort.agents.solvers import solve
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import GreedyAgent
-from dicefort.envs.arrays import Ints
-from dicefort.envs.game import Game
+from dicefort.envs.core.game import Game
+from dicefort.support.arrays import Ints
 
 
 class PerfectAgent(GreedyAgent):

@@ -6,9 +6,9 @@ import numpy as np
 
 from dicefort.agents.base import Agent
 from dicefort.agents.external import ObjectAgent
-from dicefort.envs.arrays import Doubles, Ints, Masks
+from dicefort.envs.core.opponents import AgentError, failure_of
 from dicefort.envs.engine.compile import kernel
-from dicefort.envs.opponents import AgentError, failure_of
+from dicefort.support.arrays import Doubles, Ints, Masks
 
 Policy = Callable[[Ints], Doubles]
 """From decisions to (decisions, actions) probabilities."""

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from dicefort.agents.solvers.arena import TIE
 from dicefort.agents.solvers.cache import Tables, cached_tables, short_digest, table_path
 from dicefort.agents.solvers.policies import Players
-from dicefort.agents.solvers.progress import Report, progress_bar
 from dicefort.agents.values import Evaluator, for_movers, in_chunks
-from dicefort.envs.arrays import Doubles, Flags, Ints
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.state import State
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.compile import fingerprint
 from dicefort.envs.engine.rules import Rules
-from dicefort.envs.game import Game
-from dicefort.envs.state import State
-from dicefort.envs.tree import Moves
+from dicefort.support.arrays import Doubles, Flags, Ints
+from dicefort.support.progress import Report, progress_bar
 
 
 class OpeningValues(NamedTuple):

@@ -23,7 +23,7 @@ from dicefort.cli.options import (
 from dicefort.cli.reporting import MaxTurns, working
 
 if TYPE_CHECKING:
-    from dicefort.envs.boards import Board
+    from dicefort.envs.fortify.boards import Board
     from dicefort.evaluation.surveys import Survey
 
 boards = typer.Typer(rich_markup_mode=None)
@@ -40,7 +40,7 @@ def list_boards(context: typer.Context, as_json: AsJson = False) -> None:
         if as_json:
             raise ValueError(f"put --json after {context.invoked_subcommand}")
         return
-    from dicefort.envs.boards import DEFAULT_BOARD, builtin_names, load_board
+    from dicefort.envs.fortify.boards import DEFAULT_BOARD, builtin_names, load_board
     from dicefort.evaluation.reports.tables import Table, print_sections
 
     known = sorted(map(load_board, builtin_names()), key=lambda board: len(board.nodes))
@@ -116,7 +116,7 @@ def generate(
     force: Force = False,
 ) -> None:
     """Make a planar map with a few dead ends, and save it for --board."""
-    from dicefort.envs.boards import generate_board, save_board
+    from dicefort.envs.fortify.boards import generate_board, save_board
 
     board = generate_board(nodes, seed, style)
     _save(save_board, board, out, force)
@@ -139,7 +139,7 @@ def _save(write: Callable[[Board, Path], None], board: Board, path: Path, force:
 
 
 def _print_board(board: Board) -> None:
-    from dicefort.envs.drawing.text_map import text_map
+    from dicefort.envs.fortify.text_map import text_map
     from dicefort.evaluation.reports.tables import print_sections
 
     title = "{name}: {nodes:,} nodes, {lines:,} lines, dead ends: {dead_ends}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from dicefort.envs.game import Game
+    from dicefort.envs.core.game import Game
 
 GAME_HELP = "fortress, fortify, or a built-in task's name."
 
@@ -56,7 +56,7 @@ def select_game(
 ) -> Game:
     """The named game or task, or else the one that an agent was made for, varied by the flags."""
     from dicefort.agents.specs import game_of
-    from dicefort.envs.registry import game_with
+    from dicefort.envs.core.registry import game_with
 
     base = game_of(*agents) if name is None else name
     return game_with(base, variant_options(players, teams, board, gambling))

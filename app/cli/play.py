@@ -44,10 +44,10 @@ def play(
     ] = False,
 ) -> None:
     """Play against agents or people, in the browser or the terminal."""
-    from dicefort.envs.checks import import_extra, whole_number
-    from dicefort.envs.replay import Replay
+    from dicefort.envs.core.replay import Replay
     from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
     from dicefort.play.table import Table
+    from dicefort.support.checks import import_extra, whole_number
 
     if save and not terminal:
         raise ValueError("--save goes with --terminal; the page has a Save button")

@@ -21,7 +21,7 @@ def replay(
     force: options.Force = False,
 ) -> None:
     """Show a saved game move by move, or export it as a GIF."""
-    from dicefort.envs.replay import Replay
+    from dicefort.envs.core.replay import Replay
     from dicefort.play.animation import save_gif
     from dicefort.play.telling import print_replay
 

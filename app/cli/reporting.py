@@ -47,7 +47,7 @@ def check_destinations(html: Path | None, csv: Path | None) -> None:
 @contextmanager
 def working(task: str) -> Iterator[Callable[[int, int], None]]:
     """Gives an `on_progress` that draws a bar. What agents print goes to standard error."""
-    from dicefort.agents.solvers.progress import progress_bar
+    from dicefort.support.progress import progress_bar
 
     with redirect_stdout(sys.stderr), ExitStack() as stack:
         # The bar starts late, since a solver may first draw one of its own.
@@ -64,8 +64,8 @@ def present(
     result: Any, report: ModuleType, as_json: bool, html: Path | None, csv: Path | None
 ) -> None:
     """Print a result and write its files, with its module of `evaluation.reports`."""
-    from dicefort.envs.files import write_atomically
     from dicefort.evaluation.reports.tables import csv_text, print_sections
+    from dicefort.support.files import write_atomically
 
     if as_json:
         print(json.dumps(result.to_json(), allow_nan=False))

@@ -36,7 +36,7 @@ def sweep(
 ) -> None:
     """Compare algorithms on the benchmark suite. Run it again to continue it."""
     from dicefort.evaluation.reports.tables import print_sections, printable
-    from dicefort.training.sweeps import report, runner
+    from dicefort.suite.sweeps import report, runner
 
     finished = itertools.count(1)
 

@@ -39,10 +39,10 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Train an agent by self-play, and show how well it plays."""
-    from dicefort.envs.files import write_atomically
     from dicefort.evaluation.reports import matches
     from dicefort.evaluation.reports.tables import print_sections
-    from dicefort.training.recipes import parse_change
+    from dicefort.support.files import write_atomically
+    from dicefort.training.loading import parse_change
 
     variant = options.variant_options(players, teams, board, gambling)
     changes = {f"game.{option}": value for option, value in variant.items()}

@@ -14,7 +14,7 @@ import learning
 import starting
 from timing import Settings
 
-from dicefort.envs.engine.threads import usable_cores
+from dicefort.support.threads import usable_cores
 
 SECTIONS = {
     "batch": batches.against_pgx,

@@ -13,7 +13,7 @@ from timing import Runner, Settings, print_ratios, print_table, race, rate, runn
 
 import dicefort
 from dicefort.envs.boards import generate_board
-from dicefort.envs.engine.threads import usable_cores
+from dicefort.support.threads import usable_cores
 
 GAMES = ("fortress", "fortify")
 PGX_GAMES = ("tic_tac_toe", "connect_four")

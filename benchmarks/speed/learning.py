@@ -36,7 +36,7 @@ def _win_rate(agent: object) -> float:
 def our_run(*options: str) -> Progress:
     """The first checkpoint to reach the goal, or the last; timed from starting the command."""
     from dicefort.agents.runs import RunFolder
-    from dicefort.training.recipes import load_recipe
+    from dicefort.training.loading import load_recipe
 
     recipe = load_recipe("fortress", {})
     every = (recipe.evaluation.every or recipe.steps // 10) // _FINER

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from dicefort.envs.arrays import Floats, Masks
-from dicefort.envs.checks import one_of
-from dicefort.envs.game import Game
+from dicefort.envs.core.game import Game
+from dicefort.support.arrays import Floats, Masks
+from dicefort.support.checks import one_of
 
 MASK = "action_mask"
 _OBSERVATION_KEYS = {"dict": "observation", "rllib": "observations", "box": None}

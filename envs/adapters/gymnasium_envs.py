@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from dicefort.envs.adapters.common import MASK, Layout, ResetNeededError, position_in
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from dicefort.envs.arrays import Flags, Floats, Ints
-from dicefort.envs.checks import whole_number
-from dicefort.envs.state import State
+from dicefort.envs.core.state import State
+from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.support.checks import whole_number
 
 Info = dict[str, Any]
 _VECTOR_RENDER_MODES = ["ansi", "rgb_array"]

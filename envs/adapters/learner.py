@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.adapters.common import ResetNeededError
 from dicefort.envs.adapters.random_play import play_randomly
-from dicefort.envs.arrays import Flags, Floats, Ints, Masks
-from dicefort.envs.batch import DEFAULT_MAX_TURNS, Batch
-from dicefort.envs.checks import whole_number
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import Opponent, ask
+from dicefort.envs.core.state import State
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import below, branch, draw_keys
 from dicefort.envs.engine.rules import MOVER, OUT
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import Opponent, ask
-from dicefort.envs.state import State
+from dicefort.support.arrays import Flags, Floats, Ints, Masks
+from dicefort.support.checks import whole_number
 
 MAX_DEALS = 200
 

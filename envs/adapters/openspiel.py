@@ -8,14 +8,14 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.checks import IllegalActionError, import_extra, whole_number
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game, make_game
+from dicefort.envs.core.rule_checks import MAX_FACES
+from dicefort.envs.core.state import State
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY
-from dicefort.envs.game import Game
-from dicefort.envs.registry import as_game, make_game
-from dicefort.envs.rule_checks import MAX_FACES
-from dicefort.envs.state import State
+from dicefort.support.arrays import Ints
+from dicefort.support.checks import IllegalActionError, import_extra, whole_number
 
 if TYPE_CHECKING:
     import pyspiel

@@ -19,13 +19,13 @@ from dicefort.envs.adapters.common import (
 )
 from dicefort.envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from dicefort.envs.adapters.single import SingleGame
-from dicefort.envs.arrays import Floats
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.checks import unknown
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import game_with
+from dicefort.envs.core.state import State
 from dicefort.envs.engine.stepping import RUNNING, TERMINATED, TRUNCATED
-from dicefort.envs.game import Game
-from dicefort.envs.registry import game_with
-from dicefort.envs.state import State
+from dicefort.support.arrays import Floats
+from dicefort.support.checks import unknown
 
 Info = dict[str, Any]
 

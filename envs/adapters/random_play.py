@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dicefort.envs.arrays import Flags, Floats, Ints, Masks
-from dicefort.envs.batch import Batch
+from dicefort.envs.core.batch import Batch
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import MOVER, NOBODY, OUT, Rules, copy_state
 from dicefort.envs.engine.stepping import (
@@ -21,6 +20,7 @@ from dicefort.envs.engine.stepping import (
     stepping,
     write_mask,
 )
+from dicefort.support.arrays import Flags, Floats, Ints, Masks
 
 _MOST_MOVES = 1000  # In one call, which Ctrl-C cannot interrupt.
 

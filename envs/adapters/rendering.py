@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dicefort.envs.checks import one_of
-from dicefort.envs.state import State
+from dicefort.envs.core.state import State
+from dicefort.support.checks import one_of
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2

@@ -10,10 +10,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from dicefort.envs.adapters.common import observation_box, position_in
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.rendering import Renderer
-from dicefort.envs.arrays import Flags, Floats, Ints
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
-from dicefort.envs.game import Game
-from dicefort.envs.opponents import Opponent
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import Opponent
+from dicefort.support.arrays import Flags, Floats, Ints
 
 
 class SB3VecEnv(VecEnv):

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dicefort.envs.arrays import Doubles, Floats, Ints, Masks
-from dicefort.envs.batch_base import check_limits, raise_or_warn
+from dicefort.envs.core.batch_base import check_limits, raise_or_warn
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.state import State
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.envs.engine.rules import MOVER, NOBODY, PLAYERS, Rules
@@ -22,8 +23,7 @@ from dicefort.envs.engine.stepping import (
     stepping,
     write_mask,
 )
-from dicefort.envs.game import Game
-from dicefort.envs.state import State
+from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
 # Rows of the ledger, which keeps rewards in double precision.
 _RETURNS = 0

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from PIL import Image
 
-from dicefort.envs.boards import Board
+from dicefort.envs.core.state import State
 from dicefort.envs.drawing.fonts import shorten
-from dicefort.envs.drawing.fortify import board_scene, fortify_scene
-from dicefort.envs.drawing.fortress import fortress_scene
 from dicefort.envs.drawing.pieces import HEADING_HEIGHT, INK, MARGIN, new_scene
 from dicefort.envs.drawing.raster import Pixels, to_pixels
 from dicefort.envs.drawing.scene import Scene, Text
 from dicefort.envs.drawing.vector import to_svg
 from dicefort.envs.drawing.words import headline, position_lines
-from dicefort.envs.files import replacing, write_atomically
+from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.picture import board_scene, fortify_scene
 from dicefort.envs.fortress.game import Fortress
-from dicefort.envs.state import State
+from dicefort.envs.fortress.picture import fortress_scene
+from dicefort.support.files import replacing, write_atomically
 
 _PLAIN_WIDTH = 640
 _PLAIN_LINES = 10

@@ -2,9 +2,9 @@
 
 import math
 
-from dicefort.envs.boards.board import Point
 from dicefort.envs.drawing.fonts import shorten
 from dicefort.envs.drawing.scene import Paint, Polygon, Scene, Shape, Text, disc, square
+from dicefort.envs.fortify.boards.board import Point
 
 PAPER = "#f6f1e7"
 WHITE = "#ffffff"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from dicefort.envs.boards.board import Point
+from dicefort.envs.fortify.boards.board import Point
 
 Anchor: TypeAlias = Literal["start", "middle", "end"]
 

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterable
 
-from dicefort.envs.drawing.text_map import text_map
+from dicefort.envs.core.state import State
 from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.text_map import text_map
 from dicefort.envs.fortress.game import Fortress
-from dicefort.envs.state import State
 
 
 def headline(state: State) -> str:

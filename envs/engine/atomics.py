@@ -10,8 +10,8 @@ from typing import Any, cast
 from numba import types
 from numba.extending import intrinsic
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.instructions import address_of
+from dicefort.support.arrays import Ints
 
 
 def _load(typing: Any, words: Any, index: Any) -> Any:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.batch_rules import (
     CHECK,
     PICK,
@@ -27,6 +26,7 @@ from dicefort.envs.engine.rules import (
     Rules,
 )
 from dicefort.envs.engine.stepping import CLOCK_SIZE, STREAM_KEY, random_action
+from dicefort.support.arrays import Ints
 
 
 @rule

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dicefort.envs.arrays import Flags, Floats, Ints, Masks
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import MOVER, NOBODY, Rules, copy_state, is_legal
 from dicefort.envs.engine.stepping import RUNNING, TERMINATED, TRUNCATED, stepping, write_mask
+from dicefort.support.arrays import Flags, Floats, Ints, Masks
 
 # A batch's jobs, and the one number of detail that each takes.
 PICK = 0  # Choose random actions. How often that has been done since the last step.

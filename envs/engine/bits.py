@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.instructions import count_bits as count_bits
 from dicefort.envs.engine.instructions import lowest_bit as lowest_bit
 from dicefort.envs.engine.instructions import nth_bit as nth_bit
 from dicefort.envs.engine.instructions import spread_8_bits, spread_32_bits
 from dicefort.envs.engine.instructions import without_lowest_bit as without_lowest_bit
+from dicefort.support.arrays import Ints
 
 WORD_BITS = 64
 _WORD_SHIFT = 6

@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.atomics import exchange, fetch_add, load
 from dicefort.envs.engine.compile import compiled_for, kernel, rule
 from dicefort.envs.engine.pacing import Pacer
-from dicefort.envs.engine.threads import helper_pool, usable_cores
+from dicefort.support.arrays import Ints
+from dicefort.support.threads import helper_pool, usable_cores
 
 Work = Callable[[int, int, int, int, Ints, Any], int]
 """`(job, detail, first, last, scratch, arrays)`: do a job for those items; return a tally."""

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from numba import cuda
 
-from dicefort.envs.checks import import_extra
 from dicefort.envs.engine.cuda_kernels import CudaKernel
+from dicefort.support.checks import import_extra
 
 _BLOCK = 128
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from numba import cuda, types
 
-from dicefort.envs.arrays import Floats, Ints
 from dicefort.envs.engine.batch_rules import BatchArrays, batch_rules, is_refused
 from dicefort.envs.engine.rules import PLAYERS, Rules
 from dicefort.envs.engine.stepping import random_action, stepping
+from dicefort.support.arrays import Floats, Ints
 
 # Tables are stored column by column, so that neighbouring threads touch neighbouring memory.
 _INT, _INTS, _FLAGS = types.int64, types.int64[::1], types.boolean[::1]

@@ -6,9 +6,9 @@ results do not depend on batch size, threads or device.
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
-from dicefort.envs.checks import whole_number
 from dicefort.envs.engine.compile import kernel, rule
+from dicefort.support.arrays import Ints
+from dicefort.support.checks import whole_number
 
 KEY_BITS = 63
 

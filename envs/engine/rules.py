@@ -10,10 +10,10 @@ A state is at a *decision*, *rolling* (a die must land first), or *over*.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dicefort.envs.arrays import Floats, Ints
 from dicefort.envs.engine.bits import add_bit, count_members, has_bit, nth_member
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.dice import below
+from dicefort.support.arrays import Floats, Ints
 
 # Fields of every config.
 PLAYERS = 0

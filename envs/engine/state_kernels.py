@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dicefort.envs.arrays import Doubles, Floats, Ints, Masks
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import Rules, random_legal
 from dicefort.envs.engine.stepping import DICE_BRANCH, HIDDEN_BRANCH, stepping, write_mask
+from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
 
 class StateKernels(NamedTuple):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dicefort.envs.arrays import Floats, Ints, Masks
 from dicefort.envs.engine.bits import write_flags
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.dice import branch
@@ -20,6 +19,7 @@ from dicefort.envs.engine.rules import (
     is_legal,
     random_legal,
 )
+from dicefort.support.arrays import Floats, Ints, Masks
 
 # Fields of a game's clock, which is kept apart from its state so that agents cannot see dice.
 STREAM_KEY = 0

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import DIE, Rules, copy_state, count_legal, nth_legal, same_state
+from dicefort.support.arrays import Doubles, Ints
 
 EMPTY = -1
 OUT_OF_ROOM = -1

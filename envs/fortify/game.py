@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
-from dicefort.envs.boards import DEFAULT_BOARD, Board, BoardSource, board_option, load_board
-from dicefort.envs.checks import whole_number
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.hooks import Hooks
+from dicefort.envs.core.state import Event
 from dicefort.envs.engine.bits import WORD_BITS, words_for
 from dicefort.envs.engine.rules import LEGAL_AT, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify import positions
+from dicefort.envs.fortify.boards import DEFAULT_BOARD, Board, BoardSource, board_option, load_board
 from dicefort.envs.fortify.layout import (
     COUNTERS,
     DESTROYED,
@@ -25,13 +26,16 @@ from dicefort.envs.fortify.observation import sections
 from dicefort.envs.fortify.paths import UNREACHED, trace_path, walk_origins
 from dicefort.envs.fortify.rules import RULES
 from dicefort.envs.fortify.walks import scratch_size
-from dicefort.envs.game import Game
-from dicefort.envs.state import Event
+from dicefort.support.arrays import Ints
+from dicefort.support.checks import whole_number
 
 
 class Fortify(Game):
     name = "fortify"
     rules = RULES
+    hooks = Hooks(
+        heuristic="dicefort.envs.fortify.heuristic:HEURISTIC",
+    )
     # Two players on up to 64 nodes: a counter and one word of forts for each.
     usual_config: ClassVar = {PLAYERS: 2, SIDES: 2, NODE_WORDS: 1, LEGAL_AT: COUNTERS + 4}
 

@@ -1,9 +1,9 @@
 """Where Fortify keeps things in its config, its state and its action numbers."""
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import CONFIG_HEADER, PLAYERS, SIDES, STATE_HEADER
+from dicefort.support.arrays import Ints
 
 # Config.
 NODES = CONFIG_HEADER

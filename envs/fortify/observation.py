@@ -5,7 +5,6 @@ one-hot; whether counters are being placed; and for each seat whether it is to m
 it is destroyed.
 """
 
-from dicefort.envs.arrays import Floats, Ints
 from dicefort.envs.engine.bits import write_flags
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, SIDES, right_of
@@ -18,6 +17,7 @@ from dicefort.envs.fortify.layout import (
     forts_at,
     side_of,
 )
+from dicefort.support.arrays import Floats, Ints
 
 
 @rule

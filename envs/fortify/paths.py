@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.layout import NODES, neighbour_slots
 from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node, origin_of
+from dicefort.support.arrays import Ints
 
 UNREACHED = -2
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dicefort.envs.arrays import Ints
-from dicefort.envs.boards import Board
-from dicefort.envs.checks import list_of, mapping_with, whole_number
 from dicefort.envs.engine.bits import add_bit, has_bit
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY, PLAYERS, SIDES, count_legal
+from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.layout import COUNTERS, DESTROYED, PLACING, ROLL, forts_at, side_of
 from dicefort.envs.fortify.rules import count_sides_left, mark_lost_sides, offer_places, offer_turn
+from dicefort.support.arrays import Ints
+from dicefort.support.checks import list_of, mapping_with, whole_number
 
 
 def write_position(config: Ints, board: Board, state: Ints) -> dict[str, Any]:

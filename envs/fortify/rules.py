@@ -1,6 +1,5 @@
 """The rules of Fortify."""
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.bits import add_bit, has_bit, remove_bit
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import (
@@ -38,6 +37,7 @@ from dicefort.envs.fortify.layout import (
 )
 from dicefort.envs.fortify.observation import observe
 from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_word
+from dicefort.support.arrays import Ints
 
 # Forts.
 

@@ -8,7 +8,6 @@ it can go on to.
 Sets of nodes are handled a word of 64 at a time, so a node costs the same whatever its degree.
 """
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.bits import (
     WORD_BITS,
     bit_of,
@@ -30,6 +29,7 @@ from dicefort.envs.fortify.layout import (
     neighbour_word,
     side_of,
 )
+from dicefort.support.arrays import Ints
 
 NO_ORIGIN = -1
 

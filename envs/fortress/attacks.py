@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.bits import bit_of, word_of, words_for
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.fortress.hands import ALL_FACES
 from dicefort.envs.fortress.layout import MONSTER, NUM_ACTIONS, WALL, split_action
+from dicefort.support.arrays import Ints
 
 ACTION_WORDS = words_for(NUM_ACTIONS)
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.checks import true_or_false, whole_number
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.hooks import Hooks
+from dicefort.envs.core.state import Event, State
 from dicefort.envs.engine.rules import (
     ACTIONS,
     DIE,
@@ -34,8 +35,8 @@ from dicefort.envs.fortress.layout import (
 from dicefort.envs.fortress.observation import SEAT_SIZE
 from dicefort.envs.fortress.rules import RULES, next_roller
 from dicefort.envs.fortress.weights import check_weights, thresholds
-from dicefort.envs.game import Game
-from dicefort.envs.state import Event, State
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.checks import true_or_false, whole_number
 
 MAX_STAKE_UNIT = 10**9
 
@@ -43,6 +44,9 @@ MAX_STAKE_UNIT = 10**9
 class Fortress(Game):
     name = "fortress"
     rules = RULES
+    hooks = Hooks(
+        heuristic="dicefort.envs.fortress.heuristic:HEURISTIC",
+    )
     usual_config: ClassVar = {
         PLAYERS: 2,
         LOADED: 0,

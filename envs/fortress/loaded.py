@@ -4,11 +4,11 @@ Each seat holds six dice. For each we track who brought it and, while it is a mo
 Wall dice are never rolled again, so they need no tracking. With fair dice none of this runs.
 """
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.dice import below, branch
 from dicefort.envs.engine.rules import FACES, PLAYERS
 from dicefort.envs.fortress.layout import BAG, DICE_EACH, THRESHOLDS, seats_end
+from dicefort.support.arrays import Ints
 
 IN_AIR = 0
 RETIRED = -1

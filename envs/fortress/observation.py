@@ -1,6 +1,5 @@
 """What a Fortress player sees (version 0): one block a seat, from the observer to the right."""
 
-from dicefort.envs.arrays import Floats, Ints
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.instructions import spread_8_bits, spread_32_bits
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, right_of
@@ -12,6 +11,7 @@ from dicefort.envs.fortress.layout import (
     stake_at,
     wall_at,
 )
+from dicefort.support.arrays import Floats, Ints
 
 # Entry `6 * k + face - 1` of a hand is 1 when more than `k` of its dice show `face`.
 HAND_SIZE = WALL_DICE * FACES

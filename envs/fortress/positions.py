@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.arrays import Doubles, Ints
-from dicefort.envs.checks import list_of, mapping_with, whole_number
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY, PLAYERS, right_of
 from dicefort.envs.fortress import loaded
@@ -23,6 +21,8 @@ from dicefort.envs.fortress.layout import (
     wall_at,
 )
 from dicefort.envs.fortress.rules import finish_opening, offer_attacks
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.checks import list_of, mapping_with, whole_number
 
 MAX_STAKE = 10**12
 

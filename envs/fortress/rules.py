@@ -1,6 +1,5 @@
 """The rules of Fortress."""
 
-from dicefort.envs.arrays import Ints
 from dicefort.envs.engine.bits import lowest_bit
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.dice import branch
@@ -42,6 +41,7 @@ from dicefort.envs.fortress.layout import (
     wall_at,
 )
 from dicefort.envs.fortress.observation import observe
+from dicefort.support.arrays import Ints
 
 # The set-up.
 

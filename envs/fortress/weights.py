@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.envs.arrays import Doubles
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortress.loaded import THRESHOLD_BITS
+from dicefort.support.arrays import Doubles
 
 # A die that shows one face more often than this counts as never varying.
 _FIXED = 0.999

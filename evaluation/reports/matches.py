@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from dicefort.envs.registry import make_game
+from dicefort.envs.core.registry import make_game
 from dicefort.evaluation.intervals import Interval
 from dicefort.evaluation.regret import Regret
 from dicefort.evaluation.reports.tables import Table

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from dicefort.envs.registry import make_game
+from dicefort.envs.core.registry import make_game
 from dicefort.evaluation.reports.matches import flat, span
 from dicefort.evaluation.reports.tables import Table
 from dicefort.evaluation.standings import Rating, Tournament

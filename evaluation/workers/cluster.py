@@ -14,10 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from dicefort.envs.checks import import_extra
 from dicefort.evaluation.workers.packing import Cargo, Reply
 from dicefort.evaluation.workers.process import JobProcess
 from dicefort.evaluation.workers.sources import own_digest
+from dicefort.support.checks import import_extra
 
 CONNECT_SECONDS = 5
 _RECONNECT_SECONDS = 10

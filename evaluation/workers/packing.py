@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from dicefort.envs.game import Game
-from dicefort.envs.registry import game_names, register_game
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import game_names, register_game
 from dicefort.evaluation.workers.parcels import File, Parcel, read_travelling
 from dicefort.evaluation.workers.sources import own_digest, trace
 

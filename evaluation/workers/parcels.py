@@ -76,7 +76,7 @@ def _attach_target(target: str) -> Parcel:
     if path is None:
         return Parcel((target,))
     if path.is_dir():
-        from dicefort.agents.runs import RunFolder
+        from dicefort.agents.formats.runs import RunFolder
 
         path = RunFolder(path).best
     return attach_file(path)

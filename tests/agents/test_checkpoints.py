@@ -17,9 +17,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 import dicefort
 from dicefort.agents.networks.agent import NetworkAgent, make_network
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortify.paths import UNREACHED, walk_origins
-from dicefort.envs.tree import Moves
 from support.variants import make
 
 

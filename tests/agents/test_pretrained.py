@@ -7,7 +7,7 @@ import pytest
 import dicefort
 from dicefort.agents.pretrained import FOLDER, LEVELS, has_pretrained
 from dicefort.envs.boards import generate_board
-from dicefort.envs.registry import VARIANTS, named_game
+from dicefort.envs.core.registry import VARIANTS, named_game
 from support.pages import table_under
 from support.variants import make
 

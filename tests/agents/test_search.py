@@ -5,7 +5,7 @@ import pytest
 
 import dicefort
 from dicefort.agents.heuristics import heuristic_evaluator
-from dicefort.envs.tree import Moves
+from dicefort.envs.core.tree import Moves
 from support.variants import make
 
 

@@ -46,7 +46,7 @@ def test_every_variant_is_the_same_in_the_simulator():
 @pytest.mark.slow
 def test_simulated_threads_may_each_take_several_games():
     simulate(
-        "import dicefort.envs.cuda_batch as module\n"
+        "import dicefort.envs.core.cuda_batch as module\n"
         "module._SCRATCH_WORDS = 2 * make('fortify').scratch_size\n"
         "check_same_games('fortify', 5, 24)"
     )

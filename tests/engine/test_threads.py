@@ -12,7 +12,7 @@ import pytest
 from dicefort.envs.engine.compile import routine
 from dicefort.envs.engine.crew import ITEMS_WORTH_A_THREAD, Crew, crew_kernel
 from dicefort.envs.engine.pacing import Pacer
-from dicefort.envs.engine.threads import in_parallel, usable_cores
+from dicefort.support.threads import in_parallel, usable_cores
 from support.variants import make
 
 SHARED_SIZE = 2 * ITEMS_WORTH_A_THREAD + 77

@@ -5,7 +5,7 @@ import pytest
 import dicefort
 from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.values import Evaluator
-from dicefort.envs.replay import Replay
+from dicefort.envs.core.replay import Replay
 from dicefort.evaluation.exact import exact_match, exploitability
 from dicefort.evaluation.luck import luck_meter, reference_evaluator
 from dicefort.evaluation.matches import Match

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.envs.replay import Replay
+from dicefort.envs.core.replay import Replay
 from support import variants
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import dicefort
-from dicefort.agents import runs
-from dicefort.agents.checkpoints import write_checkpoint
+from dicefort.agents.formats import runs
+from dicefort.agents.formats.checkpoints import write_checkpoint
 from dicefort.agents.networks.agent import make_network
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.evaluation.reports import standings

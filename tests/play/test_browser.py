@@ -272,7 +272,7 @@ def test_a_second_tab_catches_up_and_a_lost_game_is_explained(player):
 
 @pytest.mark.slow
 def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_path):
-    from dicefort.agents.checkpoints import write_checkpoint
+    from dicefort.agents.formats.checkpoints import write_checkpoint
     from dicefort.agents.networks.agent import make_network
     from dicefort.agents.networks.shapes import NetworkShape
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import dicefort
 from dicefort import Replay
-from dicefort.envs.replay import MAX_REPLAY_BYTES
+from dicefort.envs.core.replay import MAX_REPLAY_BYTES
 from support.replays import from_position, random_game
 from support.variants import VARIANTS, make
 

@@ -10,7 +10,7 @@ import pytest
 import dicefort
 from dicefort import Replay
 from dicefort.agents.pretrained import ANY_BOARD, weights_for
-from dicefort.envs.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.play.roster import Roster, level_spec
 from dicefort.play.table import Table
 from support.variants import make

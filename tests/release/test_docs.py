@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from dicefort.training.loading import load_recipe, recipe_names
 from dicefort.training.recipe import Recipe
-from dicefort.training.recipes import load_recipe, recipe_names
 from support.pages import DOCS, table_under
 
 ROOT = DOCS.parent

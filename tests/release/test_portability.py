@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dicefort.envs import files
+from dicefort.support import files
 
 
 def dicefort_writing(encoding, *arguments):

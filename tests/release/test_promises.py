@@ -18,7 +18,7 @@ import dicefort
 from dicefort.agents.runs import RunFolder
 from dicefort.cli import app
 from dicefort.play import launch, server
-from dicefort.training.recipes import load_recipe
+from dicefort.training.loading import load_recipe
 from support.pages import DOCS, table_under
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

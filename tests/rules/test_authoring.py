@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import dicefort
-from dicefort.envs import authoring, registry
+from dicefort.envs import authoring
+from dicefort.envs.core import registry
 from support.examples import EXAMPLES, load_example
 from support.pages import DOCS
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dicefort.envs.replay import Replay
+from dicefort.envs.core.replay import Replay
 
 
 def random_game(game, seed=0, most_moves=300):

@@ -7,7 +7,7 @@ import pytest
 import dicefort
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.training import learn, td
-from dicefort.training.learning import learning_recipe, make_learner
+from dicefort.training.in_memory import learning_recipe, make_learner
 from support.variants import VARIANTS, make
 
 SMALL = {"games": 128, "rollout": 8, "minibatch": 256, "hidden": [32, 16]}

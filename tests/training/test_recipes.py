@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dicefort
-from dicefort.envs.registry import VARIANTS, named_game
-from dicefort.training.recipes import load_recipe, parse_change, recipe_names
+from dicefort.envs.core.registry import VARIANTS, named_game
+from dicefort.training.loading import load_recipe, parse_change, recipe_names
 
 TEXT = 'steps = 500\n\n[game]\nname = "fortress"\nnum_players = 3\n\n[ppo]\nepochs = 3\n'
 

@@ -20,11 +20,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import dicefort
 from dicefort.agents.runs import RunFolder
-from dicefort.envs.tasks import suite_task
+from dicefort.suite import scoring
+from dicefort.suite.tasks import suite_task
 from dicefort.training import trainer
 from dicefort.training.learner import Learner
-from dicefort.training.recipes import load_recipe
-from dicefort.training.suite import scoring
+from dicefort.training.loading import load_recipe
 
 SMALL = {"games": 16, "rollout": 4, "minibatch": 32}
 UPDATE = 64

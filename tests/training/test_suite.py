@@ -10,11 +10,11 @@ import pytest
 
 import dicefort
 from dicefort.agents.solvers import is_solvable
-from dicefort.envs.registry import VARIANTS, named_game
-from dicefort.envs.tasks import SUITE_VERSION, TASK_NAMES, suite_task
-from dicefort.training.suite.algorithms import run_trial
-from dicefort.training.suite.scoring import measure
-from dicefort.training.suite.trial import Trial
+from dicefort.envs.core.registry import VARIANTS, named_game
+from dicefort.suite.algorithms import run_trial
+from dicefort.suite.scoring import measure
+from dicefort.suite.tasks import SUITE_VERSION, TASK_NAMES, suite_task
+from dicefort.suite.trial import Trial
 
 
 def first_legal(observations, masks):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from dicefort.training.sweeps.statistics import interquartile_mean, probability_of_improvement
+from dicefort.suite.sweeps.statistics import interquartile_mean, probability_of_improvement
 
 
 def test_the_interquartile_mean_ignores_a_quarter_at_each_end():

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dicefort
-from dicefort.training.sweeps.config import Sweep
-from dicefort.training.sweeps.plan import Plan
-from dicefort.training.toml_files import validate
+from dicefort.suite.sweeps.config import Sweep
+from dicefort.suite.sweeps.plan import Plan
+from dicefort.support.toml_files import validate
 from support.processes import dask_cluster, running, wait_for
 
 LEARNER = """

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict, Field
 
-from dicefort.training.toml_files import MAX_FILE_BYTES, read_model, validate
+from dicefort.support.toml_files import MAX_FILE_BYTES, read_model, validate
 
 
 class Strict(BaseModel):

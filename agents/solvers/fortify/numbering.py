@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dicefort.envs.arrays import Ints
+from dicefort.envs.core.game import Game
 from dicefort.envs.engine.bits import count_bits
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import DIE, FACES, MOVER
 from dicefort.envs.fortify.layout import COUNTERS, NODES, forts_at
-from dicefort.envs.game import Game
+from dicefort.support.arrays import Ints
 
 Position = tuple[int, int, int, int]
 """The mover's node, the enemy's node, the mover's forts and the enemy's, as bits."""

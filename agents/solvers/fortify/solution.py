@@ -12,13 +12,13 @@ from dicefort.agents.solvers.fortify.symmetry import classify, symmetries_of
 from dicefort.agents.solvers.fortify.tables import TableEvaluator, arena_parts, evaluator_of
 from dicefort.agents.solvers.iteration import solve_arena
 from dicefort.agents.solvers.policies import Players
-from dicefort.agents.solvers.progress import Report, part_of
 from dicefort.agents.solvers.solution import OpeningValues, Solution
-from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import COUNTERS, PLACING, forts_at
-from dicefort.envs.tree import Moves
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.progress import Report, part_of
 
 ANY_BOARD_NODES = 10
 SYMMETRIC_BOARD_NODES = 12

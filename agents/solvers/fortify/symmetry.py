@@ -13,9 +13,9 @@ from dicefort.agents.solvers.fortify.numbering import (
     numbering,
     position_at,
 )
-from dicefort.envs.arrays import Ints
-from dicefort.envs.boards import Board
 from dicefort.envs.engine.compile import kernel
+from dicefort.envs.fortify.boards import Board
+from dicefort.support.arrays import Ints
 
 Numbers = NDArray[np.int32]
 

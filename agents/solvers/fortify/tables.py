@@ -8,13 +8,13 @@ from dicefort.agents.solvers.arena import Arena
 from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of, states_at
 from dicefort.agents.solvers.iteration import solve_arena
 from dicefort.agents.solvers.policies import STATES_AT_ONCE, Players, Policy
-from dicefort.agents.solvers.progress import Report, part_of
 from dicefort.agents.values import Evaluator, for_movers
-from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import FACES, LEGAL_AT, MOVER, NOBODY
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import PLACING
-from dicefort.envs.tree import Moves, roll_every_way
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.progress import Report, part_of
 
 NodeFinder = Callable[[Ints], np.ndarray]
 """From states that are about to roll, to their nodes."""

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.solvers.fortress.fronts import all_fronts, hands_of, is_wall_attack
-from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.hands import with_die
 from dicefort.envs.fortress.layout import monsters_at
-from dicefort.envs.tree import Moves
+from dicefort.support.arrays import Doubles, Ints
 
 
 class Fights(NamedTuple):

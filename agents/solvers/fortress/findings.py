@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.solvers.fortress.fronts import all_fronts
-from dicefort.envs.arrays import Doubles, Flags
 from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.hands import unpack
 from dicefort.envs.fortress.layout import stake_at
+from dicefort.support.arrays import Doubles, Flags
 
 _CERTAIN = 1e-9
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dicefort.envs.arrays import Flags, Ints
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import FACES, MOVER
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.hands import pack, unpack
 from dicefort.envs.fortress.layout import WALL, WALL_DICE, monsters_at, stake_at, wall_at
 from dicefort.envs.fortress.positions import offer_attacks_in
-from dicefort.envs.tree import Moves
+from dicefort.support.arrays import Flags, Ints
 
 SIZES = range(1, WALL_DICE + 1)
 FALLEN = -1

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.solvers.fortress.fights import Fights
-from dicefort.envs.arrays import Doubles
 from dicefort.envs.engine.rules import FACES
+from dicefort.support.arrays import Doubles
 
 # Play stops with this chance at each step, and is then worth what it was before. So a fight that
 # never ends keeps its value, and no value passes the truth.

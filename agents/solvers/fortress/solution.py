@@ -9,9 +9,8 @@ from dicefort.agents.solvers.fortress.findings import findings
 from dicefort.agents.solvers.fortress.fronts import all_fronts, hand_ranks, is_wall_attack
 from dicefort.agents.solvers.fortress.tables import value_tables
 from dicefort.agents.solvers.policies import Players
-from dicefort.agents.solvers.progress import Report
 from dicefort.agents.solvers.solution import OpeningValues, Solution
-from dicefort.envs.arrays import Doubles, Ints
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import FACES, MOVER, NOBODY
 from dicefort.envs.fortress.game import Fortress
@@ -26,7 +25,8 @@ from dicefort.envs.fortress.layout import (
     wall_at,
 )
 from dicefort.envs.fortress.rules import RULES
-from dicefort.envs.tree import Moves
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.progress import Report
 
 _payoff = RULES.payoff
 

@@ -20,12 +20,12 @@ from dicefort.agents.solvers.fortress.fronts import (
 )
 from dicefort.agents.solvers.fortress.long_fights import Lane, skip_ahead
 from dicefort.agents.solvers.policies import STATES_AT_ONCE, Players, Policy
-from dicefort.agents.solvers.progress import Report, silently
-from dicefort.envs.arrays import Doubles, Ints
 from dicefort.envs.engine.compile import kernel, rule
-from dicefort.envs.engine.threads import in_parallel
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.layout import HIGHEST_WALL, WALL_DICE
+from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.progress import Report, silently
+from dicefort.support.threads import in_parallel
 
 _LANES = 32
 _SETTLED = 1e-12

@@ -1,0 +1,1 @@
+"""The files that hold agents: checkpoints, run folders, ONNX and SB3 archives."""

@@ -1,0 +1,91 @@
+"""The JSON metadata of checkpoints and exported models: what was trained, and for which game."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+
+import dicefort
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import stored_game
+from dicefort.support.checks import check_format_version
+
+FORMAT_VERSION = 1
+METADATA_KEY = "dicefort"
+
+
+class Header(BaseModel):
+    format_version: int
+    dicefort_version: str
+    game: str
+    options: dict[str, Any]
+    """As `make_game` takes them, the board included."""
+    observation_version: int
+    network: NetworkShape
+    values_every_seat: bool
+    steps: int
+
+    @classmethod
+    def of(cls, game: Game, network: NetworkShape, values_every_seat: bool, steps: int) -> "Header":
+        return cls(
+            format_version=FORMAT_VERSION,
+            dicefort_version=dicefort.__version__,
+            game=game.name,
+            options=game.options,
+            observation_version=game.observation_version,
+            network=network,
+            values_every_seat=values_every_seat,
+            steps=steps,
+        )
+
+    @classmethod
+    def parse(cls, metadata: dict[str, str] | None, path: Path) -> "Header":
+        if not metadata or METADATA_KEY not in metadata:
+            raise ValueError(f"{path} was not made by dicefort: it lacks dicefort's metadata")
+        try:
+            fields = json.loads(metadata[METADATA_KEY])
+            version = fields["format_version"]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise ValueError(f"the metadata of {path} is damaged") from None
+        check_format_version(str(path), version, FORMAT_VERSION)
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))
+            raise ValueError(
+                f"the metadata of {path} is wrong: {place}: {problem['msg']}"
+            ) from None
+
+    def own_game(self, path: Path) -> Game:
+        try:
+            game = stored_game(self.game, self.options)
+        except ValueError as error:
+            raise ValueError(f"cannot make the game of {path}: {error}") from None
+        if game.observation_version != self.observation_version:
+            raise ValueError(
+                f"{path} reads version {self.observation_version} of the observation, "
+                f"but {game.name} gives version {game.observation_version}"
+            )
+        return game
+
+    def check_plays(self, game: Game, path: Path) -> None:
+        own = self.own_game(path)
+        if own == game:
+            return
+        alike = ", whose board or options differ" if str(own) == str(game) else ""
+        raise ValueError(f"{path} was trained for {own}, so it cannot play {game}{alike}")
+
+
+def read_header(path: Path) -> Header:
+    """The header of a checkpoint, read without torch."""
+    try:
+        with safe_open(path, "numpy") as file:
+            return Header.parse(file.metadata(), path)
+    except SafetensorError as error:
+        raise ValueError(
+            f"{path} is not a checkpoint, or is truncated or damaged: {error}"
+        ) from None

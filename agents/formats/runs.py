@@ -1,0 +1,74 @@
+"""Reading a run folder, which `dicefort.train` writes."""
+
+import csv
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import stored_game
+from dicefort.support.checks import check_format_version
+
+FORMAT_VERSION = 1
+
+RUN_FILE = "run.json"
+METRICS_FILE = "metrics.csv"
+BEST_FILE = "best.safetensors"
+CHECKPOINTS = "checkpoints"
+
+
+def is_run_folder(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(Path(path, RUN_FILE))  # noqa: PTH113  (Path's raises on long names)
+
+
+class RunFolder(os.PathLike[str]):
+    """It is also a path, so it serves as an agent spec."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        if not is_run_folder(path):
+            raise ValueError(f"{self.path} is not a run folder: it has no {RUN_FILE}")
+        try:
+            self.record: dict[str, Any] = json.loads((self.path / RUN_FILE).read_bytes())
+            check_format_version(str(self.path), self.record["format_version"], FORMAT_VERSION)
+            self.recipe: dict[str, Any] = self.record["recipe"]
+            options = dict(self.recipe["game"])
+            self._game = options.pop("name"), options
+        except (json.JSONDecodeError, UnicodeError, RecursionError, TypeError, KeyError) as error:
+            raise ValueError(f"{self.path / RUN_FILE} is damaged: {error!r}") from None
+
+    @property
+    def game(self) -> Game:
+        return stored_game(*self._game)
+
+    @property
+    def best(self) -> Path:
+        """The checkpoint that did best in the run's own evaluations."""
+        if (self.path / BEST_FILE).exists():
+            return self.path / BEST_FILE
+        if saved := self.checkpoints():
+            return saved[-1][1]
+        raise ValueError(f"the run in {self.path} has no checkpoint yet")
+
+    def checkpoint_at(self, steps: int) -> Path:
+        return self.path / CHECKPOINTS / f"step-{steps:010d}.safetensors"
+
+    def checkpoints(self) -> list[tuple[int, Path]]:
+        """(steps, file) of each checkpoint kept, oldest first."""
+        files = (self.path / CHECKPOINTS).glob("step-*.safetensors")
+        numbered = ((file.stem.removeprefix("step-"), file) for file in files)
+        return sorted((int(steps), file) for steps, file in numbered if steps.isdecimal())
+
+    def metrics(self) -> list[dict[str, float]]:
+        """A row for each evaluation."""
+        if not (self.path / METRICS_FILE).exists():
+            return []
+        with (self.path / METRICS_FILE).open(encoding="utf-8-sig", newline="") as file:
+            return [{key: float(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __repr__(self) -> str:
+        return f"RunFolder({os.fspath(self)!r})"

@@ -1,0 +1,39 @@
+"""Agents kept on disk: run folders, checkpoints, ONNX files and Stable-Baselines3 archives."""
+
+from pathlib import Path
+
+from dicefort.agents.base import Agent
+from dicefort.agents.formats.headers import read_header
+from dicefort.agents.formats.onnx_agent import OnnxAgent, OnnxFile
+from dicefort.agents.formats.runs import RunFolder
+from dicefort.agents.spec_syntax import Spec
+from dicefort.envs.core.game import Game
+
+
+def game_of(path: Path) -> Game:
+    if path.is_dir():
+        return RunFolder(path).game
+    if path.suffix.lower() == ".zip":
+        raise ValueError(f"{path} does not say which game it plays, so name the game (--game)")
+    header = OnnxFile(path).header if path.suffix.lower() == ".onnx" else read_header(path)
+    return header.own_game(path)
+
+
+def build(spec: Spec, path: Path, game: Game, seed: int | None) -> Agent:
+    temperature = spec.number("temperature", 0.0)
+    path = RunFolder(path).best if path.is_dir() else path
+    is_archive = path.suffix.lower() == ".zip"
+    spec.allow_only("temperature", *(["trust"] if is_archive else []))
+    if path.suffix.lower() == ".onnx":
+        return OnnxAgent(OnnxFile(path), game, seed, temperature)
+
+    from dicefort.agents.formats.checkpoints import read_checkpoint
+    from dicefort.agents.networks.agent import NetworkAgent
+
+    if not is_archive:
+        return NetworkAgent(read_checkpoint(path, game), seed, temperature)
+
+    from dicefort.agents.formats.sb3_models import adopt_model, load_archive
+
+    trusted = spec.choice("trust", "false", ["true", "false"]) == "true"
+    return adopt_model(load_archive(path, trusted), game, seed, temperature)

@@ -1,0 +1,3 @@
+"""The released name of `dicefort.envs.fortify.boards`."""
+
+from dicefort.envs.fortify.boards import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Games, states, batches and replays, for any game."""

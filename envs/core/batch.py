@@ -1,0 +1,208 @@
+"""Many games stepped by one call, with the caller playing every seat."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.envs.core.batch_base import DEFAULT_MAX_TURNS as DEFAULT_MAX_TURNS
+from dicefort.envs.core.batch_base import BatchBase, integers
+from dicefort.envs.core.state import State
+from dicefort.envs.engine.batch_kernels import batch_kernel
+from dicefort.envs.engine.batch_rules import (
+    BEGIN,
+    CHECK,
+    PICK,
+    SHOW,
+    STEP,
+    STEP_AND_WAIT,
+    BatchArrays,
+)
+from dicefort.envs.engine.crew import Crew
+from dicefort.envs.engine.rules import MOVER, NOBODY
+from dicefort.envs.engine.stepping import TURNS
+from dicefort.support.arrays import Flags, Floats, Ints, Masks
+from dicefort.support.checks import IllegalActionError, true_or_false, whole_number
+from dicefort.support.threads import usable_cores
+
+if TYPE_CHECKING:
+    from dicefort.envs.core.game import Game
+
+
+class Batch(BatchBase):
+    """`observations`, `masks`, `to_move` and `states` are overwritten by the next step.
+
+    Games with the same entry in `streams` (default: their index) get the same dice. With
+    `restart=False` an ended game waits, with `to_move` -1, for `begin`. Calls from several
+    threads take turns.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        size: int,
+        seed: int | None,
+        max_turns: int | None,
+        on_illegal: str,
+        streams: ArrayLike | None,
+        restart: bool,
+        threads: int | None,
+    ) -> None:
+        super().__init__(game, size, max_turns, on_illegal)
+        self.restart = true_or_false("restart", restart)
+        self.threads = usable_cores() if threads is None else whole_number("threads", threads, 1)
+        self.forfeits: Ints = np.zeros(size, np.int64)
+        """How many illegal actions each game has been given since the batch was made."""
+        self._arrays = BatchArrays(
+            config=game.config,
+            states=np.zeros((size, game.state_size), np.int64),
+            final_states=np.zeros((size, game.state_size), np.int64),
+            clocks=self._new_clocks(seed, streams),
+            observations=np.zeros((size, game.observation_size), np.float32),
+            masks=np.zeros((size, game.num_actions), np.int8),
+            to_move=np.zeros(size, np.int64),
+            rows=np.arange(size, dtype=np.int64),
+            actions=np.zeros(size, np.int64),
+            rewards=np.zeros((size, game.num_players), np.float32),
+            terminated=np.zeros(size, np.bool_),
+            truncated=np.zeros(size, np.bool_),
+        )
+        self._crew = self._new_crew()
+        self._all_rows: Ints = np.arange(size, dtype=np.int64)
+        self._selected = self._all_rows
+        self._last_step = (self._all_rows[:0], np.zeros(0, np.bool_))
+        self.begin(self._all_rows)
+
+    def _new_crew(self) -> Crew:
+        game = self.game
+        usual = tuple(game.usual_config.items())
+        known = usual if all(game.config[field] == value for field, value in usual) else ()
+        return Crew(batch_kernel(game.rules, known), self._arrays, self.threads, game.scratch_size)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_crew"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._crew = self._new_crew()
+
+    @property
+    def observations(self) -> Floats:
+        return self._arrays.observations
+
+    @property
+    def masks(self) -> Masks:
+        return self._arrays.masks
+
+    @property
+    def to_move(self) -> Ints:
+        return self._arrays.to_move
+
+    @property
+    def states(self) -> Ints:
+        return self._arrays.states
+
+    @property
+    def final_states(self) -> Ints:
+        """How each game's latest finished or truncated episode ended."""
+        return self._arrays.final_states
+
+    @property
+    def turns(self) -> Ints:
+        """The turns taken in each game's current episode."""
+        return self._arrays.clocks[:, TURNS].copy()
+
+    def memory(self) -> dict[str, Any]:
+        """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
+        names = ("states", "final_states", "clocks", "observations", "masks", "to_move")
+        return {name: getattr(self._arrays, name) for name in names}
+
+    def step(
+        self, actions: ArrayLike, rows: ArrayLike | None = None
+    ) -> tuple[Floats, Flags, Flags]:
+        """Play one action in every game, or in `rows` alone (ascending indices).
+
+        Returns new arrays with an entry for each action: rewards per seat, terminated, truncated.
+        """
+        arrays = self._arrays
+        with self._crew.lock:
+            chosen = self._select(rows)
+            count = len(chosen)
+            arrays.actions[:count] = integers("actions", actions, count)
+            self._check_actions(chosen)
+            self._crew.run(STEP if self.restart else STEP_AND_WAIT, self.max_turns, count)
+            terminated, truncated = arrays.terminated[:count], arrays.truncated[:count]
+            self._last_step = (chosen, terminated | truncated)
+            self._random_attempts = 0
+            return arrays.rewards[:count].copy(), terminated.copy(), truncated.copy()
+
+    def final_observations(self, seats: ArrayLike) -> Floats:
+        """How `seats` saw the end of the games that the last step ended; a row for each seat.
+
+        Give one seat for each ended game, or one for every game of the batch (or a single seat),
+        in which case the rows of the other games are zero.
+        """
+        rows, has_ended = self._last_step
+        ended = rows[has_ended]
+        given = np.full(self.size, seats) if np.ndim(seats) == 0 else np.asarray(seats)
+        if len(given) != self.size:
+            viewers = integers("seats", given, len(ended))
+            return self.game.observations(self.final_states[ended], viewers)
+        viewers = integers("seats", given, self.size)[ended]
+        observations = np.zeros_like(self.observations)
+        observations[ended] = self.game.observations(self.final_states[ended], viewers)
+        return observations
+
+    def random_actions(self) -> Ints:
+        """A uniformly chosen legal action for each game. The dice are not disturbed."""
+        with self._crew.lock:
+            self._crew.run(PICK, self._random_attempts, self.size)
+            self._random_attempts += 1
+            return self._arrays.actions.copy()
+
+    def begin(self, rows: ArrayLike, start: State | Ints | None = None) -> None:
+        """Start the next episode of these games: from a roll, a state, or a state row for each."""
+        game = self.game
+        if isinstance(start, State):
+            start = game.check_state(start).array[None]
+        if start is not None and (game.as_rows(start)[:, MOVER] == NOBODY).any():
+            raise ValueError("an episode cannot begin from a finished game")
+        with self._crew.lock:
+            chosen = self._select(rows)
+            if start is not None and len(start) not in (1, len(chosen)):
+                raise ValueError(f"{len(chosen)} games cannot begin from {len(start)} states")
+            self._crew.run(BEGIN, 0, len(chosen))
+            if start is not None:
+                self.states[chosen] = start
+                self.to_move[chosen] = self.states[chosen, MOVER]
+                self._crew.run(SHOW, 0, len(chosen))
+
+    def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
+        return self.states[row], self._arrays.clocks[row]
+
+    def _select(self, rows: ArrayLike | None) -> Ints:
+        """Make `rows` (default: all) the games that the next jobs are about."""
+        chosen = self._all_rows if rows is None else self._check_rows(rows)
+        if chosen is not self._selected:
+            self._arrays.rows[: len(chosen)] = self._selected = chosen
+        return chosen
+
+    def _check_rows(self, rows: ArrayLike) -> Ints:
+        chosen = integers("rows", rows, np.size(rows)).copy()
+        if len(chosen) and (
+            chosen[0] < 0 or chosen[-1] >= self.size or (chosen[1:] <= chosen[:-1]).any()
+        ):
+            raise ValueError(f"rows must be ascending indices from 0 to {self.size - 1}")
+        return chosen
+
+    def _check_actions(self, rows: Ints) -> None:
+        """Raise, or count the forfeits, before any game has moved."""
+        game = self.game
+        if not self.restart and (waiting := rows[self.to_move[rows] == NOBODY]).size:
+            raise IllegalActionError(f"game {waiting[0]} has ended, so no action is legal")
+        if self._crew.run(CHECK, game.num_actions, len(rows)) == 0:
+            return
+        actions = self._arrays.actions[: len(rows)]
+        self.forfeits[self._refuse(rows, self.states[rows], actions)] += 1

@@ -1,0 +1,103 @@
+"""What a batch is on any device: its limits, its dice streams, and its answer to bad actions."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.envs.core.state import State
+from dicefort.envs.engine.batch_kernels import key_streams
+from dicefort.envs.engine.dice import branch_key, seed_key
+from dicefort.envs.engine.stepping import CLOCK_SIZE, DECISIONS, EPISODE_KEY
+from dicefort.support.arrays import Ints
+from dicefort.support.checks import IllegalActionError, one_of, whole_number
+
+if TYPE_CHECKING:
+    from dicefort.envs.core.game import Game
+
+DEFAULT_MAX_TURNS = 1000
+MAX_GAMES = 1 << 24
+_NO_TURN_LIMIT = 1 << 62
+
+
+def check_limits(max_turns: int | None, on_illegal: str) -> tuple[int, str]:
+    """The turn limit as a number, and the policy for masked-out actions."""
+    limit = _NO_TURN_LIMIT if max_turns is None else max_turns
+    return (
+        whole_number("max_turns", limit, 1, _NO_TURN_LIMIT),
+        one_of("on_illegal", on_illegal, ["forfeit", "raise"]),
+    )
+
+
+def raise_or_warn(problem: str, on_illegal: str, has_warned: bool) -> None:
+    """Answer a masked-out action. Unless this raises, its mover is to forfeit."""
+    if on_illegal == "raise":
+        raise IllegalActionError(problem)
+    if not has_warned:
+        warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=5)
+
+
+def integers(what: str, values: ArrayLike, count: int) -> Ints:
+    """`values` in the form that kernels take, if they are `count` integers."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu" and array.size:
+        raise ValueError(f"{what} must be integers, not {array.dtype}")
+    if array.shape != (count,):
+        raise ValueError(f"{what} must have shape ({count},), not {array.shape}")
+    return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+
+
+class BatchBase(ABC):
+    def __init__(self, game: Game, size: int, max_turns: int | None, on_illegal: str) -> None:
+        self.game = game
+        self.size = whole_number("the number of games", size, 1, MAX_GAMES)
+        self._max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
+        self._random_attempts = 0
+        self.has_warned = False
+
+    @property
+    def max_turns(self) -> int:
+        return self._max_turns
+
+    def __len__(self) -> int:
+        return self.size
+
+    def state(self, row: int) -> State:
+        return State(self.game, self._state_and_clock(self._check_row(row))[0])
+
+    def dice_key(self, row: int, decision: int | None = None) -> int:
+        """The key of the dice after a decision (default: the next) of a game's current episode.
+
+        Decision 0 is the opening. `Game.open` and `State.advance` retrace a game from its keys.
+        """
+        clock = self._state_and_clock(self._check_row(row))[1]
+        decision = int(clock[DECISIONS]) + 1 if decision is None else decision
+        return branch_key(int(clock[EPISODE_KEY]), whole_number("decision", decision, 0))
+
+    @abstractmethod
+    def _state_and_clock(self, row: int) -> tuple[Ints, Ints]: ...
+
+    def _check_row(self, row: int) -> int:
+        return whole_number("the game's index", row, 0, self.size - 1)
+
+    def _new_clocks(self, seed: int | None, streams: ArrayLike | None) -> Ints:
+        clocks = np.zeros((self.size, CLOCK_SIZE), np.int64)
+        ids = integers("streams", np.arange(self.size) if streams is None else streams, self.size)
+        key_streams(seed_key(seed), ids, clocks)
+        return clocks
+
+    def _refuse(self, rows: Ints, states: Ints, actions: Ints) -> Ints:
+        """Given that some action is illegal: raise, or return the rows that forfeit."""
+        game = self.game
+        for action in (actions.min(), actions.max()):
+            game.check_action(int(action))
+        masked = np.flatnonzero(game.masks(states)[np.arange(len(rows)), actions] == 0)
+        first = masked[0]
+        problem = f"game {rows[first]}: {game.why_illegal(states[first], int(actions[first]))}"
+        raise_or_warn(problem, self.on_illegal, self.has_warned)
+        self.has_warned = True
+        return rows[masked]

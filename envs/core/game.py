@@ -1,0 +1,242 @@
+"""The base of every game: compiled `Rules`, their options, and the words for what happens."""
+
+from __future__ import annotations
+
+import json
+import operator
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.core.hooks import Hooks
+from dicefort.envs.core.state import Event, State, Transition, distinct_outcomes, key_of, settle
+from dicefort.envs.engine.bits import words_for
+from dicefort.envs.engine.dice import draw_keys
+from dicefort.envs.engine.rules import MOVER, Rules
+from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
+from dicefort.support.arrays import Doubles, Floats, Ints, Masks
+from dicefort.support.checks import IllegalActionError, one_of, whole_number
+
+if TYPE_CHECKING:
+    from dicefort.envs.core.cuda_batch import CudaBatch
+
+
+class Game(ABC):
+    """One variant of a game. `make_game(game.name, **game.options)` makes an equal one."""
+
+    name: ClassVar[str]
+    rules: ClassVar[Rules]
+    hooks: ClassVar[Hooks] = Hooks()
+    observation_version: ClassVar[int] = 0
+    usual_config: ClassVar[Mapping[int, int]] = {}
+    """Values of config fields, by index. Where all hold, batches use code compiled for them."""
+    fair_dice = True
+    hidden_fields: slice | None = None
+    """The part of a state's array that no player can see."""
+
+    def __init__(
+        self,
+        *,
+        options: Mapping[str, Any],
+        num_players: int,
+        num_actions: int,
+        observation_size: int,
+        state_fields: int,
+        num_sides: int | None = None,
+        config_fields: Sequence[int] = (),
+        scratch_size: int = 0,
+    ) -> None:
+        """`options` are JSON values. `state_fields` counts the header, not the legal actions."""
+        self.options = dict(options)
+        self.num_players = num_players
+        self.num_sides = num_sides or num_players
+        self.sides = tuple(seat % self.num_sides for seat in range(num_players))
+        self.num_actions = num_actions
+        self.observation_size = observation_size
+        self.state_size = state_fields + words_for(num_actions)
+        self.scratch_size = scratch_size
+        header = [num_players, self.num_sides, state_fields, words_for(num_actions)]
+        header += [num_actions, observation_size]
+        self.config: Ints = np.array([*header, *config_fields], np.int64)
+
+    # What a game defines.
+
+    @abstractmethod
+    def describe(self, action: int) -> str:
+        """The action in words."""
+
+    @abstractmethod
+    def write_position(self, array: Ints) -> dict[str, Any]:
+        """A state as JSON values."""
+
+    def read_position(self, position: object, array: Ints) -> None:
+        """Write a position over a newly started state; raise ValueError if it is not one."""
+        raise ValueError(f"{self.name} cannot begin from a position")
+
+    def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:
+        seat = int(before[MOVER])
+        return [Event("move", seat, f"Player {seat}: {self.describe(action)}.")]
+
+    def narrate_die(self, before: Ints, face: int, after: Ints) -> list[Event]:
+        seat = int(before[MOVER])
+        return [Event("roll", seat, f"Player {seat} rolls a {face}.", {"face": face})]
+
+    # States.
+
+    def new_state(self, rng: np.random.Generator) -> State:
+        """Roll an opening and return the first decision."""
+        return self.open(int(draw_keys(rng, 1)[0])).state
+
+    def open(self, dice: int | Sequence[int]) -> Transition:
+        """`new_state`, with `dice` either a key (see `Batch.dice_key`) or the faces that fall."""
+        return settle(self, self.started(key_of(dice) or 0), dice, [])
+
+    def from_position(self, position: object, rng: np.random.Generator | None = None) -> State:
+        """The state of a JSON position. `rng` deals what it leaves out, such as loaded dice."""
+        if isinstance(position, Mapping) and position.get("to_move", 0) is None:
+            raise ValueError("to_move is null, so the game is over: a position must be a decision")
+        array = self.started(0 if rng is None else int(draw_keys(rng, 1)[0]))
+        self.read_position(position, array)
+        return State(self, array)
+
+    def openings(self) -> list[tuple[float, State]]:
+        """Every first decision, with its probability."""
+        self.require_fair_dice("listing openings")
+        return distinct_outcomes(self, self.started())
+
+    @overload
+    def batch(
+        self,
+        size: int,
+        seed: int | None = 0,
+        device: Literal["cpu"] = "cpu",
+        *limits: Any,
+        **options: Any,
+    ) -> Batch: ...
+
+    @overload
+    def batch(self, size: int, *arguments: Any, **options: Any) -> Batch | CudaBatch: ...
+
+    def batch(
+        self,
+        size: int,
+        seed: int | None = 0,
+        device: str = "cpu",
+        max_turns: int | None = DEFAULT_MAX_TURNS,
+        on_illegal: str = "raise",
+        *,
+        streams: ArrayLike | None = None,
+        restart: bool = True,
+        threads: int | None = None,
+    ) -> Batch | CudaBatch:
+        """Many games that step together; see `Batch`, and `CudaBatch` for the device "cuda"."""
+        name = str(device)  # It may be a torch.device.
+        if one_of("device", re.sub(r":\d+$", "", name), ["cpu", "cuda"]) == "cpu":
+            return Batch(self, size, seed, max_turns, on_illegal, streams, restart, threads)
+        if not restart or threads is not None:
+            raise ValueError("restart=False and threads are for the device 'cpu' alone")
+        from dicefort.envs.core.cuda_batch import CudaBatch  # It imports torch.
+
+        return CudaBatch(self, size, seed, max_turns, on_illegal, streams, name)
+
+    # Many states at once, as rows of an array.
+
+    def observations(self, states: Ints, seats: Ints | None = None) -> Floats:
+        """What `seats` see; by default the movers, and seat 0 where the game is over."""
+        states = self.as_rows(states)
+        if seats is None:
+            seats = np.maximum(states[:, MOVER], 0)
+        elif seats.shape != (len(states),) or ((seats < 0) | (seats >= self.num_players)).any():
+            raise ValueError(f"each state needs one seat from 0 to {self.num_players - 1}")
+        out = np.empty((len(states), self.observation_size), np.float32)
+        self.kernels.observe(self.config, states, np.array(seats, np.int64), out)
+        return out
+
+    def masks(self, states: Ints) -> Masks:
+        out = np.empty((len(states), self.num_actions), np.int8)
+        write_masks(self.config, self.as_rows(states), out)
+        return out
+
+    def returns(self, states: Ints) -> Doubles:
+        out = np.empty((len(states), self.num_players))
+        self.kernels.payoffs(self.config, self.as_rows(states), out)
+        return out
+
+    def as_rows(self, states: Ints) -> Ints:
+        """`states` in the one form that kernels are compiled for; they check no bounds."""
+        if states.shape[1:] != (self.state_size,) or states.dtype != np.int64:
+            raise ValueError(f"these are not states of {self}")
+        return states if states.flags.carray else states.copy()
+
+    # Checks.
+
+    def check_action(self, action: Any) -> int:
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if isinstance(action, bool) or not 0 <= index < self.num_actions:
+            raise IllegalActionError(
+                f"action {action!r} is outside the action space: "
+                f"the whole numbers from 0 to {self.num_actions - 1}"
+            )
+        return index
+
+    def check_seat(self, seat: object) -> int:
+        return whole_number("seat", seat, 0, self.num_players - 1)
+
+    def check_state(self, state: object) -> State:
+        if not isinstance(state, State):
+            raise TypeError(f"expected a State, not {type(state).__name__}")
+        if state.game != self:
+            raise ValueError(f"this state is of {state.game}, not of {self}")
+        return state
+
+    def why_illegal(self, array: Ints, action: int) -> str:
+        return (
+            f"action {action} ({self.describe(action)}) is illegal "
+            f"in the position {json.dumps(self.write_position(array))}"
+        )
+
+    def require_fair_dice(self, purpose: str) -> None:
+        if not self.fair_dice:
+            raise ValueError(f"{purpose} needs fair dice: the bias of loaded dice is hidden")
+
+    # The engine's side.
+
+    @property
+    def kernels(self) -> StateKernels:
+        return state_kernels(self.rules)
+
+    def started(self, key: int = 0) -> Ints:
+        """The state before the opening dice land."""
+        array = np.zeros(self.state_size, np.int64)
+        self.kernels.start(self.config, array, key)
+        return array
+
+    def new_scratch(self) -> Ints:
+        """Working memory for one thread's calls of `rules.land`."""
+        return np.zeros(self.scratch_size, np.int64)
+
+    @cached_property
+    def identity(self) -> str:
+        """Text that is equal exactly when two games have the same rules, options and board."""
+        return json.dumps([self.name, self.options], sort_keys=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and self.identity == other.identity
+
+    def __hash__(self) -> int:
+        return hash(self.identity)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.num_players} players)"
+
+    def __repr__(self) -> str:
+        return f"<{self}>"

@@ -1,0 +1,63 @@
+"""Asking any agent for moves, without trusting its answer."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.envs.core.batch import Batch
+from dicefort.envs.core.game import Game
+from dicefort.envs.engine.batch_kernels import count_illegal
+from dicefort.support.arrays import Ints
+
+
+class AgentError(ValueError):
+    """An agent failed, or answered with something other than legal moves."""
+
+
+class Opponent(Protocol):
+    def act(self, batch: Batch, rows: Ints) -> ArrayLike: ...
+
+
+def name_of(agent: object) -> str:
+    return str(getattr(agent, "name", None) or type(agent).__name__)
+
+
+def ask(agent: Opponent, batch: Batch, rows: Ints) -> Ints:
+    """The agent's legal actions for those games of a batch, or an error that names it."""
+    try:
+        answer = agent.act(batch, rows)
+    except AgentError:
+        raise
+    except Exception as error:
+        raise failure_of(name_of(agent), error) from error
+    return legal_answer(name_of(agent), batch.game, batch.states[rows], answer)
+
+
+def failure_of(name: str, error: Exception) -> AgentError:
+    return AgentError(f"agent {name!r} raised {type(error).__name__}: {error}")
+
+
+def legal_answer(name: str, game: Game, states: Ints, answer: ArrayLike) -> Ints:
+    """`answer` as an array, if it holds one legal action for each state."""
+    try:
+        actions = np.asarray(answer)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise AgentError(f"agent {name!r} did not return an array of actions: {error}") from error
+    if actions.shape != (len(states),) or (actions.dtype.kind not in "iu" and actions.size):
+        raise AgentError(
+            f"agent {name!r} must return integers of shape ({len(states)},), "
+            f"but returned {actions.dtype} of shape {actions.shape}"
+        )
+    actions, states = actions.astype(np.int64), game.as_rows(states)
+    if count_illegal(game.config, states, game.num_actions, np.arange(len(states)), actions):
+        for state, mask, action in zip(states, game.masks(states), actions.tolist(), strict=True):
+            if not 0 <= action < game.num_actions:
+                raise AgentError(
+                    f"agent {name!r} made an illegal move: {action} is outside the action space"
+                )
+            if not mask[action]:
+                raise AgentError(
+                    f"agent {name!r} made an illegal move: {game.why_illegal(state, action)}"
+                )
+    return actions

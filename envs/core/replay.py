@@ -1,0 +1,193 @@
+"""A recorded game: its moves, and the dice as they fell, stored as versioned JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import reprlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import stored_game
+from dicefort.envs.core.state import Event, State, Transition
+from dicefort.support.checks import (
+    check_format_version,
+    list_of,
+    mapping_with,
+    true_or_false,
+    whole_number,
+)
+from dicefort.support.files import write_atomically
+
+FORMAT = "dicefort-replay"
+FORMAT_VERSION = 1
+MAX_REPLAY_BYTES = 8 << 20
+MAX_MOVES = 100_000
+
+
+class Move(NamedTuple):
+    """One decision, and all that followed it up to the next."""
+
+    seat: int
+    action: int
+    dice: list[int]
+    events: list[Event]
+    before: State
+    after: State
+
+
+class Replay:
+    """A game so far. It grows only through the rules, so every replay is a legal game.
+
+    `players` names who sat in each seat. `truncated` says that the turn limit stopped the game.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        opening: int | Sequence[int] | State,
+        players: Sequence[str] | None = None,
+    ) -> None:
+        """`opening` is a dice key, the faces of the opening roll, or a state to begin from."""
+        self.game = game
+        self.players = _check_players(game, players)
+        self.truncated = False
+        self.from_position = isinstance(opening, State)
+        if isinstance(opening, State):
+            self.opening = Transition(game.check_state(opening), [], [])
+        else:
+            self.opening = game.open(opening)
+        self.moves: list[Move] = []
+
+    @classmethod
+    def from_batch_keys(
+        cls,
+        game: Game,
+        keys: Sequence[int],
+        actions: Sequence[int],
+        players: Sequence[str] | None = None,
+        truncated: bool = False,
+    ) -> Replay:
+        """Retrace a batch's game, where `keys[d]` is `batch.dice_key(row, d)` and 0 the opening."""
+        if len(keys) <= len(actions):
+            raise ValueError(f"{len(actions)} actions need {len(actions) + 1} dice keys")
+        replay = cls(game, int(keys[0]), players)
+        for action, key in zip(actions, keys[1:], strict=False):
+            replay.play(action, int(key))
+        replay.truncated = bool(truncated)
+        return replay
+
+    @property
+    def state(self) -> State:
+        """The latest position."""
+        return self.moves[-1].after if self.moves else self.opening.state
+
+    @property
+    def states(self) -> list[State]:
+        """The first decision, then the position after each move."""
+        return [self.opening.state, *(move.after for move in self.moves)]
+
+    def play(self, action: int, dice: int | Sequence[int]) -> Move:
+        """Add a move, with `dice` either a key or the faces that fall."""
+        before = self.state
+        after, events, faces = before.advance(action, dice)
+        assert before.to_move is not None
+        self.moves.append(Move(before.to_move, int(action), faces, events, before, after))
+        return self.moves[-1]
+
+    def rewind(self, moves: int) -> None:
+        """Keep only the first `moves` moves."""
+        del self.moves[whole_number("the number of moves", moves, 0, len(self.moves)) :]
+        self.truncated = False
+
+    # Files.
+
+    def to_json(self) -> dict[str, Any]:
+        start = self.opening.state.position() if self.from_position else self.opening.dice
+        return {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "game": self.game.name,
+            "options": self.game.options,
+            "players": list(self.players),
+            "truncated": self.truncated,
+            "position" if self.from_position else "opening": start,
+            "moves": [{"action": move.action, "dice": move.dice} for move in self.moves],
+        }
+
+    def dumps(self) -> str:
+        """The JSON text, with one move a line so that it can be read and compared."""
+        stored = self.to_json()
+        moves = ",".join(f"\n  {json.dumps(move)}" for move in stored.pop("moves"))
+        header = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in stored.items())
+        return f'{{\n{header} "moves": [{moves}\n ]\n}}\n'
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, self.dumps())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Replay:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_REPLAY_BYTES + 1)
+        try:
+            return cls.loads(content)
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(path)}: {error}") from None
+
+    @classmethod
+    def loads(cls, content: bytes | str) -> Replay:
+        """Read JSON text, or its bytes in UTF-8 or UTF-16, with or without a byte-order mark."""
+        if len(content) > MAX_REPLAY_BYTES:
+            raise ValueError(f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB")
+        try:
+            stored = json.loads(content.lstrip("\ufeff") if isinstance(content, str) else content)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(
+                f"this is not a replay, or not all of one (bad JSON: {error})"
+            ) from None
+        return cls.from_json(stored)
+
+    @classmethod
+    def from_json(cls, stored: object) -> Replay:
+        """Play a stored game through the rules; ValueError names the first move that breaks one."""
+        if not isinstance(stored, Mapping) or stored.get("format") != FORMAT:
+            raise ValueError(f'this is not a replay: it lacks "format": "{FORMAT}"')
+        check_format_version("the replay", stored.get("version"), FORMAT_VERSION)
+        start = "position" if "position" in stored else "opening"
+        required = ["format", "version", "game", start, "moves"]
+        mapping_with("the replay", stored, required, ["options", "players", "truncated"])
+        game = stored_game(stored["game"], stored.get("options", {}))
+        players = _check_players(game, stored.get("players"))
+        try:
+            if start == "position":
+                replay = cls(game, game.from_position(stored[start]), players)
+            else:
+                replay = cls(game, list_of("its dice", stored[start]), players)
+        except ValueError as error:
+            raise ValueError(f"the {start} breaks the rules: {error}") from None
+        moves = list_of("moves", stored["moves"])
+        whole_number("the number of moves", len(moves), 0, MAX_MOVES)
+        for number, move in enumerate(moves, 1):
+            try:
+                given = mapping_with("the move", move, ["action", "dice"])
+                replay.play(given["action"], list_of("its dice", given["dice"]))
+            except ValueError as error:
+                raise ValueError(f"move {number} breaks the rules: {error}") from None
+        replay.truncated = true_or_false("truncated", stored.get("truncated", False))
+        if replay.truncated and replay.state.is_over:
+            raise ValueError("the replay is marked truncated, but its game is over")
+        return replay
+
+    def __repr__(self) -> str:
+        return f"<replay of {self.game}, {len(self.moves)} moves>"
+
+
+def _check_players(game: Game, players: object) -> tuple[str, ...]:
+    if players is None:
+        return ("unknown",) * game.num_players
+    names = tuple(list_of("players (one a seat)", players, game.num_players))
+    if not all(isinstance(name, str) for name in names):
+        raise ValueError(f"players must be names, not {reprlib.repr(names)}")
+    return names

@@ -1,0 +1,189 @@
+"""One position of a game: immutable, hashable, and free of any dice still to come."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dicefort.envs.core.tree import afterstates, roll_every_way
+from dicefort.envs.engine.dice import KEY_BITS, draw_keys
+from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
+from dicefort.support.arrays import Floats, Ints, Masks
+from dicefort.support.checks import IllegalActionError, list_of, whole_number
+
+if TYPE_CHECKING:
+    from dicefort.envs.core.game import Game
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened to a seat, in words and as JSON values."""
+
+    kind: str
+    seat: int
+    text: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Transition(NamedTuple):
+    """An opening or a move, with the faces of its dice in the order they fell."""
+
+    state: State
+    events: list[Event]
+    dice: list[int]
+
+
+class State:
+    """A decision or an ending. A `Game` makes states; `array` is the engine's read-only form.
+
+    States are equal when they look the same to the players, wherever loaded dice lie.
+    """
+
+    __slots__ = ("_bytes", "_game")
+
+    def __init__(self, game: Game, array: Ints) -> None:
+        self._game = game
+        self._bytes = array.tobytes()
+
+    @property
+    def game(self) -> Game:
+        return self._game
+
+    @property
+    def array(self) -> Ints:
+        return np.frombuffer(self._bytes, np.int64)
+
+    @property
+    def to_move(self) -> int | None:
+        mover = int(self.array[MOVER])
+        return None if mover == NOBODY else mover
+
+    @property
+    def is_over(self) -> bool:
+        return self.to_move is None
+
+    def has_lost(self, seat: int) -> bool:
+        """Whether the seat's whole side is out."""
+        return bool(self.array[OUT] >> self.game.check_seat(seat) & 1)
+
+    def position(self) -> dict[str, Any]:
+        return self.game.write_position(self.array)
+
+    def mask(self) -> Masks:
+        mask: Masks = self.game.masks(self.array[None])[0]
+        return mask
+
+    def legal_actions(self) -> list[int]:
+        actions: list[int] = self.mask().nonzero()[0].tolist()
+        return actions
+
+    def observe(self, seat: int) -> dict[str, Any]:
+        """What `seat` sees. Its mask is empty unless it is to move."""
+        seat = self.game.check_seat(seat)
+        observation: Floats = self.game.observations(self.array[None], np.array([seat]))[0]
+        mask = self.mask() if seat == self.to_move else np.zeros(self.game.num_actions, np.int8)
+        return {"observation": observation, "action_mask": mask}
+
+    def returns(self) -> list[float]:
+        """Each seat's reward so far."""
+        returns: list[float] = self.game.returns(self.array[None])[0].tolist()
+        return returns
+
+    def step(self, action: int, rng: np.random.Generator) -> tuple[State, list[Event]]:
+        """Play a legal action and roll on to the next decision or the end."""
+        action = self._check_legal(action)
+        state, events, _ = self.advance(action, int(draw_keys(rng, 1)[0]))
+        return state, events
+
+    def advance(self, action: int, dice: int | Sequence[int]) -> Transition:
+        """`step`, with `dice` either a key (see `Batch.dice_key`) or the faces that fall."""
+        action = self._check_legal(action)
+        game, array = self.game, self.array.copy()
+        game.kernels.play(game.config, array, action, key_of(dice) or 0)
+        return settle(game, array, dice, game.narrate_move(self.array, action, array))
+
+    def outcomes(self, action: int) -> list[tuple[float, State]]:
+        """Each distinct next decision or ending after `action`, with its probability."""
+        self.game.require_fair_dice("listing outcomes")
+        actions = np.array([self._check_legal(action)])
+        return distinct_outcomes(self.game, afterstates(self.game, self.array[None], actions)[0])
+
+    def _check_legal(self, action: int) -> int:
+        action = self.game.check_action(action)
+        if self.is_over:
+            raise IllegalActionError("the game is over, so no action is legal")
+        if not self.mask()[action]:
+            raise IllegalActionError(self.game.why_illegal(self.array, action))
+        return action
+
+    @property
+    def _seen(self) -> bytes:
+        hidden = self._game.hidden_fields
+        return self._bytes if hidden is None else np.delete(self.array, hidden).tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self._seen == other._seen and self.game == other.game
+
+    def __hash__(self) -> int:
+        return hash(self._seen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State, (self.game, self.array)
+
+    def __repr__(self) -> str:
+        return f"State({self.game.name}, {self.position()})"
+
+    def __str__(self) -> str:
+        from dicefort.envs import drawing
+
+        return drawing.text(self)
+
+    def _repr_svg_(self) -> str:
+        """What a notebook shows."""
+        from dicefort.envs import drawing
+
+        return drawing.svg(self)
+
+
+def key_of(dice: int | Sequence[int]) -> int | None:
+    """The key that `dice` is; None if it lists faces."""
+    if isinstance(dice, int | np.integer):
+        return whole_number("a dice key", dice, 0, (1 << KEY_BITS) - 1)
+    return None
+
+
+def settle(game: Game, array: Ints, dice: int | Sequence[int], events: list[Event]) -> Transition:
+    """Land dice on `array` until it is at a decision or over, adding to `events`."""
+    faces: list[int] = []
+    scratch = game.new_scratch()
+    key = key_of(dice)
+    given = list_of("the dice", dice) if key is None else ()
+    while array[DIE]:
+        if key is not None:
+            face = game.kernels.draw(game.config, array, key, len(faces))
+        elif len(faces) < len(given):
+            face = whole_number("a die", given[len(faces)], 1, int(array[DIE]))
+        else:
+            raise ValueError(f"more dice are rolled here than the {len(given)} given")
+        before = array.copy()
+        game.kernels.land(game.config, array, face, scratch)
+        events += game.narrate_die(before, face, array)
+        faces.append(face)
+    if len(given) > len(faces):
+        raise ValueError(f"{len(given)} dice are given, but {len(faces)} are rolled here")
+    return Transition(State(game, array), events, faces)
+
+
+def distinct_outcomes(game: Game, rolling: Ints) -> list[tuple[float, State]]:
+    outcomes = roll_every_way(game, rolling[None])
+    chances: defaultdict[int, float] = defaultdict(float)
+    for child, chance in zip(outcomes.children.tolist(), outcomes.chances.tolist(), strict=True):
+        chances[child] += chance
+    return [(chance, State(game, outcomes.states[child])) for child, chance in chances.items()]

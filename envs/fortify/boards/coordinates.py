@@ -1,0 +1,100 @@
+"""Where to draw a board's nodes when its source does not say."""
+
+import functools
+
+import numpy as np
+
+from dicefort.envs.fortify.boards.board import Board, Point
+from dicefort.support.arrays import Doubles, Ints
+
+_MOST_ATTEMPTS = 16
+_PAIRS_AFFORDED = 60_000
+_ROUNDS = 120
+_MOST_LINES_COMPARED = 400
+_CROWDED = 0.4
+_ELBOW_ROOM = 0.65
+
+
+def layout(board: Board) -> tuple[Point, ...]:
+    """A point for each node, in index order, with y up: the board's own, or a tidy arrangement."""
+    own = board.coordinates
+    # Editors save nodes that nobody has placed at one and the same point.
+    if own is not None and len(set(own)) == len(own):
+        return own
+    return _arrange(board)
+
+
+@functools.lru_cache(maxsize=32)
+def _arrange(board: Board) -> tuple[Point, ...]:
+    """The least tangled of several drawings whose distances follow those along the lines."""
+    from scipy.sparse.csgraph import shortest_path
+
+    size = len(board.nodes)
+    lines = np.array([[board.index(node) for node in edge] for edge in board.edges])
+    joined = np.zeros((size, size), bool)
+    joined[lines[:, 0], lines[:, 1]] = True
+    distances: Doubles = shortest_path(joined, directed=False, unweighted=True)
+    outline = _classical_scaling(distances)
+    rng = np.random.default_rng(0)
+    attempts = min(max(_PAIRS_AFFORDED // size**2, 1), _MOST_ATTEMPTS)
+    shakes = np.geomspace(0.05, 2 * distances.max(), attempts)
+    drawings = [_relax(outline + rng.normal(0, shake, (size, 2)), distances) for shake in shakes]
+    best = min(drawings, key=lambda points: _tangle(points, lines))
+    return tuple((x, y) for x, y in _lay_flat(_spread(best)).round(3).tolist())
+
+
+def _classical_scaling(distances: Doubles) -> Doubles:
+    squares = distances**2
+    centred = squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
+    values, vectors = np.linalg.eigh(-centred / 2)
+    points: Doubles = vectors[:, -2:] * np.sqrt(values[-2:].clip(0))
+    return points
+
+
+def _relax(points: Doubles, distances: Doubles) -> Doubles:
+    """Stress majorisation: Kamada and Kawai's aim, much sooner than networkx on large boards."""
+    from scipy.spatial.distance import cdist
+
+    pulls = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
+    weights = pulls**2
+    solve = np.linalg.inv(np.diag(weights.sum(1)) - weights + 1 / len(points))
+    for _ in range(_ROUNDS):
+        pushes = pulls / np.maximum(cdist(points, points), 1e-9)
+        points = solve @ (pushes.sum(1, keepdims=True) * points - pushes @ points)
+    return points
+
+
+def _spread(points: Doubles) -> Doubles:
+    """Nudge apart nodes that would overlap, as distant branches can."""
+    from scipy.spatial import KDTree
+
+    points = points.copy()
+    for _ in range(_ROUNDS):
+        first, second = KDTree(points).query_pairs(_ELBOW_ROOM, output_type="ndarray").T
+        apart = points[first] - points[second]
+        nudge = 0.02 * apart / np.linalg.norm(apart, axis=1, keepdims=True).clip(1e-9)
+        np.add.at(points, first, nudge)
+        np.add.at(points, second, -nudge)
+    return points
+
+
+def _tangle(points: Doubles, lines: Ints) -> int:
+    """Crossings, and pairs of nodes that are too close."""
+    from scipy.spatial.distance import pdist
+
+    starts, ends = points[lines[:_MOST_LINES_COMPARED].T]
+
+    def side(others: Doubles) -> Doubles:
+        along, towards = (ends - starts)[:, None], others[None] - starts[:, None]
+        turn: Doubles = along[..., 0] * towards[..., 1] - along[..., 1] * towards[..., 0]
+        return turn
+
+    straddles = side(starts) * side(ends) < 0
+    return int((straddles & straddles.T).sum() // 2 + (pdist(points) < _CROWDED).sum())
+
+
+def _lay_flat(points: Doubles) -> Doubles:
+    """Turn a drawing until it is as low as it can be."""
+    turned = (points @ [1, 1j])[None] * np.exp(1j * np.radians(np.arange(180)))[:, None]
+    flat = turned[np.ptp(turned.imag, axis=1).argmin()]
+    return np.column_stack([flat.real, flat.imag])

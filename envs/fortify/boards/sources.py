@@ -1,0 +1,68 @@
+"""Turning whatever `board=` is given into a `Board`."""
+
+import functools
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from dicefort.envs.fortify.boards.board import Board
+from dicefort.envs.fortify.boards.files import read_board_file
+from dicefort.support.checks import unknown
+
+DEFAULT_BOARD = "marches"
+_MAPS = Path(__file__).parent / "maps"
+
+
+class Graph(Protocol):
+    """A networkx graph."""
+
+    @property
+    def nodes(self) -> Any: ...
+    @property
+    def edges(self) -> Any: ...
+
+
+BoardSource: TypeAlias = Board | Graph | Mapping[str, Any] | str | os.PathLike[str]
+
+
+@functools.cache
+def builtin_names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _MAPS.glob("*.json")))
+
+
+@functools.cache
+def _builtin(name: str) -> Board:
+    return Board.from_json(json.loads((_MAPS / f"{name}.json").read_bytes()))
+
+
+def load_board(source: BoardSource) -> Board:
+    """A `Path` is always a file; so is a string, unless it is exactly a built-in name."""
+    if isinstance(source, Board):
+        return source
+    if isinstance(source, str) and source in builtin_names():
+        return _builtin(source)
+    if isinstance(source, str | os.PathLike):
+        path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
+        is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)
+        if is_bare_word and not os.path.isfile(path):  # noqa: PTH113  (Path's raises on long names)
+            raise unknown("board", source, builtin_names())
+        return read_board_file(path)
+    if isinstance(source, Mapping):
+        return Board.from_json(source)
+    if hasattr(source, "nodes") and hasattr(source, "edges"):
+        return Board.from_graph(source)
+    raise ValueError(
+        f"board must be a built-in name, a path or a networkx graph, not {type(source).__name__}"
+    )
+
+
+def board_option(board: Board) -> str | dict[str, Any]:
+    """The JSON value that `load_board` turns back into `board` on any machine."""
+    if board.name in builtin_names():
+        builtin = _builtin(board.name)
+        if board == builtin and board.coordinates == builtin.coordinates:
+            return board.name
+    return board.to_json()

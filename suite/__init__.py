@@ -1,0 +1,1 @@
+"""The benchmark suite: its tasks, a run on one, and sweeps over many."""

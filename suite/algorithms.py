@@ -1,0 +1,100 @@
+"""Finding an algorithm by its name, and running it on a task."""
+
+import functools
+import inspect
+import random
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from dicefort.agents.external import import_object
+from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.specs import AGENT_NAMES
+from dicefort.suite.scoring import measure
+from dicefort.suite.tasks import Task
+from dicefort.suite.trial import Trial
+from dicefort.support.checks import one_of, unknown
+
+Algorithm = Callable[..., object]
+"""`algorithm(task, steps, seed, **settings)` returns an agent, or a `factory(game, seed)`."""
+
+_SELF_PLAY = ("ppo", "td")
+_WRITTEN_AS_A_USER = {"maskable-ppo": "dicefort.suite.maskable_ppo:train"}
+
+
+def is_users_own(name: str) -> bool:
+    """Whether `name` is `module:function`, and not an agent spec with options."""
+    return ":" in Spec.parse(name).target
+
+
+def find_algorithm(name: str | Algorithm) -> Algorithm:
+    if callable(name):
+        return name
+    if name in _SELF_PLAY:
+        from dicefort.suite import self_play
+
+        return functools.partial(self_play.train, name)
+    if Spec.parse(name).target in AGENT_NAMES:
+        return lambda task, steps, seed: name
+    if name not in _WRITTEN_AS_A_USER and not is_users_own(name):
+        known = [*_SELF_PLAY, *_WRITTEN_AS_A_USER, *AGENT_NAMES, "module:function"]
+        raise unknown("algorithm", name, known)
+    found: Algorithm = import_object(_WRITTEN_AS_A_USER.get(name, name))
+    if not callable(found):
+        raise ValueError(f"the algorithm {name} is not a function")
+    return found
+
+
+def check_algorithm(
+    name: str | Algorithm, settings: Mapping[str, Any], label: str, task: Task
+) -> None:
+    """Refuse, before anything has run, a call that could only fail."""
+    if isinstance(name, str) and name in _SELF_PLAY:
+        from dicefort.suite import self_play
+
+        try:
+            self_play.check_settings(name, task.training_games, settings)
+        except ValueError as error:
+            raise ValueError(f"the settings of {label}: {error}") from error
+    signature = inspect.signature(find_algorithm(name))
+    parameters = list(signature.parameters.values())
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+        for setting in settings:
+            one_of(f"setting of {label}:", setting, [each.name for each in parameters[3:]])
+    try:
+        signature.bind("task", "steps", "seed", **settings)
+    except TypeError as error:
+        raise ValueError(
+            f"{label} cannot be called as function(task, steps, seed, **settings): {error}"
+        ) from None
+
+
+def run_trial(
+    algorithm: str | Algorithm,
+    settings: Mapping[str, Any],
+    task: Task,
+    seed: int,
+    curve_points: int,
+) -> dict[str, Any]:
+    """One job of a sweep: learn, then play the reference."""
+    learn = find_algorithm(algorithm)
+    _seed_global_generators(seed)
+    trial, started = Trial(task, seed, curve_points), time.perf_counter()
+    learned = learn(trial, task.steps, seed, **settings)
+    seconds = time.perf_counter() - started - trial.seconds_measuring
+    steps = trial.steps_taken
+    final = measure(learned, task, seed)
+    curve = [*(point for point in trial.curve if point[0] < steps), (steps, final.reward)]
+    return {"steps": steps, "seconds": seconds, **asdict(final), "curve": curve}
+
+
+def _seed_global_generators(seed: int) -> None:
+    """A process runs many jobs, and none may depend on those before it."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)

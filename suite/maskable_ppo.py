@@ -1,0 +1,27 @@
+"""A baseline written as a user would write one: MaskablePPO against a fixed opponent."""
+
+from typing import Any
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+
+from dicefort.suite.trial import Trial
+
+_STEPS_PER_ROLLOUT = 2048
+
+
+def train(
+    task: Trial, steps: int, seed: int, opponent: str = "heuristic", num_envs: int = 32, **ppo: Any
+) -> MaskablePPO:
+    """sb3-contrib's defaults, with its 2,048-step rollout shared between `num_envs` games."""
+
+    class Report(BaseCallback):
+        def _on_rollout_start(self) -> None:
+            task.report(self.model)
+
+        def _on_step(self) -> bool:
+            return True
+
+    env = task.sb3_vec_env(num_envs, opponent=opponent)
+    ppo = {"n_steps": max(_STEPS_PER_ROLLOUT // num_envs, 1), "device": "cpu", **ppo}
+    return MaskablePPO("MlpPolicy", env, seed=seed, **ppo).learn(steps, Report())

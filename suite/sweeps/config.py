@@ -1,0 +1,129 @@
+"""What a sweep file may say."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from dicefort.suite.tasks import SUITE_VERSION, TASK_NAMES
+from dicefort.suite.trial import DEFAULT_CURVE_POINTS
+from dicefort.support.checks import check_format_version, whole_number
+
+FORMAT_VERSION = 1
+MAX_SEEDS = 1000
+
+Steps = Annotated[int, Field(ge=1, le=10**12)]
+Games = Annotated[int, Field(ge=1, le=10**9)]
+Text = Annotated[str, Field(min_length=1, max_length=500)]
+
+
+def _named(entry: object) -> object:
+    """A bare name is short for a table that has only a name."""
+    return {"name": entry} if isinstance(entry, str) or callable(entry) else entry
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class AlgorithmEntry(_Table):
+    name: Any
+    """One of ours, a built-in agent, or `module:function`; from Python, also a function."""
+    label: Text | None = None
+    settings: dict[str, Any] = {}
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """Settings with several values each; every combination runs."""
+
+    @field_validator("name")
+    @classmethod
+    def _is_name_or_function(cls, name: object) -> str | Callable[..., object]:
+        if not (callable(name) or (isinstance(name, str) and name.strip())):
+            raise ValueError(f"must be an algorithm's name or module:function, not {name!r}")
+        return name
+
+    @model_validator(mode="after")
+    def _sets_nothing_twice(self) -> Self:
+        for key in self.grid.keys() & self.settings.keys():
+            raise ValueError(f"{key!r} is in both settings and grid")
+        for key in {"task", "steps", "seed"} & {*self.grid, *self.settings}:
+            raise ValueError(f"{key!r} is not a setting: the sweep gives it to the algorithm")
+        return self
+
+
+class TaskEntry(_Table):
+    """A task of the suite; or, with `game`, one of the user's own."""
+
+    name: Text
+    steps: Steps | None = None
+    games: Games | None = None
+    game: Text | None = None
+    options: dict[str, Any] = {}
+    reference: Text | None = None
+    training_boards: list[Any] = []
+    test_boards: list[Any] = []
+
+    @model_validator(mode="after")
+    def _leaves_the_suite_alone(self) -> Self:
+        own = self.model_fields_set - {"name", "steps", "games"}
+        if own and self.name in TASK_NAMES:
+            raise ValueError(f"{self.name} is fixed: to set {min(own)}, give the task another name")
+        if own and self.game is None:
+            raise ValueError(f"{self.name} is a task of your own, so it needs a game")
+        return self
+
+
+class Sweep(_Table):
+    format_version: int = FORMAT_VERSION
+    suite_version: int = SUITE_VERSION
+    title: Text | None = None
+    algorithms: list[Annotated[AlgorithmEntry, BeforeValidator(_named)]] = Field(min_length=1)
+    tasks: list[Annotated[TaskEntry, BeforeValidator(_named)]] = Field(
+        default_factory=lambda: [TaskEntry(name=name) for name in TASK_NAMES], min_length=1
+    )
+    seeds: list[Annotated[int, Field(ge=0, lt=1 << 32)]] = Field(
+        [0, 1, 2], min_length=1, max_length=MAX_SEEDS
+    )
+    budget: float | None = Field(None, gt=0, le=1000)
+    """The share of each task's step budget that runs get."""
+    steps: Steps | None = None
+    games: Games | None = None
+    curve_points: int = Field(DEFAULT_CURVE_POINTS, ge=1, le=1000)
+    files: list[Text] = []
+    """Data that the user's code opens."""
+    imports: list[Text] = []
+    """Modules that register games."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_readable(cls, data: object) -> object:
+        """Before any other check, since a newer file would fail those less clearly."""
+        if isinstance(data, dict):
+            check_format_version("this sweep", data.get("format_version", 1), FORMAT_VERSION)
+            if (wanted := data.get("suite_version", SUITE_VERSION)) != SUITE_VERSION:
+                raise ValueError(
+                    f"this sweep is for version {wanted!r} of the suite, "
+                    f"but this dicefort has version {SUITE_VERSION}"
+                )
+        return data
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_from_zero(cls, seeds: object) -> object:
+        if isinstance(seeds, int):
+            return list(range(whole_number("the number of seeds", seeds, 1, MAX_SEEDS)))
+        return list(seeds) if isinstance(seeds, range | tuple) else seeds
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.steps is not None and self.budget is not None:
+            raise ValueError("give steps or budget, not both")
+        refuse_repeats("seed", self.seeds)
+        refuse_repeats("task", [task.name for task in self.tasks])
+        return self
+
+
+def refuse_repeats(what: str, names: Sequence[object], advice: str = "") -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"the {what} {name!r} is listed twice{advice}")

@@ -1,0 +1,147 @@
+"""From a sweep's description to its jobs."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from dicefort.agents.external import import_object
+from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.specs import AGENT_NAMES
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import game_with
+from dicefort.envs.fortify.boards import builtin_names
+from dicefort.evaluation.jobs import Job, attach_agent, attach_code
+from dicefort.suite.algorithms import Algorithm, check_algorithm, is_users_own, run_trial
+from dicefort.suite.scoring import random_reward
+from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, TaskEntry, refuse_repeats
+from dicefort.suite.tasks import DEFAULT_GAMES, Task, suite_task
+
+MAX_RUNS = 100_000
+OWN_TASK_STEPS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An algorithm with one value for each setting: a row of the report."""
+
+    label: str
+    algorithm: str | Algorithm
+    settings: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return _name_of(self.algorithm)
+
+
+class Plan:
+    """Paths in `sweep` start from `folder`."""
+
+    def __init__(self, sweep: Sweep, folder: Path) -> None:
+        self.sweep, self._folder = sweep, folder
+        variants = sum(math.prod(map(len, each.grid.values())) for each in sweep.algorithms)
+        if (count := variants * len(sweep.tasks) * len(sweep.seeds)) > MAX_RUNS:
+            raise ValueError(f"this sweep has {count:,} runs; the limit is {MAX_RUNS:,}")
+        for module in sweep.imports:
+            import_object(f"{module}:__name__")
+        self.variants = [variant for entry in sweep.algorithms for variant in _variants(entry)]
+        labels = [variant.label for variant in self.variants]
+        refuse_repeats("algorithm", labels, "; give each a label of its own")
+        self.tasks = [self._task(entry) for entry in sweep.tasks]
+        self._files = dict(pair for name in sweep.files for pair in self._data_files(name))
+        # Seed by seed, so that an interrupted sweep has touched everything.
+        self.runs = list(itertools.product(sweep.seeds, self.tasks, self.variants))
+
+    def check_algorithms(self, on_cluster: bool) -> None:
+        for variant in self.variants:
+            # What a user's module imports may be installed only on the workers.
+            if not (on_cluster and _modules_of(variant.algorithm)):
+                check_algorithm(variant.algorithm, variant.settings, variant.label, self.tasks[0])
+
+    def users_modules(self) -> set[str]:
+        return {module for each in self.variants for module in _modules_of(each.algorithm)}
+
+    def scale_job(self, task: Task) -> Job:
+        unbudgeted = replace(task, steps=0)
+        return Job(f"the scale of {task.name}", random_reward, {"task": unbudgeted})
+
+    def run_job(self, seed: int, task: Task, variant: Variant) -> Job:
+        arguments = {
+            "algorithm": _travelling(variant.algorithm),
+            "settings": variant.settings,
+            "task": task,
+            "seed": seed,
+            "curve_points": self.sweep.curve_points,
+        }
+        label = f"{variant.label} on {task.name}, seed {seed}"
+        return Job(label, run_trial, arguments, self._files)
+
+    def _task(self, entry: TaskEntry) -> Task:
+        task = suite_task(entry.name) if entry.game is None else self._own_task(entry, entry.game)
+        steps = self.sweep.steps or task.steps
+        steps = max(round((entry.steps or steps) * (self.sweep.budget or 1)), 1)
+        return replace(task, steps=steps, games=entry.games or self.sweep.games or task.games)
+
+    def _own_task(self, entry: TaskEntry, game: str) -> Task:
+        reference = entry.reference or "heuristic"
+        spec = Spec.parse(reference)
+        if spec.target not in AGENT_NAMES or "net" in spec.options:
+            raise ValueError(f"a task's reference must be a built-in agent, not {reference!r}")
+
+        def games_on(boards: list[Any]) -> tuple[Game, ...]:
+            options = [entry.options | {"board": board} for board in boards] or [entry.options]
+            return tuple(game_with(game, self._with_board_found(each)) for each in options)
+
+        try:
+            training = games_on(entry.training_boards)
+            test = games_on(entry.test_boards) if entry.test_boards else training
+        except ValueError as error:
+            raise ValueError(f"task {entry.name}: {error}") from error
+        return Task(entry.name, training, test, OWN_TASK_STEPS, reference, DEFAULT_GAMES)
+
+    def _with_board_found(self, options: dict[str, Any]) -> dict[str, Any]:
+        board = options.get("board")
+        if isinstance(board, str) and board not in builtin_names():
+            beside = self._folder / board
+            return options | {"board": beside} if os.path.exists(beside) else options  # noqa: PTH110
+        return options
+
+    def _data_files(self, name: str) -> Iterator[tuple[str, Path]]:
+        if Path(name).anchor or ".." in Path(name).parts:
+            raise ValueError(f"files must lie under the sweep's folder, unlike {name}")
+        path = self._folder / name
+        if not path.exists():
+            raise ValueError(f"the sweep lists {name} under files, but nothing is at {path}")
+        for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if each.is_file() and "__pycache__" not in each.parts:
+                yield each.relative_to(self._folder).as_posix(), each
+
+
+def _variants(entry: AlgorithmEntry) -> Iterator[Variant]:
+    for values in itertools.product(*entry.grid.values()):
+        chosen = dict(zip(entry.grid, values, strict=True))
+        words = [entry.label or _name_of(entry.name)]
+        words += [f"{key}={value}" for key, value in chosen.items()]
+        yield Variant(" ".join(words), entry.name, entry.settings | chosen)
+
+
+def _name_of(algorithm: str | Algorithm) -> str:
+    if isinstance(algorithm, str):
+        return algorithm
+    return str(getattr(algorithm, "__name__", type(algorithm).__name__))
+
+
+def _modules_of(algorithm: str | Algorithm) -> tuple[str, ...]:
+    is_reference = isinstance(algorithm, str) and is_users_own(algorithm)
+    return attach_code(str(algorithm)).modules if is_reference else ()
+
+
+def _travelling(algorithm: str | Algorithm) -> object:
+    if not isinstance(algorithm, str):
+        return algorithm
+    if is_users_own(algorithm):
+        return attach_code(algorithm)
+    return attach_agent(algorithm) if Spec.parse(algorithm).target in AGENT_NAMES else algorithm

@@ -1,0 +1,1 @@
+"""What knows nothing of games: checks, files, progress bars, threads and jobs."""

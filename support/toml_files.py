@@ -1,0 +1,125 @@
+"""Reading TOML files into pydantic models, with errors written for people."""
+
+import codecs
+import os
+import reprlib
+import tomllib
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from dicefort.support.checks import unknown
+
+MAX_FILE_BYTES = 1 << 20
+_PROBLEMS_SHOWN = 5
+
+Model = TypeVar("Model", bound=BaseModel)
+Location = Sequence[str | int]
+
+
+def read_model(path: str | os.PathLike[str], model: type[Model]) -> Model:
+    """The file as a `model`, whose tables should all have `extra="forbid"`."""
+    return validate(model, read_toml(path), os.fspath(path))
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The tables of a file in UTF-8, or in UTF-16 with a byte-order mark."""
+    with Path(path).open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is too large: the limit is 1 MiB")
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise ValueError(f"{path} is nested too deeply") from None
+    except ValueError as error:
+        hint = "; it has no-break spaces, which look like spaces" * (b"\xc2\xa0" in content)
+        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
+
+
+def validate(model: type[Model], data: object, source: str) -> Model:
+    """`data` as a `model`, or a ValueError that begins with `source` and names each problem."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is usually also why another is missing, so it comes first.
+        found = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        problems = list(dict.fromkeys(_describe(model, data, each) for each in found))
+    if len(problems) == 1:
+        raise ValueError(f"{source}: {problems[0]}")
+    if len(problems) > _PROBLEMS_SHOWN:
+        problems[_PROBLEMS_SHOWN:] = [f"and {len(problems) - _PROBLEMS_SHOWN} more"]
+    raise ValueError("\n  ".join([f"{source}:", *problems]))
+
+
+def _describe(model: type[BaseModel], data: object, problem: Mapping[str, Any]) -> str:
+    kind, location = problem["type"], problem["loc"]
+    if kind in ("extra_forbidden", "missing"):
+        table, key = _place(data, location[:-1]), location[-1]
+        if kind == "missing":
+            return f"{table}{'.' * bool(table)}{key} is missing"
+        message = str(unknown("key", key, _keys_at(model, location[:-1])))
+        if homes := [home for home in _homes_of(str(key), model) if home]:
+            message = f"the key {key!r} belongs under [{homes[0]}]"
+        elif table and key in model.model_fields:
+            message = f"the key {key!r} belongs at the top of the file, above every [table]"
+        return f"in {table}: {message}" if table else message
+    if kind == "value_error":
+        message = str(problem["ctx"]["error"])
+    else:
+        wanted = "should be a table" if kind in ("model_type", "dict_type") else problem["msg"]
+        wanted = wanted.removeprefix("Input ").replace(" after validation", "")
+        given = "" if ", not " in wanted else f", not {reprlib.repr(problem['input'])}"
+        message = f"{wanted[0].lower()}{wanted[1:]}{given}"
+    place = _place(data, location)
+    return f"{place}: {message}" if place else message
+
+
+def _place(data: Any, location: Location) -> str:
+    """The path to a value, as `a.b[0].c`, without the steps that pydantic adds for unions."""
+    text = ""
+    for step in location:
+        if isinstance(data, Mapping) and step in data:
+            text, data = f"{text}.{step}", data[step]
+        elif isinstance(data, list | tuple) and isinstance(step, int) and step < len(data):
+            text, data = f"{text}[{step}]", data[step]
+    return text.removeprefix(".")
+
+
+def _keys_at(model: type[BaseModel], location: Location) -> set[str]:
+    models = [model]
+    for step in location:
+        fields = [_fields(each)[step] for each in models if step in _fields(each)]
+        # Any other step is an index, a key of the user's own, or the name of a union's member.
+        models = [inner for each in fields for inner in _models_in(each)] or models
+    return {key for each in models for key in _fields(each)}
+
+
+def _homes_of(key: str, model: type[BaseModel], within: tuple[type, ...] = ()) -> Iterator[str]:
+    """The tables that have `key`, for one that was written under the wrong heading."""
+    if key in _fields(model):
+        yield ""
+    for name, annotation in _fields(model).items():
+        for inner in _models_in(annotation):
+            if inner not in within:
+                homes = _homes_of(key, inner, (*within, model))
+                yield from (f"{name}.{home}".removesuffix(".") for home in homes)
+
+
+def _fields(model: type[BaseModel]) -> dict[Any, Any]:
+    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models_in(argument)
