@@ -13,7 +13,6 @@ from dicefort.evaluation.win_chances import Adviser, WinChances, adviser_of, bes
 from dicefort.support.arrays import Doubles
 
 BLUNDER = 0.05
-ASSASSIN = "buffing your assassin"
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class MoveReview:
     chances: list[float]
     """Each seat's chance of winning once those dice had fallen."""
     note: str | None
+    note_meaning: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,7 @@ def analyze(
         luck += fortune
         actions, worth = outlook(move.after)
         cost = max(0.0, -float(change[1, move.seat]))
+        note = game.hooks.words.note(move.before)
         reviews.append(
             MoveReview(
                 number=number,
@@ -127,7 +128,8 @@ def analyze(
                 blunder=cost >= blunder,
                 luck=float(fortune[1, move.seat]),
                 chances=worth[0, 1].tolist(),
-                note=ASSASSIN if buffs_assassin(move.before) else None,
+                note=note.name if note else None,
+                note_meaning=note.meaning if note else None,
             )
         )
     end = worth[0]
@@ -154,15 +156,3 @@ def _rolled_and_expected(adviser: Adviser, move: Move) -> tuple[Doubles, Doubles
     )
     values = adviser.evaluator.values(np.concatenate([outcomes.states, move.after.array[None]]))
     return values[-1], outcomes.expectation(values)[0]
-
-
-def buffs_assassin(state: State) -> bool:
-    """Whether, in two-player Fortress, the mover can only feed the monster that will kill them."""
-    if state.game.name != "fortress" or state.game.num_players != 2 or state.to_move is None:
-        return False
-    position = state.position()
-    walls, monsters, mover = position["walls"], position["monsters"], state.to_move
-    if len(walls[mover]) != 1:
-        return False
-    (wall,), (assassin,) = walls[mover], monsters[1 - mover]
-    return bool(assassin == wall - 1 and max(monsters[mover]) < min(assassin, *walls[1 - mover]))

@@ -20,7 +20,7 @@ from dicefort.support.arrays import Doubles
 class WinChances:
     """Turns values into chances, for positions of the game that `start` is from.
 
-    A game has one ending for each side: it is the loser (Fortress) or the winner (Fortify).
+    A game has one ending for each side: that side is the one loser, or the one winner.
     Expected rewards are a mixture of those endings' rewards, so the mixture can be solved for.
     That holds for any number of players, for teams, and for unequal stakes.
     """

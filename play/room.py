@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.replay import Replay
-from dicefort.envs.fortify.game import Fortify
 from dicefort.play.names import MAX_PLAYERS
 from dicefort.play.table import Table
 
@@ -66,7 +65,7 @@ class Room:
 def check_game_fits(game: Game) -> Game:
     if game.num_players > MAX_PLAYERS:
         raise ValueError(f"the page seats up to {MAX_PLAYERS} players, not {game.num_players}")
-    if isinstance(game, Fortify) and (lines := len(game.board.edges)) > MAX_LINES:
+    if (lines := game.hooks.table.lines(game)) > MAX_LINES:
         raise ValueError(f"the table takes boards of up to {MAX_LINES:,} lines, not {lines:,}")
     return game
 

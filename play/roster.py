@@ -7,7 +7,6 @@ from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import is_solvable
 from dicefort.agents.specs import game_of, load_agent
 from dicefort.envs.core.game import Game
-from dicefort.envs.fortify.game import Fortify
 from dicefort.support.checks import one_of
 
 PERSON = "person"
@@ -27,7 +26,7 @@ def level_spec(level: str, game: Game) -> str:
     if level == "easy":
         return "heuristic:temperature=0.15"
     depth = {"medium": 1, "hard": 2, "expert": 3}[level] if game.fair_dice else 1
-    lines = len(game.board.edges) if isinstance(game, Fortify) else 0
+    lines = game.hooks.table.lines(game)
     while depth > 1 and lines > _MOST_LINES_AT_DEPTH[depth]:
         depth -= 1
     return "heuristic" if depth == 1 else f"expectimax:depth={depth}"

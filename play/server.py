@@ -10,12 +10,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict
 
+from dicefort.envs.core.built_in import BUILT_IN, DEFAULT_GAME
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import make_game, stored_game
+from dicefort.envs.core.registry import file_options, hooks_of, make_game, stored_game
 from dicefort.envs.core.replay import Replay
-from dicefort.envs.fortify.boards import builtin_names, read_board_bytes
 from dicefort.play import views
-from dicefort.play.briefs import BRIEFS, brief_of
 from dicefort.play.guards import AsciiJson, LocalOnly, refusal
 from dicefort.play.room import (
     HeldTable,
@@ -82,7 +81,7 @@ def create_app(
     app = FastAPI(openapi_url=None, default_response_class=AsciiJson)
     app.add_middleware(LocalOnly)
     _explain_refusals(app)
-    first = check_game_fits(game or make_game("fortress"))
+    first = check_game_fits(game or make_game(DEFAULT_GAME))
     app.include_router(_setting_up(first, seats, roster, seed, room), prefix="/api")
     app.include_router(_playing(room), prefix="/api/tables/{table_id}")
     app.mount("/", StaticFiles(directory=_PAGE, html=True))
@@ -106,16 +105,16 @@ def _explain_refusals(app: FastAPI) -> None:
 def _setting_up(
     first: Game, seats: Sequence[str], roster: Roster, seed: int | None, room: Room
 ) -> APIRouter:
-    router = APIRouter()
+    router, boards = APIRouter(), file_options()["board"]
 
     @router.get("/menu")
     def menu() -> Response:
         tied = {spec: game for spec, game in roster.guests.items() if game is not None}
-        briefs = BRIEFS | {first.name: brief_of(first)}
+        helps = {name: hooks_of(name).help for name in BUILT_IN} | {first.name: first.hooks.help}
         return AsciiJson(
             {
-                "games": {name: brief._asdict() for name, brief in briefs.items()},
-                "boards": builtin_names(),
+                "games": {name: each._asdict() for name, each in helps.items()},
+                "boards": boards.names(),
                 "default_level": DEFAULT_LEVEL,
                 "first": {"game": first.name, "options": first.options, "seats": list(seats)},
                 "runs": [
@@ -133,7 +132,7 @@ def _setting_up(
     @router.post("/boards")
     def read_board(content: Upload, name: str = "board") -> Response:
         """`name` only labels the board and hints at its format; nothing is opened."""
-        return AsciiJson(read_board_bytes(content, name).to_json())
+        return AsciiJson(boards.read(content, name))
 
     @router.post("/tables")
     def deal(wanted: NewGame) -> Response:

@@ -55,7 +55,7 @@ def _remarks(analysis: Analysis) -> Iterator[str]:
             better = f"better was {move.best_move}, by {100 * move.cost:.1f} points"
             yield f"{opening} {move.move} is a blunder; {better}."
         if move.note:
-            yield f"{opening} {move.note}. The only move feeds the die that kills."
+            yield f"{opening} {move.note}. {move.note_meaning}"
 
 
 def _chances_by_move(analysis: Analysis) -> Table:

@@ -5,10 +5,8 @@ from pathlib import Path
 
 from dicefort.envs.core.state import Event
 from dicefort.envs.drawing import text
-from dicefort.envs.fortify.game import Fortify
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_adviser
-from dicefort.play.briefs import brief_of
 from dicefort.play.table import Table
 from dicefort.play.telling import event_line, print_review, say, seating
 
@@ -40,9 +38,8 @@ def _take_turn(table: Table) -> None:
     """Ask until the position changes."""
     state = table.replay.state
     words = {action: table.game.describe(action) for action in state.legal_actions()}
-    if isinstance(table.game, Fortify):
-        # Nodes are often named by numbers, which a numbered menu would be mistaken for.
-        keys = {action: said.removeprefix("go to ") for action, said in words.items()}
+    shorthand = table.game.hooks.words.shorthand
+    if keys := {action: key for action, said in words.items() if (key := shorthand(said))}:
         menu = [f"Type one of: {', '.join(keys.values())}"]
     else:
         keys = {action: str(number) for number, action in enumerate(words, 1)}
@@ -73,7 +70,7 @@ def _obey(table: Table, typed: str) -> None:
             for number, move in enumerate(table.replay.moves, 1):
                 say(f"{number:>4}. {' '.join(map(event_line, move.events))}")
         case "rules":
-            say(*(f"{topic}: {rule}" for topic, rule in brief_of(table.game).rules.items()))
+            say(*(f"{topic}: {rule}" for topic, rule in table.game.hooks.help.rules.items()))
         case "save" if argument:
             path = Path(os.path.expanduser(argument.strip()))  # noqa: PTH111  (Path's can raise)
             if path.exists():

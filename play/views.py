@@ -1,30 +1,21 @@
 """What the page is told, as JSON values. It draws these, and knows no rules of its own."""
 
-from collections import Counter
-from typing import Any
-
 import numpy as np
 
+from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.replay import Move, Replay
 from dicefort.envs.core.state import Event, State
+from dicefort.envs.core.table_view import Json
 from dicefort.envs.core.tree import afterstates
+from dicefort.envs.drawing import svg
 from dicefort.envs.drawing.pieces import colour_of, mark
-from dicefort.envs.fortify.boards import Board, layout
-from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.fortress.game import Fortress
-from dicefort.envs.fortress.layout import HIGHEST_WALL
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_adviser
 from dicefort.play.names import outcome, retell, seat_name, side_name
 from dicefort.play.room import HeldTable
 from dicefort.play.roster import PERSON
 from dicefort.play.table import Table
-
-Json = dict[str, Any]
-
-_NODE_SPACING = 100
-_WIDEST_MAP = 40 * _NODE_SPACING
 
 
 def variant(game: Game) -> Json:
@@ -45,23 +36,8 @@ def variant(game: Game) -> Json:
         "seats": [
             {"name": seat_name(game, seat), "side": side} for seat, side in enumerate(game.sides)
         ],
-        "map": _map(game.board) if isinstance(game, Fortify) else None,
-    }
-
-
-def _map(board: Board) -> Json:
-    """Points with y down, scaled so that close nodes are about `_NODE_SPACING` apart."""
-    points = np.array(layout(board)) * [1, -1]
-    points -= points.min(axis=0)
-    points /= points.max()
-    gaps = np.linalg.norm(points[:, None] - points, axis=2) + 2 * np.eye(len(points))
-    spacing = max(float(np.quantile(gaps.min(axis=1), 0.1)), _NODE_SPACING / _WIDEST_MAP)
-    points = (points * _NODE_SPACING / spacing).round(1)
-    return {
-        "nodes": board.nodes,
-        "points": points.tolist(),
-        "lines": board.edges,
-        "size": points.max(axis=0).tolist(),
+        "map": None,
+        **game.hooks.table.variant(game),
     }
 
 
@@ -116,20 +92,21 @@ def _choices(state: State, actions: list[int]) -> list[Json]:
     choices = []
     for action, after in zip(actions, moved, strict=True):
         event = game.narrate_move(state.array, action, after)[0]
-        text = game.describe(action)
-        if isinstance(game, Fortify) and event.kind == "place":
-            text = f"place on {event.details['node']}"
-        choices.append({**event.details, "action": action, "text": text, "kind": event.kind})
+        choice = {"action": action, "text": game.describe(action), "kind": event.kind}
+        choices.append(event.details | choice | game.hooks.table.choice(event))
     return choices
 
 
 def _scene(state: State, events: list[Event]) -> Json:
     """A position and what led to it. Another game's position may have any keys at all."""
-    game, position = state.game, state.position()
+    game = state.game
+    is_drawn_here = game.hooks.picture and game.name not in BUILT_IN  # The page draws those.
     return {
-        "position": position,
+        "position": state.position(),
         "to_move": state.to_move,
-        "roll": position["roll"] if isinstance(game, Fortify) else None,
+        "roll": None,
+        "picture": svg(state) if is_drawn_here else None,
+        **game.hooks.table.position(state),
         "events": [
             {**event.details, "kind": event.kind, "seat": event.seat, "text": retell(game, event)}
             for event in events
@@ -138,39 +115,14 @@ def _scene(state: State, events: list[Event]) -> Json:
 
 
 def _frame(move: Move) -> Json:
-    frame = _scene(move.after, move.events)
-    if isinstance(move.before.game, Fortress):
-        faces = move.events[0].details
-        return frame | {
-            "clash": [
-                _fighter(move, move.seat, faces["monster"]),
-                _fighter(move, faces["target_seat"], faces["target"]),
-            ]
-        }
-    return frame
-
-
-def _fighter(move: Move, seat: int, face: int) -> Json:
-    """What became of one of the two dice in a Fortress move."""
-    fighter = {"seat": seat, "face": face}
-    if move.events[0].kind != "fight":
-        return fighter | {"fate": "gone"}
-    before, after = (
-        Counter(state.position()["monsters"][seat]) for state in (move.before, move.after)
-    )
-    (became,) = after - (before - Counter([face]))
-    rolled = any(event.kind == "roll" and event.seat == seat for event in move.events)
-    fate = "re-rolled" if rolled else "stays" if became == face else "grows"
-    return fighter | {"fate": fate, "became": became}
+    return _scene(move.after, move.events) | move.before.game.hooks.table.move(move)
 
 
 def _result(replay: Replay) -> Json:
     game, state = replay.game, replay.state
     seats = range(game.num_players)
-    result: Json = {
+    return {
         "headline": outcome(replay),
         "winners": [seat for seat in seats if state.is_over and not state.has_lost(seat)],
+        **game.hooks.table.result(game, state),
     }
-    if isinstance(game, Fortress) and game.gambling:
-        result["coins"] = [round(each * HIGHEST_WALL * game.stake_unit) for each in state.returns()]
-    return result

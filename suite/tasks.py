@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import UNSEEN_TRAINING_SEEDS, game_with, named_game, unseen_board
+from dicefort.envs.core.registry import game_with, named_game
+from dicefort.envs.fortify.variants import UNSEEN_TRAINING_SEEDS, unseen_board
 from dicefort.support.checks import one_of
 
 SUITE_VERSION = 1

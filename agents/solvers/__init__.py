@@ -1,14 +1,12 @@
-"""Exact solvers: two-player Fortress, and two-player Fortify on small boards."""
+"""Exact solutions of two-player games, by each game's `solver` hook."""
 
-from dicefort.agents.solvers.fortify.solution import FortifySolution
-from dicefort.agents.solvers.fortress.solution import FortressSolution
+from typing import cast
+
 from dicefort.agents.solvers.solution import Solution
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 
 __all__ = ["Solution", "is_solvable", "solve", "solver_for"]
-
-_SOLVERS: dict[str, type[Solution]] = {"fortress": FortressSolution, "fortify": FortifySolution}
 
 
 def solve(game: Game | str) -> Solution:
@@ -24,12 +22,14 @@ def is_solvable(game: Game | str) -> bool:
 def solver_for(game: Game) -> type[Solution]:
     if obstacle := _obstacle(game):
         raise ValueError(f"{game} cannot be solved exactly: {obstacle}")
-    return _SOLVERS[game.name]
+    return cast(type[Solution], game.hooks.solver)
 
 
 def _obstacle(game: Game) -> str | None:
-    if game.name not in _SOLVERS:
-        return f"there are solvers only for {' and '.join(_SOLVERS)}"
+    if (solver := game.hooks.solver) is None:
+        return "the game has no solver"
+    if not (isinstance(solver, type) and issubclass(solver, Solution)):
+        raise ValueError(f"the solver of {game.name} must be a subclass of Solution")
     if game.num_players != 2:
         return "perfect play is defined only for two players, since more can gang up on one"
-    return _SOLVERS[game.name].obstacle(game)
+    return solver.obstacle(game)

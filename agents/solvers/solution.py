@@ -3,6 +3,7 @@
 import functools
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -30,11 +31,21 @@ class OpeningValues(NamedTuple):
     values: Doubles
 
 
+class Label(NamedTuple):
+    """A finding's name and format. A dict of rewards gets a table, with its keys under `column`."""
+
+    text: str
+    form: str = "{}"
+    column: str | None = None
+
+
 class Solution(Evaluator, ABC):
     """The value of every position under perfect play. A game that never ends is worth 0."""
 
-    version: ClassVar[int]
+    version: ClassVar[int] = 1
     """Raised whenever a solver's tables change, so that stored ones are left behind."""
+    labels: ClassVar[Mapping[str, Label]] = {}
+    """How `dicefort solve` prints each of the `findings`."""
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
@@ -72,42 +83,44 @@ class Solution(Evaluator, ABC):
         # Path.is_file raises where the folder may not be read.
         return path if path and os.path.isfile(path) else None  # noqa: PTH113
 
-    # What each solver defines, besides `move_values`.
+    # What a solver defines, besides `move_values` or `decision_values`. Only `build` is required.
+
+    @abstractmethod
+    def build(self, report: Report) -> Tables:
+        """Solve the game, into named arrays that are then cached as `self.tables`."""
 
     @staticmethod
-    @abstractmethod
     def obstacle(game: Any) -> str | None:
         """Why this two-player variant cannot be solved, if it cannot."""
+        hidden = "it needs fair dice, as the bias of loaded dice is hidden"
+        return None if game.fair_dice else hidden
 
-    @abstractmethod
     def variant(self) -> str:
         """What the tables depend on, besides the rules."""
+        return self.game.identity
 
-    @abstractmethod
-    def build(self, report: Report) -> Tables: ...
-
-    @abstractmethod
     def delays(self, moves: Moves) -> Doubles:
         """A number for each move. Of equally good moves, the lowest makes progress."""
+        return np.zeros(len(moves))
 
     @property
-    @abstractmethod
     def positions(self) -> int:
         """How many positions were solved, as the mover sees them."""
+        return max(table.size for table in self.tables.values())
 
-    @abstractmethod
     def findings(self) -> dict[str, Any]:
         """What solving shows about the game as a whole, as JSON values."""
+        return {}
 
     @staticmethod
-    @abstractmethod
     def play_out(game: Any, players: Players, report: Report) -> OpeningValues:
         """Solve the game afresh, with some seats bound to a policy."""
+        raise ValueError(f"the solver of {game} gives no exact results against an agent")
 
     @staticmethod
-    @abstractmethod
     def swap_seats(game: Any, states: Ints) -> Ints:
-        """The same decisions, with the two players in each other's seats."""
+        """The same decisions, with the two players in each other's seats. `play_out` needs it."""
+        raise ValueError(f"the solver of {game} gives no exact results against an agent")
 
     def _build_with_bar(self) -> Tables:
         with progress_bar(f"solving {self.game}") as report:

@@ -44,6 +44,7 @@ def play(
     ] = False,
 ) -> None:
     """Play against agents or people, in the browser or the terminal."""
+    from dicefort.envs.core.registry import game_taking
     from dicefort.envs.core.replay import Replay
     from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
     from dicefort.play.table import Table
@@ -51,7 +52,8 @@ def play(
 
     if save and not terminal:
         raise ValueError("--save goes with --terminal; the page has a Save button")
-    if replay and (game or options.variant_options(players, teams, board, gambling)):
+    flags = options.variant_options(players, teams, board, gambling)
+    if replay and (game or flags):
         raise ValueError("a replay holds its own game, so --replay takes no game or variant")
     if seed is not None:
         whole_number("--seed", seed, 0)
@@ -62,7 +64,7 @@ def play(
         chosen, people = resumed.game, min(people, resumed.game.num_players)
     else:
         run = next((spec for spec, own in roster.guests.items() if own), None)
-        name = game or (None if run else "fortify" if teams or board else "fortress")
+        name = game or (None if run else game_taking(flags))
         chosen = options.select_game(name, players, teams, board, gambling, run)
     seats = [PERSON] * whole_number("--people", people, 0, chosen.num_players)
     seats = (seats + opponents + opponents[-1:] * chosen.num_players)[: chosen.num_players]

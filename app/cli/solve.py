@@ -1,29 +1,17 @@
 """`dicefort solve`."""
 
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import dicefort
 from dicefort.cli import options
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from dicefort.agents.solvers import Solution
 
-_FINDINGS = {
-    "positions": ("Positions, as the mover sees them", "{:,}"),
-    "first_mover_wins": ("The first mover wins", "{:.4%}"),
-    "first_mover_is_favourite": ("Openings that favour the first mover", "{:.2%}"),
-    "positions_certainly_lost": ("Positions that the mover is sure to lose", "{:,}"),
-    "buffing_your_assassin_positions": ("Buffing your assassin: positions", "{:,}"),
-    "buffing_your_assassin_best_chance": ("Buffing your assassin: best chance to win", "{:.2%}"),
-    "first_mover_stake": ("The first mover's mean stake", "{:.4f}"),
-    "second_mover_stake": ("The second mover's mean stake", "{:.4f}"),
-    "first_mover_net_coins": ("The first mover's net coins", "{:+.4f}"),
-    "first_mover_net_coins_at_equal_stakes": ("The same, had each paid half the pot", "{:+.4f}"),
-    "first_placer_value": ("The first placer's expected reward", "{:+.6f}"),
-    "value": ("The mover's expected reward in the given position", "{:+.6f}"),
-}
+FORMAT_VERSION = 1
 
 
 def solve(
@@ -42,13 +30,14 @@ def solve(
     chosen = options.select_game(game, players, teams, board, gambling)
     state = None if position is None else chosen.from_position(_parse(position))
     solution = dicefort.solve(chosen)
+    findings = solution.findings()
     result = {
         "format_version": FORMAT_VERSION,
         "game": chosen.name,
         "options": chosen.options,
         "table": solution.path and str(solution.path),
         "positions": solution.positions,
-        **solution.findings(),
+        **findings,
     }
     if state is not None:
         ranked = sorted(solution.action_values(state).items(), key=lambda move: -move[1])
@@ -60,7 +49,7 @@ def solve(
     if as_json:
         print(json.dumps(result, allow_nan=False))
     else:
-        _print(f"Perfect play in {chosen}", result)
+        _print(solution, findings, result)
 
 
 def _parse(position: str) -> object:
@@ -70,20 +59,22 @@ def _parse(position: str) -> object:
         raise ValueError(f"--position is not JSON: {error}") from None
 
 
-def _print(title: str, result: dict[str, Any]) -> None:
+def _print(solution: "Solution", findings: dict[str, Any], result: dict[str, Any]) -> None:
     from dicefort.evaluation.reports.tables import Table, print_sections
 
-    rows = [
-        [label, form.format(result[key])]
-        for key, (label, form) in _FINDINGS.items()
-        if key in result
-    ]
-    tables = [Table(title, ["Finding", "Value"], rows)]
+    facts, tables = [["Positions, as the mover sees them", f"{solution.positions:,}"]], []
+    for key, found in findings.items():
+        label, form, column = solution.labels.get(key, (key, "{}", None))
+        if column:
+            rows = [[name, form.format(value)] for name, value in found.items()]
+            tables.append(Table(label, [column, "Expected reward"], rows))
+        else:
+            facts.append([label, form.format(found)])
     if "moves" in result:
+        value = f"{result['value']:+.6f}"
+        facts.append(["The mover's expected reward in the given position", value])
         rows = [[move["move"], f"{move['value']:+.6f}"] for move in result["moves"]]
-        tables.append(Table("Moves in the given position", ["Move", "Expected reward"], rows))
-    elif "first_placements" in result:
-        rows = [[node, f"{value:+.6f}"] for node, value in result["first_placements"].items()]
-        tables.append(Table("Where to place first", ["Node", "Expected reward"], rows))
+        tables = [Table("Moves in the given position", ["Move", "Expected reward"], rows)]
+    tables.insert(0, Table(f"Perfect play in {solution.game}", ["Finding", "Value"], facts))
     stored = f"The table is in {result['table']}" if result["table"] else "The table is not stored."
     print_sections([*tables, stored])

@@ -6,13 +6,14 @@ They point to their factories by name, so registering imports no game.
 import gymnasium
 import pettingzoo
 
-_GAMES = ("fortress", "fortify")
+from dicefort.envs.core.built_in import BUILT_IN
+
 _WITH_SPECS = "dicefort.agents.environments"
 
 
 def register_ids() -> None:
     # `Game-v0` takes any registered game as `game=`.
-    names = {game.title(): {"game": game} for game in _GAMES}
+    names = {game.title(): {"game": game} for game in BUILT_IN}
     names["Game"] = {}
     for name, options in names.items():
         if f"dicefort/{name}-v0" not in gymnasium.registry:
@@ -23,7 +24,7 @@ def register_ids() -> None:
                 kwargs=options,
             )
     if hasattr(pettingzoo, "register"):  # PettingZoo 1.26 has no registry.
-        for game in _GAMES:
+        for game in BUILT_IN:
             for kind, factory in (("aec", "env"), ("parallel", "parallel_env")):
                 pettingzoo.register(
                     kind, f"dicefort/{game}-v0", f"dicefort.envs.{game}_v0:{factory}"

@@ -9,8 +9,9 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.built_in import BUILT_IN, DEFAULT_GAME
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import as_game, make_game
+from dicefort.envs.core.registry import as_game, hooks_of, make_game
 from dicefort.envs.core.rule_checks import MAX_FACES
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY
@@ -29,8 +30,7 @@ _NODES_PER_TURN, _NODES_BEFORE_TURNS = 8, 2000
 
 # Each registered name's parameters and their defaults. `dicefort` is any game, from `load`.
 _PARAMETERS: dict[str, dict[str, Any]] = {
-    "dicefort_fortress": {"players": 2, "gambling": False, "stake_unit": 1},
-    "dicefort_fortify": {"players": 2, "teams": 0, "board": ""},
+    **{f"dicefort_{name}": dict(hooks_of(name).openspiel) for name in BUILT_IN},
     "dicefort": {"recipe": ""},
 }
 
@@ -62,7 +62,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         is_zero_sum = game.num_sides == 2
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_actions,
-            max_chance_outcomes=FACES if f"dicefort_{game.name}" in _PARAMETERS else MAX_FACES,
+            max_chance_outcomes=FACES if game.name in BUILT_IN else MAX_FACES,
             num_players=game.num_players,
             min_utility=-1.0,
             max_utility=1.0,
@@ -212,7 +212,8 @@ def _defaults(name: str) -> dict[str, Any]:
 
 def _game_and_position(name: str, params: dict[str, Any]) -> tuple[Game, object]:
     if name == "dicefort":
-        game, options, position = json.loads(unquote(params["recipe"]) or '["fortress", {}, null]')
+        recipe = unquote(params["recipe"])
+        game, options, position = json.loads(recipe) if recipe else (DEFAULT_GAME, {}, None)
         return make_game(game, **options), position
     options = {
         "num_players" if key == "players" else key: params[key]

@@ -40,6 +40,13 @@ class Game(ABC):
     hidden_fields: slice | None = None
     """The part of a state's array that no player can see."""
 
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        """A subclass under a new name may have other rules, so it inherits only the looks."""
+        super().__init_subclass__(**arguments)
+        names = {vars(base)["name"] for base in cls.__mro__ if "name" in vars(base)}
+        if len(names) > 1 and "name" in vars(cls) and "hooks" not in vars(cls):
+            cls.hooks = cls.hooks.only("picture", "words", "table")
+
     def __init__(
         self,
         *,

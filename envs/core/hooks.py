@@ -1,10 +1,18 @@
 """What a game may give the rest of the product, beyond its rules. All of it is optional."""
 
-from collections.abc import Callable
-from pkgutil import resolve_name
-from typing import Any, Generic, NamedTuple, TypeVar
+from __future__ import annotations
 
+from collections.abc import Callable, Collection, Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from dicefort.envs.core.table_view import TableView
+from dicefort.envs.core.words import Words
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.checks import one_of
+
+if TYPE_CHECKING:
+    pass
 
 Value = TypeVar("Value")
 Score = Callable[[Ints, Ints, Ints, Doubles], None]
@@ -19,20 +27,66 @@ class Heuristic(NamedTuple):
     """Whether it looks at the state right after a move, or at the next decision."""
 
 
+class Help(NamedTuple):
+    """The game in one line, and its rules by topic."""
+
+    summary: str
+    rules: Mapping[str, str]
+
+
+class FileOption(NamedTuple):
+    """An option that takes a built-in name, a file's path, or the file's content as JSON."""
+
+    names: Callable[[], Collection[str]]
+    read: Callable[[bytes, str], dict[str, Any]]
+    """From a file's bytes and its name, to the option's JSON value."""
+
+
 class _Hook(Generic[Value]):
     """An attribute that may be given as "module:name", and is then imported when it is read."""
+
+    def __init__(self, default: Any = None) -> None:
+        self.default = default
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, hooks: "Hooks", owner: type) -> Value | None:
-        given = hooks.given.get(self.name)
-        value: Value | None = resolve_name(given) if isinstance(given, str) else given
+    def __get__(self, hooks: Hooks, owner: type) -> Value:
+        given = hooks.given.get(self.name, self.default)
+        try:
+            value: Value = resolve_name(given) if isinstance(given, str) else given
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"cannot load the {self.name} hook {given!r}: {error}") from error
         return value
 
 
 class Hooks:
-    heuristic = _Hook[Heuristic]()
+    """A game's class sets `hooks = Hooks(heuristic=..., picture="module:name")`."""
+
+    heuristic = _Hook[Heuristic | None]()
+    """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
+    solver = _Hook[type[Any] | None]()
+    """A subclass of `dicefort.agents.solvers.Solution`."""
+    picture = _Hook["Callable[[State], Any] | None"]()
+    """Draws a state as a `Scene`, leaving room for the heading."""
+    words = _Hook[Words](Words())
+    """Writes a state as text."""
+    help = _Hook[Help](Help("Your own game.", {"Rules": "The game gives none: ask its maker."}))
+    """The rules in brief, for the table."""
+    variants = _Hook[Mapping[str, Mapping[str, Any]]]({})
+    """Names that stand for the game with certain options, as in `{"pig-100": {"goal": 100}}`."""
+    table = _Hook[TableView](TableView())
+    """What the page needs for the scene that it has of a built-in game."""
+    file_options = _Hook[Mapping[str, FileOption]]({})
+    """The options that may be paths, which a stored file or a request must never give."""
+    openspiel = _Hook[Mapping[str, Any]]({})
+    """A built-in game's parameters in OpenSpiel, with their defaults."""
 
     def __init__(self, **given: Any) -> None:
-        self.given = given
+        names = [name for name, each in vars(Hooks).items() if isinstance(each, _Hook)]
+        for name in given:
+            one_of("hook", name, names)
+        self.given = {name: value for name, value in given.items() if value is not None}
+
+    def only(self, *names: str) -> Hooks:
+        return Hooks(**{name: self.given.get(name) for name in names})

@@ -2,44 +2,36 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pkgutil import resolve_name
 from typing import Any
 
+from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
-from dicefort.envs.fortify.boards import Board, builtin_names, generate_board
-from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.fortress.game import Fortress
+from dicefort.envs.core.hooks import FileOption, Hooks
 from dicefort.support.checks import one_of, unknown
 
-_FACTORIES: dict[str, Callable[..., Game]] = {"fortress": Fortress, "fortify": Fortify}
-_BUILT_IN = tuple(_FACTORIES.values())
+_FACTORIES: dict[str, Callable[..., Game] | str] = dict(BUILT_IN)
 _checked: set[tuple[type[Game], str, bytes]] = set()
 
-UNSEEN_TRAINING_SEEDS = range(9000, 9016)
+
+class _Variants(Mapping[str, tuple[str, Mapping[str, Any]]]):
+    """The game and options of each name in the registered games' `variants` hooks."""
+
+    def __getitem__(self, name: str) -> tuple[str, Mapping[str, Any]]:
+        for game in _FACTORIES:
+            if name in (variants := hooks_of(game).variants):
+                return game, variants[name]
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({name: None for game in _FACTORIES for name in hooks_of(game).variants})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
-def unseen_board(seed: int) -> Board:
-    """A board of `fortify-unseen`; a citadel, since on open maps good players stall."""
-    return generate_board(24, seed, "citadel")
-
-
-# As a game, the task stands for a training board, so that `train` never sees a test board.
-_FIRST_UNSEEN_BOARD = unseen_board(UNSEEN_TRAINING_SEEDS[0])
-
-VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "fortress": ("fortress", {}),
-    "fortress-3p": ("fortress", {"num_players": 3}),
-    "fortress-money": ("fortress", {"gambling": True}),
-    "fortress-3p-money": ("fortress", {"num_players": 3, "gambling": True}),
-    "fortress-loaded": ("fortress", {"dice_weights": [[1, 1, 1, 1, 1, 5], [5, 1, 1, 1, 1, 1]]}),
-    "fortify": ("fortify", {}),
-    "fortify-petersen": ("fortify", {"board": "petersen"}),
-    "fortify-4p": ("fortify", {"num_players": 4}),
-    "fortify-teams": ("fortify", {"num_players": 4, "teams": 2}),
-    "fortify-realm": ("fortify", {"board": "realm"}),
-    "fortify-unseen": ("fortify", {"board": _FIRST_UNSEEN_BOARD.to_json()}),
-}
-"""The games of the built-in tasks."""
+VARIANTS = _Variants()
 
 
 def register_game(name: str, factory: Callable[..., Game]) -> None:
@@ -48,7 +40,7 @@ def register_game(name: str, factory: Callable[..., Game]) -> None:
         raise ValueError(f"a game's name must be text, not {name!r}")
     if not callable(factory):
         raise TypeError(f"the factory of {name!r} must be callable")
-    known = _FACTORIES.get(name, factory)
+    known = _factory(name) if name in _FACTORIES else factory
     # Running a notebook's cell again makes a new class with the same full name.
     is_redefined = isinstance(known, type) and repr(known) == repr(factory)
     if known is not factory and not is_redefined:
@@ -60,8 +52,32 @@ def game_names() -> list[str]:
     return list(_FACTORIES)
 
 
-def make_game(name: str, **options: Any) -> Game:
+def _factory(name: str) -> Callable[..., Game]:
     factory = _FACTORIES[one_of("game", name, _FACTORIES)]
+    return resolve_name(factory) if isinstance(factory, str) else factory
+
+
+def hooks_of(name: str) -> Hooks:
+    """The hooks of a registered class. A factory that is a function has none."""
+    hooks = getattr(_factory(name), "hooks", None)
+    return hooks if isinstance(hooks, Hooks) else Hooks()
+
+
+def file_options() -> dict[str, FileOption]:
+    """Those of every game, since one game may pass its options on to another."""
+    declared = (hooks_of(name).file_options for name in reversed(_FACTORIES))
+    return {key: option for options in declared for key, option in options.items()}
+
+
+def game_taking(options: Collection[str]) -> str:
+    """The first built-in game of those that take the most of these options."""
+    return min(
+        BUILT_IN, key=lambda name: len({*options} - {*inspect.signature(_factory(name)).parameters})
+    )
+
+
+def make_game(name: str, **options: Any) -> Game:
+    factory = _factory(name)
     parameters = inspect.signature(factory).parameters
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for option in options:
@@ -69,7 +85,7 @@ def make_game(name: str, **options: Any) -> Game:
     game = factory(**options)
     if not isinstance(game, Game):
         raise ValueError(f"the factory of {name!r} made {type(game).__name__}, not a Game")
-    if type(game) not in _BUILT_IN:
+    if f"{type(game).__module__}:{type(game).__name__}" not in BUILT_IN.values():
         _check_new_game(game)
     return game
 
@@ -86,7 +102,7 @@ def _check_new_game(game: Game) -> None:
         variant = type(game), json.dumps(game.options), game.config.tobytes()
         if variant in _checked:
             return
-        again = _FACTORIES[name](**json.loads(variant[1]))
+        again = _factory(name)(**json.loads(variant[1]))
     except TypeError as error:
         raise ValueError(f"{wrong_options}: {error}") from error
     if (again.config.tobytes(), again.num_actions) != (variant[2], game.num_actions):
@@ -96,11 +112,12 @@ def _check_new_game(game: Game) -> None:
 
 
 def stored_game(name: object, options: object) -> Game:
-    """The game that a file describes. Its board is built in or inline: no path is ever opened."""
+    """The game that a file describes. No option of it is ever opened as a path."""
     if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
         raise ValueError("the game's options must map names to values")
-    if "board" in options and not isinstance(options["board"], Mapping):
-        one_of("built-in board", options["board"], builtin_names())
+    for key, option in file_options().items():
+        if key in options and not isinstance(options[key], Mapping):
+            one_of(f"built-in {key}", options[key], option.names())
     if not isinstance(name, str) or name not in _FACTORIES:
         raise ValueError(
             f"{unknown('game', name, _FACTORIES)}. "
@@ -113,10 +130,10 @@ def stored_game(name: object, options: object) -> Game:
 
 
 def named_game(name: str) -> Game:
-    """The default variant of a game, or the game of a built-in task."""
-    if one_of("game", name, {*_FACTORIES, *VARIANTS}) in _FACTORIES:
+    """The default variant of a game, or a named one."""
+    if isinstance(name, str) and name in _FACTORIES:
         return make_game(name)
-    game, options = VARIANTS[name]
+    game, options = VARIANTS[one_of("game", name, {*_FACTORIES, *VARIANTS})]
     return make_game(game, **options)
 
 

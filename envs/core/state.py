@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from dicefort.envs.core.tree import afterstates, roll_every_way
+from dicefort.envs.core.words import text
 from dicefort.envs.engine.dice import KEY_BITS, draw_keys
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
 from dicefort.support.arrays import Floats, Ints, Masks
@@ -141,15 +143,11 @@ class State:
         return f"State({self.game.name}, {self.position()})"
 
     def __str__(self) -> str:
-        from dicefort.envs import drawing
-
-        return drawing.text(self)
+        return text(self)
 
     def _repr_svg_(self) -> str:
-        """What a notebook shows."""
-        from dicefort.envs import drawing
-
-        return drawing.svg(self)
+        """What a notebook shows. Drawing builds on this module, so it is found by name."""
+        return str(resolve_name("dicefort.envs.drawing:svg")(self))
 
 
 def key_of(dice: int | Sequence[int]) -> int | None:

@@ -1,10 +1,8 @@
-"""What both games' pictures are made of: colours, the sides' marks, dice and the heading."""
+"""What pictures are made of: colours, the sides' marks, dice and the empty page."""
 
 import math
 
-from dicefort.envs.drawing.fonts import shorten
-from dicefort.envs.drawing.scene import Paint, Polygon, Scene, Shape, Text, disc, square
-from dicefort.envs.fortify.boards.board import Point
+from dicefort.envs.drawing.scene import Paint, Point, Polygon, Scene, Shape, disc, square
 
 PAPER = "#f6f1e7"
 WHITE = "#ffffff"
@@ -83,12 +81,6 @@ def battlements(x: float, y: float, width: float, height: float, merlons: int) -
     return [*top, (x + width, y + height), (x, y + height)]
 
 
-def new_scene(width: int, height: float, title: str, subtitle: str) -> Scene:
-    """An empty page with its heading. Video encoders want sizes in sixteens."""
-    scene = Scene(16 * math.ceil(width / 16), 16 * math.ceil(height / 16), PAPER, title)
-    room = width - 5 * MARGIN
-    scene.add(
-        Text(MARGIN, 38, shorten(title, 24, room, bold=True), 24, INK, bold=True),
-        Text(MARGIN, 68, shorten(subtitle, 15, room), 15, FAINT_INK),
-    )
-    return scene
+def new_scene(width: float, height: float) -> Scene:
+    """An empty page, whose top is kept for the heading. Video encoders want sizes in sixteens."""
+    return Scene(16 * math.ceil(width / 16), 16 * math.ceil(height / 16), PAPER)

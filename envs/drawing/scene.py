@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from dicefort.envs.fortify.boards.board import Point
-
+Point: TypeAlias = tuple[float, float]
 Anchor: TypeAlias = Literal["start", "middle", "end"]
 
 
@@ -65,7 +64,7 @@ class Scene:
     width: int
     height: int
     background: str
-    title: str
+    title: str = ""
     shapes: list[Shape] = field(default_factory=list)
 
     def add(self, *shapes: Shape) -> None:

@@ -8,12 +8,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.hooks import Hooks
+from dicefort.envs.core.hooks import FileOption, Hooks
 from dicefort.envs.core.state import Event
 from dicefort.envs.engine.bits import WORD_BITS, words_for
 from dicefort.envs.engine.rules import LEGAL_AT, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify import positions
-from dicefort.envs.fortify.boards import DEFAULT_BOARD, Board, BoardSource, board_option, load_board
+from dicefort.envs.fortify.boards import (
+    DEFAULT_BOARD,
+    Board,
+    BoardSource,
+    board_option,
+    builtin_names,
+    load_board,
+    read_board_bytes,
+)
 from dicefort.envs.fortify.layout import (
     COUNTERS,
     DESTROYED,
@@ -29,12 +37,22 @@ from dicefort.envs.fortify.walks import scratch_size
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import whole_number
 
+_BOARD_FILE = FileOption(builtin_names, lambda data, name: read_board_bytes(data, name).to_json())
+
 
 class Fortify(Game):
     name = "fortify"
     rules = RULES
     hooks = Hooks(
         heuristic="dicefort.envs.fortify.heuristic:HEURISTIC",
+        solver="dicefort.agents.solvers.fortify.solution:FortifySolution",
+        picture="dicefort.envs.fortify.picture:fortify_scene",
+        words="dicefort.envs.fortify.words:WORDS",
+        help="dicefort.envs.fortify.words:HELP",
+        table="dicefort.envs.fortify.table:VIEW",
+        variants="dicefort.envs.fortify.variants:VARIANTS",
+        file_options={"board": _BOARD_FILE},
+        openspiel={"players": 2, "teams": 0, "board": ""},
     )
     # Two players on up to 64 nodes: a counter and one word of forts for each.
     usual_config: ClassVar = {PLAYERS: 2, SIDES: 2, NODE_WORDS: 1, LEGAL_AT: COUNTERS + 4}

@@ -1,9 +1,11 @@
 """The picture of Fortify: the map, its forts and counters, the roll, and who is who."""
 
 from collections.abc import Container
+from typing import cast
 
 from dicefort.envs.core.state import State
 from dicefort.envs.drawing.fonts import shorten
+from dicefort.envs.drawing.output import with_heading
 from dicefort.envs.drawing.pieces import (
     FAINT_INK,
     INK,
@@ -20,7 +22,6 @@ from dicefort.envs.drawing.pieces import (
     tint,
 )
 from dicefort.envs.drawing.scene import Box, Line, Paint, Polygon, Scene, Shape, Text, disc, square
-from dicefort.envs.drawing.words import headline
 from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.boards.board import Point
 from dicefort.envs.fortify.game import Fortify
@@ -35,17 +36,18 @@ _SMALLEST_COUNTER = 11
 def board_scene(board: Board) -> Scene:
     plan = plan_map(board)
     facts = f"{len(board.nodes):,} nodes, {len(board.edges):,} lines"
-    scene = new_scene(plan.width, plan.bottom + 8, board.name, facts)
+    scene = new_scene(plan.width, plan.bottom + 8)
     _add_lines(scene, board, plan)
     _add_nodes(scene, plan, covered=())
-    return scene
+    return with_heading(scene, board.name, facts)
 
 
-def fortify_scene(game: Fortify, state: State, caption: str) -> Scene:
+def fortify_scene(state: State) -> Scene:
+    game = cast(Fortify, state.game)
     board, position, plan = game.board, state.position(), plan_map(game.board)
     forts = {board.index(name): side for name, side in position["forts"].items()}
     counters = {board.index(name): seat for seat, name in enumerate(position["counters"]) if name}
-    scene = new_scene(plan.width, plan.bottom + _CARD_HEIGHT + MARGIN, headline(state), caption)
+    scene = new_scene(plan.width, plan.bottom + _CARD_HEIGHT + MARGIN)
     _add_lines(scene, board, plan)
     if state.to_move is not None and position["roll"]:
         colour = colour_of(game.sides[state.to_move])

@@ -46,6 +46,19 @@ class Fortress(Game):
     rules = RULES
     hooks = Hooks(
         heuristic="dicefort.envs.fortress.heuristic:HEURISTIC",
+        solver="dicefort.agents.solvers.fortress.solution:FortressSolution",
+        picture="dicefort.envs.fortress.picture:fortress_scene",
+        words="dicefort.envs.fortress.words:WORDS",
+        help="dicefort.envs.fortress.words:HELP",
+        table="dicefort.envs.fortress.table:VIEW",
+        variants={
+            "fortress": {},
+            "fortress-3p": {"num_players": 3},
+            "fortress-money": {"gambling": True},
+            "fortress-3p-money": {"num_players": 3, "gambling": True},
+            "fortress-loaded": {"dice_weights": [[1, 1, 1, 1, 1, 5], [5, 1, 1, 1, 1, 1]]},
+        },
+        openspiel={"players": 2, "gambling": False, "stake_unit": 1},
     )
     usual_config: ClassVar = {
         PLAYERS: 2,

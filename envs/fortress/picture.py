@@ -20,7 +20,6 @@ from dicefort.envs.drawing.pieces import (
     new_scene,
 )
 from dicefort.envs.drawing.scene import Box, Paint, Polygon, Scene, Text, square
-from dicefort.envs.drawing.words import headline
 from dicefort.envs.fortress.layout import WALL_DICE
 
 _GAP = 20
@@ -28,7 +27,7 @@ _PADDING = 20
 _STONE = "#ddd6c8"
 
 
-def fortress_scene(state: State, caption: str) -> Scene:
+def fortress_scene(state: State) -> Scene:
     players = state.game.num_players
     columns = 2 if players in (2, 4) else 3
     rows = math.ceil(players / columns)
@@ -36,7 +35,7 @@ def fortress_scene(state: State, caption: str) -> Scene:
     die_size = 84 if players == 2 else 60
     height = 2 * die_size + 216
     bottom = HEADING_HEIGHT + rows * (height + _GAP)
-    scene = new_scene(WIDTH, bottom + 4, headline(state), caption)
+    scene = new_scene(WIDTH, bottom + 4)
     for seat in range(players):
         row, column = divmod(seat, columns)
         x, y = MARGIN + column * (width + _GAP), HEADING_HEIGHT + row * (height + _GAP)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.evaluation.analysis import buffs_assassin
+from dicefort.envs.fortress.words import buffs_assassin
 from dicefort.evaluation.win_chances import WinChances
 from support.known import KNOWN
 from support.replays import from_position, random_game

@@ -1,7 +1,7 @@
 """Looking Fortify positions up in a board's solved table."""
 
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dicefort.agents.solvers.fortify.symmetry import classify, symmetries_of
 from dicefort.agents.solvers.fortify.tables import TableEvaluator, arena_parts, evaluator_of
 from dicefort.agents.solvers.iteration import solve_arena
 from dicefort.agents.solvers.policies import Players
-from dicefort.agents.solvers.solution import OpeningValues, Solution
+from dicefort.agents.solvers.solution import Label, OpeningValues, Solution
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.game import Fortify
@@ -28,6 +28,10 @@ class FortifySolution(Solution):
     """`classes` gives each position's entry in `values` and `delays`."""
 
     version = 1
+    labels: ClassVar = {
+        "first_placer_value": Label("The first placer's expected reward", "{:+.6f}"),
+        "first_placements": Label("Where to place first", "{:+.6f}", "Node"),
+    }
     game: Fortify
 
     @staticmethod

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.solvers.fortress.fronts import all_fronts
+from dicefort.agents.solvers.solution import Label
 from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.hands import unpack
@@ -12,6 +13,22 @@ from dicefort.envs.fortress.layout import stake_at
 from dicefort.support.arrays import Doubles, Flags
 
 _CERTAIN = 1e-9
+
+LABELS = {
+    "first_mover_wins": Label("The first mover wins", "{:.4%}"),
+    "first_mover_is_favourite": Label("Openings that favour the first mover", "{:.2%}"),
+    "positions_certainly_lost": Label("Positions that the mover is sure to lose", "{:,}"),
+    "buffing_your_assassin_positions": Label("Buffing your assassin: positions", "{:,}"),
+    "buffing_your_assassin_best_chance": Label(
+        "Buffing your assassin: best chance to win", "{:.2%}"
+    ),
+    "first_mover_stake": Label("The first mover's mean stake", "{:.4f}"),
+    "second_mover_stake": Label("The second mover's mean stake", "{:.4f}"),
+    "first_mover_net_coins": Label("The first mover's net coins", "{:+.4f}"),
+    "first_mover_net_coins_at_equal_stakes": Label(
+        "The same, had each paid half the pot", "{:+.4f}"
+    ),
+}
 
 
 def findings(game: Fortress, table: Doubles) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.solvers.cache import Tables
-from dicefort.agents.solvers.fortress.findings import findings
+from dicefort.agents.solvers.fortress.findings import LABELS, findings
 from dicefort.agents.solvers.fortress.fronts import all_fronts, hand_ranks, is_wall_attack
 from dicefort.agents.solvers.fortress.tables import value_tables
 from dicefort.agents.solvers.policies import Players
@@ -35,23 +35,14 @@ class FortressSolution(Solution):
     """One table serves with and without money: the stakes change no best move."""
 
     version = 1
+    labels = LABELS
     game: Fortress
-
-    @staticmethod
-    def obstacle(game: Fortress) -> str | None:
-        return (
-            None if game.fair_dice else "it needs fair dice, as the bias of loaded dice is hidden"
-        )
 
     def variant(self) -> str:
         return ""
 
     def build(self, report: Report) -> Tables:
         return {"values": value_tables(Fortress(), (None, None), report)[0]}
-
-    @property
-    def positions(self) -> int:
-        return self.tables["values"].size
 
     def values(self, states: Ints) -> Doubles:
         """(states, seats), for decisions, endings, and the states right after a move."""

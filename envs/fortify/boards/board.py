@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 from dicefort.support.checks import list_of, mapping_with, unknown
@@ -125,6 +126,10 @@ class Board:
     def digest(self) -> str:
         """A fingerprint of the nodes and lines."""
         return hashlib.sha256(json.dumps(self.edges).encode()).hexdigest()[:16]
+
+    def scene(self) -> Any:
+        """Its picture, for `drawing`. That module builds on this one, so it is found by name."""
+        return resolve_name("dicefort.envs.fortify.picture:board_scene")(self)
 
     def _repr_svg_(self) -> str:
         """What a notebook shows."""

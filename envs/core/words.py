@@ -1,0 +1,55 @@
+"""The `words` hook: a state as text, for headings, terminals and the `ansi` render mode."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from dicefort.envs.core.state import State
+
+
+class Note(NamedTuple):
+    """A known kind of position, which a review points out."""
+
+    name: str
+    meaning: str
+
+
+class Words:
+    """Serves any game. A game's subclass overrides what it can say better."""
+
+    shared_win = "win"
+
+    def headline(self, state: State) -> str:
+        """Whose turn it is, or who has won."""
+        if not state.is_over:
+            return f"Player {state.to_move} to move"
+        seats = range(state.game.num_players)
+        winners = [str(seat) for seat in seats if not state.has_lost(seat)]
+        if len(winners) in (0, len(seats)):
+            return "Game over"
+        if len(winners) == 1:
+            return f"Player {winners[0]} wins"
+        return f"Players {', '.join(winners[:-1])} and {winners[-1]} {self.shared_win}"
+
+    def lines(self, state: State) -> list[str]:
+        """The whole position, with no control codes."""
+        items = state.position().items()
+        return [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in items]
+
+    def note(self, state: State) -> Note | None:
+        return None
+
+    def shorthand(self, move: str) -> str | None:
+        """What to type in a terminal for a described move; None for its number in a menu."""
+        return None
+
+    def player(self, state: State, seat: int) -> str:
+        return f"{'>' if seat == state.to_move else ' '} Player {seat}"
+
+
+def text(state: State) -> str:
+    """The headline and the whole position, as plain lines."""
+    words = state.game.hooks.words
+    return "\n".join([f"{state.game}: {words.headline(state)}", *words.lines(state)])

@@ -1,0 +1,95 @@
+"""The picture of any state or board, as SVG, as pixels or in a file.
+
+Pillow is imported at first use, so that a game's module can import the shapes cheaply.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from dicefort.envs.core.state import State
+from dicefort.envs.drawing.pieces import FAINT_INK, HEADING_HEIGHT, INK, MARGIN, new_scene
+from dicefort.envs.drawing.scene import Scene, Shape, Text
+from dicefort.envs.drawing.vector import to_svg
+from dicefort.support.files import replacing, write_atomically
+
+if TYPE_CHECKING:
+    from dicefort.envs.drawing.raster import Pixels
+
+_PLAIN_WIDTH = 640
+_PLAIN_LINES = 10
+_PLAIN_LINE_HEIGHT = 28
+
+
+@runtime_checkable
+class Drawable(Protocol):
+    """What draws itself, as a board does."""
+
+    def scene(self) -> Scene: ...
+
+
+def svg(subject: State | Drawable, caption: str | None = None) -> str:
+    """`caption` goes under a state's heading, in place of the game's name."""
+    return to_svg(_scene(subject, caption))
+
+
+def image(subject: State | Drawable, caption: str | None = None) -> Pixels:
+    """(height, width, 3) bytes. All the states of one game have the same size."""
+    from dicefort.envs.drawing.raster import to_pixels
+
+    return to_pixels(_scene(subject, caption))
+
+
+def save_picture(subject: State | Drawable, path: str | os.PathLike[str]) -> None:
+    """Write a PNG or an SVG, as the name says."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".svg":
+        write_atomically(path, svg(subject))
+    elif suffix == ".png":
+        from PIL import Image
+
+        with replacing(path) as file:
+            Image.fromarray(image(subject)).save(file, "PNG", optimize=True)
+    else:
+        raise ValueError(f"a picture's name must end in .png or .svg, unlike {os.fspath(path)}")
+
+
+def with_heading(scene: Scene, title: str, subtitle: str) -> Scene:
+    from dicefort.envs.drawing.fonts import shorten
+
+    room = scene.width - 5 * MARGIN
+    heading = [
+        Text(MARGIN, 38, shorten(title, 24, room, bold=True), 24, INK, bold=True),
+        Text(MARGIN, 68, shorten(subtitle, 15, room), 15, FAINT_INK),
+    ]
+    return replace(scene, title=title, shapes=[*heading, *scene.shapes])
+
+
+def _scene(subject: State | Drawable, caption: str | None) -> Scene:
+    if isinstance(subject, Drawable):
+        return subject.scene()
+    if not isinstance(subject, State):
+        raise TypeError(f"expected a State or a Board, not {type(subject).__name__}")
+    hooks = subject.game.hooks
+    scene = (hooks.picture or _plain_scene)(subject)
+    if not isinstance(scene, Scene) or not all(isinstance(each, Shape) for each in scene.shapes):
+        raise ValueError("a picture must be a Scene that holds only Box, Line, Polygon and Text")
+    caption = str(subject.game) if caption is None else caption
+    return with_heading(scene, hooks.words.headline(subject), caption)
+
+
+def _plain_scene(state: State) -> Scene:
+    """A game with no picture of its own shows its position as text."""
+    from dicefort.envs.drawing.fonts import shorten
+
+    scene = new_scene(_PLAIN_WIDTH, HEADING_HEIGHT + _PLAIN_LINES * _PLAIN_LINE_HEIGHT + 8)
+    lines = state.game.hooks.words.lines(state)
+    if len(lines) > _PLAIN_LINES:
+        lines[_PLAIN_LINES - 1 :] = ["…"]
+    for row, line in enumerate(lines):
+        y = HEADING_HEIGHT + (row + 0.5) * _PLAIN_LINE_HEIGHT
+        scene.add(Text(MARGIN, y, shorten(line, 17, _PLAIN_WIDTH - 2 * MARGIN), 17, INK))
+    return scene

@@ -1,0 +1,59 @@
+"""Fortify in words: its rules in brief, and its positions."""
+
+from typing import cast
+
+from dicefort.envs.core.hooks import Help
+from dicefort.envs.core.state import State
+from dicefort.envs.core.words import Words
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.text_map import text_map
+
+HELP = Help(
+    "Walk the map by the roll of a die, build forts, and leave the others nowhere to go.",
+    {
+        "Set-up": "In turn, put your counter on a free node, which becomes your fort. The "
+        "last to place moves first.",
+        "Your turn": "Roll a die and move exactly that many lines. Never turn straight back, "
+        "and never enter a node with an opponent's counter or fort.",
+        "On a 6": "You may instead fortify the node that you stand on.",
+        "On a 1": "You may instead neutralise a fort on a neighbouring node.",
+        "The end": "A player who can do nothing is destroyed, though their forts stay. The "
+        "last player or team on the board wins.",
+        "Teams": "Teammates share their forts. You may pass through a teammate's counter, "
+        "but not stop on it.",
+    },
+)
+
+
+class FortifyWords(Words):
+    def headline(self, state: State) -> str:
+        if state.is_over:
+            return super().headline(state)
+        roll = state.position()["roll"]
+        return f"Player {state.to_move} " + (f"to move, with a {roll}" if roll else "to place")
+
+    def lines(self, state: State) -> list[str]:
+        game, position = cast(Fortify, state.game), state.position()
+        counters, forts = position["counters"], position["forts"]
+        notes = {node: f"#{side}" for node, side in forts.items()}
+        for seat, node in enumerate(counters):
+            if node is not None:
+                notes[node] = f"@{seat}{notes.get(node, '')}"
+        owner = "team" if game.teams else "player"
+        key = f"@ is a player's counter, # a {owner}'s fort."
+        lines = ["", *text_map(game.board, notes), "", key]
+        for seat, node in enumerate(counters):
+            side = game.sides[seat]
+            team = f" (team {side})" if game.teams else ""
+            absent = "destroyed" if seat in position["out"] else "not yet placed"
+            held = ", ".join(name for name in forts if forts[name] == side) or "none"
+            where = absent if node is None else f"on {node}"
+            lines.append(f"{self.player(state, seat)}{team}: {where}; forts: {held}")
+        return lines
+
+    def shorthand(self, move: str) -> str:
+        """Nodes are often named by numbers, which a numbered menu would be mistaken for."""
+        return move.removeprefix("go to ")
+
+
+WORDS = FortifyWords()
