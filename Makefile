@@ -5,6 +5,9 @@ TESTS ?= tests
 GAME ?= fortress
 BIN := $(VENV)/bin
 PACKAGES := agents configs envs evaluation play suite support training
+# Pyright reads the plain paths in a .pth file, but not the editable install's import hook.
+SHOW_TO_EDITORS = echo "$(CURDIR)/build/linked" > "$$($(BIN)/python -c \
+	'import sysconfig; print(sysconfig.get_path("purelib"))')/dicefort-linked.pth"
 
 .PHONY: train play install test test-slow test-bounds test-oldest pipelines lint linked
 
@@ -43,7 +46,7 @@ lint: $(VENV)/.dev-installed linked
 	$(BIN)/mypy -p dicefort
 	PYTHONPATH=build/linked $(BIN)/lint-imports --no-logo
 
-# mypy and import-linter cannot follow an editable install's folder mapping, so link it out.
+# Static tools cannot follow an editable install's folder mapping, so link it out.
 linked:
 	@mkdir -p build/linked/dicefort
 	@cd build/linked/dicefort && ln -sfn $(addprefix ../../../,$(wildcard app/*.py) app/cli $(PACKAGES)) .
@@ -51,10 +54,12 @@ linked:
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip linked
 	$(BIN)/pip install -q -c constraints.txt -e ".[play]"
+	@$(SHOW_TO_EDITORS)
 	@touch $@
 
-$(VENV)/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip linked
 	$(BIN)/pip install -q -c constraints.txt -e ".[dev]"
+	@$(SHOW_TO_EDITORS)
 	@touch $@ $(VENV)/.installed

@@ -1,4 +1,4 @@
-"""Users' own agents: objects, plain functions, and `py:module:name` factories."""
+"""Users' own agents: objects, evaluators, plain functions, and `py:module:name` factories."""
 
 import importlib
 import sys
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.agents.base import Agent, chosen_rows
 from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
@@ -60,6 +61,10 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
         return thing
     if hasattr(thing, "act") or hasattr(thing, "choose"):
         return ObjectAgent(thing, game, seed)
+    if isinstance(thing, Evaluator):
+        agent = GreedyAgent(CheckedEvaluator(thing), seed)
+        agent.name = name_of(thing)
+        return adopt(agent, game, seed)
     if hasattr(thing, "predict") and hasattr(thing, "policy"):
         from dicefort.agents.formats.sb3_models import adopt_model
 
@@ -67,8 +72,8 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
     if callable(thing):
         return FunctionAgent(thing, game, seed)
     raise AgentError(
-        "an agent is a spec, an object with act or choose, a MaskablePPO model, or a function "
-        f"f(observations, masks); not {type(thing).__name__}"
+        "an agent is a spec, an object with act or choose, an Evaluator, a MaskablePPO model, "
+        f"or a function f(observations, masks); not {type(thing).__name__}"
     )
 
 

@@ -25,7 +25,7 @@ AGENT_NAMES = ("random", *_BUILT_IN)
 
 
 def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 0) -> Agent:
-    """An agent for `game`, from a spec, a path, an agent, a MaskablePPO model or a function.
+    """An agent for `game`, from a spec, a path, an agent, an evaluator, a model or a function.
 
     A run folder, checkpoint or agent object supplies the game when none is given.
     """
@@ -37,9 +37,9 @@ def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 
     return agent
 
 
-def load_evaluator(judge: object, game: Game) -> tuple[Evaluator, str]:
+def load_evaluator(source: object, game: Game) -> tuple[Evaluator, str]:
     """An evaluator itself, or that of an agent or spec; and a name for it."""
-    holder = judge if isinstance(judge, Evaluator) else load_agent(judge, game)
+    holder = source if isinstance(source, Evaluator) else load_agent(source, game)
     evaluator, name = getattr(holder, "evaluator", holder), name_of(holder)
     if not isinstance(evaluator, Evaluator):
         raise ValueError(f"agent {name!r} does not judge positions")

@@ -1,11 +1,13 @@
 """Evaluators, which say how good positions are, and the agent that follows one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
+from typing import Any
 
 import numpy as np
 
 from dicefort.agents.base import ScoringAgent
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError, failure_of, name_of
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.tree_kernels import count_moves
@@ -64,6 +66,40 @@ class Evaluator:
             return moves.by_action(for_movers(moves, self.move_values(moves)), -np.inf)
 
         return in_chunks(score, self.game, states)
+
+
+class CheckedEvaluator(Evaluator):
+    """A user's evaluator, whose failures and wrong answers raise an error that names it."""
+
+    def __init__(self, inner: Evaluator) -> None:
+        self.inner, self.name = inner, name_of(inner)
+        if not isinstance(getattr(inner, "game", None), Game):
+            raise AgentError(f"evaluator {self.name!r} must call Evaluator.__init__(game)")
+        methods = ("values", "decision_values", "move_values")
+        if all(getattr(type(inner), each) is getattr(Evaluator, each) for each in methods):
+            raise AgentError(f"evaluator {self.name!r} must define decision_values or move_values")
+        super().__init__(inner.game)
+
+    def values(self, states: Ints) -> Doubles:
+        return self._ask(self.inner.values, states)
+
+    def decision_values(self, states: Ints) -> Doubles:
+        return self._ask(self.inner.decision_values, states)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        return self._ask(self.inner.move_values, moves)
+
+    def _ask(self, method: Callable[[Any], Doubles], asked: Sized) -> Doubles:
+        try:
+            values = np.asarray(method(asked), np.float64)
+        except AgentError:
+            raise
+        except Exception as error:
+            raise failure_of(self.name, error) from error
+        shape = len(asked), self.game.num_players
+        if values.shape != shape or not np.isfinite(values).all():
+            raise AgentError(f"evaluator {self.name!r} must give finite values of shape {shape}")
+        return values
 
 
 def for_movers(moves: Moves, values: Doubles) -> Doubles:

@@ -8,16 +8,26 @@ import dicefort
 from dicefort.envs.authoring import (
     CONFIG_HEADER,
     DIE,
+    HEADING_HEIGHT,
     MOVER,
     NOBODY,
     OUT,
     STATE_HEADER,
+    Box,
+    Help,
+    Heuristic,
+    Hooks,
+    Paint,
     Rules,
+    Text,
     allow,
     allow_nothing,
+    colour_of,
     end_game,
     list_of,
     mapping_with,
+    mark,
+    new_scene,
     rule,
     whole_number,
 )
@@ -101,9 +111,46 @@ def observe(config, state, seat, out):
     out[3] = seat == state[MOVER]
 
 
+@rule
+def estimate(config, state, scratch, values):
+    """The lead, counting the pot as the mover's. One move ahead, that holds at about 20."""
+    mover = state[MOVER]
+    lead = state[SCORES + mover] + state[POT] - state[SCORES + 1 - mover]
+    values[mover] = lead / config[GOAL]
+    values[1 - mover] = -values[mover]
+
+
+def draw(state):
+    """A track for each seat, with the score in its colour and then the pot in gold."""
+    position, goal = state.position(), state.game.goal
+    scene, left, length = new_scene(640, HEADING_HEIGHT + 176), 80, 528
+    for seat, score in enumerate(position["scores"]):
+        y = HEADING_HEIGHT + 36 + 80 * seat
+        has_pot = seat == state.to_move or (state.is_over and not state.has_lost(seat))
+        pot = position["pot"] if has_pot else 0
+        for points, colour in (goal, "#ffffff"), (score + pot, "#f0c860"), (score, colour_of(seat)):
+            if points:
+                scene.add(Box(left, y, length * min(points / goal, 1), 28, 2, Paint(colour)))
+        label = f"Player {seat}: {score} of {goal}" + (f", and {pot} in the pot" if pot else "")
+        scene.add(mark(seat, (48, y + 14), 13), Text(left, y - 16, label, 16, "#2b2a28"))
+    return scene
+
+
+HELP = Help(
+    "Roll as often as you dare, and bank the pot before a 1 takes it.",
+    {
+        "Your turn": "Roll, adding the face to the pot, or hold to bank it. A 1 loses the pot.",
+        "The end": "The first whose score and pot reach the goal wins.",
+    },
+)
+
+
 class Pig(dicefort.Game):
     name = "pig"
     rules = Rules(start, play, land, forfeit, payoff, observe)
+    hooks = Hooks(
+        heuristic=Heuristic(estimate), picture=draw, help=HELP, variants={"pig-100": {"goal": 100}}
+    )
 
     def __init__(self, goal=50):
         self.goal = whole_number("goal", goal, 2, 1000)

@@ -1,13 +1,15 @@
 """Full-width search: the mover takes their best move, and the dice are averaged."""
 
 from dicefort.agents.base import Agent
+from dicefort.agents.external import PREFIX
 from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.specs import load_evaluator, stored_path
+from dicefort.agents.specs import load_agent, load_evaluator, stored_path
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles
+from dicefort.support.checks import whole_number
 
 DEFAULT_DEPTH = 2
 MAX_DEPTH = 8
@@ -19,8 +21,10 @@ DISCOUNT = 1 - 1e-6
 class Expectimax(Evaluator):
     """Looks `depth` decisions ahead, the mover's included; `leaves` scores the last one's moves."""
 
-    def __init__(self, leaves: Evaluator, depth: int) -> None:
+    def __init__(self, leaves: Evaluator, depth: int = DEFAULT_DEPTH) -> None:
         super().__init__(leaves.game)
+        self.game.require_fair_dice("search")
+        whole_number("depth", depth, 1, MAX_DEPTH)
         self.leaves = leaves
         self.shallower = Expectimax(leaves, depth - 1) if depth > 1 else None
 
@@ -29,21 +33,23 @@ class Expectimax(Evaluator):
             return self.leaves.move_values(moves)
         outcomes = roll_every_way(self.game, moves.afterstates)
         settled = self.game.returns(outcomes.states)
-        to_come = self.shallower.values(outcomes.states) - settled
-        return outcomes.expectation(settled + DISCOUNT * to_come)
+        return_to_go = self.shallower.values(outcomes.states) - settled
+        return outcomes.expectation(settled + DISCOUNT * return_to_go)
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only("depth", "net", "temperature")
     depth = spec.integer("depth", DEFAULT_DEPTH, 1, MAX_DEPTH)
-    game.require_fair_dice("search")
-    net = spec.options.get("net")
-    leaves = heuristic_evaluator(game) if net is None else _network_evaluator(net, game)
+    leaves = net_option(spec, game, seed) or heuristic_evaluator(game)
     return GreedyAgent(Expectimax(leaves, depth), seed, spec.number("temperature", 0.0))
 
 
-def _network_evaluator(net: str, game: Game) -> Evaluator:
-    """Only a trained network qualifies: search must never read a solver's table."""
-    if net == "pretrained" or (net and stored_path(Spec(net, {}))):
-        return load_evaluator(net, game)[0]
-    raise ValueError(f"net must be pretrained, a run folder or a checkpoint, not {net!r}")
+def net_option(spec: Spec, game: Game, seed: int | None) -> Evaluator | None:
+    """The evaluator that `net=` names. No built-in search may read a solver's table."""
+    if (net := spec.options.get("net")) is None:
+        return None
+    if net == "pretrained" or net.startswith(PREFIX) or (net and stored_path(Spec(net, {}))):
+        return load_evaluator(load_agent(net, game, seed), game)[0]
+    raise ValueError(
+        f"net must be pretrained, a run folder, a checkpoint or py:module:name, not {net!r}"
+    )

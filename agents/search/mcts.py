@@ -1,8 +1,9 @@
 """Monte Carlo tree search, with a chance node for every die.
 
 A simulation walks down the tree, by UCB at decisions and by rolling at chance nodes, and expands
-the leaf it finds. The heuristic scores the new nodes. Values are backed up as expectimax does
-(the best child at a decision, the mean at a die), which is far less noisy than averaging playouts.
+the leaf it finds. The heuristic, or a given evaluator, scores the new nodes. Values are backed up
+as expectimax does (the best child at a decision, the mean at a die), which is far less noisy than
+averaging playouts.
 """
 
 import functools
@@ -13,17 +14,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.base import Agent
-from dicefort.agents.heuristics import heuristic_of, scoring
-from dicefort.agents.search.expectimax import DISCOUNT
+from dicefort.agents.heuristics import REWARD_SO_FAR, heuristic_of
+from dicefort.agents.search.expectimax import DISCOUNT, net_option
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.values import Evaluator, GreedyAgent
+from dicefort.agents.specs import load_evaluator
+from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import Heuristic
+from dicefort.envs.core.scoring import scoring
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.dice import below, branch, seed_key
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, Rules, copy_state, count_legal, nth_legal
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.checks import whole_number
 from dicefort.support.threads import in_parallel
 
 DEFAULT_SIMULATIONS = 200
@@ -106,8 +110,34 @@ def back_up(tree: Tree, node: int) -> None:
             tree.values[node, seat] = DISCOUNT * tree.values[best, seat]
 
 
+@rule
+def back_up_path(tree: Tree, node: int) -> None:
+    while node != NOBODY:
+        back_up(tree, node)
+        node = tree.links[node, PARENT]
+
+
+@kernel
+def _back_up_expansion(tree: Tree, leaf: int, first_new: int, size: int) -> None:
+    for node in range(size - 1, first_new - 1, -1):
+        back_up(tree, node)
+    back_up_path(tree, leaf)
+
+
+@rule
+def key_of_root(root: Ints, key: int) -> int:
+    for word in root:
+        key = branch(key, word)
+    return key
+
+
+class _Kernels(NamedTuple):
+    search: Callable[..., None]
+    grow: Callable[..., tuple[int, int]]
+
+
 @functools.cache
-def _search_kernel(rules: Rules, heuristic: Heuristic) -> Callable[..., None]:
+def _kernels(rules: Rules, heuristic: Heuristic) -> _Kernels:
     play, land = rules.play, rules.land
     score, scores_rolling_states = scoring(rules, heuristic), heuristic.before_roll
 
@@ -154,57 +184,100 @@ def _search_kernel(rules: Rules, heuristic: Heuristic) -> Callable[..., None]:
         move_values: Doubles,
     ) -> None:
         for index in range(len(roots)):
-            key = agent_key
-            for word in roots[index]:
-                key = branch(key, word)
             add_node(tree, ROOT, NOBODY, roots[index])
-            size = 1
+            key, size = key_of_root(roots[index], agent_key), 1
             for simulation in range(simulations):
                 node = find_leaf(tree, branch(key, simulation))
                 size = expand(config, tree, node, size, scratch)
-                while node != NOBODY:
-                    back_up(tree, node)
-                    node = tree.links[node, PARENT]
+                back_up_path(tree, node)
                 if size + _ROOM_FOR_ONE_EXPANSION > len(tree.states):
                     break
             for rank, child in enumerate(children_of(tree, ROOT)):
                 for seat in range(tree.values.shape[1]):
                     move_values[starts[index] + rank, seat] = tree.values[child, seat]
 
-    return search
+    @kernel
+    def grow(
+        config: Ints, tree: Tree, size: int, agent_key: int, simulation: int, scratch: Ints
+    ) -> tuple[int, int]:
+        """One simulation, up to its backing up. Return the leaf and the tree's new size."""
+        leaf = find_leaf(tree, branch(key_of_root(tree.states[ROOT], agent_key), simulation))
+        return leaf, expand(config, tree, leaf, size, scratch)
+
+    return _Kernels(search, grow)
 
 
 class TreeSearch(Evaluator):
-    """Its dice follow from the seed and the position, so it is the same each time it is asked."""
+    """Its dice follow from the seed and the position, so it is the same each time it is asked.
 
-    def __init__(self, game: Game, simulations: int, seed: int | None) -> None:
+    `leaves` scores new decisions; by default the game's heuristic does, in compiled code.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        simulations: int = DEFAULT_SIMULATIONS,
+        seed: int | None = 0,
+        leaves: Evaluator | None = None,
+    ) -> None:
         super().__init__(game)
-        self.simulations = simulations
+        game.require_fair_dice("search")
+        self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.key = seed_key(seed)
+        self.leaves = None if leaves is None else CheckedEvaluator(load_evaluator(leaves, game)[0])
+        wanted = min(simulations * _NODES_PER_SIMULATION, _MAX_TREE_WORDS // game.state_size)
+        self._nodes = wanted + 2 * _ROOM_FOR_ONE_EXPANSION
 
     def move_values(self, moves: Moves) -> Doubles:
         game = self.game
-        search = _search_kernel(game.rules, heuristic_of(game))
-        wanted = self.simulations * _NODES_PER_SIMULATION
-        nodes = min(wanted, _MAX_TREE_WORDS // game.state_size) + 2 * _ROOM_FOR_ONE_EXPANSION
+        if self.leaves is not None:
+            at_once = max(_MAX_TREE_WORDS // (self._nodes * game.state_size), 1)
+            groups = np.split(moves.states, range(at_once, len(moves.states), at_once))
+            return np.concatenate([self._search_together(roots, self.leaves) for roots in groups])
+        search = _kernels(game.rules, heuristic_of(game)).search
         values = np.empty((len(moves), game.num_players))
 
         def search_from(first: int) -> None:
-            tree = Tree(
-                np.empty((nodes, game.state_size), np.int64),
-                np.empty((nodes, _LINK_COLUMNS), np.int64),
-                np.empty((nodes, game.num_players)),
-            )
-            rows = slice(first, first + _ROOTS_AT_ONCE)
+            rows, tree = slice(first, first + _ROOTS_AT_ONCE), self._new_tree()
             roots, starts, scratch = moves.states[rows], moves.starts[rows], game.new_scratch()
             search(game.config, roots, starts, self.simulations, self.key, tree, scratch, values)
 
         in_parallel(search_from, range(0, len(moves.states), _ROOTS_AT_ONCE))
         return values
 
+    def _search_together(self, roots: Ints, leaves: Evaluator) -> Doubles:
+        """The trees grow in step, so that one call of `leaves` serves them all."""
+        config, scratch = self.game.config, self.game.new_scratch()
+        grow = _kernels(self.game.rules, REWARD_SO_FAR).grow
+        trees, sizes = [self._new_tree() for _ in roots], [1] * len(roots)
+        for tree, root in zip(trees, roots, strict=True):
+            add_node(tree, ROOT, NOBODY, root)
+        for simulation in range(self.simulations):
+            grown = []
+            for index, (tree, first) in enumerate(zip(trees, sizes, strict=True)):
+                if first + _ROOM_FOR_ONE_EXPANSION <= self._nodes:
+                    leaf, size = grow(config, tree, first, self.key, simulation, scratch)
+                    sizes[index] = size
+                    new = first + np.flatnonzero(tree.states[first:size, DIE] == 0)
+                    grown.append((tree, new, (leaf, first, size)))
+            if not grown:
+                break
+            values = leaves.values(np.concatenate([tree.states[new] for tree, new, _ in grown]))
+            for tree, new, expansion in grown:
+                tree.values[new], values = values[: len(new)], values[len(new) :]
+                _back_up_expansion(tree, *expansion)
+        return np.concatenate([tree.values[children_of(tree, ROOT)] for tree in trees])
+
+    def _new_tree(self) -> Tree:
+        return Tree(
+            np.empty((self._nodes, self.game.state_size), np.int64),
+            np.empty((self._nodes, _LINK_COLUMNS), np.int64),
+            np.empty((self._nodes, self.game.num_players)),
+        )
+
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
-    spec.allow_only("sims", "temperature")
+    spec.allow_only("sims", "net", "temperature")
     simulations = spec.integer("sims", DEFAULT_SIMULATIONS, 1, MAX_SIMULATIONS)
-    game.require_fair_dice("search")
-    return GreedyAgent(TreeSearch(game, simulations, seed), seed, spec.number("temperature", 0.0))
+    search = TreeSearch(game, simulations, seed, net_option(spec, game, seed))
+    return GreedyAgent(search, seed, spec.number("temperature", 0.0))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     pass
 
 Value = TypeVar("Value")
-Score = Callable[[Ints, Ints, Ints, Doubles], None]
+Score = Callable[[Ints, Ints, Ints, Doubles], object]
 
 
 class Heuristic(NamedTuple):

@@ -2,15 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.hooks import Help, Heuristic, Hooks
+from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.state import State
+from dicefort.envs.core.tree import Moves
+from dicefort.envs.core.words import Words
 from dicefort.envs.engine.bits import has_bit
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import (
@@ -32,6 +37,7 @@ MAX_FACES = 100
 _MOST_DICE_IN_A_ROW = 10_000
 # Spare words before the legal actions, which catch a field that `state_fields` leaves out.
 _GAP = 64
+_STATES_DRAWN = 20
 
 
 class RulesError(ValueError):
@@ -55,6 +61,7 @@ def check_game(game: Game, decisions: int = 300, seed: int = 0) -> None:
             played = rehearsal.play(decisions)
         _compile(game, played[0], rehearsal.rolling)
         _check_words(game, played)
+        _check_hooks(game, played)
     except ValueError as error:
         raise RulesError(f"game {game.name!r}: {error}") from error.__cause__
 
@@ -205,10 +212,14 @@ def _compile(game: Game, decision: Ints, rolling: Ints | None) -> None:
     if rolling is not None:
         first_uses["land"] = lambda: kernels.land(config, rolling, 1, game.new_scratch())
     for name, use in first_uses.items():
-        try:
-            use()
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise RulesError(f"{name} cannot be compiled: {_cause_of(error)}") from error
+        _first_use(name, use)
+
+
+def _first_use(name: str, use: Callable[[], object]) -> None:
+    try:
+        use()
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise RulesError(f"{name} cannot be compiled: {_cause_of(error)}") from error
 
 
 def _cause_of(error: Exception) -> str:
@@ -241,3 +252,54 @@ def _check_words(game: Game, played: list[Ints]) -> None:
                 f"read_position does not give back the state that was written as {text}: "
                 "set every field, DIE and the legal actions included"
             )
+
+
+def _check_hooks(game: Game, played: list[Ints]) -> None:
+    hooks = game.hooks
+    if not isinstance(hooks, Hooks):
+        raise RulesError("its class must set hooks = Hooks(...), or leave hooks alone")
+    for name, kind in {"help": Help, "words": Words, "variants": Mapping}.items():
+        if not isinstance(getattr(hooks, name), kind):
+            raise RulesError(f"the {name} hook must be a {kind.__name__}")
+    if hooks.heuristic is not None:
+        _check_heuristic(game, hooks.heuristic, [each for each in played if each[MOVER] != NOBODY])
+    if hooks.picture is not None:
+        endings = [each for each in played if each[MOVER] == NOBODY]
+        _check_picture([State(game, each) for each in [*played[:_STATES_DRAWN], *endings[:1]]])
+
+
+def _check_heuristic(game: Game, heuristic: Heuristic, decisions: list[Ints]) -> None:
+    if not isinstance(heuristic, Heuristic):
+        raise RulesError("the heuristic hook must be Heuristic(score), where score is a rule")
+    states = np.array(decisions)
+    if heuristic.before_roll:
+        moved = Moves(game, states).afterstates
+        states = np.concatenate([states, moved[moved[:, MOVER] != NOBODY]])
+    config = game.config.copy()
+    config.flags.writeable = states.flags.writeable = False
+    for state, values in zip(states, game.returns(states), strict=True):
+        where = f" (the state's fields are {state[: config[LEGAL_AT]].tolist()})"
+        try:
+            with np.errstate(all="ignore"):
+                answer: object = heuristic.score(config, state, game.new_scratch(), values)
+        except Exception as error:
+            problem = f"{type(error).__name__}: {error}"
+            raise RulesError(f"the heuristic raised {problem}{where}") from error
+        if answer is not None:
+            raise RulesError("the heuristic must write into values, and return nothing")
+        if not np.isfinite(values).all():
+            raise RulesError(f"the heuristic must write finite values, not {values}{where}")
+    _first_use("the heuristic", lambda: score_states(game, heuristic, states[:1]))
+
+
+def _check_picture(states: list[State]) -> None:
+    svg = resolve_name("dicefort.envs.drawing:svg")  # Drawing builds on this package.
+    sizes = set()
+    for state in states:
+        try:
+            sizes.add(svg(state).partition("viewBox")[0])
+        except Exception as error:
+            problem = f"{type(error).__name__}: {error}"
+            raise RulesError(f"the picture of {state.position()} failed: {problem}") from error
+    if len(sizes) > 1:
+        raise RulesError("the picture must have one size for all states, as a video's frames do")

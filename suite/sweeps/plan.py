@@ -12,8 +12,7 @@ from dicefort.agents.external import import_object
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import game_with
-from dicefort.envs.fortify.boards import builtin_names
+from dicefort.envs.core.registry import file_options, game_with
 from dicefort.evaluation.jobs import Job, attach_agent, attach_code
 from dicefort.suite.algorithms import Algorithm, check_algorithm, is_users_own, run_trial
 from dicefort.suite.scoring import random_reward
@@ -104,7 +103,7 @@ class Plan:
 
     def _with_board_found(self, options: dict[str, Any]) -> dict[str, Any]:
         board = options.get("board")
-        if isinstance(board, str) and board not in builtin_names():
+        if isinstance(board, str) and board not in file_options()["board"].names():
             beside = self._folder / board
             return options | {"board": beside} if os.path.exists(beside) else options  # noqa: PTH110
         return options

@@ -25,8 +25,9 @@ def simulate(code):
     path = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
     environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1", "PYTHONPATH": path}
     program = f"from support.devices import *\nfrom support.examples import load_example\n{code}"
+    # Without -P, the repository's own support/ would hide the tests'.
     ended = subprocess.run(
-        [sys.executable, "-c", program], env=environment, capture_output=True, text=True
+        [sys.executable, "-P", "-c", program], env=environment, capture_output=True, text=True
     )
     assert ended.returncode == 0, ended.stderr
     assert "RuntimeWarning" not in ended.stderr

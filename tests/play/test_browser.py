@@ -287,12 +287,13 @@ def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_pa
 
 
 @pytest.mark.slow
-def test_a_third_game_is_played_as_text_and_buttons(browser):
+def test_a_third_game_is_played_with_its_picture_and_buttons(browser):
     game = load_example("pig.py").Pig(goal=10)
     with launch.serving(server.create_app(game, seed=0)) as url:
         player = Player(browser[0], url, PHONE)
         player.set_up()
         expect(player.page.locator(".board pre")).to_contain_text("pot: 0")
+        expect(player.page.locator(".picture svg")).to_contain_text("0 of 10")
         replay = player.play_out()
         expect(player.page.locator(".chart polyline")).to_have_count(2)
         player.page.click("#tab-moves")
