@@ -96,9 +96,10 @@ class CheckedEvaluator(Evaluator):
             raise
         except Exception as error:
             raise failure_of(self.name, error) from error
-        shape = len(asked), self.game.num_players
-        if values.shape != shape or not np.isfinite(values).all():
-            raise AgentError(f"evaluator {self.name!r} must give finite values of shape {shape}")
+        if values.shape != (len(asked), self.game.num_players):
+            raise AgentError(f"the evaluator {self.name!r} must give one value a state and seat")
+        if not np.isfinite(values).all():
+            raise AgentError(f"the evaluator {self.name!r} gave a value that is not finite")
         return values
 
 

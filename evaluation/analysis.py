@@ -9,7 +9,12 @@ import numpy as np
 from dicefort.envs.core.replay import Move, Replay
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import afterstates, roll_every_way
-from dicefort.evaluation.win_chances import Adviser, WinChances, adviser_of, best_adviser
+from dicefort.evaluation.win_chances import (
+    ValueFunction,
+    WinChances,
+    best_value_function,
+    value_function_of,
+)
 from dicefort.support.arrays import Doubles
 
 BLUNDER = 0.05
@@ -84,7 +89,7 @@ def analyze(
     if not isinstance(replay, Replay):
         replay = Replay.load(replay)
     game, states = replay.game, replay.states
-    adviser = best_adviser(game) if judge is None else adviser_of(judge, game)
+    value_function = best_value_function(game) if judge is None else value_function_of(judge, game)
     to_chances = WinChances(states[0])
 
     # Each quantity below is a (2, seats) array: in reward, and in chance of winning.
@@ -95,7 +100,7 @@ def analyze(
         """The legal actions, best first, and the worth of each; or of the ending."""
         if state.is_over:
             return [], both(state, np.array(state.returns()))[None]
-        options = adviser.options(state, to_chances)
+        options = value_function.options(state, to_chances)
         return options.actions, np.stack([options.values, options.chances], axis=1)
 
     actions, worth = outlook(states[0])
@@ -110,7 +115,7 @@ def analyze(
         on_movers_side = np.array(game.sides) == game.sides[move.seat]
         skill += change * on_movers_side
         opponents += change * ~on_movers_side
-        fell, expected = _rolled_and_expected(adviser, move)
+        fell, expected = _rolled_and_expected(value_function, move)
         fortune = both(move.before, fell) - both(move.before, expected)
         luck += fortune
         actions, worth = outlook(move.after)
@@ -139,8 +144,8 @@ def analyze(
     return Analysis(
         game=str(game),
         players=list(replay.players),
-        exact=adviser.exact,
-        basis=adviser.basis,
+        exact=value_function.exact,
+        basis=value_function.basis,
         opening_chances=opening[1].tolist(),
         moves=reviews,
         chance_split=in_chance,
@@ -148,11 +153,13 @@ def analyze(
     )
 
 
-def _rolled_and_expected(adviser: Adviser, move: Move) -> tuple[Doubles, Doubles]:
+def _rolled_and_expected(value_function: ValueFunction, move: Move) -> tuple[Doubles, Doubles]:
     """The values after the dice that fell, and their average over all that could have."""
     game = move.before.game
     outcomes = roll_every_way(
         game, afterstates(game, move.before.array[None], np.array([move.action]))
     )
-    values = adviser.evaluator.values(np.concatenate([outcomes.states, move.after.array[None]]))
+    values = value_function.evaluator.values(
+        np.concatenate([outcomes.states, move.after.array[None]])
+    )
     return values[-1], outcomes.expectation(values)[0]

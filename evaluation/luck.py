@@ -9,7 +9,7 @@ import numpy as np
 from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.solvers import Solution, is_solvable, solve
 from dicefort.agents.specs import load_evaluator
-from dicefort.agents.values import Evaluator
+from dicefort.agents.values import CheckedEvaluator, Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD
@@ -25,13 +25,14 @@ class LuckMeter(Watcher):
 
     def __init__(self, evaluator: Evaluator, is_exact: bool, name: str) -> None:
         self.evaluator = evaluator
+        self._values = CheckedEvaluator(evaluator).values
         self.is_exact = is_exact
         self.name = "exact" if is_exact else name
         self.luck: Doubles = np.zeros(0)
         """The total so far in each game of the round."""
         self.weights: Doubles = np.zeros(0)
         """Once the round has ended: how much of each game's luck to take from its result."""
-        self._halves = (_Weighing(), _Weighing())
+        self._halves = (_LuckWeight(), _LuckWeight())
         self.costs: Doubles = np.zeros(0)
         """What each move of the latest step lost the agent, before its dice fell."""
 
@@ -45,11 +46,11 @@ class LuckMeter(Watcher):
     def follow(self, played: Round, step: Step) -> None:
         rows, game = step.rows, played.game
         moved = afterstates(game, step.before, step.actions)
-        came_and_mean = np.empty((2, len(rows), game.num_players))
+        rolled_and_expected = np.empty((2, len(rows), game.num_players))
         for first in range(0, len(rows), _STATES_AT_ONCE):
             some = slice(first, first + _STATES_AT_ONCE)
-            came_and_mean[:, some] = self._weigh_dice(moved[some], step.after[some])
-        reached, expected = (played.for_agent(values, rows) for values in came_and_mean)
+            rolled_and_expected[:, some] = self._rolled_and_expected(moved[some], step.after[some])
+        reached, expected = (played.for_agent(values, rows) for values in rolled_and_expected)
         self.luck[rows] += reached - expected
         self.costs = self._standing[rows] - expected
         self._standing[rows] = reached
@@ -67,7 +68,7 @@ class LuckMeter(Watcher):
         """What to take from the reward of each game of the round that has ended."""
         return self.weights * self.luck
 
-    def _weigh_dice(self, moved: Ints, reached: Ints) -> tuple[Doubles, Doubles]:
+    def _rolled_and_expected(self, moved: Ints, reached: Ints) -> tuple[Doubles, Doubles]:
         """The values of the states that afterstates `reached`, and of all that they could have."""
         outcomes = roll_every_way(self.evaluator.game, moved)
         values = self._values(outcomes.states)
@@ -81,14 +82,6 @@ class LuckMeter(Watcher):
                 "so luck cannot be measured (--no-luck)"
             )
         return values[places], outcomes.expectation(values)
-
-    def _values(self, states: Ints) -> Doubles:
-        values = np.asarray(self.evaluator.values(states), np.float64)
-        if values.shape != (len(states), self.evaluator.game.num_players):
-            raise ValueError(f"the evaluator {self.name!r} must give one value a state and seat")
-        if not np.isfinite(values).all():
-            raise ValueError(f"the evaluator {self.name!r} gave a value that is not finite")
-        return values
 
 
 def reference_evaluator(game: Game) -> tuple[Evaluator, bool]:
@@ -109,7 +102,7 @@ def luck_meter(luck: object, game: Game) -> LuckMeter | None:
     return LuckMeter(evaluator, isinstance(evaluator, Solution), name)
 
 
-class _Weighing:
+class _LuckWeight:
     """Finds the share of luck whose removal leaves the least variance.
 
     All of it is right if the evaluator describes the players. Against a weak opponent, or with

@@ -110,7 +110,7 @@ class Scoreboard(Watcher):
         rewards, wins, largest = self._adjusted_rewards, self._adjusted_wins, self._largest_reward
         # Exact values leave only the agents' mistakes, so no spread means that they made none.
         trusted = rewards.count >= FEW_SAMPLES and (rewards.has_spread or meter.is_exact)
-        # Rare extremes are still to be feared in the part of the luck that was left in.
+        # The part of the luck that was left in can still have rare extremes.
         caution = 1 - self._weights.mean if trusted else 1.0
         figures: dict[str, Any] = {
             "luck": meter.name,

@@ -74,7 +74,7 @@ class Options(NamedTuple):
     chances: Doubles
 
 
-class Adviser(NamedTuple):
+class ValueFunction(NamedTuple):
     """An evaluator, and how far to trust it."""
 
     evaluator: Evaluator
@@ -98,17 +98,17 @@ class Adviser(NamedTuple):
 
 
 @functools.lru_cache(maxsize=8)
-def best_adviser(game: Game) -> Adviser:
+def best_value_function(game: Game) -> ValueFunction:
     """The solver where the game is solved, else the pretrained network, else the heuristic."""
     evaluator, exact = reference_evaluator(game)
     if exact:
-        return Adviser(evaluator, True, "the solver")
+        return ValueFunction(evaluator, True, "the solver")
     if has_pretrained(game):
-        return Adviser(load_evaluator("pretrained", game)[0], False, "the pretrained network")
-    return Adviser(evaluator, False, "the heuristic")
+        return ValueFunction(load_evaluator("pretrained", game)[0], False, "the pretrained network")
+    return ValueFunction(evaluator, False, "the heuristic")
 
 
-def adviser_of(judge: object, game: Game) -> Adviser:
+def value_function_of(source: object, game: Game) -> ValueFunction:
     """From an evaluator, or from an agent or spec that has one."""
-    evaluator, name = load_evaluator(judge, game)
-    return Adviser(evaluator, isinstance(evaluator, Solution), name)
+    evaluator, name = load_evaluator(source, game)
+    return ValueFunction(evaluator, isinstance(evaluator, Solution), name)

@@ -10,13 +10,13 @@ from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.replay import Move, Replay
 from dicefort.envs.engine.dice import branch_key, seed_key
-from dicefort.evaluation.win_chances import Options, best_adviser
+from dicefort.evaluation.win_chances import Options, best_value_function
 from dicefort.play.roster import PERSON, Roster
 from dicefort.support.checks import list_of
 
 
 class Table:
-    """The seed fixes each move's dice and an agent's whims, so undoing re-rolls neither."""
+    """The seed fixes each move's dice and an agent's random choices, so undoing re-rolls neither."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Table:
     def hint(self) -> Options:
         if self.is_finished:
             raise ValueError("the game is over")
-        return best_adviser(self.game).options(self.replay.state)
+        return best_value_function(self.game).options(self.replay.state)
 
     @property
     def _mover(self) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 from dicefort.envs.core.state import Event
 from dicefort.envs.drawing import text
 from dicefort.evaluation.analysis import analyze
-from dicefort.evaluation.win_chances import best_adviser
+from dicefort.evaluation.win_chances import best_value_function
 from dicefort.play.table import Table
-from dicefort.play.telling import event_line, print_review, say, seating
+from dicefort.play.transcripts import event_line, print_review, say, seating
 
 _HELP = "Type a move from the list, or: hint, undo, moves, rules, save FILE, quit."
 
@@ -65,7 +65,7 @@ def _obey(table: Table, typed: str) -> None:
             options, seat = table.hint(), table.replay.state.to_move
             for action, chance in zip(options.actions, options.chances[:, seat], strict=True):
                 say(f"{chance:7.1%}  {table.game.describe(action)}")
-            say(best_adviser(table.game).basis)
+            say(best_value_function(table.game).basis)
         case "moves":
             for number, move in enumerate(table.replay.moves, 1):
                 say(f"{number:>4}. {' '.join(map(event_line, move.events))}")

@@ -11,7 +11,7 @@ from dicefort.envs.core.tree import afterstates
 from dicefort.envs.drawing import svg
 from dicefort.envs.drawing.pieces import colour_of, mark
 from dicefort.evaluation.analysis import analyze
-from dicefort.evaluation.win_chances import best_adviser
+from dicefort.evaluation.win_chances import best_value_function
 from dicefort.play.names import outcome, retell, seat_name, side_name
 from dicefort.play.room import HeldTable
 from dicefort.play.roster import PERSON
@@ -64,11 +64,15 @@ def progress(held: HeldTable, first: int) -> Json:
 
 
 def hint(table: Table) -> Json:
-    state, options, adviser = table.replay.state, table.hint(), best_adviser(table.game)
+    state, options, value_function = (
+        table.replay.state,
+        table.hint(),
+        best_value_function(table.game),
+    )
     chances = options.chances[:, state.to_move].tolist()
     return {
-        "exact": adviser.exact,
-        "basis": adviser.basis,
+        "exact": value_function.exact,
+        "basis": value_function.basis,
         "choices": [
             choice | {"chance": chance}
             for choice, chance in zip(_choices(state, options.actions), chances, strict=True)

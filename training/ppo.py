@@ -132,4 +132,4 @@ class PpoLearner(Learner):
 
     def memory(self) -> dict[str, np.ndarray]:
         core = self.env.core
-        return core.batch.memory() | {name: getattr(core, name) for name in core.ARRAYS}
+        return core.batch.state_dict() | {name: getattr(core, name) for name in core.ARRAYS}

@@ -91,7 +91,7 @@ class TdLearner(Learner):
         return {
             f"{index}/{name}": array
             for index, table in enumerate(self.tables)
-            for name, array in table.batch.memory().items()
+            for name, array in table.batch.state_dict().items()
         }
 
     def _minibatches(self, examples: int, rng: np.random.Generator) -> Iterator[Tensor]:

@@ -20,7 +20,7 @@ from dicefort.support.progress import Report, silently
 _FIRST_TOLERANCE = 1e-2
 _LAST_TOLERANCE = 1e-13
 _TIGHTENING = 0.05
-# A switch must gain this many tolerances, or errors of evaluation could lure a winner into a loop.
+# A switch must gain this many tolerances, or rounding could make a winner choose a loop.
 _MARGIN = 10
 _IMPROVING_SWEEPS = 3
 _URGENCY_SWEEPS = 8

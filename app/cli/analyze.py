@@ -20,7 +20,7 @@ def analyze(
 ) -> None:
     """Review a saved game: chances, luck, skill and blunders."""
     from dicefort.evaluation import analysis
-    from dicefort.play.telling import print_review
+    from dicefort.play.transcripts import print_review
 
     review = analysis.analyze(file, judge, analysis.BLUNDER if blunder is None else blunder)
     if as_json:

@@ -23,7 +23,7 @@ def replay(
     """Show a saved game move by move, or export it as a GIF."""
     from dicefort.envs.core.replay import Replay
     from dicefort.play.animation import save_gif
-    from dicefort.play.telling import print_replay
+    from dicefort.play.transcripts import print_replay
 
     recorded = Replay.load(file)
     if gif is None:

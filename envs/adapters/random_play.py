@@ -10,77 +10,43 @@ from collections.abc import Callable
 import numpy as np
 
 from dicefort.envs.core.batch import Batch
+from dicefort.envs.engine.batch_rules import STEP_AND_WAIT, BatchArrays, batch_rules
 from dicefort.envs.engine.compile import kernel
-from dicefort.envs.engine.rules import MOVER, NOBODY, OUT, Rules, copy_state
+from dicefort.envs.engine.rules import NOBODY, OUT, Rules
 from dicefort.envs.engine.stepping import (
-    RUNNING,
-    TERMINATED,
-    TRUNCATED,
     random_action,
-    stepping,
-    write_mask,
 )
-from dicefort.support.arrays import Flags, Floats, Ints, Masks
+from dicefort.support.arrays import Flags, Floats, Ints
 
 _MOST_MOVES = 1000  # In one call, which Ctrl-C cannot interrupt.
 
 
 def play_randomly(batch: Batch, rows: Ints, seats: Ints) -> tuple[Floats, Flags, Flags]:
     """As `batch.step` without restarts, but on until `seats[row]` is to move or its side is out."""
-    game = batch.game
-    rewards = np.zeros((len(rows), game.num_players), np.float32)
-    statuses = np.empty(len(rows), np.int64)
-    _kernel(game.rules)(
-        game.config,
-        rows,
-        seats,
-        batch.max_turns,
-        game.new_scratch(),
-        np.empty(game.num_players, np.float32),
-        rewards,
-        statuses,
-        **batch.memory(),
-    )
-    return rewards, statuses == TERMINATED, statuses == TRUNCATED
+    game, arrays, count = batch.game, batch.arrays, len(rows)
+    rewards = np.zeros((count, game.num_players), np.float32)
+    _kernel(game.rules)(arrays, rows, seats, batch.max_turns, game.new_scratch(), rewards)
+    return rewards, arrays.terminated[:count].copy(), arrays.truncated[:count].copy()
 
 
 @functools.cache
 def _kernel(rules: Rules) -> Callable[..., None]:
-    steps = stepping(rules)
-    step, write_observation = steps.step, steps.write_observation
+    advance, show = batch_rules(rules)
 
     @kernel
     def play_others_randomly(
-        config: Ints,
-        rows: Ints,
-        seats: Ints,
-        max_turns: int,
-        scratch: Ints,
-        paid: Floats,
-        rewards: Floats,
-        statuses: Ints,
-        states: Ints,
-        final_states: Ints,
-        clocks: Ints,
-        observations: Floats,
-        masks: Masks,
-        to_move: Ints,
+        batch: BatchArrays, rows: Ints, seats: Ints, max_turns: int, scratch: Ints, rewards: Floats
     ) -> None:
-        for index in range(len(rows)):
-            row, status = rows[index], RUNNING
-            state, clock, learner = states[row], clocks[row], seats[row]
+        for entry, row in enumerate(rows):
+            state, learner = batch.states[row], seats[row]
             for _ in range(_MOST_MOVES):
-                action = random_action(config, state, clock, 0)
-                status = step(config, state, clock, action, max_turns, paid, scratch)
-                for seat in range(len(paid)):
-                    rewards[index, seat] += paid[seat]
-                if status != RUNNING or state[MOVER] == learner or state[OUT] >> learner & 1:
+                batch.actions[entry] = random_action(batch.config, state, batch.clocks[row], 0)
+                advance(STEP_AND_WAIT, max_turns, batch, entry, row, scratch)
+                for seat in range(rewards.shape[1]):
+                    rewards[entry, seat] += batch.rewards[entry, seat]
+                mover = batch.to_move[row]
+                if mover == NOBODY or mover == learner or state[OUT] >> learner & 1:  # noqa: SIM109
                     break
-            statuses[index] = status
-            to_move[row] = state[MOVER] if status == RUNNING else NOBODY
-            if status != RUNNING:
-                copy_state(state, final_states[row])
-            write_observation(config, state, max(state[MOVER], 0), observations[row])
-            write_mask(config, state, masks[row])
+            show(batch, row)
 
     return play_others_randomly

@@ -114,7 +114,12 @@ class Batch(BatchBase):
         """The turns taken in each game's current episode."""
         return self._arrays.clocks[:, TURNS].copy()
 
-    def memory(self) -> dict[str, Any]:
+    @property
+    def arrays(self) -> BatchArrays:
+        """For kernels that are built on `batch_rules`."""
+        return self._arrays
+
+    def state_dict(self) -> dict[str, Any]:
         """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
         names = ("states", "final_states", "clocks", "observations", "masks", "to_move")
         return {name: getattr(self._arrays, name) for name in names}

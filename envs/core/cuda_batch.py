@@ -27,7 +27,7 @@ _CONNECTIONS = {
     "_kernels",
     "_arrays",
     "_scratch",
-    "_alarm",
+    "_bad_input",
     "_check",
     "_first_pick",
     "_step",
@@ -66,7 +66,7 @@ class CudaBatch(BatchBase):
         self._actions = self._column()
         self._rewards = self._table(game.num_players, torch.float32)
         self._endings = self._table(2, torch.bool)  # Terminated, truncated.
-        self._brake = self._actions.new_zeros(1)
+        self._skip_step = self._actions.new_zeros(1)
         self._connect()
         self._queue_advance(BEGIN)
 
@@ -92,14 +92,14 @@ class CudaBatch(BatchBase):
         )
         scratch = self._actions.new_zeros((max(game.scratch_size, 1), self._threads))
         self._scratch = gpu.view(scratch.T)
-        self._alarm = gpu.host_flag()
+        self._bad_input = gpu.host_flag()
         self._check = gpu.record(self._queue_check)
         self._first_pick = gpu.record(functools.partial(self._queue_pick, 0))
-        self._brake.fill_(1)  # Recording a step must not take one.
+        self._skip_step.fill_(1)  # So that recording the step does not advance the games.
         self._step = gpu.record(functools.partial(self._queue_advance, STEP))
-        self._brake.zero_()
+        self._skip_step.zero_()
         gpu.mark()
-        gpu.wait_for_mark()  # That check may still raise the alarm.
+        gpu.wait_for_mark()  # That check may still set the flag for illegal actions.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _CONNECTIONS}
@@ -121,16 +121,16 @@ class CudaBatch(BatchBase):
     def step(self, actions: Tensor | ArrayLike) -> tuple[Tensor, Tensor, Tensor]:
         """Play one action in every game; return new tensors: rewards, terminated, truncated."""
         self._actions.copy_(self._integers("actions", actions, self.size))
-        self._alarm[0] = 0
+        self._bad_input[0] = 0
         self._check()
         self._gpu.mark()
-        # Queued before the verdict is in, to keep the GPU busy. A bad action brakes the step.
+        # Queued before the check ends, to keep the GPU busy. A bad action cancels the step.
         results = self._step_and_copy()
         self._gpu.wait_for_mark()
-        if self._alarm[0]:
+        if self._bad_input[0]:
             rows = self._refuse(np.arange(self.size), self.states, _on_host(self._actions))
             self.forfeits[torch.from_numpy(rows).to(self.device)] += 1
-            self._brake.zero_()
+            self._skip_step.zero_()
             results = self._step_and_copy()
         self._random_attempts = 0
         return results
@@ -159,11 +159,11 @@ class CudaBatch(BatchBase):
         observations = torch.empty_like(self.observations)
         arrays, gpu = self._arrays, self._gpu
         arguments = (arrays.final_states, gpu.view(viewers), gpu.view(observations))
-        self._alarm[0] = 0
-        gpu.launch(self._kernels.observe, self.size, arrays.config, *arguments, self._alarm)
+        self._bad_input[0] = 0
+        gpu.launch(self._kernels.observe, self.size, arrays.config, *arguments, self._bad_input)
         gpu.mark()
         gpu.wait_for_mark()
-        if self._alarm[0]:
+        if self._bad_input[0]:
             raise ValueError(f"each state needs one seat from 0 to {self.game.num_players - 1}")
         return observations.mul_(has_ended[:, None])
 
@@ -183,11 +183,19 @@ class CudaBatch(BatchBase):
     def _queue_check(self) -> None:
         arrays, gpu = self._arrays, self._gpu
         arguments = (arrays.config, arrays.states, self.game.num_actions, arrays.actions)
-        self._brake.zero_()
-        gpu.launch(self._kernels.check, self.size, *arguments, gpu.view(self._brake), self._alarm)
+        self._skip_step.zero_()
+        gpu.launch(
+            self._kernels.check, self.size, *arguments, gpu.view(self._skip_step), self._bad_input
+        )
 
     def _queue_advance(self, job: int) -> None:
-        arguments = (job, self.max_turns, self._arrays, self._scratch, self._gpu.view(self._brake))
+        arguments = (
+            job,
+            self.max_turns,
+            self._arrays,
+            self._scratch,
+            self._gpu.view(self._skip_step),
+        )
         self._gpu.launch(self._kernels.advance, self._threads, *arguments)
 
     def _integers(self, what: str, values: Tensor | ArrayLike, count: int) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from dicefort.envs.core.table_view import TableView
 from dicefort.envs.core.words import Words
@@ -14,7 +14,11 @@ from dicefort.support.checks import one_of
 if TYPE_CHECKING:
     pass
 
+if TYPE_CHECKING:
+    from dicefort.envs.core.state import State
+
 Value = TypeVar("Value")
+Picture: TypeAlias = Callable[["State"], Any]
 Score = Callable[[Ints, Ints, Ints, Doubles], object]
 
 
@@ -67,7 +71,7 @@ class Hooks:
     """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
     solver = _Hook[type[Any] | None]()
     """A subclass of `dicefort.agents.solvers.Solution`."""
-    picture = _Hook["Callable[[State], Any] | None"]()
+    picture = _Hook[Picture | None]()
     """Draws a state as a `Scene`, leaving room for the heading."""
     words = _Hook[Words](Words())
     """Writes a state as text."""

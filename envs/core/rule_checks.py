@@ -56,17 +56,17 @@ def check_game(game: Game, decisions: int = 300, seed: int = 0) -> None:
         whole_number("num_players", game.num_players, 2, MAX_PLAYERS)
         whole_number("num_actions", game.num_actions, 1)
         whole_number("state_fields", game.config[LEGAL_AT], STATE_HEADER)
-        rehearsal = _Rehearsal(game, np.random.default_rng(seed))
+        dry_run = _DryRun(game, np.random.default_rng(seed))
         with np.errstate(all="ignore"):  # Compiled integers wrap round silently too.
-            played = rehearsal.play(decisions)
-        _compile(game, played[0], rehearsal.rolling)
+            played = dry_run.play(decisions)
+        _compile(game, played[0], dry_run.rolling)
         _check_words(game, played)
         _check_hooks(game, played)
     except ValueError as error:
         raise RulesError(f"game {game.name!r}: {error}") from error.__cause__
 
 
-class _Rehearsal:
+class _DryRun:
     """Random play in Python, where every index is checked, on states that have a gap."""
 
     def __init__(self, game: Game, rng: np.random.Generator) -> None:
@@ -212,14 +212,10 @@ def _compile(game: Game, decision: Ints, rolling: Ints | None) -> None:
     if rolling is not None:
         first_uses["land"] = lambda: kernels.land(config, rolling, 1, game.new_scratch())
     for name, use in first_uses.items():
-        _first_use(name, use)
-
-
-def _first_use(name: str, use: Callable[[], object]) -> None:
-    try:
-        use()
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        raise RulesError(f"{name} cannot be compiled: {_cause_of(error)}") from error
+        try:
+            use()
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise RulesError(f"{name} cannot be compiled: {_cause_of(error)}") from error
 
 
 def _cause_of(error: Exception) -> str:
@@ -289,7 +285,11 @@ def _check_heuristic(game: Game, heuristic: Heuristic, decisions: list[Ints]) ->
             raise RulesError("the heuristic must write into values, and return nothing")
         if not np.isfinite(values).all():
             raise RulesError(f"the heuristic must write finite values, not {values}{where}")
-    _first_use("the heuristic", lambda: score_states(game, heuristic, states[:1]))
+    try:
+        score_states(game, heuristic, states[:1])
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        cause = _cause_of(error).replace("decorate score ", f"decorate {heuristic.score.__name__} ")
+        raise RulesError(f"the heuristic cannot be compiled: {cause}") from error
 
 
 def _check_picture(states: list[State]) -> None:

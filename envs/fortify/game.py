@@ -49,7 +49,7 @@ class Fortify(Game):
         picture="dicefort.envs.fortify.picture:fortify_scene",
         words="dicefort.envs.fortify.words:WORDS",
         help="dicefort.envs.fortify.words:HELP",
-        table="dicefort.envs.fortify.table:VIEW",
+        table="dicefort.envs.fortify.table_view:VIEW",
         variants="dicefort.envs.fortify.variants:VARIANTS",
         file_options={"board": _BOARD_FILE},
         openspiel={"players": 2, "teams": 0, "board": ""},

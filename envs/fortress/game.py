@@ -50,7 +50,7 @@ class Fortress(Game):
         picture="dicefort.envs.fortress.picture:fortress_scene",
         words="dicefort.envs.fortress.words:WORDS",
         help="dicefort.envs.fortress.words:HELP",
-        table="dicefort.envs.fortress.table:VIEW",
+        table="dicefort.envs.fortress.table_view:VIEW",
         variants={
             "fortress": {},
             "fortress-3p": {"num_players": 3},

@@ -89,7 +89,7 @@ def test_compiled_random_teams_play_as_the_batchs_random_actions_do(max_turns):
         steps = [env.step(env.action_masks().argmax(axis=1)) for _ in range(12)]
         for *_, info in steps:
             info["final_obs"] = info["final_obs"].tolist()
-        return steps, env.core.batch.memory()
+        return steps, env.core.batch.state_dict()
 
     np.testing.assert_equal(play("random"), play(Witness()))
 

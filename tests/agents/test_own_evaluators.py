@@ -51,7 +51,10 @@ def test_search_on_a_copy_of_the_heuristic_is_the_plain_search(game):
 @pytest.mark.parametrize(
     ("method", "cause"),
     [
-        (lambda self, states: np.zeros((len(states), 2)) + np.nan, "finite values of shape"),
+        (
+            lambda self, states: np.zeros((len(states), 2)) + np.nan,
+            "'Wrong' gave a value that is not finite",
+        ),
         (lambda self, states: 1 / 0, "'Wrong' raised ZeroDivisionError"),
         (lambda self, states: np.zeros(len(states)), "'Wrong'"),
         (Evaluator.decision_values, "must define decision_values or move_values"),

@@ -49,7 +49,9 @@ def test_code_compiled_for_the_usual_config_plays_like_the_general_code(name, mo
     monkeypatch.setattr(game, "usual_config", {})
     general = game.batch(300, max_turns=50)
     for _ in range(120):
-        results = [(*b.step(b.random_actions()), *b.memory().values()) for b in (usual, general)]
+        results = [
+            (*b.step(b.random_actions()), *b.state_dict().values()) for b in (usual, general)
+        ]
         assert all(map(np.array_equal, *results))
 
 
