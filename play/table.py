@@ -16,7 +16,7 @@ from dicefort.support.checks import list_of
 
 
 class Table:
-    """The seed fixes each move's dice and an agent's random choices, so undoing re-rolls neither."""
+    """The seed fixes each move's dice and agents' random choices, so undoing changes neither."""
 
     def __init__(
         self,
