@@ -14,15 +14,15 @@ from dicefort.envs.engine.batch_kernels import batch_kernel
 from dicefort.envs.engine.batch_rules import (
     BEGIN,
     CHECK,
+    OBSERVE,
     PICK,
-    SHOW,
     STEP,
     STEP_AND_WAIT,
     BatchArrays,
 )
-from dicefort.envs.engine.crew import Crew
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.stepping import TURNS
+from dicefort.envs.engine.worker_pool import WorkerPool
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, true_or_false, whole_number
 from dicefort.support.threads import usable_cores
@@ -69,24 +69,26 @@ class Batch(BatchBase):
             terminated=np.zeros(size, np.bool_),
             truncated=np.zeros(size, np.bool_),
         )
-        self._crew = self._new_crew()
+        self._pool = self._new_pool()
         self._all_rows: Ints = np.arange(size, dtype=np.int64)
         self._selected = self._all_rows
         self._last_step = (self._all_rows[:0], np.zeros(0, np.bool_))
         self.begin(self._all_rows)
 
-    def _new_crew(self) -> Crew:
+    def _new_pool(self) -> WorkerPool:
         game = self.game
         usual = tuple(game.usual_config.items())
         known = usual if all(game.config[field] == value for field, value in usual) else ()
-        return Crew(batch_kernel(game.rules, known), self._arrays, self.threads, game.scratch_size)
+        return WorkerPool(
+            batch_kernel(game.rules, known), self._arrays, self.threads, game.scratch_size
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_crew"}
+        return {name: value for name, value in vars(self).items() if name != "_pool"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._crew = self._new_crew()
+        self._pool = self._new_pool()
 
     @property
     def observations(self) -> Floats:
@@ -132,12 +134,12 @@ class Batch(BatchBase):
         Returns new arrays with an entry for each action: rewards per seat, terminated, truncated.
         """
         arrays = self._arrays
-        with self._crew.lock:
+        with self._pool.lock:
             chosen = self._select(rows)
             count = len(chosen)
             arrays.actions[:count] = integers("actions", actions, count)
             self._check_actions(chosen)
-            self._crew.run(STEP if self.restart else STEP_AND_WAIT, self.max_turns, count)
+            self._pool.run(STEP if self.restart else STEP_AND_WAIT, self.max_turns, count)
             terminated, truncated = arrays.terminated[:count], arrays.truncated[:count]
             self._last_step = (chosen, terminated | truncated)
             self._random_attempts = 0
@@ -162,8 +164,8 @@ class Batch(BatchBase):
 
     def random_actions(self) -> Ints:
         """A uniformly chosen legal action for each game. The dice are not disturbed."""
-        with self._crew.lock:
-            self._crew.run(PICK, self._random_attempts, self.size)
+        with self._pool.lock:
+            self._pool.run(PICK, self._random_attempts, self.size)
             self._random_attempts += 1
             return self._arrays.actions.copy()
 
@@ -174,15 +176,15 @@ class Batch(BatchBase):
             start = game.check_state(start).array[None]
         if start is not None and (game.as_rows(start)[:, MOVER] == NOBODY).any():
             raise ValueError("an episode cannot begin from a finished game")
-        with self._crew.lock:
+        with self._pool.lock:
             chosen = self._select(rows)
             if start is not None and len(start) not in (1, len(chosen)):
                 raise ValueError(f"{len(chosen)} games cannot begin from {len(start)} states")
-            self._crew.run(BEGIN, 0, len(chosen))
+            self._pool.run(BEGIN, 0, len(chosen))
             if start is not None:
                 self.states[chosen] = start
                 self.to_move[chosen] = self.states[chosen, MOVER]
-                self._crew.run(SHOW, 0, len(chosen))
+                self._pool.run(OBSERVE, 0, len(chosen))
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
         return self.states[row], self._arrays.clocks[row]
@@ -207,7 +209,7 @@ class Batch(BatchBase):
         game = self.game
         if not self.restart and (waiting := rows[self.to_move[rows] == NOBODY]).size:
             raise IllegalActionError(f"game {waiting[0]} has ended, so no action is legal")
-        if self._crew.run(CHECK, game.num_actions, len(rows)) == 0:
+        if self._pool.run(CHECK, game.num_actions, len(rows)) == 0:
             return
         actions = self._arrays.actions[: len(rows)]
         self.forfeits[self._refuse(rows, self.states[rows], actions)] += 1

@@ -8,7 +8,6 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import Help, Heuristic, Hooks
@@ -18,6 +17,7 @@ from dicefort.envs.core.tree import Moves
 from dicefort.envs.core.words import Words
 from dicefort.envs.engine.bits import has_bit
 from dicefort.envs.engine.dice import draw_keys
+from dicefort.envs.engine.numba_internals import COMPILE_ERRORS
 from dicefort.envs.engine.rules import (
     DIE,
     LEGAL_AT,
@@ -214,7 +214,7 @@ def _compile(game: Game, decision: Ints, rolling: Ints | None) -> None:
     for name, use in first_uses.items():
         try:
             use()
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except COMPILE_ERRORS as error:
             raise RulesError(f"{name} cannot be compiled: {_cause_of(error)}") from error
 
 
@@ -287,7 +287,7 @@ def _check_heuristic(game: Game, heuristic: Heuristic, decisions: list[Ints]) ->
             raise RulesError(f"the heuristic must write finite values, not {values}{where}")
     try:
         score_states(game, heuristic, states[:1])
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except COMPILE_ERRORS as error:
         cause = _cause_of(error).replace("decorate score ", f"decorate {heuristic.score.__name__} ")
         raise RulesError(f"the heuristic cannot be compiled: {cause}") from error
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 from numba import types
 from numba.extending import intrinsic
 
-from dicefort.envs.engine.instructions import address_of
+from dicefort.envs.engine.numba_internals import address_of
 from dicefort.support.arrays import Ints
 
 

@@ -7,15 +7,14 @@ import numpy as np
 
 from dicefort.envs.engine.batch_rules import (
     CHECK,
+    OBSERVE,
     PICK,
-    SHOW,
     BatchArrays,
     batch_rules,
-    is_refused,
+    is_illegal,
 )
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
-from dicefort.envs.engine.crew import crew_kernel
 from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import (
     ACTIONS,
@@ -26,15 +25,16 @@ from dicefort.envs.engine.rules import (
     Rules,
 )
 from dicefort.envs.engine.stepping import CLOCK_SIZE, STREAM_KEY, random_action
+from dicefort.envs.engine.worker_pool import pool_kernel
 from dicefort.support.arrays import Ints
 
 
 @rule
-def _fits(batch: BatchArrays, facts: Ints) -> bool:
-    """Past this test, the compiler takes the facts as constants, and the widths that follow."""
+def _matches(batch: BatchArrays, constants: Ints) -> bool:
+    """After this check, LLVM treats these config fields and the arrays' widths as constants."""
     config = batch.config
-    for fact in range(len(facts)):
-        if config[facts[fact, 0]] != facts[fact, 1]:
+    for row in range(len(constants)):
+        if config[constants[row, 0]] != constants[row, 1]:
             return False
     state_size = config[LEGAL_AT] + config[LEGAL_WORDS]
     widths_fit: bool = (
@@ -50,38 +50,38 @@ def _fits(batch: BatchArrays, facts: Ints) -> bool:
 
 @functools.cache
 def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[..., int]:
-    """All of a batch's jobs in one kernel, so that a helper can go from each to the next.
+    """All of a batch's jobs in one kernel, so that workers stay in compiled code between jobs.
 
     It is only for configs that have the `known` (field, value) pairs, which become constants.
     """
-    advance, show = batch_rules(rules)
-    facts = np.array(known, np.int64).reshape(-1, 2)
+    advance, write_outputs = batch_rules(rules)
+    constants = np.array(known, np.int64).reshape(-1, 2)
 
     @routine
     def work(
-        job: int, detail: int, first: int, last: int, scratch: Ints, batch: BatchArrays
+        job: int, parameter: int, first: int, last: int, scratch: Ints, batch: BatchArrays
     ) -> int:
         config, states, actions = batch.config, batch.states, batch.actions
-        if not _fits(batch, facts):
+        if not _matches(batch, constants):
             raise ValueError("this kernel was compiled for another config")
         entries = range(unsigned(first), unsigned(last))
-        refused = 0
+        illegal = 0
         if job == PICK:
             for game in entries:
-                actions[game] = random_action(config, states[game], batch.clocks[game], detail)
+                actions[game] = random_action(config, states[game], batch.clocks[game], parameter)
         elif job == CHECK:
             for entry in entries:
                 state = states[unsigned(batch.rows[entry])]
-                refused += is_refused(config, state, detail, actions[entry])
+                illegal += is_illegal(config, state, parameter, actions[entry])
         else:
             for entry in entries:
                 game = unsigned(batch.rows[entry])
-                if job != SHOW:
-                    advance(job, detail, batch, entry, game, scratch)
-                show(batch, game)
-        return refused
+                if job != OBSERVE:
+                    advance(job, parameter, batch, entry, game, scratch)
+                write_outputs(batch, game)
+        return illegal
 
-    return crew_kernel(work)
+    return pool_kernel(work)
 
 
 @kernel
@@ -95,5 +95,5 @@ def count_illegal(config: Ints, states: Ints, num_actions: int, rows: Ints, acti
     """How many actions are masked out or outside the action space."""
     illegal = 0
     for entry in range(len(rows)):
-        illegal += is_refused(config, states[rows[entry]], num_actions, actions[entry])
+        illegal += is_illegal(config, states[rows[entry]], num_actions, actions[entry])
     return illegal

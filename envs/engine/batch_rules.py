@@ -9,17 +9,17 @@ from dicefort.envs.engine.rules import MOVER, NOBODY, Rules, copy_state, is_lega
 from dicefort.envs.engine.stepping import RUNNING, TERMINATED, TRUNCATED, stepping, write_mask
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 
-# A batch's jobs, and the one number of detail that each takes.
-PICK = 0  # Choose random actions. How often that has been done since the last step.
+# A batch's jobs, each with the meaning of its integer parameter.
+PICK = 0  # Choose random actions. The number of picks since the last step.
 CHECK = 1  # Count the actions that are not legal. The size of the action space.
 STEP = 2  # Play the actions, and restart the games that end. The turn limit.
 STEP_AND_WAIT = 3  # The same, leaving ended games as they are.
 BEGIN = 4  # Start new episodes.
-SHOW = 5  # Only write observations and masks.
+OBSERVE = 5  # Only write observations and masks.
 
 
 class BatchArrays(NamedTuple):
-    """A batch's memory."""
+    """A batch's arrays."""
 
     config: Ints
     # With a row for each game.
@@ -29,7 +29,7 @@ class BatchArrays(NamedTuple):
     observations: Floats
     masks: Masks
     to_move: Ints
-    # With an entry for each game that the current job is about.
+    # With an entry for each game in the current job.
     rows: Ints
     actions: Ints
     rewards: Floats
@@ -38,13 +38,13 @@ class BatchArrays(NamedTuple):
 
 
 @rule
-def is_refused(config: Ints, state: Ints, num_actions: int, action: int) -> bool:
+def is_illegal(config: Ints, state: Ints, num_actions: int, action: int) -> bool:
     return not (0 <= action < num_actions and is_legal(config, state, action))
 
 
 class BatchRules(NamedTuple):
     advance: Callable[[int, int, BatchArrays, int, int, Ints], None]
-    show: Callable[[BatchArrays, int], None]
+    write_outputs: Callable[[BatchArrays, int], None]
 
 
 @functools.cache
@@ -70,9 +70,9 @@ def batch_rules(rules: Rules) -> BatchRules:
         batch.to_move[game] = state[MOVER] if status == RUNNING else NOBODY
 
     @rule
-    def show(batch: BatchArrays, game: int) -> None:
+    def write_outputs(batch: BatchArrays, game: int) -> None:
         config, state = batch.config, batch.states[game]
         write_observation(config, state, max(state[MOVER], 0), batch.observations[game])
         write_mask(config, state, batch.masks[game])
 
-    return BatchRules(advance, show)
+    return BatchRules(advance, write_outputs)

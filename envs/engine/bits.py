@@ -22,7 +22,7 @@ def words_for(members: int) -> int:
 
 @rule
 def unsigned(index: int) -> int:
-    """Numba tests every signed index for counting from the end. This spares the test."""
+    """An unsigned index skips Numba's check for negative indices."""
     return np.uint64(index)  # type: ignore[return-value]
 
 

@@ -40,7 +40,7 @@ class CudaDevice:
         self._mark = None if self.is_simulated else torch.cuda.Event()
 
     def threads_for(self, items: int, most: int) -> int:
-        """How many threads a launch for `items` starts, if it is to start about `most` at most."""
+        """How many threads a launch for `items` starts: up to `most`, rounded up to blocks."""
         blocks, block = _grid(min(items, max(most, 1)))
         return blocks * block
 
@@ -81,7 +81,7 @@ class CudaDevice:
         return graph.replay
 
     def mark(self) -> None:
-        """Note how far torch's current stream has been filled."""
+        """Record an event on torch's current stream."""
         if self._mark is not None:
             self._mark.record()
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba import cuda, types
 
-from dicefort.envs.engine.batch_rules import BatchArrays, batch_rules, is_refused
+from dicefort.envs.engine.batch_rules import BatchArrays, batch_rules, is_illegal
 from dicefort.envs.engine.rules import PLAYERS, Rules
 from dicefort.envs.engine.stepping import random_action, stepping
 from dicefort.support.arrays import Floats, Ints
@@ -54,35 +54,37 @@ def pick_actions(config: Ints, states: Ints, clocks: Ints, attempt: int, actions
 
 
 def check_actions(
-    config: Ints, states: Ints, num_actions: int, actions: Ints, brake: Ints, alarm: Ints
+    config: Ints, states: Ints, num_actions: int, actions: Ints, skip_step: Ints, bad_input: Ints
 ) -> None:
-    """The `alarm` is for the host. The `brake` is on the device, where every thread can read it."""
+    """Flag an illegal action: `bad_input` is in host memory, and `skip_step` on the device."""
     for game in range(cuda.grid(1), len(actions), cuda.gridsize(1)):
-        if is_refused(config, states[game], num_actions, actions[game]):
-            brake[0] = alarm[0] = 1
+        if is_illegal(config, states[game], num_actions, actions[game]):
+            skip_step[0] = bad_input[0] = 1
 
 
 @functools.cache
 def cuda_kernels(rules: Rules) -> CudaKernels:
-    advance, show = batch_rules(rules)
+    advance, write_outputs = batch_rules(rules)
     write_observation = stepping(rules).write_observation
 
     def advance_games(
-        job: int, max_turns: int, batch: BatchArrays, scratch: Ints, brake: Ints
+        job: int, max_turns: int, batch: BatchArrays, scratch: Ints, skip_step: Ints
     ) -> None:
-        if brake[0]:
+        if skip_step[0]:
             return
         thread = cuda.grid(1)
         for game in range(thread, len(batch.actions), cuda.gridsize(1)):
             advance(job, max_turns, batch, game, game, scratch[thread])
-            show(batch, game)
+            write_outputs(batch, game)
 
-    def observe_states(config: Ints, states: Ints, seats: Ints, out: Floats, alarm: Ints) -> None:
+    def observe_states(
+        config: Ints, states: Ints, seats: Ints, out: Floats, bad_input: Ints
+    ) -> None:
         for game in range(cuda.grid(1), len(seats), cuda.gridsize(1)):
             if 0 <= seats[game] < config[PLAYERS]:
                 write_observation(config, states[game], seats[game], out[game])
             else:
-                alarm[0] = 1
+                bad_input[0] = 1
 
     return CudaKernels(
         CudaKernel(pick_actions, (_INTS, _INT_TABLE, _INT_TABLE, _INT, _INTS)),

@@ -4,16 +4,18 @@ Each is defined in plain Python, and then given the LLVM instructions that stand
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, overload
 
-_INLINED = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
+from dicefort.envs.engine.numba_internals import NO_REFERENCE_COUNTS, address_of
+
+_INLINED = {"strict": False, "jit_options": {"forceinline": True, **NO_REFERENCE_COUNTS}}
+_FALSE = ir.IntType(1)(0)
 
 
 def count_bits(word: int) -> int:
@@ -42,11 +44,6 @@ def nth_bit(word: int, rank: int) -> int:
     return bit
 
 
-def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    fields = context.make_array(array_type)(context, builder, array)
-    return cgutils.get_item_pointer(context, builder, array_type, fields, [index])
-
-
 def _spreader(count: int) -> Callable[[int, np.ndarray, int], None]:
     def spread(word: int, out: np.ndarray, first: int) -> None:
         """Write the lowest `count` bits of `word`, as 0 or 1, to `out` from `first` on."""
@@ -57,9 +54,9 @@ def _spreader(count: int) -> Callable[[int, np.ndarray, int], None]:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             lowest = builder.trunc(arguments[0], ir.IntType(count))
             bits = builder.bitcast(lowest, ir.VectorType(ir.IntType(1), count))
-            vector = ir.VectorType(context.get_data_type(out.dtype), count)
-            widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
             address = address_of(context, builder, out, *arguments[1:])
+            vector = ir.VectorType(address.type.pointee, count)
+            widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
             pointer = builder.bitcast(address, vector.as_pointer())
             builder.store(widen(bits, vector), pointer, align=1)
 
@@ -92,15 +89,18 @@ def _typed_deposit(typing: Any, bits: Any, places: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, words: Any) -> Any:
         kind = ir.FunctionType(words[0].type, [word.type for word in words])
-        deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+        deposit = builder.module.declare_intrinsic("llvm.x86.bmi.pdep.64", fnty=kind)
         return builder.call(deposit, words)
 
     return types.int64(types.int64, types.int64), emit
 
 
 def _compile_nth_bit_for_the_cpu(word: Any, rank: Any) -> Any:
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+bmi2" not in features.split(","):
+    features = config.CPU_FEATURES
+    if features is None:
+        with suppress(RuntimeError):  # LLVM cannot list the features of every processor.
+            features = binding.get_host_cpu_features().flatten()
+    if "+bmi2" not in (features or "").split(","):
         return nth_bit
     return lambda word, rank: lowest_bit(_deposit(1 << rank, word))
 
@@ -109,8 +109,8 @@ _deposit = intrinsic(_typed_deposit)
 overload(nth_bit, **_INLINED)(lambda word, rank: nth_bit)
 overload(nth_bit, target="cpu", **_INLINED)(_compile_nth_bit_for_the_cpu)
 _compile_as(count_bits, lambda builder, word: builder.ctpop(word))
-_compile_as(lowest_bit, lambda builder, word: builder.cttz(word, cgutils.false_bit))
-_compile_as(leading_zeros, lambda builder, word: builder.ctlz(word, cgutils.false_bit))
+_compile_as(lowest_bit, lambda builder, word: builder.cttz(word, _FALSE))
+_compile_as(leading_zeros, lambda builder, word: builder.ctlz(word, _FALSE))
 _compile_as(
     without_lowest_bit, lambda builder, word: builder.and_(word, builder.sub(word, word.type(1)))
 )

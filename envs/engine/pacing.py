@@ -1,17 +1,17 @@
-"""Deciding, from how long jobs take, whether sharing them between threads pays just now."""
+"""Times jobs, to decide whether running them on several threads is faster at present."""
 
 import math
 from collections import defaultdict
 
-_MOST_CREDIT = 0.02  # Seconds. Lets a long gain absorb one hiccup.
+_MAX_CREDIT = 0.02  # Seconds. Time saved earlier can offset one slow job.
 _LOSS_TOLERATED = 0.001
-_REST_PER_LOSS = 20
-_LONGEST_REST = 2.0
+_BACKOFF_PER_LOSS = 20
+_MAX_BACKOFF = 2.0
 _JOBS_PER_SAMPLE = 512
 
 
 class Pacer:
-    """While other processes hold the cores, helpers come late or lose their core in mid-piece.
+    """On busy cores, workers start late or are preempted in the middle of a chunk.
 
     So each shared job is compared with the same job done alone. Once sharing has lost time, jobs
     are done alone for many times as long, which bounds the loss to a few percent.
@@ -22,12 +22,12 @@ class Pacer:
         self._seconds_alone: defaultdict[int, float] = defaultdict(float)
         self._jobs: defaultdict[int, int] = defaultdict(int)
         self._credit = 0.0
-        self._resting_until = -math.inf
+        self._backoff_until = -math.inf
 
     def should_share(self, job: int, now: float) -> bool:
         is_sample = self._jobs[job] % _JOBS_PER_SAMPLE == 0
         self._jobs[job] += 1
-        return not is_sample and now >= self._resting_until
+        return not is_sample and now >= self._backoff_until
 
     def note_alone(self, job: int, items: int, began: float, ended: float) -> None:
         sample = (ended - began) / items
@@ -37,7 +37,7 @@ class Pacer:
 
     def note_shared(self, job: int, items: int, began: float, ended: float) -> None:
         saved = items * self._seconds_alone[job] - (ended - began)
-        self._credit = min(self._credit + saved, _MOST_CREDIT)
+        self._credit = min(self._credit + saved, _MAX_CREDIT)
         if self._credit < -_LOSS_TOLERATED:
-            self._resting_until = ended + min(-self._credit * _REST_PER_LOSS, _LONGEST_REST)
+            self._backoff_until = ended + min(-self._credit * _BACKOFF_PER_LOSS, _MAX_BACKOFF)
             self._credit = 0.0

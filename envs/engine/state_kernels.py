@@ -23,7 +23,7 @@ class StateKernels(NamedTuple):
 
 @functools.cache
 def state_kernels(rules: Rules) -> StateKernels:
-    """Keys are a decision's, and branch as in `stepping`, so a batch's game can be retraced."""
+    """Each takes a decision's key and branches it as `stepping` does, so replays match a batch."""
     start, play, land, forfeit, payoff, _, draw = rules
     write_observation = stepping(rules).write_observation
 

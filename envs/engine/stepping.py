@@ -1,4 +1,4 @@
-"""One game's life in a batch: begin, take a step, show itself. Every device runs these."""
+"""Reset, step and observe one game of a batch. The CPU and CUDA both run these."""
 
 import functools
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from dicefort.envs.engine.rules import (
 )
 from dicefort.support.arrays import Floats, Ints, Masks
 
-# Fields of a game's clock, which is kept apart from its state so that agents cannot see dice.
+# A game's clock: its random keys and counters. It is not in the state, so agents cannot see dice.
 STREAM_KEY = 0
 EPISODE = 1  # How many episodes have begun.
 EPISODE_KEY = 2
@@ -34,7 +34,7 @@ HIDDEN_BRANCH = 0
 DICE_BRANCH = 1
 RANDOM_PLAY_BRANCH = 2
 
-# How a step leaves a game.
+# A game's status after a step.
 RUNNING = 0
 TERMINATED = 1
 TRUNCATED = 2
@@ -102,7 +102,7 @@ def stepping(rules: Rules) -> Stepping:
         rewards: Floats,
         scratch: Ints,
     ) -> int:
-        """Play `action`, or forfeit if it is masked out; return how that leaves the game."""
+        """Play `action`, or forfeit if it is masked out; return the game's status."""
         for seat in range(config[PLAYERS]):
             rewards[seat] = payoff(config, state, seat)
         clock[DECISIONS] += 1

@@ -10,18 +10,18 @@ import numpy as np
 import pytest
 
 from dicefort.envs.engine.compile import routine
-from dicefort.envs.engine.crew import ITEMS_WORTH_A_THREAD, Crew, crew_kernel
 from dicefort.envs.engine.pacing import Pacer
+from dicefort.envs.engine.worker_pool import MIN_ITEMS_PER_THREAD, WorkerPool, pool_kernel
 from dicefort.support.threads import in_parallel, usable_cores
 from support.variants import make
 
-SHARED_SIZE = 2 * ITEMS_WORTH_A_THREAD + 77
+SHARED_SIZE = 2 * MIN_ITEMS_PER_THREAD + 77
 GAMES = ["fortress", "fortify"]
 
 
 @pytest.fixture(autouse=True)
 def always_share(monkeypatch):
-    """Left to itself, a batch would give up its helpers while other tests hold the cores."""
+    """Left to itself, a batch would give up its workers while other tests hold the cores."""
     monkeypatch.setattr(Pacer, "should_share", lambda *_: True)
 
 
@@ -42,31 +42,31 @@ def count_visits(job, failing_item, first, last, scratch, visits):
 
 
 @pytest.fixture
-def crew_for(monkeypatch):
-    """Four members on any machine: short of cores, they are often stopped in mid-piece."""
-    monkeypatch.setattr("dicefort.envs.engine.crew.usable_cores", lambda: 4)
-    return lambda visits: Crew(crew_kernel(count_visits), visits, threads=4, scratch_size=0)
+def pool_for(monkeypatch):
+    """Four workers on any machine: short of cores, they are often stopped in mid-chunk."""
+    monkeypatch.setattr("dicefort.envs.engine.worker_pool.usable_cores", lambda: 4)
+    return lambda visits: WorkerPool(pool_kernel(count_visits), visits, threads=4, scratch_size=0)
 
 
-def test_every_item_of_every_job_is_done_exactly_once(crew_for):
-    sizes = np.random.default_rng(0).integers(6 * ITEMS_WORTH_A_THREAD, size=600).tolist()
+def test_every_item_of_every_job_is_done_exactly_once(pool_for):
+    sizes = np.random.default_rng(0).integers(6 * MIN_ITEMS_PER_THREAD, size=600).tolist()
     visits, expected = np.zeros((2, max(sizes)), np.int64)
-    crew = crew_for(visits)
+    pool = pool_for(visits)
     for job, size in enumerate(sizes):
-        assert crew.run(job, -1, size) == size
+        assert pool.run(job, -1, size) == size
         expected[:size] += job
         assert np.array_equal(visits, expected)
 
 
-def test_an_error_in_any_members_piece_reaches_the_caller_and_the_crew_goes_on(crew_for):
-    size = 200 * ITEMS_WORTH_A_THREAD
+def test_an_error_in_any_workers_chunk_reaches_the_caller_and_the_pool_goes_on(pool_for):
+    size = 200 * MIN_ITEMS_PER_THREAD
     visits = np.zeros(size, np.int64)
-    crew = crew_for(visits)
+    pool = pool_for(visits)
     for failing_item in range(0, size, size // 16):
         with pytest.raises(ValueError, match="a rule failed"):
-            crew.run(1, failing_item, size)
+            pool.run(1, failing_item, size)
         visits[:] = 0
-        assert crew.run(1, -1, size) == size
+        assert pool.run(1, -1, size) == size
         assert (visits == 1).all()
 
 
@@ -94,7 +94,7 @@ def test_calls_on_one_batch_from_several_threads_take_turns():
 
 
 @pytest.mark.parametrize("name", GAMES)
-def test_a_batch_whose_helpers_are_awake_can_be_copied(name):
+def test_a_batch_whose_workers_are_awake_can_be_copied(name):
     batch = make(name).batch(SHARED_SIZE)
     play(batch, 3)
     assert play(copy.deepcopy(batch)) == play(batch)

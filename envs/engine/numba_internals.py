@@ -1,0 +1,132 @@
+"""Every use of Numba's private API. Check this file against each new version of Numba.
+
+docs/performance.md has the measured worth of each hook.
+"""
+
+import functools
+import sys
+from contextlib import suppress
+from typing import Any
+
+from llvmlite import ir
+from numba import typeof
+from numba.core import cgutils, errors
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
+from numba.extending import is_jitted
+
+# Reference counting would cost more than the rules do. Without it compiled code cannot allocate,
+# so callers pass in every array.
+NO_REFERENCE_COUNTS = {"_nrt": False}
+
+# What Numba raises for code that it cannot compile. The second has no public name.
+COMPILE_ERRORS = (errors.NumbaError, errors.UnsupportedBytecodeError)
+
+
+def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    """A pointer to `array[index]`, which atomic operations and vector stores need."""
+    fields = context.make_array(array_type)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, array_type, fields, [index])
+
+
+def _keep_loops_short(function: Any) -> None:
+    """Forbid vectorising loops, and unrolling those of unknown length.
+
+    A rule's loops run over two seats or one word. Code for long loops would never be reached,
+    yet it slows the short ones down and can double the time to compile.
+    """
+    module = function.module
+    hints = [
+        module.add_metadata(["llvm.loop.vectorize.enable", ir.IntType(1)(0)]),
+        module.add_metadata(["llvm.loop.unroll.runtime.disable"]),
+    ]
+    places = {block: place for place, block in enumerate(function.blocks)}
+    loops: dict[Any, Any] = {}
+    for block, place in places.items():
+        for target in block.terminator.operands:
+            if isinstance(target, ir.Block) and places[target] <= place:
+                if target not in loops:
+                    loop = loops[target] = ir.MDValue(module, (), str(len(module.metadata)))
+                    loop.operands = (loop, *hints)
+                block.terminator.set_metadata("llvm.loop", loops[target])
+
+
+class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            _keep_loops_short(function)
+        super().add_ir_module(module)
+
+    def _finalize_specific(self) -> None:
+        """Make no machine code, since kernels link their own copy. They compile and run faster."""
+        self._finalized = True
+        self._get_module_for_linking()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_specific()
+
+
+class RuleCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        # Only compiled code calls a compiled rule, so wrappers would just add to compile time.
+        self.state.flags.no_cpython_wrapper = self.state.flags.no_cfunc_wrapper = True
+        self.state.library = _RuleLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class RoutineCompiler(RuleCompiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.noalias = True  # Keeps `config` in registers while a state is written.
+        self.state.flags.forceinline = False  # Inherited from the calling rule, and slower.
+        return super().compile_extra(function)
+
+
+def compiled_for(kernel: Any, *arguments: Any) -> Any:
+    """The entry point for these arguments' types. It skips a type check that slows small jobs."""
+    if not is_jitted(kernel):  # NUMBA_DISABLE_JIT is set.
+        return kernel
+    return kernel.compile(tuple(map(typeof, arguments)))
+
+
+def enable_cache(kernel: Any) -> None:
+    """Like `cache=True`, but a missing folder or a damaged file only means compiling again."""
+    try:
+        kernel._cache = _KernelCache(kernel.py_func)
+    except RuntimeError:  # No folder is writable.
+        kernel._cache = _NoCache()
+
+
+@functools.cache
+def _announce_compilation(remark: str = "later runs load it from a cache") -> None:
+    print(f"dicefort: compiling game code; {remark}", file=sys.stderr)
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce_compilation("to keep it for later runs, set NUMBA_CACHE_DIR to a writable folder")
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        """The kernel's name has its fingerprint. Numba's key for a closure differs in each run."""
+        return signature, codegen.magic_tuple()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            # Numba's own method first imports its whole compiler, for a third of a second.
+            rtsys.initialize(context)
+            loaded = self._load_overload(signature, context)
+        except Exception:  # A damaged file can raise anything while it is unpickled.
+            loaded = None
+            with suppress(OSError):
+                self.flush()
+        if loaded is None:
+            _announce_compilation()
+        return loaded
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
