@@ -5,10 +5,15 @@ over while another process holds a core. Here the caller does whatever no helper
 """
 
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
+
+CGROUP = Path("/sys/fs/cgroup")
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -16,9 +21,20 @@ Result = TypeVar("Result")
 
 @functools.cache
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the CPU affinity, a container's quota, and the share of a job's worker.
+
+    `loky.cpu_count` says the same, but importing it would add 20 ms to every start.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [cores or 1]
+    with suppress(KeyError, ValueError):
+        limits.append(int(os.environ["LOKY_MAX_CPU_COUNT"]))
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError, ValueError):  # No quota reads as "max" or -1.
+            quota, period = (int(n) for name in names for n in (CGROUP / name).read_text().split())
+            if quota > 0:
+                limits.append(math.ceil(quota / period))
+    return max(min(limits), 1)
 
 
 @functools.cache

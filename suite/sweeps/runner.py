@@ -11,11 +11,11 @@ from typing import Any
 import filelock
 
 from dicefort.evaluation.jobs import Outcome, run_jobs
-from dicefort.evaluation.workers.sources import importing_afresh
 from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.plan import Plan
 from dicefort.suite.sweeps.report import REPORT_FILES, write_report
 from dicefort.suite.sweeps.results import SweepResult, summarise
+from dicefort.support.jobs.sources import importing_afresh
 from dicefort.support.toml_files import read_model, validate
 
 SweepSource = str | os.PathLike[str] | Mapping[str, Any]

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 import dicefort
 from dicefort.agents.external import import_object
 from dicefort.evaluation.jobs import Job, attach_agent, attach_code, attach_file, run_jobs
+from dicefort.support import threads
 from support.processes import dask_cluster, has_ended, running, wait_for
 
 
@@ -163,6 +165,110 @@ run_jobs([Job("job", lambda: [pathlib.Path("pid").write_text(str(os.getpid())), 
     with running("script.py"):
         worker = wait_for(lambda: int(Path("pid").read_text()))
     wait_for(lambda: has_ended(worker), seconds=60)
+
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and fork")
+FORKING = """
+import multiprocessing, os, pathlib, tempfile, time
+from dicefort.evaluation.jobs import Job, run_jobs
+def work():
+    tempfile.mkdtemp()
+    pool = multiprocessing.get_context("fork").Pool(2)
+    pids = [os.getpid(), *(child.pid for child in multiprocessing.active_children())]
+    pathlib.Path("pids").write_text(str(pids))
+    pool.map(time.sleep, [999, 999])
+run_jobs([Job("job", work)])
+"""
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_leaves_no_process_and_no_temporary_folder(tmp_path, how):
+    Path("script.py").write_text(FORKING)
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with running("script.py", env=environment, start_new_session=True) as process:
+        pids = wait_for(lambda: json.loads(Path("pids").read_text()))
+        # Ctrl-C reaches every process of the terminal.
+        (os.killpg if how == "SIGINT" else os.kill)(process.pid, getattr(signal, how))
+        assert process.wait(60) != 0
+    wait_for(lambda: all(map(has_ended, pids)), seconds=60)
+    assert len(pids) == 3 and not list(scratch.iterdir())
+
+
+@posix_only
+def test_a_death_is_noticed_while_a_forked_child_lives_on():
+    Path("work.py").write_text("""
+import os, time
+def die():
+    if os.fork() == 0:
+        while not os.path.exists("noticed"):
+            time.sleep(0.05)
+    os._exit(5)
+""")
+    try:
+        assert "exit code 5" in run_jobs([call("work:die")])[0].error
+    finally:
+        Path("noticed").touch()
+
+
+def test_a_crash_does_not_disturb_a_job_beside_it():
+    Path("work.py").write_text("""
+import os, time
+def crash():
+    while not os.path.exists("started"):
+        time.sleep(0.05)
+    os._exit(1)
+def outlast():
+    open("started", "x").close()
+    while not os.path.exists("crashed"):
+        time.sleep(0.05)
+""")
+    jobs = [call("work:crash"), call("work:outlast")]
+    crashed, other = run_jobs(jobs, workers=2, on_done=lambda _: Path("crashed").touch())
+    assert "died" in crashed.error and other.error is None
+
+
+def test_a_job_finds_an_ordinary_python():
+    Path("argparse.py").write_text("raise SystemExit")
+    job = Job("job", lambda: __import__("multiprocessing").get_start_method())
+    assert run_jobs([job])[0].value in ("fork", "spawn", "forkserver")
+
+
+def test_workers_share_the_cores():
+    jobs = [Job("job", lambda n: threads.usable_cores(), {"n": n}) for n in range(2)]
+    share = max(threads.usable_cores() // 2, 1)
+    assert [outcome.value for outcome in run_jobs(jobs, workers=2)] == [share, share]
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+    ],
+)
+def test_the_count_of_cores_honours_a_containers_quota(tmp_path, monkeypatch, files, cores):
+    Path("cpu").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text + "\n")
+    monkeypatch.setattr(threads, "CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    assert threads.usable_cores.__wrapped__() == cores
+
+
+def test_a_daemon_can_run_jobs_as_a_dask_nannys_worker_must():
+    script = """
+import multiprocessing
+from dicefort.evaluation.jobs import Job, run_jobs
+multiprocessing.current_process().daemon = True
+print(run_jobs([Job("job", lambda: 7)])[0].value)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "7\n"
 
 
 @pytest.mark.parametrize("is_listening", [False, pytest.param(True, marks=pytest.mark.slow)])

@@ -1,1 +1,0 @@
-"""The machinery under `dicefort.evaluation.jobs`: packing jobs, and the processes that run them."""

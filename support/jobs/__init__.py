@@ -1,0 +1,1 @@
+"""Independent jobs, run on local processes or a Dask cluster."""
