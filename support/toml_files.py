@@ -1,6 +1,5 @@
 """Reading TOML files into pydantic models, with errors written for people."""
 
-import codecs
 import os
 import reprlib
 import tomllib
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from dicefort.support.checks import unknown
+from dicefort.support.text import NotTextError, decode
 
 MAX_FILE_BYTES = 1 << 20
 _PROBLEMS_SHOWN = 5
@@ -26,22 +26,19 @@ def read_model(path: str | os.PathLike[str], model: type[Model]) -> Model:
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The tables of a file in UTF-8, or in UTF-16 with a byte-order mark."""
     with Path(path).open("rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise ValueError(f"{path} is too large: the limit is 1 MiB")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-        return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from None
+        text = decode(content, os.fspath(path), code_page=None)  # TOML is always Unicode.
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except NotTextError as error:
+        raise ValueError(f"{path}, line {error.line}, is not UTF-8; save it as UTF-8") from None
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None
     except ValueError as error:
-        hint = "; it has no-break spaces, which look like spaces" * (b"\xc2\xa0" in content)
+        hint = "; it has no-break spaces, which look like spaces" * ("\xa0" in text)
         raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
 
 
@@ -66,9 +63,15 @@ def _describe(model: type[BaseModel], data: object, problem: Mapping[str, Any]) 
         table, key = _place(data, location[:-1]), location[-1]
         if kind == "missing":
             return f"{table}{'.' * bool(table)}{key} is missing"
-        message = str(unknown("key", key, _keys_at(model, location[:-1])))
-        if homes := [home for home in _homes_of(str(key), model) if home]:
-            message = f"the key {key!r} belongs under [{homes[0]}]"
+        keys = list(_keys_in(model))
+        here: tuple[str | int, ...] = ()
+        # Any other step is an index, a key of the user's own, or the name of a union's member.
+        for step in location[:-1]:
+            if any(path == (*here, step) for path, _ in keys):
+                here += (step,)
+        message = str(unknown("key", key, {known for path, known in keys if path == here}))
+        if homes := [path for path, known in keys if path and known == key]:
+            message = f"the key {key!r} belongs under [{'.'.join(homes[0])}]"
         elif table and key in model.model_fields:
             message = f"the key {key!r} belongs at the top of the file, above every [table]"
         return f"in {table}: {message}" if table else message
@@ -94,32 +97,15 @@ def _place(data: Any, location: Location) -> str:
     return text.removeprefix(".")
 
 
-def _keys_at(model: type[BaseModel], location: Location) -> set[str]:
-    models = [model]
-    for step in location:
-        fields = [_fields(each)[step] for each in models if step in _fields(each)]
-        # Any other step is an index, a key of the user's own, or the name of a union's member.
-        models = [inner for each in fields for inner in _models_in(each)] or models
-    return {key for each in models for key in _fields(each)}
-
-
-def _homes_of(key: str, model: type[BaseModel], within: tuple[type, ...] = ()) -> Iterator[str]:
-    """The tables that have `key`, for one that was written under the wrong heading."""
-    if key in _fields(model):
-        yield ""
-    for name, annotation in _fields(model).items():
-        for inner in _models_in(annotation):
-            if inner not in within:
-                homes = _homes_of(key, inner, (*within, model))
-                yield from (f"{name}.{home}".removesuffix(".") for home in homes)
-
-
-def _fields(model: type[BaseModel]) -> dict[Any, Any]:
-    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
+def _keys_in(
+    annotation: Any, path: tuple[str, ...] = (), within: tuple[type, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Every key that a model allows, after the path of its table."""
+    is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+    if is_model and annotation not in within:
+        for name, field in annotation.model_fields.items():
+            key = field.alias or name
+            yield path, key
+            yield from _keys_in(field.annotation, (*path, key), (*within, annotation))
     for argument in typing.get_args(annotation):
-        yield from _models_in(argument)
+        yield from _keys_in(argument, path, within)

@@ -20,6 +20,7 @@ from dicefort.support.checks import (
     whole_number,
 )
 from dicefort.support.files import write_atomically
+from dicefort.support.text import decode
 
 FORMAT = "dicefort-replay"
 FORMAT_VERSION = 1
@@ -138,11 +139,12 @@ class Replay:
 
     @classmethod
     def loads(cls, content: bytes | str) -> Replay:
-        """Read JSON text, or its bytes in UTF-8 or UTF-16, with or without a byte-order mark."""
+        """Read JSON text, or the bytes of a file."""
         if len(content) > MAX_REPLAY_BYTES:
             raise ValueError(f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB")
         try:
-            stored = json.loads(content.lstrip("\ufeff") if isinstance(content, str) else content)
+            text = content if isinstance(content, str) else decode(content, "the replay")
+            stored = json.loads(text.lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
             raise ValueError(
                 f"this is not a replay, or not all of one (bad JSON: {error})"

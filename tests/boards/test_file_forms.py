@@ -145,6 +145,20 @@ def test_graphml_in_the_encoding_it_declares():
     assert read(GRAPHML.replace("UTF-8", "ISO-8859-1").encode("latin-1"), "a.graphml") == BOARD
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("Тверь", "windows-1251"), ("Łódź", "ISO-8859-2")])
+def test_a_declared_code_page_is_used_and_named(name, encoding):
+    text = GRAPHML.replace("UTF-8", encoding).replace("Cork", name)
+    with pytest.warns(UserWarning, match=f"read as {encoding}"):
+        assert name in read(text.encode(encoding), "a.graphml").nodes
+    assert name in read(text, "saved-again-as-utf-8.graphml").nodes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", *ENCODINGS])
+@pytest.mark.parametrize("names", [("c", "B"), ("Ö", "Århus"), ("Plzeň", "→"), ("é→", "β")])
+def test_a_file_of_two_names_is_not_taken_for_another_encoding(names, encoding):
+    assert set(read("\t".join(names).encode(encoding)).nodes) == set(names)
+
+
 @pytest.mark.parametrize(
     ("text", "nodes"),
     [

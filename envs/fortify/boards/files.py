@@ -1,9 +1,7 @@
-"""Board files: telling their format and encoding, and saving one."""
+"""Board files: telling their format, and saving one."""
 
-import json
 import os
 import re
-import warnings
 from pathlib import Path, PurePath
 
 from dicefort.envs.fortify.boards.board import Board
@@ -12,12 +10,15 @@ from dicefort.envs.fortify.boards.formats.edge_list import read_edge_list
 from dicefort.envs.fortify.boards.formats.graphml import read_graphml
 from dicefort.envs.fortify.boards.formats.node_link import read_node_link, write_node_link
 from dicefort.support.files import write_atomically
+from dicefort.support.text import WESTERN, decode
 
 MAX_FILE_BYTES = 8 * 2**20
 
 _FORMATS = "save it as an edge list (CSV, TSV or plain text), node-link JSON or GraphML"
 # Text that would pass for an edge list, and give the wrong board.
 _OTHER_SUFFIXES = {".adjlist", ".dot", ".gml", ".gv", ".mtx", ".net", ".rtf", ".sif", ".tgf"}
+_NOT_TEXT = (b"PK\3\4", b"%PDF", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\x1f\x8b")
+_XML_CODE_PAGE = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w.-]+)""", re.IGNORECASE)
 _XML_START = re.compile(r"<(\?xml|!|(\w+:)?graphml)")
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*[\[{]')
 
@@ -52,31 +53,15 @@ def _read(content: bytes, filename: str) -> Draft:
     suffix = PurePath(filename).suffix.lower()
     if suffix in _OTHER_SUFFIXES:
         raise ValueError(f"{suffix} files are not read; {_FORMATS}")
-    encoding = json.detect_encoding(content)
-    start = content[:4096].decode(encoding, "replace").lstrip()
-    if "\0" in start or content.startswith((b"PK\3\4", b"%PDF")):
+    if content.startswith(_NOT_TEXT):
+        raise ValueError(f"it is not text; {_FORMATS}")
+    declared = _XML_CODE_PAGE.match(content)
+    text = decode(content, f"board file {filename}", declared[1].decode() if declared else WESTERN)
+    start = text[:4096].lstrip()
+    if "\0" in start:
         raise ValueError(f"it is not text; {_FORMATS}")
     if suffix in (".graphml", ".xml") or _XML_START.match(start):
-        try:  # An editor that changes the encoding leaves the declaration as it was.
-            return read_graphml(content.decode(encoding).lstrip())
-        except UnicodeDecodeError:
-            return read_graphml(content)
-    text = _decode(content, encoding, filename)
+        return read_graphml(text.lstrip())
     if suffix in (".json", ".cyjs") or _JSON_START.match(start):
         return read_node_link(text)
     return read_edge_list(text)
-
-
-def _decode(content: bytes, encoding: str, filename: str) -> str:
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-    problem = f"line {line} is not {encoding.upper()}"
-    # Excel's plain "CSV" in Western Europe and the Americas. Other code pages, read as that one,
-    # give runs of accented letters.
-    text = content.decode("cp1252", "replace")
-    if encoding != "utf-8" or re.search("\ufffd|[^\0-\x7f]{3}|\u00c3[^\0-\x7f]", text):
-        raise ValueError(f"{problem}; save the file as UTF-8")
-    warnings.warn(f"board file {filename}: {problem}, so it is read as Windows-1252", stacklevel=2)
-    return text

@@ -17,8 +17,8 @@ _PLACE = "place in the file"
 _LABEL_KEYS = ("label", "name", "shared name")
 
 
-def read_graphml(content: bytes | str) -> Draft:
-    root = _parse(content)
+def read_graphml(text: str) -> Draft:
+    root = _parse(text)
     if root.tag != "graphml":
         raise ValueError(f"this XML is <{root.tag[:40]}>, not GraphML; export it as GraphML")
     if len(graphs := root.findall("graph")) != 1:
@@ -40,7 +40,7 @@ def read_graphml(content: bytes | str) -> Draft:
     return draft
 
 
-def _parse(content: bytes | str) -> Element:
+def _parse(text: str) -> Element:
     """The tree, with no namespaces, and each element's line as an attribute."""
 
     def element(tag: str, attributes: dict[str, str]) -> Element:
@@ -52,11 +52,11 @@ def _parse(content: bytes | str) -> Element:
     counter = itertools.count()
     parser = DefusedXMLParser(target=TreeBuilder(element_factory=element))
     try:
-        parser.feed(content)
+        parser.feed(text)
         root: Element = parser.close()
     except DefusedXmlException:
         raise ValueError("XML entities are not allowed in a board file") from None
-    except (ParseError, LookupError) as error:
+    except ParseError as error:
         raise ValueError(f"not valid XML: {error}") from None
     return root
 
