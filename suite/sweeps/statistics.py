@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import trim_mean
+from scipy.stats import bootstrap, trim_mean
 
 from dicefort.support.arrays import Doubles
 
 RESAMPLES = 2000
-_SCORES_AT_ONCE = 1 << 22
+_PAIRS_AT_ONCE = 1 << 22
 
 
 class Estimate(NamedTuple):
@@ -23,37 +23,34 @@ class Estimate(NamedTuple):
 
 def interquartile_mean(scores: Doubles) -> Estimate:
     """The mean of the middle half of all runs."""
-    return _bootstrap(lambda each: trim_mean(each.reshape(len(each), -1), 0.25, axis=1), scores)
+    return _estimate(
+        lambda *tasks, axis: trim_mean(np.concatenate(tasks, axis), 0.25, axis), scores
+    )
 
 
 def mean(scores: Doubles) -> Estimate:
-    return _bootstrap(lambda each: each.mean(axis=(1, 2)), scores)
+    return _estimate(lambda *tasks, axis: np.concatenate(tasks, axis).mean(axis), scores)
 
 
 def probability_of_improvement(first: Doubles, second: Doubles) -> Estimate:
     """The chance that a run of `first` beats one of `second` on a random task; ties count half."""
 
-    def chance(these: Doubles, those: Doubles) -> Doubles:
+    def chance(*tasks: Doubles, axis: int) -> Doubles:
+        these, those = np.split(np.stack(tasks), 2)
         signs = np.sign(these[..., :, None] - those[..., None, :])
-        chances: Doubles = (signs.mean(axis=(1, 2, 3)) + 1) / 2
+        chances: Doubles = (signs.mean(axis=(0, -2, -1)) + 1) / 2
         return chances
 
-    return _bootstrap(chance, first, second)
+    return _estimate(chance, np.vstack([first, second]))
 
 
-def _bootstrap(statistic: Callable[..., Doubles], *tables: Doubles) -> Estimate:
-    """`statistic` takes each table as (resamples, tasks, seeds), and gives one value a resample."""
-    value = float(statistic(*(table[None] for table in tables))[0])
-    tasks, seeds = tables[0].shape
-    if seeds < 2:
+def _estimate(statistic: Callable[..., Doubles], scores: Doubles) -> Estimate:
+    """SciPy resamples each row of `scores` on its own, and passes the rows to `statistic`."""
+    value = float(statistic(*scores, axis=-1))
+    if scores.shape[1] < 2:
         return Estimate(value, None)
-    rng, rows = np.random.default_rng(0), np.arange(tasks)[:, None]
-    at_once = max(_SCORES_AT_ONCE // (tasks * seeds ** len(tables)), 1)
-    values = []
-    for done in range(0, RESAMPLES, at_once):
-        shape = (min(at_once, RESAMPLES - done), tasks, seeds)
-        values.append(
-            statistic(*(table[rows, rng.integers(seeds, size=shape)] for table in tables))
-        )
-    low, high = np.percentile(np.concatenate(values), [2.5, 97.5]).tolist()
-    return Estimate(value, (low, high))
+    batch = max(_PAIRS_AT_ONCE // (scores.size * scores.shape[1]), 1)
+    low, high = bootstrap(
+        tuple(scores), statistic, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=0
+    ).confidence_interval
+    return Estimate(value, (float(low), float(high)))
