@@ -1,19 +1,20 @@
 """What a run shows: a progress bar, TensorBoard logs, and a plot of strength over steps."""
 
 import io
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from rich import progress
 from rich.console import Console
+from torch.utils.tensorboard import SummaryWriter
 
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
 from dicefort.support.files import write_atomically
-from dicefort.training.event_log import EventLog
 from dicefort.training.recipe import Recipe
 
 PLOT_FILE = "strength.png"
@@ -21,7 +22,7 @@ TENSORBOARD = "tensorboard"
 
 
 class Monitor:
-    def __init__(self, recipe: Recipe, bar: progress.Progress, logs: EventLog) -> None:
+    def __init__(self, recipe: Recipe, bar: progress.Progress, logs: SummaryWriter) -> None:
         self.recipe, self.bar, self.logs = recipe, bar, logs
         self.task = bar.add_task("training", total=recipe.steps)
 
@@ -30,16 +31,22 @@ class Monitor:
 
     def updated(self, steps: int, figures: Mapping[str, float]) -> None:
         self.bar.update(self.task, completed=steps)
-        self.logs.add(steps, {f"train/{name}": figure for name, figure in figures.items()})
+        self._log(steps, {f"train/{name}": figure for name, figure in figures.items()})
 
     def evaluated(self, metrics: Mapping[str, float]) -> None:
         logged = ("mean_reward", "win_rate", "truncated")
-        self.logs.add(int(metrics["steps"]), {f"evaluation/{key}": metrics[key] for key in logged})
+        self._log(int(metrics["steps"]), {f"evaluation/{key}": metrics[key] for key in logged})
         self.say(
             f"{metrics['steps']:>12,} steps {metrics['seconds']:6.0f} s   "
             f"against {self.recipe.evaluation.against}: wins {metrics['win_rate']:.1%}, "
             f"mean reward {metrics['mean_reward']:+.3f}"
         )
+
+    def _log(self, steps: int, figures: Mapping[str, float]) -> None:
+        with _naming_the_logs(self.logs.get_logdir()):
+            for tag, figure in figures.items():
+                self.logs.add_scalar(tag, figure, steps)
+            self.logs.flush()
 
 
 @contextmanager
@@ -52,8 +59,30 @@ def monitoring(recipe: Recipe, folder: Path, steps: int, quiet: bool) -> Iterato
         transient=True,
         redirect_stdout=False,
     )
-    with bar:
-        yield Monitor(recipe, bar, EventLog(folder / TENSORBOARD, steps))
+    usual = threading.excepthook
+
+    def report(failure: threading.ExceptHookArgs) -> None:
+        """The writer's thread fails with a traceback, though its next call raises the error."""
+        if not type(failure.thread).__module__.startswith("tensorboard."):
+            usual(failure)
+
+    threading.excepthook = report
+    with ExitStack() as stack, bar:
+        stack.callback(setattr, threading, "excepthook", usual)
+        with _naming_the_logs(folder / TENSORBOARD):
+            # TensorBoard forgets what an earlier attempt logged after `steps`.
+            logs = SummaryWriter(str(folder / TENSORBOARD), purge_step=steps + 1)
+        stack.callback(_naming_the_logs(logs.get_logdir())(logs.close))
+        yield Monitor(recipe, bar, logs)
+
+
+@contextmanager
+def _naming_the_logs(folder: Path | str) -> Iterator[None]:
+    """The writer's error for a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, f"{folder}/events.out.tfevents.*") from error
 
 
 def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, float]]) -> None:

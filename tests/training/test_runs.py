@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from filelock import FileLock
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 import dicefort
 from dicefort.agents.runs import RunFolder
@@ -164,12 +164,13 @@ def test_a_full_disk_loses_nothing_already_saved(tmp_path, monkeypatch, writes):
     assert [row["steps"] for row in resumed.metrics()] == [128, 256, 384]
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_disk_that_fills_under_the_logs_is_one_error_that_names_them(tmp_path, monkeypatch):
-    def fill_up(path, *arguments, **options):
+    def fill_up(writer, record):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        at_update(patch, 4, lambda: patch.setattr(Path, "open", fill_up))
+        at_update(patch, 4, lambda: patch.setattr(RecordWriter, "write", fill_up))
         with pytest.raises(OSError, match=r"No space left.*tfevents"):
             dicefort.train(tiny(), tmp_path)
     dicefort.train(tiny(), tmp_path, resume=True)
