@@ -31,7 +31,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     if len(content) > MAX_FILE_BYTES:
         raise ValueError(f"{path} is too large: the limit is 1 MiB")
     try:
-        text = decode(content, os.fspath(path), code_page=None)  # TOML is always Unicode.
+        text = decode(content, os.fspath(path))
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except NotTextError as error:
         raise ValueError(f"{path}, line {error.line}, is not UTF-8; save it as UTF-8") from None

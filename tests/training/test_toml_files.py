@@ -37,6 +37,12 @@ def test_files_read_the_same_however_they_were_saved(tmp_path, encoding, newline
     assert read_model(path, Recipe) == Recipe(title="café", network={"layers": [{"width": 3}]})
 
 
+def test_a_file_in_windows_1252_is_read_with_a_warning(tmp_path):
+    (tmp_path / "a.toml").write_text(TEXT, "cp1252")
+    with pytest.warns(UserWarning, match="line 1 is not UTF-8.*Windows-1252"):
+        assert read_model(tmp_path / "a.toml", Recipe).title == "café"
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
@@ -64,7 +70,7 @@ def test_a_mistake_is_named_with_its_place(data, message):
     [
         (b"title = ", "not valid TOML"),
         ('title =\xa0"a"'.encode(), "no-break spaces"),
-        (b"\n" + TEXT.encode("cp1252"), "line 2, is not UTF-8"),
+        ('\ntitle = "Тверь"'.encode("cp1251"), "line 2, is not UTF-8"),
         (b"#" * (MAX_FILE_BYTES + 1), "too large"),
         (b"a = " + b"[" * 100_000, "nested"),
     ],
