@@ -14,7 +14,15 @@ from pathlib import Path
 import dicefort
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
-_FOLDERS_BEHIND_RESULTS = ("envs", "agents", "evaluation", "training", "suite", "configs/recipes")
+_FOLDERS_BEHIND_RESULTS = (
+    "envs",
+    "agents",
+    "evaluation",
+    "training",
+    "suite",
+    "support",
+    "configs/recipes",
+)
 _TEXT_SUFFIXES = {".py", ".json", ".toml"}
 
 
