@@ -15,7 +15,7 @@ from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, failure_of, legal_answer, name_of
+from dicefort.envs.core.opponents import AgentError, consult, legal_answer, name_of
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
@@ -39,10 +39,7 @@ def import_object(reference: str) -> Any:
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only()
     factory = import_object(spec.target.removeprefix(PREFIX))
-    try:
-        made = factory(game, seed)
-    except Exception as error:
-        raise failure_of(spec.target, error) from error
+    made = consult(spec.target, factory, game, seed)
     try:
         return adopt(made, game, seed)
     except ValueError as error:
@@ -87,10 +84,8 @@ class FunctionAgent(Agent):
         self.function = function
 
     def actions(self, states: Ints) -> Ints:
-        try:
-            answer = self.function(self.game.observations(states), self.game.masks(states))
-        except Exception as error:
-            raise failure_of(self.name, error) from error
+        observations, masks = self.game.observations(states), self.game.masks(states)
+        answer = consult(self.name, self.function, observations, masks)
         return legal_answer(self.name, self.game, states, answer)
 
 
@@ -105,14 +100,14 @@ class ObjectAgent(Agent):
         if not hasattr(self.inner, "act"):
             return super().act(batch, rows)
         indices = chosen_rows(batch, rows)
-        return self._answer(batch.states[indices], lambda: self.inner.act(batch, indices))
+        answer = consult(self.name, self.inner.act, batch, indices)
+        return legal_answer(self.name, self.game, batch.states[indices], answer)
 
     def actions(self, states: Ints) -> Ints:
-        if hasattr(self.inner, "choose"):
-            return self._answer(
-                states, lambda: [self.inner.choose(State(self.game, state)) for state in states]
-            )
-        return self.act_in_new_batch(states)
+        if not hasattr(self.inner, "choose"):
+            return self.act_in_new_batch(states)
+        answer = [consult(self.name, self.inner.choose, State(self.game, row)) for row in states]
+        return legal_answer(self.name, self.game, states, answer)
 
     def reseed(self, seed: int) -> None:
         reseed(self.inner, seed)
@@ -120,18 +115,11 @@ class ObjectAgent(Agent):
     def probabilities(self, states: Ints) -> Doubles:
         if not callable(getattr(self.inner, "policy", None)):
             return super().probabilities(states)
-        chances = np.zeros((len(states), self.game.num_actions))
-        try:
-            for row, state in zip(chances, states, strict=True):
-                for action, chance in self.inner.policy(State(self.game, state)).items():
-                    row[self.game.check_action(action)] = chance
-        except Exception as error:
-            raise failure_of(self.name, error) from error
-        return chances
+        return consult(self.name, self._stated_probabilities, states)
 
-    def _answer(self, states: Ints, consult: Callable[[], ArrayLike]) -> Ints:
-        try:
-            answer = consult()
-        except Exception as error:
-            raise failure_of(self.name, error) from error
-        return legal_answer(self.name, self.game, states, answer)
+    def _stated_probabilities(self, states: Ints) -> Doubles:
+        chances = np.zeros((len(states), self.game.num_actions))
+        for row, state in zip(chances, states, strict=True):
+            for action, chance in self.inner.policy(State(self.game, state)).items():
+                row[self.game.check_action(action)] = chance
+        return chances

@@ -6,7 +6,7 @@ import numpy as np
 
 from dicefort.agents.base import Agent
 from dicefort.agents.external import ObjectAgent
-from dicefort.envs.core.opponents import AgentError, failure_of
+from dicefort.envs.core.opponents import AgentError, consult
 from dicefort.envs.engine.compile import kernel
 from dicefort.support.arrays import Doubles, Ints, Masks
 
@@ -57,12 +57,8 @@ class AgentPolicy:
 
     def _ask(self, states: Ints) -> Doubles:
         game, name = self.agent.game, self.agent.name
-        try:
-            answer = np.ascontiguousarray(self._source.probabilities(states.copy()), np.float64)
-        except AgentError:
-            raise
-        except Exception as error:
-            raise failure_of(name, error) from error
+        stated = consult(name, self._source.probabilities, states.copy())
+        answer = consult(name, np.ascontiguousarray, stated, np.float64)
         masks = game.masks(states)
         if answer.shape != masks.shape:
             raise AgentError(

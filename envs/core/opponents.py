@@ -1,6 +1,7 @@
 """Asking any agent for moves, without trusting its answer."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,8 @@ from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.engine.batch_kernels import count_illegal
 from dicefort.support.arrays import Ints
+
+Answer = TypeVar("Answer")
 
 
 class AgentError(ValueError):
@@ -25,13 +28,19 @@ def name_of(agent: object) -> str:
 
 def ask(agent: Opponent, batch: Batch, rows: Ints) -> Ints:
     """The agent's legal actions for those games of a batch, or an error that names it."""
+    name = name_of(agent)
+    answer = consult(name, agent.act, batch, rows)
+    return legal_answer(name, batch.game, batch.states[rows], answer)
+
+
+def consult(name: str, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    """Call an agent's code. If it fails, the error names the agent."""
     try:
-        answer = agent.act(batch, rows)
+        return function(*arguments)
     except AgentError:
         raise
     except Exception as error:
-        raise failure_of(name_of(agent), error) from error
-    return legal_answer(name_of(agent), batch.game, batch.states[rows], answer)
+        raise failure_of(name, error) from error
 
 
 def failure_of(name: str, error: Exception) -> AgentError:
