@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from dicefort.agents.specs import load_evaluator
 from dicefort.envs.core.replay import Move, Replay
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import afterstates, roll_every_way
-from dicefort.evaluation.win_chances import (
-    ValueFunction,
-    WinChances,
-    best_value_function,
-    value_function_of,
-)
+from dicefort.evaluation.win_chances import ValueFunction, WinChances, best_value_function
 from dicefort.support.arrays import Doubles
 
 BLUNDER = 0.05
@@ -89,7 +85,9 @@ def analyze(
     if not isinstance(replay, Replay):
         replay = Replay.load(replay)
     game, states = replay.game, replay.states
-    value_function = best_value_function(game) if judge is None else value_function_of(judge, game)
+    value_function = (
+        best_value_function(game) if judge is None else ValueFunction(*load_evaluator(judge, game))
+    )
     to_chances = WinChances(states[0])
 
     # Each quantity below is a (2, seats) array: in reward, and in chance of winning.

@@ -23,11 +23,11 @@ _WORTHWHILE_SAVING = 0.1
 class LuckMeter(Watcher):
     """Measures the evaluated agent's luck with an evaluator, whose values may be exact."""
 
-    def __init__(self, evaluator: Evaluator, is_exact: bool, name: str) -> None:
+    def __init__(self, evaluator: Evaluator, name: str) -> None:
         self.evaluator = evaluator
         self._values = CheckedEvaluator(evaluator).values
-        self.is_exact = is_exact
-        self.name = "exact" if is_exact else name
+        self.is_exact = isinstance(evaluator, Solution)
+        self.name = "exact" if self.is_exact else name
         self.luck: Doubles = np.zeros(0)
         """The total so far in each game of the round."""
         self.weights: Doubles = np.zeros(0)
@@ -97,9 +97,8 @@ def luck_meter(luck: object, game: Game) -> LuckMeter | None:
         return None
     game.require_fair_dice("luck adjustment")
     if luck is None or luck is True:
-        return LuckMeter(*reference_evaluator(game), "heuristic")
-    evaluator, name = load_evaluator(luck, game)
-    return LuckMeter(evaluator, isinstance(evaluator, Solution), name)
+        return LuckMeter(reference_evaluator(game)[0], "heuristic")
+    return LuckMeter(*load_evaluator(luck, game))
 
 
 class _LuckWeight:

@@ -78,8 +78,11 @@ class ValueFunction(NamedTuple):
     """An evaluator, and how far to trust it."""
 
     evaluator: Evaluator
-    exact: bool
     source: str
+
+    @property
+    def exact(self) -> bool:
+        return isinstance(self.evaluator, Solution)
 
     @property
     def basis(self) -> str:
@@ -102,13 +105,7 @@ def best_value_function(game: Game) -> ValueFunction:
     """The solver where the game is solved, else the pretrained network, else the heuristic."""
     evaluator, exact = reference_evaluator(game)
     if exact:
-        return ValueFunction(evaluator, True, "the solver")
+        return ValueFunction(evaluator, "the solver")
     if has_pretrained(game):
-        return ValueFunction(load_evaluator("pretrained", game)[0], False, "the pretrained network")
-    return ValueFunction(evaluator, False, "the heuristic")
-
-
-def value_function_of(source: object, game: Game) -> ValueFunction:
-    """From an evaluator, or from an agent or spec that has one."""
-    evaluator, name = load_evaluator(source, game)
-    return ValueFunction(evaluator, isinstance(evaluator, Solution), name)
+        return ValueFunction(load_evaluator("pretrained", game)[0], "the pretrained network")
+    return ValueFunction(evaluator, "the heuristic")

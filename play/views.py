@@ -64,11 +64,8 @@ def progress(held: HeldTable, first: int) -> Json:
 
 
 def hint(table: Table) -> Json:
-    state, options, value_function = (
-        table.replay.state,
-        table.hint(),
-        best_value_function(table.game),
-    )
+    state, options = table.replay.state, table.hint()
+    value_function = best_value_function(table.game)
     chances = options.chances[:, state.to_move].tolist()
     return {
         "exact": value_function.exact,
