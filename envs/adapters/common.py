@@ -1,4 +1,4 @@
-"""What every adapter shares: observation layouts, reset options and the call-order error."""
+"""What every adapter shares: layouts, render modes, reset options and the call-order error."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,10 +8,13 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.state import State
 from dicefort.support.arrays import Floats, Masks
 from dicefort.support.checks import one_of
 
 MASK = "action_mask"
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 2
 _OBSERVATION_KEYS = {"dict": "observation", "rllib": "observations", "box": None}
 
 
@@ -34,6 +37,33 @@ class Layout:
 
     def pack(self, observation: Floats, mask: Masks) -> Any:
         return observation if self.key is None else {self.key: observation, MASK: mask}
+
+
+class Renderer:
+    """Drawing is imported at first use, so that training does not pay for it."""
+
+    def __init__(self, mode: str | None, modes: list[str] = RENDER_MODES) -> None:
+        self.mode = None if mode is None else one_of("render_mode", mode, modes)
+        self._window: Any = None
+
+    def render(self, state: State) -> Any:
+        from dicefort.envs import drawing
+
+        if self.mode == "ansi":
+            return drawing.text(state)
+        if self.mode == "rgb_array":
+            return drawing.image(state)
+        if self.mode == "human":
+            from dicefort.envs.drawing.window import Window
+
+            self._window = self._window or Window()
+            self._window.show(drawing.image(state))
+        return None
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None
 
 
 def observation_box(game: Game) -> spaces.Box:

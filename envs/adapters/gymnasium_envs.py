@@ -9,9 +9,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from dicefort.envs.adapters.common import MASK, Layout, ResetNeededError, position_in
+from dicefort.envs.adapters.common import (
+    MASK,
+    RENDER_FPS,
+    RENDER_MODES,
+    Layout,
+    Renderer,
+    ResetNeededError,
+    position_in,
+)
 from dicefort.envs.adapters.learner import LearnerBatch
-from dicefort.envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Flags, Floats, Ints
 from dicefort.support.checks import whole_number

@@ -12,12 +12,14 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from dicefort.envs.adapters.common import (
     MASK,
+    RENDER_FPS,
+    RENDER_MODES,
     Layout,
+    Renderer,
     ResetNeededError,
     observation_box,
     position_in,
 )
-from dicefort.envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from dicefort.envs.adapters.single import SingleGame
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
@@ -92,6 +94,8 @@ class _Players:
 
 
 class GameAECEnv(_Players, AECEnv):  # type: ignore[misc]
+    """Options are `layout`, `render_mode`, `max_turns`, `on_illegal` and the game's own."""
+
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         self._single.reset(seed, position_in(options))
         self.agents = agents = self.possible_agents.copy()
@@ -229,11 +233,5 @@ class GameParallelEnv(_Players, ParallelEnv):  # type: ignore[misc]
         return observations, infos
 
 
-def make_aec_env(game: Game | str, **options: Any) -> GameAECEnv:
-    """Options are `layout`, `render_mode`, `max_turns`, `on_illegal` and the game's own."""
-    return GameAECEnv(game, **options)
-
-
-def make_parallel_env(game: Game | str, **options: Any) -> GameParallelEnv:
-    """The parallel form of `make_aec_env`, with the same options."""
-    return GameParallelEnv(game, **options)
+make_aec_env = GameAECEnv
+make_parallel_env = GameParallelEnv

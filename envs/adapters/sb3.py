@@ -7,9 +7,8 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from dicefort.envs.adapters.common import observation_box, position_in
+from dicefort.envs.adapters.common import Renderer, observation_box, position_in
 from dicefort.envs.adapters.learner import LearnerBatch
-from dicefort.envs.adapters.rendering import Renderer
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent

@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+from matplotlib import pyplot
+
 from dicefort.envs.drawing.raster import Pixels
 
 _DOTS_PER_INCH = 100
@@ -14,35 +16,25 @@ class Window:
     Where there is no display it warns once and shows nothing. A copy starts closed.
     """
 
-    def __init__(self, title: str = "dicefort") -> None:
-        self.title = title
+    def __init__(self) -> None:
         self._picture: Any = None
         self._has_display = True
 
     def show(self, image: Pixels) -> None:
         if self._has_display and self._picture is None:
             self._open(image)
-        if self._picture is not None and self._is_open():
+        # The figure is gone once the user has closed the window.
+        if self._picture is not None and pyplot.fignum_exists(self._picture.figure.number):
             self._picture.set_data(image)
             self._picture.figure.canvas.draw_idle()
             self._picture.figure.canvas.flush_events()
 
     def close(self) -> None:
         if self._picture is not None:
-            from matplotlib import pyplot
-
             pyplot.close(self._picture.figure)
             self._picture = None
 
-    def _is_open(self) -> bool:
-        """False once the user has closed it."""
-        from matplotlib import pyplot
-
-        return pyplot.fignum_exists(self._picture.figure.number)
-
     def _open(self, image: Pixels) -> None:
-        from matplotlib import pyplot
-
         height, width = image.shape[:2]
         with pyplot.rc_context({"toolbar": "none"}):
             inches = (width / _DOTS_PER_INCH, height / _DOTS_PER_INCH)
@@ -55,11 +47,11 @@ class Window:
                 'no display for a window; use render_mode="rgb_array" or "ansi"', stacklevel=3
             )
             return
-        manager.set_window_title(self.title)
+        manager.set_window_title("dicefort")
         axes = figure.add_axes((0, 0, 1, 1))
         axes.set_axis_off()
         self._picture = axes.imshow(image)
         manager.show()
 
-    def __reduce__(self) -> tuple[type["Window"], tuple[str]]:
-        return type(self), (self.title,)
+    def __reduce__(self) -> tuple[type["Window"], tuple[()]]:
+        return type(self), ()
