@@ -8,15 +8,13 @@ from typing import Annotated, Any
 import typer
 
 import dicefort
-from dicefort.cli.analyze import analyze
 from dicefort.cli.boards import boards
-from dicefort.cli.evaluate import evaluate
 from dicefort.cli.export import export
+from dicefort.cli.matches import evaluate, tournament
 from dicefort.cli.play import play
-from dicefort.cli.replay import replay
+from dicefort.cli.replay import analyze, replay
 from dicefort.cli.solve import solve
 from dicefort.cli.sweep import sweep
-from dicefort.cli.tournament import tournament
 from dicefort.cli.train import train
 
 BAD_INPUT = 2
@@ -30,15 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(boards, name="boards")
-app.command()(train)
-app.command()(evaluate)
-app.command()(tournament)
-app.command()(sweep)
-app.command()(solve)
-app.command()(play)
-app.command()(replay)
-app.command()(analyze)
-app.command()(export)
+for command in train, evaluate, tournament, sweep, solve, play, replay, analyze, export:
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,16 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dicefort.cli.options import (
-    AsJson,
-    Force,
-    Players,
-    Seed,
-    Teams,
-    check_replaceable,
-    variant_options,
-)
-from dicefort.cli.reporting import MaxTurns, working
+from dicefort.cli import options
 
 if TYPE_CHECKING:
     from dicefort.envs.fortify.boards import Board
@@ -34,7 +25,7 @@ _MOST_NODES_PRINTED = 100
 
 
 @boards.callback(invoke_without_command=True)
-def list_boards(context: typer.Context, as_json: AsJson = False) -> None:
+def list_boards(context: typer.Context, as_json: options.AsJson = False) -> None:
     """List, show or generate Fortify's boards."""
     if context.invoked_subcommand is not None:
         if as_json:
@@ -59,8 +50,8 @@ def list_boards(context: typer.Context, as_json: AsJson = False) -> None:
 @boards.command()
 def show(
     board: Annotated[str, typer.Argument(help="A built-in board's name, or a board file.")],
-    players: Players = None,
-    teams: Teams = None,
+    players: options.Players = None,
+    teams: options.Teams = None,
     agents: Annotated[
         list[str] | None,
         typer.Option("--agent", help="Who plays; may repeat. Default: random and heuristic."),
@@ -68,13 +59,13 @@ def show(
     games: Annotated[
         int | None, typer.Option(help="Games for each agent. Default: 1,000; fewer if large.")
     ] = None,
-    max_turns: MaxTurns = 1000,
-    seed: Seed = 0,
+    max_turns: options.MaxTurns = 1000,
+    seed: options.Seed = 0,
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw it as a .png or .svg file.")
     ] = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Draw a board, and report its game length, truncation rate and seat balance."""
     from dicefort.envs.drawing import save_picture
@@ -83,14 +74,14 @@ def show(
 
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always", UserWarning)
-        game = Fortify(**variant_options(players, teams, board, gambling=False))
+        game = Fortify(**options.variant_options(players, teams, board, gambling=False))
     if picture:
         _save(save_picture, game.board, picture, force)
     if games is None:
         games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
     agents = agents or ["random", "heuristic"]
     surveys: list[Survey] = []
-    with working("Playing") as advance:
+    with options.working("Playing") as advance:
         for agent in agents:
             advance(len(surveys), len(agents))
             surveys.append(survey(game, agent, games, seed, max_turns))
@@ -109,11 +100,11 @@ def show(
 def generate(
     out: Annotated[Path, typer.Argument(metavar="FILE.json", help="Where to save the board.")],
     nodes: Annotated[int, typer.Option(help="The number of nodes, 4 to 1,024.")] = 24,
-    seed: Seed = 0,
+    seed: options.Seed = 0,
     style: Annotated[
         str, typer.Option(help="citadel: loops in the middle, so games end. open: loops all over.")
     ] = "citadel",
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Make a planar map with a few dead ends, and save it for --board."""
     from dicefort.envs.fortify.boards import generate_board, save_board
@@ -133,7 +124,7 @@ def _facts(board: Board) -> dict[str, Any]:
 
 
 def _save(write: Callable[[Board, Path], None], board: Board, path: Path, force: bool) -> None:
-    check_replaceable(path, force)
+    options.check_replaceable(path, force)
     write(board, path)
     print(f"Saved {path}", file=sys.stderr)
 

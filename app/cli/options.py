@@ -1,7 +1,11 @@
-"""The options that several commands share, and the game that they select."""
+"""What several commands share: options, the game that they select, and the progress bar."""
 
 from __future__ import annotations
 
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +24,7 @@ BoardName = Annotated[
 ]
 Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for money.")]
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
+MaxTurns = Annotated[int, typer.Option("--max-turns", help="Truncate a game after so many turns.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Workers = Annotated[
@@ -60,3 +65,19 @@ def select_game(
 
     base = game_of(*agents) if name is None else name
     return game_with(base, variant_options(players, teams, board, gambling))
+
+
+@contextmanager
+def working(task: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives an `on_progress` that draws a bar. What agents print goes to standard error."""
+    from dicefort.support.progress import progress_bar
+
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
+        # The bar starts late, since a solver may first draw one of its own.
+        bar = functools.cache(lambda: stack.enter_context(progress_bar(task)))
+
+        def advance(done: int, total: int) -> None:
+            if sys.stderr.isatty():
+                bar()(done / total)
+
+        yield advance

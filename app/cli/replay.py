@@ -1,5 +1,6 @@
-"""`dicefort replay`."""
+"""The commands on a saved game: `dicefort replay` and `dicefort analyze`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from dicefort.cli import options
 ReplayFile = Annotated[
     Path, typer.Argument(metavar="REPLAY", help="A game saved by `play` or `evaluate`.")
 ]
+_JUDGE_HELP = "An agent that judges positions. Default: the solver, pretrained or heuristic."
+_BLUNDER_HELP = "The chance of winning that a blunder gives up, at least. Default: 0.05."
 
 
 def replay(
@@ -34,3 +37,20 @@ def replay(
     options.check_replaceable(gif, force)
     save_gif(recorded, gif, seconds)
     print(f"Wrote {gif}.")
+
+
+def analyze(
+    file: ReplayFile,
+    judge: Annotated[str | None, typer.Option(metavar="AGENT", help=_JUDGE_HELP)] = None,
+    blunder: Annotated[float | None, typer.Option(help=_BLUNDER_HELP)] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Review a saved game: chances, luck, skill and blunders."""
+    from dicefort.evaluation import analysis
+    from dicefort.play.transcripts import print_review
+
+    review = analysis.analyze(file, judge, analysis.BLUNDER if blunder is None else blunder)
+    if as_json:
+        print(json.dumps(review.to_json()))
+    else:
+        print_review(review)

@@ -1,0 +1,177 @@
+"""The commands that play matches: `dicefort evaluate` and `dicefort tournament`."""
+
+import json
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+import typer
+
+import dicefort
+from dicefort.cli import options
+
+LuckBy = Annotated[
+    str | None,
+    typer.Option(
+        "--luck-by", metavar="AGENT", help="Measure luck with this agent's values, as pretrained."
+    ),
+]
+HtmlReport = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.html", dir_okay=False, help="Write a page with plots."),
+]
+CsvReport = Annotated[
+    Path | None,
+    typer.Option("--csv", metavar="FILE.csv", dir_okay=False, help="Write a spreadsheet."),
+]
+
+
+def evaluate(
+    agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
+    game: options.GameName = None,
+    against: Annotated[
+        str, typer.Option("--against", metavar="AGENT", help="Who plays the other sides.")
+    ] = "random",
+    games: Annotated[
+        int, typer.Option("--games", help="Rounded up to whole rotations of the seats.")
+    ] = 10_000,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    seed: options.Seed = 0,
+    max_turns: options.MaxTurns = 1000,
+    luck: Annotated[
+        bool | None,
+        typer.Option("--luck/--no-luck", help="Also adjust for luck. On if the dice are fair."),
+    ] = None,
+    luck_by: LuckBy = None,
+    blunders: Annotated[
+        int, typer.Option("--blunders", help="Solved games: how many of the worst moves to list.")
+    ] = 5,
+    exploitability: Annotated[
+        bool, typer.Option("--exploitability", help="Solved games: find a best response. Slow.")
+    ] = False,
+    replays: Annotated[
+        Path | None, typer.Option("--replays", metavar="DIR", help="Save some games here.")
+    ] = None,
+    replay_kind: Annotated[
+        str, typer.Option("--replay-kind", help="Which to save: any, wins, losses or truncated.")
+    ] = "any",
+    replay_count: Annotated[int, typer.Option("--replay-count", help="How many to save.")] = 10,
+    as_json: options.AsJson = False,
+    report: HtmlReport = None,
+    csv: CsvReport = None,
+) -> None:
+    """Measure how well an agent plays against another."""
+    from dicefort.evaluation.reports import matches
+
+    _check_destinations(report, csv)
+    with options.working("playing") as on_progress:
+        result = dicefort.evaluate(
+            agent,
+            options.select_game(game, players, teams, board, gambling, agent, against),
+            against,
+            games,
+            seed,
+            _choose_luck(luck, luck_by),
+            max_turns,
+            blunders=blunders,
+            exploitability=exploitability,
+            replays=replays,
+            replay_kind=replay_kind,
+            replay_count=replay_count,
+            on_progress=on_progress,
+        )
+    _present(result, matches, as_json, report, csv)
+
+
+def tournament(
+    agents: Annotated[
+        list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders or checkpoints.")
+    ],
+    game: options.GameName = None,
+    games: Annotated[int, typer.Option("--games", help="The games of each match.")] = 2000,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    seed: options.Seed = 0,
+    max_turns: options.MaxTurns = 1000,
+    luck: Annotated[
+        bool | None, typer.Option("--luck/--no-luck", help="Rate luck-adjusted scores. Off.")
+    ] = None,
+    luck_by: LuckBy = None,
+    checkpoints: Annotated[
+        int,
+        typer.Option("--checkpoints", help="The most checkpoints of a run to enter; 0: its best."),
+    ] = 10,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", metavar="DIR", file_okay=False, help="Keep matches here; a rerun skips them."
+        ),
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.AsJson = False,
+    report: HtmlReport = None,
+    csv: CsvReport = None,
+) -> None:
+    """Rate agents, or a run's checkpoints, by a round robin."""
+    from dicefort.evaluation.reports import standings
+    from dicefort.evaluation.reports.tables import printable
+
+    _check_destinations(report, csv)
+    with options.working("playing matches") as on_progress:
+        result = dicefort.tournament(
+            agents,
+            options.select_game(game, players, teams, board, gambling, *agents),
+            games,
+            seed,
+            _choose_luck(luck, luck_by) or False,
+            max_turns,
+            checkpoints=checkpoints,
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
+            on_progress=on_progress,
+        )
+    _present(result, standings, as_json, report, csv)
+    for failure in result.failures:
+        typer.echo(printable(f"error: {failure}"), err=True)
+    if result.failures:
+        raise typer.Exit(options.SOME_JOBS_FAILED)
+
+
+def _choose_luck(wanted: bool | None, judge: str | None) -> object:
+    """The `luck` argument that `--luck`, `--no-luck` and `--luck-by` ask for."""
+    if wanted is False and judge is not None:
+        raise ValueError("give --no-luck or --luck-by, not both")
+    return wanted if judge is None else judge
+
+
+def _check_destinations(html: Path | None, csv: Path | None) -> None:
+    """Before any game is played: a report may replace an older report, but no other file."""
+    for path, suffixes in ((html, (".html", ".htm")), (csv, (".csv",))):
+        if path and path.suffix.lower() not in suffixes:
+            raise ValueError(f"the name of the report {path} must end in {suffixes[0]}")
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _present(
+    result: Any, report: ModuleType, as_json: bool, html: Path | None, csv: Path | None
+) -> None:
+    """Print a result and write its files, with its module of `evaluation.reports`."""
+    from dicefort.evaluation.reports.tables import csv_text, print_sections
+    from dicefort.support.files import write_atomically
+
+    if as_json:
+        print(json.dumps(result.to_json(), allow_nan=False))
+    else:
+        print_sections([report.title(result), *report.sections(result)])
+    if html:
+        write_atomically(html, report.page(result))
+    if csv:
+        write_atomically(csv, csv_text(report.records(result)))
