@@ -3,67 +3,41 @@
 These names keep working in later releases. The modules that they come from are internal.
 """
 
-from dicefort.envs.core.hooks import Help, Heuristic, Hooks
-from dicefort.envs.core.rule_checks import check_game
-from dicefort.envs.core.state import Event
-from dicefort.envs.core.words import Note, Words
-from dicefort.envs.drawing.pieces import HEADING_HEIGHT, colour_of, die, mark, new_scene
-from dicefort.envs.drawing.scene import Box, Line, Paint, Polygon, Text
-from dicefort.envs.engine.compile import rule
-from dicefort.envs.engine.rules import (
-    CONFIG_HEADER,
-    DIE,
-    MOVER,
-    NOBODY,
-    OUT,
-    PLAYERS,
-    SIDES,
-    STATE_HEADER,
-    Rules,
-    allow,
-    allow_nothing,
-    count_legal,
-    end_game,
-    left_of,
-    right_of,
-)
-from dicefort.support.checks import list_of, mapping_with, whole_number
+from dicefort.envs.core.hooks import Help as Help
+from dicefort.envs.core.hooks import Heuristic as Heuristic
+from dicefort.envs.core.hooks import Hooks as Hooks
+from dicefort.envs.core.rule_checks import check_game as check_game
+from dicefort.envs.core.state import Event as Event
+from dicefort.envs.core.words import Note as Note
+from dicefort.envs.core.words import Words as Words
+from dicefort.envs.drawing.pieces import HEADING_HEIGHT as HEADING_HEIGHT
+from dicefort.envs.drawing.pieces import colour_of as colour_of
+from dicefort.envs.drawing.pieces import die as die
+from dicefort.envs.drawing.pieces import mark as mark
+from dicefort.envs.drawing.pieces import new_scene as new_scene
+from dicefort.envs.drawing.scene import Box as Box
+from dicefort.envs.drawing.scene import Line as Line
+from dicefort.envs.drawing.scene import Paint as Paint
+from dicefort.envs.drawing.scene import Polygon as Polygon
+from dicefort.envs.drawing.scene import Text as Text
+from dicefort.envs.engine.compile import rule as rule
+from dicefort.envs.engine.rules import CONFIG_HEADER as CONFIG_HEADER
+from dicefort.envs.engine.rules import DIE as DIE
+from dicefort.envs.engine.rules import MOVER as MOVER
+from dicefort.envs.engine.rules import NOBODY as NOBODY
+from dicefort.envs.engine.rules import OUT as OUT
+from dicefort.envs.engine.rules import PLAYERS as PLAYERS
+from dicefort.envs.engine.rules import SIDES as SIDES
+from dicefort.envs.engine.rules import STATE_HEADER as STATE_HEADER
+from dicefort.envs.engine.rules import Rules as Rules
+from dicefort.envs.engine.rules import allow as allow
+from dicefort.envs.engine.rules import allow_nothing as allow_nothing
+from dicefort.envs.engine.rules import count_legal as count_legal
+from dicefort.envs.engine.rules import end_game as end_game
+from dicefort.envs.engine.rules import left_of as left_of
+from dicefort.envs.engine.rules import right_of as right_of
+from dicefort.support.checks import list_of as list_of
+from dicefort.support.checks import mapping_with as mapping_with
+from dicefort.support.checks import whole_number as whole_number
 
-__all__ = [
-    "CONFIG_HEADER",
-    "DIE",
-    "HEADING_HEIGHT",
-    "MOVER",
-    "NOBODY",
-    "OUT",
-    "PLAYERS",
-    "SIDES",
-    "STATE_HEADER",
-    "Box",
-    "Event",
-    "Help",
-    "Heuristic",
-    "Hooks",
-    "Line",
-    "Note",
-    "Paint",
-    "Polygon",
-    "Rules",
-    "Text",
-    "Words",
-    "allow",
-    "allow_nothing",
-    "check_game",
-    "colour_of",
-    "count_legal",
-    "die",
-    "end_game",
-    "left_of",
-    "list_of",
-    "mapping_with",
-    "mark",
-    "new_scene",
-    "right_of",
-    "rule",
-    "whole_number",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -1,28 +1,14 @@
 """Fortify's boards: built in, from a graph, or from a file."""
 
-from dicefort.envs.fortify.boards.board import MAX_NODES, Board
-from dicefort.envs.fortify.boards.coordinates import layout
-from dicefort.envs.fortify.boards.files import MAX_FILE_BYTES, read_board_bytes, save_board
-from dicefort.envs.fortify.boards.generator import generate_board
-from dicefort.envs.fortify.boards.sources import (
-    DEFAULT_BOARD,
-    BoardSource,
-    board_option,
-    builtin_names,
-    load_board,
-)
-
-__all__ = [
-    "DEFAULT_BOARD",
-    "MAX_FILE_BYTES",
-    "MAX_NODES",
-    "Board",
-    "BoardSource",
-    "board_option",
-    "builtin_names",
-    "generate_board",
-    "layout",
-    "load_board",
-    "read_board_bytes",
-    "save_board",
-]
+from dicefort.envs.fortify.boards.board import MAX_NODES as MAX_NODES
+from dicefort.envs.fortify.boards.board import Board as Board
+from dicefort.envs.fortify.boards.coordinates import layout as layout
+from dicefort.envs.fortify.boards.files import MAX_FILE_BYTES as MAX_FILE_BYTES
+from dicefort.envs.fortify.boards.files import read_board_bytes as read_board_bytes
+from dicefort.envs.fortify.boards.files import save_board as save_board
+from dicefort.envs.fortify.boards.generator import generate_board as generate_board
+from dicefort.envs.fortify.boards.sources import DEFAULT_BOARD as DEFAULT_BOARD
+from dicefort.envs.fortify.boards.sources import BoardSource as BoardSource
+from dicefort.envs.fortify.boards.sources import board_option as board_option
+from dicefort.envs.fortify.boards.sources import builtin_names as builtin_names
+from dicefort.envs.fortify.boards.sources import load_board as load_board
