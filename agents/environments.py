@@ -92,7 +92,7 @@ def _load(spec: object, game: Game) -> Opponent:
 
 
 class _FromFactory:
-    """A user's `py:` agent. Its chance is out of reach, so a new seed calls its factory again."""
+    """A user's `py:` agent. We cannot reach its random generator, so reseeding makes it again."""
 
     def __init__(self, spec: str, game: Game) -> None:
         self.name, self.game = spec, game

@@ -50,9 +50,9 @@ def tournament(
     game, entrants = enter(agents, game, checkpoints)
     match = Match(game, games, seed, max_turns)
     meter = luck_meter(luck, game)
-    travelling = {entrant.name: attach_agent(entrant.agent) for entrant in entrants}
+    attached = {entrant.name: attach_agent(entrant.agent) for entrant in entrants}
     pair_up = itertools.combinations if game.num_sides == 2 else itertools.permutations
-    pairs = list(pair_up(sorted(travelling), 2))
+    pairs = list(pair_up(sorted(attached), 2))
     shared = {
         "game": game,
         "games": match.games,
@@ -61,7 +61,7 @@ def tournament(
     }
 
     def job(names: tuple[str, str]) -> Job:
-        players = [travelling[name] for name in names]
+        players = [attached[name] for name in names]
         own = {"players": players, "names": names, "seed": _seed_of(match.seed, names)}
         return Job(" against ".join(names), play_pairing, shared | own)
 

@@ -54,13 +54,13 @@ class _CountedStep:
         result = self.step(*arguments, **keywords)
         if self.is_batch:
             self.counter.add(len(result[0]))
-        elif [*arguments, *keywords.values()][0] is not None:  # PettingZoo's steps of the dead.
+        elif [*arguments, *keywords.values()][0] is not None:  # PettingZoo's step after the end.
             self.counter.add(1)
         return result
 
 
 def count_steps(stepper: Any, counter: StepCounter, is_batch: bool) -> None:
-    """Count what `stepper.step` plays. It keeps its type, which libraries check and wrappers hide.
+    """Count what `stepper.step` plays. It is patched, not wrapped, as libraries check its type.
 
     A batch's step returns first an array with an entry for each action.
     """

@@ -27,7 +27,7 @@ TRAINING_OPPONENT = "heuristic"
 _CURVE_SHARE_OF_GAMES = 4
 
 Learner = TypeVar("Learner", bound="GymEnv | GymVectorEnv | SB3VecEnv")
-Table = TypeVar("Table", GameAECEnv, GameParallelEnv)
+EverySeat = TypeVar("EverySeat", GameAECEnv, GameParallelEnv)
 
 
 def make_task(name: str, seed: int = 0) -> Trial:
@@ -110,7 +110,7 @@ class Trial:
         count_steps(env.core, self._counter, is_batch=True)
         return env
 
-    def _for_every_seat(self, make: Callable[..., Table], options: dict[str, Any]) -> Table:
+    def _for_every_seat(self, make: Callable[..., EverySeat], options: dict[str, Any]) -> EverySeat:
         game, seed = self._take_game_and_seed(options)
         env = make(game, **options)
         env.reset(seed)

@@ -1,7 +1,7 @@
 """Sharing work between ordinary threads, for kernels that release the GIL.
 
 Numba's own parallel loops are not used: they die in a forked child, and slow down many times
-over while another process holds a core. Here the caller does whatever no helper has begun.
+over while another process holds a core. Here the caller does whatever no thread has begun.
 """
 
 import functools

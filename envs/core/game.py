@@ -41,7 +41,7 @@ class Game(ABC):
     """The part of a state's array that no player can see."""
 
     def __init_subclass__(cls, **arguments: Any) -> None:
-        """A subclass under a new name may have other rules, so it inherits only the looks."""
+        """A subclass under a new name may have other rules, so it inherits only display hooks."""
         super().__init_subclass__(**arguments)
         names = {vars(base)["name"] for base in cls.__mro__ if "name" in vars(base)}
         if len(names) > 1 and "name" in vars(cls) and "hooks" not in vars(cls):

@@ -1,4 +1,4 @@
-"""The `table` hook: a game's own keys in what the page is told."""
+"""The `table` hook: the keys that a game adds to the page's JSON."""
 
 from __future__ import annotations
 

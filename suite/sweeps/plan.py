@@ -69,7 +69,7 @@ class Plan:
 
     def run_job(self, seed: int, task: Task, variant: Variant) -> Job:
         arguments = {
-            "algorithm": _travelling(variant.algorithm),
+            "algorithm": _attach_algorithm(variant.algorithm),
             "settings": variant.settings,
             "task": task,
             "seed": seed,
@@ -138,7 +138,7 @@ def _modules_of(algorithm: str | Algorithm) -> tuple[str, ...]:
     return attach_code(str(algorithm)).modules if is_reference else ()
 
 
-def _travelling(algorithm: str | Algorithm) -> object:
+def _attach_algorithm(algorithm: str | Algorithm) -> object:
     if not isinstance(algorithm, str):
         return algorithm
     if is_users_own(algorithm):

@@ -128,7 +128,7 @@ class Board:
         return hashlib.sha256(json.dumps(self.edges).encode()).hexdigest()[:16]
 
     def scene(self) -> Any:
-        """Its picture, for `drawing`. That module builds on this one, so it is found by name."""
+        """Its picture, for `drawing`. `picture` imports this module, so it is loaded by name."""
         return resolve_name("dicefort.envs.fortify.picture:board_scene")(self)
 
     def _repr_svg_(self) -> str:
