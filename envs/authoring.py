@@ -39,5 +39,3 @@ from dicefort.envs.engine.rules import right_of as right_of
 from dicefort.support.checks import list_of as list_of
 from dicefort.support.checks import mapping_with as mapping_with
 from dicefort.support.checks import whole_number as whole_number
-
-__all__ = [name for name in dir() if not name.startswith("_")]

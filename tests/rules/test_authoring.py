@@ -95,7 +95,7 @@ def test_a_stored_game_that_is_not_registered_says_what_to_do():
         registry.stored_game("mine", {})
 
 
-@pytest.mark.parametrize("name", authoring.__all__)
+@pytest.mark.parametrize("name", [name for name in dir(authoring) if name[0] != "_"])
 def test_each_name_is_pinned_and_documented(name):
     pinned = json.loads((Path(__file__).parents[1] / "fixtures" / "interface.json").read_bytes())
     assert f"dicefort.envs.authoring:{name}" in pinned["python"]
