@@ -16,7 +16,8 @@ class Window:
     Where there is no display it warns once and shows nothing. A copy starts closed.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, title: str = "dicefort") -> None:
+        self.title = title
         self._picture: Any = None
         self._has_display = True
 
@@ -47,11 +48,11 @@ class Window:
                 'no display for a window; use render_mode="rgb_array" or "ansi"', stacklevel=3
             )
             return
-        manager.set_window_title("dicefort")
+        manager.set_window_title(self.title)
         axes = figure.add_axes((0, 0, 1, 1))
         axes.set_axis_off()
         self._picture = axes.imshow(image)
         manager.show()
 
-    def __reduce__(self) -> tuple[type["Window"], tuple[()]]:
-        return type(self), ()
+    def __reduce__(self) -> tuple[type["Window"], tuple[str]]:
+        return type(self), (self.title,)
