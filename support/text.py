@@ -29,7 +29,8 @@ def decode(content: bytes, source: str, code_page: str = WESTERN) -> str:
     if match is not None and match.encoding.startswith("utf"):
         return str(match)
     line = content.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
-    if match is None or (code_page == WESTERN and _GARBLED.search(str(match))):
+    is_guess = code_page is WESTERN  # Not a name that the file declares, even an equal one.
+    if match is None or (is_guess and _GARBLED.search(str(match))):
         raise NotTextError(line)
     warnings.warn(f"{source}: line {line} is not UTF-8, so it is read as {code_page}", stacklevel=2)
     return str(match)

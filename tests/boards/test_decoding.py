@@ -21,3 +21,10 @@ def test_one_name_in_another_code_page_is_refused():
 def test_western_names_are_read_from_windows_1252(name):
     with pytest.warns(UserWarning, match="Windows-1252"):
         assert name in read_board_bytes(f"a,{name}".encode("cp1252"), "map.csv").nodes
+
+
+def test_a_declared_windows_1252_is_trusted():
+    graph = '<graph><node id="ÅÄÖ"/><node id="b"/><edge source="ÅÄÖ" target="b"/></graph>'
+    text = f'<?xml version="1.0" encoding="Windows-1252"?><graphml>{graph}</graphml>'
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        assert "ÅÄÖ" in read_board_bytes(text.encode("cp1252"), "a.graphml").nodes
