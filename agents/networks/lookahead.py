@@ -1,0 +1,208 @@
+"""Kernels that join a game's rules, its features and a sparse network.
+
+A value network gives one number: where the viewer's final reward is expected to lie, between the
+least and the most that is possible. With two sides the viewer is the mover, and the other side
+gets the opposite. What the rules have settled is never estimated.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from dicefort.agents.networks.layers import Layers, find_hidden, find_output, list_legal
+from dicefort.envs.core.features import LENGTH, FeatureList
+from dicefort.envs.engine.bits import unsigned
+from dicefort.envs.engine.compile import kernel, routine, rule
+from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT, PLAYERS, SIDES, Rules, copy_state
+from dicefort.support.arrays import Doubles, Floats, Ints
+
+MARGIN = 1e-6
+"""An estimate stays this far inside the bounds, so that a real win comes before any."""
+
+_LEAST_CHANCE = 1e-12
+_MULTIPLIER = 6364136223846793005
+
+
+class Estimator(NamedTuple):
+    layers: Layers
+    features: FeatureList
+    hidden: Floats
+    scratch: Ints
+
+
+class DiceStack(NamedTuple):
+    """States whose dice are still to be listed, with their chances."""
+
+    states: Ints
+    chances: Doubles
+
+
+class Workspace(NamedTuple):
+    """One thread's memory. Estimates are cached, since different rolls allow the same moves."""
+
+    estimator: Estimator
+    keys: Ints
+    cached: Doubles
+    scratch: Ints
+    actions: Ints
+    after: Ints
+    before_move: DiceStack
+    after_move: DiceStack
+
+
+class Kernels(NamedTuple):
+    encode: Callable[..., None]
+    write_bounds: Callable[..., None]
+    write_values: Callable[..., None]
+    back_up: Callable[..., None]
+    choose: Callable[[Ints, Ints, Workspace], int]
+
+
+@rule
+def _key_of(state: Ints, viewer: int) -> int:
+    key = viewer + 1
+    for word in range(len(state)):
+        key = (key ^ state[word]) * _MULTIPLIER
+        key ^= key >> 29
+    return key | 1
+
+
+@rule
+def _are_allies(config: Ints, seat: int, other: int) -> bool:
+    """In a game of two sides."""
+    return (seat ^ other) & 1 == 0
+
+
+@functools.cache
+def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool) -> Kernels:
+    play, land, payoff = rules.play, rules.land, rules.payoff
+
+    @routine
+    def list_features(config: Ints, state: Ints, seat: int, scratch: Ints, out: FeatureList) -> None:
+        write(config, state, seat, scratch, out)
+
+    @kernel
+    def encode(
+        config: Ints, states: Ints, seats: Ints, scratch: Ints, out: FeatureList, starts: Ints
+    ) -> None:
+        starts[0] = out.counts[LENGTH] = 0
+        for row in range(len(states)):
+            list_features(config, states[row], seats[row], scratch, out)
+            starts[row + 1] = out.counts[LENGTH]
+
+    @kernel
+    def write_bounds(config: Ints, states: Ints, lows: Doubles, highs: Doubles) -> None:
+        for row in range(len(states)):
+            state = states[row]
+            for seat in range(config[PLAYERS]):
+                lows[row, seat], highs[row, seat] = bounds(config, state, seat)
+                if state[MOVER] == NOBODY or state[OUT] >> seat & 1:
+                    lows[row, seat] = highs[row, seat] = payoff(config, state, seat)
+
+    @routine
+    def estimate(config: Ints, state: Ints, viewer: int, estimator: Estimator) -> float:
+        layers, features, hidden, scratch = estimator
+        features.counts[LENGTH] = 0
+        list_features(config, state, viewer, scratch, features)
+        find_hidden(layers, features, 0, features.counts[LENGTH], hidden)
+        share = 1 / (1 + math.exp(-find_output(layers, hidden, 0)))
+        low, high = bounds(config, state, viewer)
+        found: float = low + (high - low) * min(max(share, MARGIN), 1 - MARGIN)
+        return found
+
+    @rule
+    def value_of(config: Ints, state: Ints, seat: int, work: Workspace) -> float:
+        if state[MOVER] == NOBODY or state[OUT] >> seat & 1:
+            return payoff(config, state, seat)
+        viewer = state[MOVER] if config[SIDES] == 2 else seat
+        key = _key_of(state, viewer)
+        slot = unsigned(key >> 1 & len(work.keys) - 1)
+        if work.keys[slot] != key:
+            work.keys[slot], work.cached[slot] = key, estimate(config, state, viewer, work.estimator)
+        found: float = work.cached[slot]
+        return found if _are_allies(config, seat, viewer) else -found
+
+    @rule
+    def settle_top(config: Ints, stack: DiceStack, top: int, scratch: Ints) -> int:
+        """Replace the top state by its die's faces until it has no die; return the new top."""
+        while stack.states[top, DIE]:
+            faces = stack.states[top, DIE]
+            chance = stack.chances[top] / faces
+            if top + faces > len(stack.states) or chance < _LEAST_CHANCE:
+                raise ValueError("this game's dice can fall in too many ways to list; use ppo")
+            for above in range(faces - 1, -1, -1):
+                copy_state(stack.states[top], stack.states[top + above])
+                land(config, stack.states[top + above], faces - above, scratch)
+                stack.chances[top + above] = chance
+            top += faces - 1
+        return top
+
+    @rule
+    def value_after_move(config: Ints, state: Ints, seat: int, work: Workspace) -> float:
+        if before_roll:
+            return value_of(config, state, seat, work)
+        stack, top, mean = work.after_move, 0, 0.0
+        copy_state(state, stack.states[0])
+        stack.chances[0] = 1
+        while top >= 0:
+            top = settle_top(config, stack, top, work.scratch)
+            mean += stack.chances[top] * value_of(config, stack.states[top], seat, work)
+            top -= 1
+        return mean
+
+    @rule
+    def value_of_move(config: Ints, state: Ints, action: int, seat: int, work: Workspace) -> float:
+        copy_state(state, work.after)
+        play(config, work.after, action, 0)
+        return value_after_move(config, work.after, seat, work)
+
+    @rule
+    def best_move(config: Ints, state: Ints, work: Workspace) -> tuple[int, float]:
+        best, highest = 0, -math.inf
+        for rank in range(list_legal(config, state, work.actions)):
+            value = value_of_move(config, state, work.actions[rank], state[MOVER], work)
+            if not value <= highest:  # So that even a NaN chooses a legal move.
+                best, highest = work.actions[rank], value
+        return best, highest
+
+    @rule
+    def choose(config: Ints, state: Ints, work: Workspace) -> int:
+        return best_move(config, state, work)[0]
+
+    @rule
+    def add_best(config: Ints, state: Ints, chance: float, work: Workspace, out: Doubles) -> None:
+        best, highest = best_move(config, state, work)
+        for seat in range(config[PLAYERS]):
+            if state[MOVER] == NOBODY:
+                out[seat] += chance * payoff(config, state, seat)
+            elif config[SIDES] == 2:
+                out[seat] += chance * (highest if _are_allies(config, seat, state[MOVER]) else -highest)
+            else:
+                out[seat] += chance * value_of_move(config, state, best, seat, work)
+
+    @kernel
+    def write_values(config: Ints, states: Ints, work: Workspace, values: Doubles) -> None:
+        for row in range(len(states)):
+            for seat in range(config[PLAYERS]):
+                values[row, seat] = value_after_move(config, states[row], seat, work)
+
+    @kernel
+    def back_up(
+        config: Ints, states: Ints, decisions: Ints, work: Workspace, values: Doubles, best: Ints
+    ) -> None:
+        """Add the mean over each state's dice of its best reply; find each decision's best move.
+
+        One kernel does both, since a decision is usually among its state's outcomes, and cached.
+        """
+        stack = work.before_move
+        for row in range(len(states)):
+            copy_state(states[row], stack.states[0])
+            stack.chances[0], top = 1, 0
+            while top >= 0:
+                top = settle_top(config, stack, top, work.scratch)
+                add_best(config, stack.states[top], stack.chances[top], work, values[row])
+                top -= 1
+            best[row] = choose(config, decisions[row], work)
+
+    return Kernels(encode, write_bounds, write_values, back_up, choose)

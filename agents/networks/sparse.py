@@ -1,0 +1,236 @@
+"""A network that reads a state's active features. Neither playing nor training it needs torch."""
+
+import copy
+import itertools
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dicefort.agents.base import ScoringAgent
+from dicefort.agents.networks import layers, lookahead
+from dicefort.agents.networks.layers import BIASES, HEAD, UNITS, WEIGHTS, WIDTH, Layers, Pass
+from dicefort.agents.networks.lookahead import MARGIN, DiceStack, Estimator, Workspace
+from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
+from dicefort.agents.networks.vectors import LANES
+from dicefort.agents.values import Evaluator, in_chunks
+from dicefort.envs.core.features import (
+    FeatureList,
+    Features,
+    observation_features,
+    table_shape,
+    table_starts,
+)
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.tree import Moves
+from dicefort.envs.engine.rules import MOVER
+from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.threads import in_parallel
+
+_CACHE_LINE = 64
+_CACHED_ESTIMATES = 512
+_STACK_SIZE = 256
+_STATES_AT_ONCE = 2048
+
+
+def features_of(game: Game, shape: NetworkShape) -> Features:
+    if shape.kind == "sparse" and (own := game.hooks.features):
+        return own(game, shape.any_board)
+    if shape.any_board:
+        raise ValueError(f"any_board needs features of the game's own, unlike a {shape.kind}'s")
+    return observation_features(game.rules, game.observation_size, game.observation_version)
+
+
+def aligned_zeros(length: int, dtype: DTypeLike = np.float32) -> Floats:
+    """A vector that lies across cache lines takes twice as long to load."""
+    spare = np.zeros(length + _CACHE_LINE, dtype)
+    skipped = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[skipped : skipped + length]
+
+
+def _padded(length: int) -> int:
+    return -(-length // LANES) * LANES
+
+
+class SparseNetwork:
+    """With a policy, it reads a decision, and gives each action's logit and then each seat's
+    return to go, from the mover on. Without one, it is a value network: see `lookahead`.
+    """
+
+    values_every_seat = True
+
+    def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
+        """The weights begin at 0."""
+        if not shape.hidden or shape.activation != "relu":
+            raise ValueError("a sparse network needs at least one hidden layer, and relu")
+        self.shape, self.game, self.has_policy = shape, game, has_policy
+        self.features = features_of(game, shape)
+        self.logits = game.num_actions if has_policy else 0
+        self.outputs = self.logits + game.num_players if has_policy else 1
+        widths = [_padded(width) for width in shape.hidden]
+        rows = [self.features.size, *widths[:-1], self.outputs]
+        units = [0, *itertools.accumulate(widths[:-1])]
+        layout, size = [], 0
+        for count, width, first in zip(rows, [*widths, widths[-1]], [*units, units[-1]], strict=True):
+            layout.append([size, size + count * width, width, first])
+            size += count * width + max(width, _padded(self.outputs))
+        self.layout: Ints = np.array(layout)
+        self.parameters = aligned_zeros(size)
+
+    def arrays(self, flat: Floats | None = None) -> dict[str, Floats]:
+        """Views of the parameters (or of an array laid out like them) without their padding."""
+        flat = self.parameters if flat is None else flat
+        sizes = [self.features.size, *self.shape.hidden]
+        shapes = [*itertools.pairwise(sizes), (self.outputs, sizes[-1])]
+        views = {}
+        for layer, (place, (rows, columns)) in enumerate(zip(self.layout, shapes, strict=True)):
+            is_head = layer == len(sizes) - 1
+            name = "head" if is_head else f"layer{layer}"
+            weights = flat[place[WEIGHTS] : place[BIASES]].reshape(-1, place[WIDTH])
+            views[f"{name}.weight"] = weights[:rows, :columns]
+            views[f"{name}.bias"] = flat[place[BIASES] :][: rows if is_head else columns]
+        return views
+
+    def tables(self) -> dict[str, Floats]:
+        """Views of the first layer's rows, with the axes of the features' tables."""
+        rows, tables = self.arrays()["layer0.weight"], self.features.tables
+        parts = np.split(rows, table_starts(tables)[1:-1])
+        return {
+            name: part.reshape(*table_shape(axes), -1)
+            for (name, axes), part in zip(tables.items(), parts, strict=True)
+        }
+
+    def for_game(self, game: Game) -> "SparseNetwork":
+        """The same weights, shared rather than copied, on another board or seating."""
+        if game == self.game:
+            return self
+        if not self.shape.any_board or game.name != self.game.name:
+            raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
+        other = copy.copy(self)
+        other.game, other.features = game, features_of(game, self.shape)
+        return other
+
+    @property
+    def kernels(self) -> lookahead.Kernels:
+        features = self.features
+        return lookahead.kernels(
+            self.game.rules, features.write, features.bounds, features.before_roll
+        )
+
+    def new_layers(self) -> Layers:
+        widest = self.layout[:, WIDTH].max()
+        active = FeatureList(np.empty(widest, np.uint32), aligned_zeros(widest), np.zeros(2, int))
+        return Layers(self.parameters, self.layout, active)
+
+    def new_workspace(self) -> Workspace:
+        game, features = self.game, self.features
+        hidden = aligned_zeros(self._units)
+        return Workspace(
+            Estimator(self.new_layers(), features.new_list(), hidden, features.scratch.copy()),
+            np.zeros(_CACHED_ESTIMATES, np.int64),
+            np.empty(_CACHED_ESTIMATES),
+            game.new_scratch(),
+            np.empty(game.num_actions, np.int64),
+            np.empty(game.state_size, np.int64),
+            *(
+                DiceStack(np.empty((_STACK_SIZE, game.state_size), np.int64), np.empty(_STACK_SIZE))
+                for _ in range(2)
+            ),
+        )
+
+    def encode(self, states: Ints, seats: Ints) -> tuple[FeatureList, Ints]:
+        """The features that `seats` see, and where each state's begin."""
+        found, starts = self.features.new_list(len(states)), np.empty(len(states) + 1, np.int64)
+        scratch, seats = self.features.scratch.copy(), np.ascontiguousarray(seats)
+        self.kernels.encode(self.game.config, states, seats, scratch, found, starts)
+        return found, starts
+
+    def forward(self, states: Ints, seats: Ints) -> tuple[Floats, Pass]:
+        """(states, outputs), in which the logits of illegal actions are not set."""
+        states, units = self.game.as_rows(states), self._units
+        hidden = np.empty((len(states), units), np.float32)
+        wanted = np.empty(self.outputs, np.int64)
+        work = Pass(*self.encode(states, seats), hidden, wanted, aligned_zeros(units))
+        outputs = np.empty((len(states), self.outputs), np.float32)
+        layers.forward(self.game.config, states, self.new_layers(), work, self.logits, outputs)
+        return outputs, work
+
+    def bounds(self, states: Ints) -> tuple[Doubles, Doubles]:
+        """The least and the most that each seat can end with; equal once that is settled."""
+        lows, highs = np.empty((2, len(states), self.game.num_players))
+        self.kernels.write_bounds(self.game.config, self.game.as_rows(states), lows, highs)
+        return lows, highs
+
+    def values(self, states: Ints) -> Doubles:
+        """A value network's (states, seats) values, for states as moves leave them."""
+        game, values = self.game, np.empty((len(states), self.game.num_players))
+        states = game.as_rows(states)
+
+        def fill(first: int) -> None:
+            rows = slice(first, first + _STATES_AT_ONCE)
+            self.kernels.write_values(game.config, states[rows], self.new_workspace(), values[rows])
+
+        in_parallel(fill, range(0, len(states), _STATES_AT_ONCE))
+        return _checked(values)
+
+    def evaluator(self) -> Evaluator:
+        return Critic(self) if self.has_policy else AfterstateValues(self)
+
+    def agent(self, seed: int | None = 0, temperature: float = 0.0) -> "SparseAgent":
+        return SparseAgent(self, seed, temperature)
+
+    @property
+    def _units(self) -> int:
+        return int(self.layout[HEAD, UNITS] + self.layout[HEAD, WIDTH])
+
+
+def _checked(answer: Doubles) -> Doubles:
+    if math.isnan(answer.sum()):
+        raise ValueError("a network gave NaN values: its weights are far too large")
+    return answer
+
+
+class AfterstateValues(Evaluator):
+    def __init__(self, network: SparseNetwork) -> None:
+        super().__init__(network.game)
+        self.network = network
+
+    def move_values(self, moves: Moves) -> Doubles:
+        return self.network.values(moves.afterstates)
+
+
+class Critic(Evaluator):
+    def __init__(self, network: SparseNetwork) -> None:
+        super().__init__(network.game)
+        self.network = network
+
+    def decision_values(self, states: Ints) -> Doubles:
+        network, movers = self.network, states[:, MOVER]
+        to_go = network.forward(states, movers)[0][:, network.logits :].astype(np.float64)
+        lows, highs = network.bounds(states)
+        inset = MARGIN * (highs - lows)
+        values = self.game.returns(states) + by_seat(_checked(to_go), movers)
+        return np.clip(values, lows + inset, highs - inset)
+
+
+class SparseAgent(ScoringAgent):
+    """Plays the likeliest move, or with a value network the best."""
+
+    def __init__(self, network: SparseNetwork, seed: int | None, temperature: float) -> None:
+        super().__init__(network.game, seed, temperature)
+        self.network = network
+        self.evaluator = network.evaluator()
+
+    def scores(self, states: Ints) -> Doubles:
+        if self.network.has_policy:
+            return in_chunks(self._logits, self.game, states)
+        return self.evaluator.score_actions(states) / REWARD_PER_LOGIT
+
+    def for_game(self, game: Game) -> "SparseAgent":
+        """This agent on another board or seating, if its network is not tied to one."""
+        return self.network.for_game(game).agent(temperature=self.temperature)
+
+    def _logits(self, states: Ints) -> Doubles:
+        logits = self.network.forward(states, states[:, MOVER])[0][:, : self.network.logits]
+        return _checked(np.where(self.game.masks(states), logits, -np.inf).astype(np.float64))

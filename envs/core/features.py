@@ -1,0 +1,113 @@
+"""Features: the facts of a state that a sparse network reads, as a short list of numbers."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dicefort.envs.engine.compile import rule
+from dicefort.envs.engine.rules import OBSERVATION_SIZE, Rules
+from dicefort.support.arrays import Floats, Ints
+
+Axis = int | Sequence[str]
+"""A length, or a name for each entry."""
+
+# Fields of `FeatureList.counts`.
+LENGTH = 0
+FEATURES = 1
+
+
+class FeatureList(NamedTuple):
+    indices: NDArray[np.uint32]
+    weights: Floats
+    counts: Ints
+
+
+@rule
+def add_feature(out: FeatureList, index: int, weight: float) -> None:
+    length = np.uint64(out.counts[LENGTH])
+    if length >= np.uint64(len(out.indices)) or np.uint64(index) >= np.uint64(out.counts[FEATURES]):
+        raise ValueError("a game listed more features than `most`, or one outside its tables")
+    out.indices[length], out.weights[length] = index, weight
+    out.counts[LENGTH] += 1
+
+
+@rule
+def _any_reward(config: Ints, state: Ints, seat: int) -> tuple[float, float]:
+    return -1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Features:
+    write: Callable[[Ints, Ints, int, Ints, FeatureList], None]
+    """The rule `(config, state, seat, scratch, out)`: call `add_feature` for what the seat sees."""
+    tables: Mapping[str, Sequence[Axis]]
+    """Features are numbered table by table, row-major. Weights move between variants by name."""
+    most: int
+    """The most that are active at once."""
+    version: int = 1
+    """Checkpoints record it. Raise it whenever a feature's meaning changes."""
+    before_roll: bool = False
+    """Whether `write` can also read the state right after a move, with dice in the air."""
+    bounds: Callable[[Ints, Ints, int], tuple[float, float]] = _any_reward
+    """The rule `(config, state, seat)`: the least and the most that the seat can end with."""
+    scratch: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Each thread gets a copy, so it can hold constants as well as working memory."""
+    in_tensors: str | None = None
+    """The `module:name` of a torch module that finds the same features from observations."""
+
+    @property
+    def size(self) -> int:
+        return table_starts(self.tables)[-1]
+
+    def new_list(self, states: int = 1) -> FeatureList:
+        room = states * self.most
+        counts = np.array([0, self.size])
+        return FeatureList(np.empty(room, np.uint32), np.empty(room, np.float32), counts)
+
+
+def table_shape(axes: Sequence[Axis]) -> tuple[int, ...]:
+    return tuple(axis if isinstance(axis, int) else len(axis) for axis in axes)
+
+
+def table_starts(tables: Mapping[str, Sequence[Axis]]) -> list[int]:
+    """The first feature of each table, and then the number of features."""
+    sizes = (math.prod(table_shape(axes)) for axes in tables.values())
+    starts: list[int] = np.cumsum([0, *sizes]).tolist()
+    return starts
+
+
+def observation_features(rules: Rules, size: int, version: int) -> Features:
+    """The default: the observation's entries that are not 0, and the reward so far."""
+    return Features(
+        _observing(rules),
+        {"observation": [size], "reward": [1]},
+        most=size + 1,
+        version=version,
+    )
+
+
+@functools.cache
+def _observing(rules: Rules) -> Callable[[Ints, Ints, int, Ints, FeatureList], None]:
+    observe, payoff = rules.observe, rules.payoff
+
+    @rule
+    def write(config: Ints, state: Ints, seat: int, scratch: Ints, out: FeatureList) -> None:
+        size, length = config[OBSERVATION_SIZE], out.counts[LENGTH]
+        # Observed into the list's free end, and then closed up, with no branch to mispredict.
+        seen = out.weights[length : length + size + 1]
+        for index in range(size):
+            seen[index] = 0
+        observe(config, state, seat, seen[:size])
+        seen[size] = payoff(config, state, seat)
+        for index in range(size + 1):
+            weight = seen[index]
+            out.indices[np.uint64(length)], out.weights[np.uint64(length)] = index, weight
+            length += weight != 0
+        out.counts[LENGTH] = length
+
+    return write

@@ -1,0 +1,160 @@
+"""Adam for a sparse network. It visits only the weights that a minibatch has touched."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dicefort.agents.networks import layers
+from dicefort.agents.networks.layers import Gradient
+from dicefort.agents.networks.sparse import SparseNetwork, aligned_zeros
+from dicefort.agents.networks.vectors import LANES, Vector, load, root, store, total
+from dicefort.envs.engine.compile import kernel, rule
+from dicefort.envs.engine.rules import MOVER
+from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.support.threads import in_parallel
+
+Loss = Callable[[Floats, slice], Floats]
+"""From the outputs for a slice of a minibatch, the gradient of the minibatch's loss by them."""
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.99, 1e-8
+
+_TINY = 1e-25
+_FEWEST_TO_SHARE = 128
+_STRIPE = 256  # Threads take the vectors in stripes this long, which evens out their work.
+_LARGEST_RANDOM_TABLE = 4096
+
+
+def initialise(network: SparseNetwork, rng: np.random.Generator) -> None:
+    """Large tables begin at 0, so that a rare feature adds no noise before it has been learnt."""
+    for name, weights in network.arrays().items():
+        if name == "head.weight":
+            weights[:] = rng.normal(0, 0.1 / math.sqrt(weights.shape[1]), weights.shape)
+        elif name.endswith("weight") and name != "layer0.weight":
+            weights[:] = rng.normal(0, math.sqrt(2 / len(weights)), weights.shape)
+    tables = sorted(network.tables().values(), key=np.size)
+    for table in tables:
+        if table is tables[0] or table[..., 0].size <= _LARGEST_RANDOM_TABLE:
+            table[:] = rng.normal(0, 0.05, table.shape)
+
+
+class _Adam(NamedTuple):
+    parameters: Floats
+    mean: Floats
+    square: Floats
+    gradients: Floats
+    """With a row for each shard, as `touched` has."""
+    touched: Flags
+
+
+class SparseOptimiser:
+    """Each minibatch is cut into `shards`, one for each thread, however many cores are free."""
+
+    def __init__(self, network: SparseNetwork, shards: int) -> None:
+        self.network, self.shards = network, shards
+        size = len(network.parameters)
+        self._adam = _Adam(
+            network.parameters,
+            aligned_zeros(size),
+            aligned_zeros(size),
+            aligned_zeros(shards * size).reshape(shards, size),
+            np.zeros((shards, size // LANES), np.bool_),
+        )
+        self._steps = np.zeros((), np.int64)
+
+    def slices(self, count: int) -> list[slice]:
+        shards = min(self.shards, -(-count // _FEWEST_TO_SHARE))
+        return [slice(count * each // shards, count * (each + 1) // shards) for each in range(shards)]
+
+    def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None:
+        """Give `use` the outputs for each slice of these decisions, perhaps in several threads."""
+
+        def predict_slice(rows: slice) -> None:
+            use(self.network.forward(states[rows], states[rows, MOVER])[0], rows)
+
+        in_parallel(predict_slice, self.slices(len(states)))
+
+    def add_gradient(
+        self, states: Ints, seats: Ints, loss: Loss, network: SparseNetwork | None = None
+    ) -> None:
+        """`network` may be this one on another board."""
+        network, slices = network or self.network, self.slices(len(states))
+
+        def add_shard(shard: int) -> None:
+            rows = slices[shard]
+            outputs, work = network.forward(states[rows], seats[rows])
+            gradient = Gradient(self._adam.gradients[shard], self._adam.touched[shard])
+            arguments = network.new_layers(), work, network.logits, loss(outputs, rows), gradient
+            layers.backward(network.game.config, states[rows], *arguments)
+
+        in_parallel(add_shard, range(len(slices)))
+
+    def step(self, learning_rate: float, max_norm: float | None = None) -> None:
+        self._steps += 1
+        rate = learning_rate * math.sqrt(1 - BETA_2**self._steps) / (1 - BETA_1**self._steps)
+        scale = 1.0
+        if max_norm is not None:
+            scale = max_norm / max(math.sqrt(_squared_norm(self._adam)), max_norm)
+        in_parallel(lambda shard: _update(self._adam, shard, rate, scale), range(self.shards))
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        adam = self._adam
+        moments = {"exp_avg": adam.mean, "exp_avg_sq": adam.square, "step": self._steps}
+        return {"weights": adam.parameters, **moments}
+
+    def load_state_dict(self, saved: dict[str, np.ndarray]) -> None:
+        for name, array in self.state_dict().items():
+            array[...] = saved[name].reshape(array.shape)
+
+    def is_finite(self) -> bool:
+        """A weight that overflows soon reaches the later layers, so the first is not searched."""
+        return bool(np.isfinite(self.network.parameters[self.network.layout[0, 1] :]).all())
+
+
+@rule
+def _is_touched(adam: _Adam, vector: int) -> bool:
+    touched = False
+    for shard in range(len(adam.touched)):
+        touched |= adam.touched[shard, vector]
+    return touched
+
+
+@rule
+def _whole_gradient(adam: _Adam, first: int) -> Vector:
+    gradient = load(adam.gradients[0], first)
+    for shard in range(1, len(adam.gradients)):
+        gradient += load(adam.gradients[shard], first)
+    return gradient
+
+
+@kernel
+def _squared_norm(adam: _Adam) -> float:
+    norm = 0.0
+    for vector in range(adam.touched.shape[1]):
+        if _is_touched(adam, vector):
+            gradient = _whole_gradient(adam, vector * LANES)
+            norm += total(gradient * gradient)
+    return norm
+
+
+@kernel
+def _update(adam: _Adam, thread: int, rate: float, scale: float) -> None:
+    shards, vectors = adam.touched.shape
+    for stripe in range(thread * _STRIPE, vectors, shards * _STRIPE):
+        for vector in range(stripe, min(stripe + _STRIPE, vectors)):
+            if not _is_touched(adam, vector):
+                continue
+            at = vector * LANES
+            gradient = _whole_gradient(adam, at) * scale
+            mean = BETA_1 * load(adam.mean, at) + (1 - BETA_1) * gradient
+            square = BETA_2 * load(adam.square, at) + (1 - BETA_2) * gradient * gradient
+            # Neither may decay into subnormal numbers, which processors are slow at.
+            mean, square = mean + _TINY - _TINY, square + _TINY
+            change = rate * mean / (root(square) + EPSILON)
+            store(adam.parameters, at, load(adam.parameters, at) - change)
+            store(adam.mean, at, mean)
+            store(adam.square, at, square)
+            for shard in range(shards):
+                store(adam.gradients[shard], at, gradient * 0)
+                adam.touched[shard, vector] = False
