@@ -1,35 +1,28 @@
-"""The boards and seatings on which a board-independent network trains."""
-
-import numpy as np
+"""The boards and seatings on which a network for any variant trains."""
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import make_game
-from dicefort.envs.fortify.boards import Board, generate_board
-from dicefort.training.recipe import TdSettings
+from dicefort.training.recipe import Recipe
 
-# Generated boards take seeds from here on, so that the low ones stay unseen.
-FIRST_TRAINING_SEED = 1_000_000
-_SIZES = (24, 14, 32, 18, 10, 28, 20, 40, 16)
-_EXTRA_LINES_PER_NODE = (0, 0, 0.1, 0.35)
+GAMES_PER_UPDATE = 4
+"""How many of the variants take part in one update."""
 
 
-def training_games(game: Game, settings: TdSettings) -> list[Game]:
-    boards = [*settings.boards, *map(_training_board, range(settings.generated_boards))]
-    on_boards = [{"board": board} for board in boards] or [{}]
-    seatings = [{"teams": None, **seating} for seating in settings.seatings] or [{}]
-    return [
+def training_games(recipe: Recipe) -> list[Game]:
+    game, settings = recipe.make_game(), recipe.td
+    boards = [{"board": board} for board in settings.boards]
+    if settings.generated_boards:
+        if (generate := game.hooks.training_variant) is None:
+            raise ValueError(f"{game.name} has no generated boards")
+        boards += map(generate, range(settings.generated_boards))
+    no_teams = {"teams": None} if "teams" in game.options else {}
+    boards, seatings = boards or [{}], [no_teams | each for each in settings.seatings] or [{}]
+    games = [
         make_game(
-            game.name,
-            **game.options | on_boards[index % len(on_boards)] | seatings[index % len(seatings)],
+            game.name, **game.options | boards[index % len(boards)] | seatings[index % len(seatings)]
         )
-        for index in range(max(len(on_boards), len(seatings)))
+        for index in range(max(len(boards), len(seatings)))
     ]
-
-
-def _training_board(index: int) -> Board:
-    """Half get extra lines, since users' boards are often better connected than ours."""
-    nodes, seed = _SIZES[index % len(_SIZES)], FIRST_TRAINING_SEED + index
-    board, rng = generate_board(nodes, seed, "open"), np.random.default_rng(seed)
-    lines = round(nodes * _EXTRA_LINES_PER_NODE[index % len(_EXTRA_LINES_PER_NODE)])
-    extra = [rng.choice(nodes, 2, replace=False) for _ in range(lines)]
-    return Board.build([*board.edges, *((board.nodes[a], board.nodes[b]) for a, b in extra)])
+    if games != [game] and not recipe.network.any_board:
+        raise ValueError("boards, generated_boards and seatings need network.any_board = true")
+    return games

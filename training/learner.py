@@ -1,17 +1,33 @@
 """What the learning algorithms share: a network, its schedule, and a state that can be saved."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from dicefort.agents.networks.agent import NetworkAgent, make_network
-from dicefort.training.recipe import Recipe
+from dicefort.agents.base import Agent
+from dicefort.agents.networks.kinds import AnyNetwork, new_network
+from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.support.arrays import Floats, Ints
+from dicefort.training.games import TrainingGames
+from dicefort.training.opponents import PAST, PastSelves
+from dicefort.training.recipe import Recipe, Schedule
+from dicefort.training.sparse_adam import Loss, SparseAdam
 
-_ADAM_FIELDS = ("step", "exp_avg", "exp_avg_sq")
+Arrays = Mapping[str, np.ndarray]
+
+
+class Optimiser(Protocol):
+    def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]: ...
+    def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None: ...
+    def add_gradient(self, states: Ints, seats: Ints, loss: Loss) -> None: ...
+    def step(self, learning_rate: float, max_norm: float | None = None) -> None: ...
+    def state_dict(self) -> dict[str, np.ndarray]: ...
+    def load_state_dict(self, saved: Arrays) -> None: ...
+    def is_finite(self) -> bool: ...
 
 
 class Learner(ABC):
@@ -19,99 +35,83 @@ class Learner(ABC):
     has a state to save, and a resumed run goes on exactly as an unbroken one would.
     """
 
-    def __init__(self, recipe: Recipe, learning_rate: float, values_every_seat: bool) -> None:
-        self.recipe = recipe
-        self.game = recipe.make_game()
-        self.device = usable_device(recipe.device)
-        self.steps = 0
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(recipe.seed)
-            self.network = make_network(recipe.network, self.game, values_every_seat)
-            self.trained = self.add_trained_parts().to(self.device)
-        self._learning_rate = learning_rate
-        self.optimiser = torch.optim.Adam(
-            self.trained.parameters(), learning_rate, eps=1e-6, fused=True
-        )
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.game, self.steps = recipe, recipe.make_game(), 0
+        self.network, self.optimiser = self.make_network()
+        temperature = 0.0 if recipe.algorithm == "td" else 1.0
+        self.past = PastSelves(self.network, temperature) if recipe.opponents.get(PAST) else None
+        self.games: list[TrainingGames] = []
+        self.teacher: Agent | None = None
+        """While there is one, updates imitate it."""
 
-    def add_trained_parts(self) -> torch.nn.Module:
-        """The network with anything else that has weights to learn."""
-        return self.network
+    def make_network(self) -> tuple[AnyNetwork, Optimiser]:
+        recipe = self.recipe
+        network = new_network(recipe.network, self.game, recipe.algorithm, recipe.seed)
+        if isinstance(network, SparseNetwork):
+            return network, SparseAdam(network, recipe.threads)
+        from dicefort.training.torch_adam import TorchAdam
+
+        return network, TorchAdam(network, recipe.device)
 
     @abstractmethod
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        """Play a rollout, add it to `steps` and learn from it; return figures to log."""
-
-    @abstractmethod
-    def memory(self) -> dict[str, np.ndarray]:
-        """The live arrays of the games under way."""
+        """Play a rollout and learn from it; return figures to log."""
 
     @property
-    def share_left(self) -> float:
-        return max(1 - self.steps / self.recipe.steps, 0.0)
+    def steps_per_update(self) -> int:
+        return self.recipe.settings.games * self.recipe.settings.rollout
+
+    def share_of(self, schedule: Schedule) -> float:
+        """What a schedule now leaves of its starting value."""
+        done = min(self.steps / self.recipe.steps, 1.0)
+        return {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}[
+            schedule
+        ]
 
     @property
     def learning_rate(self) -> float:
-        return self._learning_rate * self.share_left
+        settings = self.recipe.settings
+        return settings.learning_rate * self.share_of(settings.learning_rate_schedule)
 
     def update(self) -> dict[str, float]:
-        rate = self.learning_rate
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate
-        figures = self.learn_once(np.random.default_rng([self.recipe.seed, self.steps]))
-        if not (np.isfinite(list(figures.values())).all() and self._is_finite()):
+        rng, rate = np.random.default_rng([self.recipe.seed, self.steps]), self.learning_rate
+        if self.past:
+            self.past.choose(self.steps / self.recipe.steps, rng)
+        with self.optimiser.running(self.recipe.threads, rng):
+            figures = self.learn_once(rng)
+        self.steps += self.steps_per_update
+        if not (np.isfinite(list(figures.values())).all() and self.optimiser.is_finite()):
             raise ValueError(
                 f"training diverged at step {self.steps:,}: the loss or a weight is NaN or "
                 "infinite; try a lower learning_rate"
             )
         return figures | {"learning_rate": rate}
 
-    def agent(self) -> NetworkAgent:
+    def agent(self) -> Agent:
         """The network as it now is, and as it goes on learning."""
-        return NetworkAgent(self.network)
+        return self.network.agent()
 
-    def snapshot(self) -> dict[str, Tensor]:
-        tensors = {f"games/{key}": torch.tensor(array) for key, array in self.memory().items()}
-        for name, weights in self.trained.named_parameters():
-            tensors[f"weights/{name}"] = weights.detach().cpu()
-            for field in _ADAM_FIELDS:
-                tensors[f"{field}/{name}"] = self.optimiser.state[weights][field].cpu()
-        return tensors | {"steps": torch.tensor(self.steps)}
+    def game_arrays(self) -> dict[str, np.ndarray]:
+        """The live arrays of the games under way."""
+        return {
+            f"{index}/{name}": array
+            for index, games in enumerate(self.games)
+            for name, array in games.batch.state_dict().items()
+        }
 
-    def restore(self, tensors: dict[str, Tensor]) -> None:
-        self.steps = int(tensors["steps"])
-        for key, array in self.memory().items():
-            array[...] = tensors[f"games/{key}"].numpy()
-        for name, weights in self.trained.named_parameters():
-            weights.data.copy_(tensors[f"weights/{name}"])
-            self.optimiser.state[weights] = {
-                field: tensors[f"{field}/{name}"].to(self.device, copy=True)
-                for field in _ADAM_FIELDS
-            }
-        if not self._is_finite():
+    def state_dict(self) -> dict[str, np.ndarray]:
+        parts = {"games": self.game_arrays(), "past": self.past.state_dict() if self.past else {}}
+        saved = {f"{part}/{key}": each for part in parts for key, each in parts[part].items()}
+        return saved | self.optimiser.state_dict() | {"steps": np.array(self.steps)}
+
+    def load_state_dict(self, saved: Arrays) -> None:
+        self.steps = int(saved["steps"].item())
+        for key, array in self.game_arrays().items():
+            array[...] = saved[f"games/{key}"]
+        if self.past:
+            self.past.load_state_dict(
+                {key.removeprefix("past/"): saved[key] for key in saved if key.startswith("past/")}
+            )
+        self.optimiser.load_state_dict(saved)
+        if not self.optimiser.is_finite():
             raise ValueError("a weight is NaN or infinite")
-
-    def _is_finite(self) -> bool:
-        return all(weights.isfinite().all() for weights in self.trained.parameters())
-
-
-def usable_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0][:200]
-        raise ValueError(f"cannot train on device {name!r}: {reason}") from None
-    return device
-
-
-@contextmanager
-def tuned_torch(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    # The gradients of unlikely moves are subnormal numbers, which processors are slow at.
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(before)

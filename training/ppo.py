@@ -1,135 +1,229 @@
-"""Self-play with sb3-contrib's MaskablePPO: the other seats sample from the current policy."""
+"""Proximal policy optimisation (Schulman et al., 2017), straight on the batch.
 
-from collections.abc import Callable
-from typing import Any
+Every seat's moves are samples. The critic gives each seat's return to go, so rewards need no
+signs: teams, eliminations and rewards paid off turn all follow from the same sum. Kernels sample,
+and give the loss's gradient, over the legal actions alone. Nothing here looks ahead in the rules.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from gymnasium import Space
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.callbacks import ConvertCallback
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.policies import BasePolicy
-from torch import Tensor, nn
 
-from dicefort.agents.formats.sb3_models import global_generators_kept
-from dicefort.agents.networks.base import Network, layers
-from dicefort.agents.networks.mlp import Mlp
-from dicefort.envs.adapters.sb3 import SB3VecEnv
-from dicefort.envs.core.batch import Batch
-from dicefort.support.arrays import Ints
+from dicefort.agents.networks.layers import list_legal
+from dicefort.agents.networks.seats import by_seat, from_seat
+from dicefort.envs.engine.compile import kernel, rule
+from dicefort.envs.engine.rules import ACTIONS, MOVER
+from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.training.games import RewardShaper, TrainingGames
 from dicefort.training.learner import Learner
+from dicefort.training.opponents import Opponents
 from dicefort.training.recipe import Recipe
 
-_LOGGED = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
-_CRITIC_LAYERS = (128, 128)
+FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
+POLICY_LOSS, VALUE_LOSS, ENTROPY_LOSS, APPROX_KL, CLIPPED = range(len(FIGURES))
 
 
-class Players:
-    """Samples moves from the network: for the learner, and as the environment's opponent."""
+class Rollout(NamedTuple):
+    """A row for each decision."""
 
-    def __init__(self, network: Network, seed: int) -> None:
-        self.network = network
-        self.rng = np.random.default_rng(seed)
-
-    def sample(self, chances: Tensor) -> Tensor:
-        # A GPU sums in parallel, and its rounding could leave a gap for an illegal action.
-        cumulative = chances.cpu().cumsum(1)
-        shares = torch.from_numpy(1 - self.rng.random((len(chances), 1), np.float32))
-        return torch.searchsorted(cumulative, shares * cumulative[:, -1:])[:, 0]
-
-    def act(self, batch: Batch, rows: Ints) -> Ints:
-        network = self.network
-        masks = network.tensor(batch.masks[rows].view(np.bool_))
-        with torch.no_grad():
-            logits = network(network.tensor(batch.observations[rows]), masks)
-            return self.sample(logits.softmax(1)).numpy()
+    states: Ints
+    actions: Ints
+    log_probabilities: Floats
+    advantages: Floats
+    returns: Floats
+    """Each seat's return to go, from the mover on."""
 
 
-class NetworkPolicy(MaskableActorCriticPolicy):
-    """Shows our networks to MaskablePPO. It skips SB3's distributions, which cost as much again."""
-
-    def __init__(
-        self,
-        observation_space: Space[Any],
-        action_space: Space[Any],
-        schedule: object,
-        learner: "PpoLearner",
-    ) -> None:
-        BasePolicy.__init__(self, observation_space, action_space)  # Builds no layers of its own.
-        self.players, self.critic = learner.players, learner.critic
-        self.network, self.optimizer = learner.network, learner.optimiser
-
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        chances = self.network(obs, self.network.tensor(action_masks)).softmax(1)
-        actions = self.players.sample(chances).to(chances.device)
-        return actions, self.critic(obs), chances.gather(1, actions[:, None])[:, 0].log()
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        raw = self.network(obs, action_masks.bool())
-        logits = raw.log_softmax(1)
-        entropy = -(raw.softmax(1) * logits).sum(1)
-        return self.critic(obs), logits.gather(1, actions[:, None])[:, 0], entropy
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.critic(obs)
+class Coefficients(NamedTuple):
+    clip_range: float
+    value: float
+    entropy: float
+    scale: float
+    """One over the size of the minibatch."""
 
 
 class PpoLearner(Learner):
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, shape_rewards: RewardShaper | None = None) -> None:
+        super().__init__(recipe)
         self.settings = settings = recipe.ppo
-        super().__init__(recipe, settings.learning_rate, values_every_seat=False)
-        self.players = Players(self.network, recipe.seed)
-        self.env = SB3VecEnv(
-            self.game,
-            settings.games,
-            self.players,
-            seed=recipe.seed,
-            max_turns=settings.max_turns,
-            on_illegal="raise",
-        )
-        self.model = MaskablePPO(
-            NetworkPolicy,
-            self.env,
-            n_steps=settings.rollout,
-            batch_size=settings.minibatch,
-            n_epochs=settings.epochs,
-            gamma=settings.gamma,
-            gae_lambda=settings.gae_lambda,
-            clip_range=settings.clip_range,
-            policy_kwargs={"learner": self},
-            device=self.device,
-        )
-        # SB3 would make one for every update, each in a reference cycle with a step's arrays.
-        self.callback = ConvertCallback(None)
-        self.model.set_logger(Logger(None, []))
-        self.model._last_obs = self.env.reset()
-        self.model._last_episode_starts = np.zeros(settings.games, np.bool_)
-
-    def add_trained_parts(self) -> nn.Module:
-        if isinstance(self.network, Mlp):
-            self.critic: Callable[[Tensor], Tensor] = self.network.critic
-            return self.network
-        critic = self.critic = layers([self.game.observation_size, *_CRITIC_LAYERS, 1], "relu")
-        return nn.ModuleDict({"network": self.network, "critic": critic})
+        opponents = Opponents(recipe.opponents, self.game, settings.games, self.past)
+        self.games = [TrainingGames(opponents, recipe.seed, settings.max_turns, shape_rewards)]
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        model, rate, steps = self.model, self.learning_rate, self.model.n_steps * self.model.n_envs
-        self.players.rng = rng
-        model.lr_schedule = lambda _: rate
-        model.ent_coef = self.settings.entropy * self.share_left
-        model._last_obs = self.env.core.observations()
-        with global_generators_kept():
-            np.random.seed(rng.integers(1 << 32))  # SB3 shuffles its minibatches with it.
-            model.learn(steps, self.callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-        self.steps += steps
-        return {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
+        settings, rollout = self.settings, self.play(rng)
+        count = len(rollout.actions)
+        if settings.normalise_advantages:
+            rollout.advantages[:] -= rollout.advantages.mean()
+            rollout.advantages[:] /= rollout.advantages.std() + 1e-8
+        entropy = settings.entropy * self.share_of(settings.entropy_schedule)
+        totals = np.zeros(len(FIGURES))
+        for _ in range(settings.epochs):
+            order = rng.permutation(count)
+            for first in range(0, count, settings.minibatch):
+                totals += self.improve(rollout, order[first : first + settings.minibatch], entropy)
+        return dict(zip(FIGURES, (totals / count / settings.epochs).tolist(), strict=True))
 
-    def memory(self) -> dict[str, np.ndarray]:
-        core = self.env.core
-        return core.batch.state_dict() | {name: getattr(core, name) for name in core.ARRAYS}
+    def play(self, rng: np.random.Generator) -> Rollout:
+        """Play `rollout` steps in every game, and find their generalised advantages."""
+        settings, (games,) = self.settings, self.games
+        shape = settings.rollout, settings.games
+        states = np.empty((*shape, self.game.state_size), np.int64)
+        actions, log_probabilities = np.empty(shape, np.int64), np.empty(shape, np.float32)
+        values, rewards = np.empty((2, *shape, self.game.num_players), np.float32)
+        goes_on = np.empty((*shape, 1), np.float32)
+        games.begin_rollout(rng)
+        for step in range(settings.rollout):
+            states[step] = games.batch.states
+            actions[step], log_probabilities[step], values[step] = self.act(states[step], rng)
+            if self.teacher:
+                actions[step], log_probabilities[step] = games.ask(self.teacher), math.inf
+            result = games.step(actions[step])
+            rewards[step], goes_on[step, :, 0] = result.rewards, ~result.ended
+            if result.truncated.any():  # The turn limit is no ending, so the critic stands in.
+                cut_off = result.following[result.truncated]
+                rewards[step, result.truncated] += settings.gamma * self.act(cut_off, rng)[2]
+
+        advantages = np.empty_like(values)
+        later_values, later_advantages = self.act(games.batch.states, rng)[2], np.float32(0)
+        for step in reversed(range(settings.rollout)):
+            ahead = later_values + settings.gae_lambda * later_advantages
+            advantages[step] = rewards[step] + settings.gamma * goes_on[step] * ahead - values[step]
+            later_values, later_advantages = values[step], advantages[step]
+
+        states = states.reshape(actions.size, -1)
+        movers, advantages = states[:, MOVER], advantages.reshape(actions.size, -1)
+        returns = from_seat(advantages + values.reshape(actions.size, -1), movers)
+        own = advantages[np.arange(actions.size), movers]
+        return Rollout(states, actions.ravel(), log_probabilities.ravel(), own, returns)
+
+    def act(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
+        """Sampled actions, their log-probabilities, and each seat's value."""
+        game, draws = self.game, rng.random(len(states))
+        actions, logs = np.empty(len(states), np.int64), np.empty(len(states), np.float32)
+        values = np.empty((len(states), game.num_players), np.float32)
+
+        def use(outputs: Floats, rows: slice) -> None:
+            policy = new_policy(game.num_actions)
+            sample(game.config, states[rows], outputs, draws[rows], policy, actions[rows], logs[rows])
+            values[rows] = by_seat(outputs[:, game.num_actions :], states[rows, MOVER])
+
+        self.optimiser.predict(states, use)
+        return actions, logs, values
+
+    def improve(self, rollout: Rollout, chosen: Ints, entropy: float) -> Doubles:
+        """One step of gradient descent on those rows; returns the sums of their FIGURES."""
+        game, settings, states = self.game, self.settings, rollout.states.take(chosen, axis=0)
+        weights = Coefficients(
+            settings.clip_range, settings.value_coefficient, entropy, 1 / len(chosen)
+        )
+        totals: dict[int, Doubles] = {}
+
+        def loss(outputs: Floats, rows: slice) -> Floats:
+            gradient, policy = np.zeros_like(outputs), new_policy(game.num_actions)
+            figures = totals[rows.start] = np.zeros(len(FIGURES))
+            loss_gradient(
+                game.config, rollout, chosen[rows], outputs, weights, policy, gradient, figures
+            )
+            return gradient
+
+        self.optimiser.add_gradient(states, states[:, MOVER], loss)
+        self.optimiser.step(self.learning_rate, settings.max_grad_norm)
+        return np.array([totals[first] for first in sorted(totals)]).sum(axis=0)
+
+
+class Policy(NamedTuple):
+    """Working memory for one state, with an entry for each legal action."""
+
+    actions: Ints
+    probabilities: Floats
+    logs: Floats
+
+
+def new_policy(actions: int) -> Policy:
+    return Policy(np.empty(actions, np.int64), *np.empty((2, actions), np.float32))
+
+
+@rule
+def softmax(config: Ints, state: Ints, logits: Floats, policy: Policy) -> int:
+    """Fill in `policy`, and return the number of legal actions."""
+    choices = list_legal(config, state, policy.actions)
+    highest, total = np.float32(-math.inf), np.float32(0)
+    for rank in range(choices):
+        policy.logs[rank] = logits[policy.actions[rank]]
+        highest = max(highest, policy.logs[rank])
+    for rank in range(choices):
+        # The floor keeps the gradients of hopeless moves from becoming slow, subnormal numbers.
+        policy.probabilities[rank] = math.exp(max(policy.logs[rank] - highest, np.float32(-30)))
+        total += policy.probabilities[rank]
+    shift = highest + math.log(total)
+    for rank in range(choices):
+        policy.probabilities[rank] /= total
+        policy.logs[rank] -= shift
+    return choices
+
+
+@kernel
+def sample(
+    config: Ints,
+    states: Ints,
+    outputs: Floats,
+    draws: Doubles,
+    policy: Policy,
+    actions: Ints,
+    log_probabilities: Floats,
+) -> None:
+    for row in range(len(states)):
+        rank, below = 0, 0.0
+        for earlier in range(softmax(config, states[row], outputs[row], policy) - 1):
+            below += policy.probabilities[earlier]
+            rank += below <= draws[row]
+        actions[row], log_probabilities[row] = policy.actions[rank], policy.logs[rank]
+
+
+@kernel
+def loss_gradient(
+    config: Ints,
+    rollout: Rollout,
+    chosen: Ints,
+    outputs: Floats,
+    weights: Coefficients,
+    policy: Policy,
+    gradient: Floats,
+    figures: Doubles,
+) -> None:
+    """Of the clipped surrogate, less the entropy bonus, plus the critic's squared error.
+
+    A teacher's move, marked by an infinite log-probability, is imitated by cross-entropy instead.
+    """
+    players = rollout.returns.shape[1]
+    for row, decision in enumerate(chosen):
+        choices = softmax(config, rollout.states[decision], outputs[row], policy)
+        action, advantage = rollout.actions[decision], rollout.advantages[decision]
+        entropy = log_probability = 0.0
+        for rank in range(choices):
+            entropy -= policy.probabilities[rank] * policy.logs[rank]
+            log_probability += policy.logs[rank] * (policy.actions[rank] == action)
+
+        log_ratio = log_probability - rollout.log_probabilities[decision]
+        if log_ratio == -math.inf:
+            log_ratio, advantage = 0.0, 1.0
+        ratio = math.exp(min(log_ratio, 20.0))
+        clipped = min(max(ratio, 1 - weights.clip_range), 1 + weights.clip_range)
+        surrogate = min(ratio * advantage, clipped * advantage)
+        pull = surrogate if surrogate == ratio * advantage else 0.0
+        for rank in range(choices):
+            probability, is_played = policy.probabilities[rank], policy.actions[rank] == action
+            spread = weights.entropy * probability * (policy.logs[rank] + entropy)
+            slope = spread - pull * (is_played - probability)
+            gradient[row, policy.actions[rank]] = weights.scale * slope
+
+        for place in range(players):
+            error = outputs[row, config[ACTIONS] + place] - rollout.returns[decision, place]
+            slope = weights.value * 2 * error / players
+            gradient[row, config[ACTIONS] + place] = weights.scale * slope
+            figures[VALUE_LOSS] += error * error / players
+        figures[POLICY_LOSS] -= surrogate
+        figures[ENTROPY_LOSS] -= entropy
+        figures[APPROX_KL] += ratio - 1 - log_ratio
+        figures[CLIPPED] += clipped != ratio

@@ -1,5 +1,6 @@
 """A training recipe: everything that decides a run, as validated data."""
 
+import os
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -18,6 +19,10 @@ Rollout = Annotated[int, Field(ge=1, le=4096)]
 Minibatch = Annotated[int, Field(ge=2)]
 Epochs = Annotated[int, Field(ge=1, le=100)]
 LearningRate = Annotated[float, Field(gt=0, le=1)]
+Schedule = Literal["linear", "cosine", "constant"]
+
+ALGORITHMS = {"ppo": "ppo", "td": "td", "maskable-ppo": "ppo"}
+"""Each one's table of settings."""
 
 
 class Section(BaseModel):
@@ -32,7 +37,10 @@ class LearnerSettings(Section):
     minibatch: Minibatch
     epochs: Epochs
     learning_rate: LearningRate
-    """At the start. It falls in a straight line to 0 at the last step."""
+    """At the start. Unless its schedule is constant, it falls to 0 at the last step."""
+    learning_rate_schedule: Schedule = "linear"
+    max_grad_norm: Annotated[float, Field(gt=0)] | None = None
+    gamma: Share = 1.0
     max_turns: Count = 1000
 
     @model_validator(mode="after")
@@ -48,11 +56,12 @@ class PpoSettings(LearnerSettings):
     minibatch: Minibatch = 1024
     epochs: Epochs = 2
     learning_rate: LearningRate = 2e-3
-    gamma: Share = 1.0
     gae_lambda: Share = 0.7
     clip_range: Annotated[float, Field(gt=0)] = 0.2
     entropy: Annotated[float, Field(ge=0)] = 0.02
-    """The entropy bonus at the start. It falls with the learning rate."""
+    entropy_schedule: Schedule = "linear"
+    value_coefficient: Annotated[float, Field(ge=0)] = 0.5
+    normalise_advantages: bool = True
 
     @model_validator(mode="after")
     def _can_normalise_advantages(self) -> Self:
@@ -70,7 +79,7 @@ class TdSettings(LearnerSettings):
     exploration: Share = 0.05
     """The share of moves made at random."""
     trace: Share = 0.7
-    """The lambda of TD(lambda), for the walk network."""
+    """The lambda of TD(lambda)."""
     boards: Annotated[list[Any], Field(max_length=1024)] = []
     """For an `any_board` network: boards to train on instead of the game's own."""
     generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
@@ -97,14 +106,18 @@ class Recipe(Section):
     format_version: int = FORMAT_VERSION
     game: dict[str, Any]
     """`name` (a game or a task) and any options of the game; or just the name."""
-    algorithm: Literal["ppo", "td"] = "ppo"
+    algorithm: Literal["ppo", "td", "maskable-ppo"] = "ppo"
     steps: Annotated[int, Field(ge=1, le=10**13)] = 1_000_000
     """The learner's decisions, rounded up to a whole update."""
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     device: str = "cpu"
     threads: Annotated[int, Field(ge=1, le=256)] = 1
-    """Torch's threads. The weights that a seed gives depend on this."""
-    network: NetworkShape = NetworkShape()
+    """The weights that a seed gives depend on this, and not on how many cores are free."""
+    init: str | None = None
+    """An agent to start from."""
+    opponents: dict[str, Annotated[float, Field(ge=0)]] = {"self": 1.0}
+    """`self`, `past` and agent specs, each with its share of the games."""
+    network: NetworkShape
     ppo: PpoSettings = PpoSettings()
     td: TdSettings = TdSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
@@ -117,6 +130,28 @@ class Recipe(Section):
             check_format_version("the recipe", data.get("format_version", 1), FORMAT_VERSION)
         return data
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_network(cls, data: object) -> object:
+        """It is sparse, unless the recipe asks for something that only an mlp has."""
+        if not isinstance(data, dict) or not isinstance(network := data.get("network", {}), dict):
+            return data
+        is_mlp = network.get("activation", "relu") != "relu" or network.get("hidden") == []
+        is_mlp |= "value_hidden" in network or data.get("algorithm") == "maskable-ppo"
+        return data | {"network": {"kind": "mlp" if is_mlp else "sparse"} | network}
+
+    @field_validator("init", mode="before")
+    @classmethod
+    def _as_text(cls, spec: object) -> object:
+        return os.fspath(spec) if isinstance(spec, os.PathLike) else spec
+
+    @field_validator("opponents")
+    @classmethod
+    def _has_someone(cls, weights: dict[str, float]) -> dict[str, float]:
+        if not any(weights.values()):
+            raise ValueError("at least one must have a share above 0")
+        return weights
+
     @field_validator("game", mode="before")
     @classmethod
     def _resolve_game(cls, given: object) -> dict[str, Any]:
@@ -128,13 +163,17 @@ class Recipe(Section):
         options = {str(key): value for key, value in table.items() if key != "name"}
         return game_table(make_game(base.name, **base.options | options))
 
+    @property
+    def settings(self) -> LearnerSettings:
+        return self.td if self.algorithm == "td" else self.ppo
+
     def make_game(self) -> Game:
         options = dict(self.game)
         return make_game(options.pop("name"), **options)
 
     def to_table(self) -> dict[str, Any]:
         """The recipe as TOML or JSON values, without the other algorithm's settings."""
-        unused = {"ppo", "td"} - {self.algorithm}
+        unused = {"ppo", "td"} - {ALGORITHMS[self.algorithm]}
         return self.model_dump(mode="json", exclude=unused, exclude_none=True)
 
 

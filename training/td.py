@@ -1,190 +1,143 @@
-"""Temporal-difference learning in self-play, as in TD-Gammon. Every seat's decisions count.
+"""Temporal-difference learning on afterstates, as in TD-Gammon, for any game with fair dice.
 
-Both learners value all legal moves at every step, and play the best but for some random moves.
+The network values the position that a move leaves. That value's target is the mean, over every
+way the dice can fall, of the best reply's value, plus a share (lambda) of the errors that follow.
+So neither luck nor a move made at random adds noise to it.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy, mse_loss
 
-from dicefort.agents.base import softmax
-from dicefort.agents.networks.base import REWARD_PER_LOGIT, Network, from_seat
-from dicefort.agents.networks.mlp import Mlp
-from dicefort.agents.networks.walk import WalkNetwork
-from dicefort.agents.networks.walk_inputs import WalkInputs
-from dicefort.agents.values import Evaluator, best_values, for_movers
-from dicefort.envs.core.tree import Moves, roll_every_way
-from dicefort.envs.engine.rules import MOVER, NOBODY
-from dicefort.support.arrays import Doubles, Flags, Ints
-from dicefort.training.curriculum import training_games
+from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.specs import load_evaluator
+from dicefort.envs.core.tree import afterstates, roll_every_way
+from dicefort.envs.engine.rules import MOVER
+from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.threads import in_parallel
+from dicefort.training.curriculum import GAMES_PER_UPDATE, training_games
+from dicefort.training.games import TrainingGames
 from dicefort.training.learner import Learner
-from dicefort.training.recipe import Recipe, TdSettings
+from dicefort.training.opponents import Opponents
+from dicefort.training.recipe import Recipe
+from dicefort.training.sparse_adam import SparseAdam
 
-_TABLES_PER_UPDATE = 4
-
-
-class Turn(NamedTuple):
-    """One step of a batch. Values have a column for each seat."""
-
-    moves: Moves
-    move_values: Doubles
-    played: Ints
-    ended: Flags
+_STATES_AT_ONCE = 256
 
 
-class Table:
-    """A batch of one variant, and the network that plays all its seats."""
+class Examples(NamedTuple):
+    """Positions of one variant, who views each, and where its value lies between its bounds."""
 
-    def __init__(self, network: Network, games: int, seed: int, settings: TdSettings) -> None:
-        self.network, self.evaluator, self.settings = network, network.evaluator(), settings
-        self.batch = network.game.batch(games, seed, max_turns=settings.max_turns)
-
-    def moves(self) -> Moves:
-        return Moves(self.network.game, self.batch.states.copy())
-
-    def play(self, moves: Moves, values: Doubles, rng: np.random.Generator) -> Turn:
-        explores = rng.random(len(self.batch)) < self.settings.exploration
-        at_random = rng.integers(moves.starts[:-1], moves.starts[1:])
-        played = np.where(explores, at_random, moves.best(for_movers(moves, values)))
-        _, terminated, truncated = self.batch.step(moves.actions[played])
-        return Turn(moves, values, played, terminated | truncated)
+    network: SparseNetwork
+    positions: Ints
+    viewers: Ints
+    shares: Floats
 
 
 class TdLearner(Learner):
+    network: SparseNetwork
+    optimiser: SparseAdam
+
     def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
         self.settings = settings = recipe.td
-        super().__init__(recipe, settings.learning_rate, values_every_seat=True)
-        games = training_games(self.game, settings)
-        if games != [self.game] and not recipe.network.any_board:
-            raise ValueError("boards, generated_boards and seatings need network.any_board = true")
-        network = self.network
-        self.tables_per_update = min(len(games), _TABLES_PER_UPDATE)
-        self.tables = [
-            Table(
-                network.for_game(game) if isinstance(network, WalkNetwork) else network,
-                -(-settings.games // self.tables_per_update),
-                recipe.seed * len(games) + index,
-                settings,
+        variants = training_games(recipe)
+        self.networks = [self.network.for_game(game) for game in variants]
+        self._at_once = min(len(variants), GAMES_PER_UPDATE)
+        size = -(-settings.games // self._at_once)
+        self.games = [
+            TrainingGames(
+                Opponents(recipe.opponents, game, size, self.past),
+                recipe.seed * len(variants) + index,
+                settings.max_turns,
             )
-            for index, game in enumerate(games)
+            for index, game in enumerate(variants)
         ]
 
+    @property
+    def steps_per_update(self) -> int:
+        return self._at_once * len(self.games[0].batch) * self.settings.rollout
+
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        chosen = rng.choice(len(self.tables), self.tables_per_update, replace=False)
-        kind = AfterstateLesson if isinstance(self.network, WalkNetwork) else DecisionLesson
-        lessons = [kind(self.tables[index], rng) for index in chosen]
-        self.steps += sum(len(lesson) for lesson in lessons)
-        losses = []
-        for rows in self._minibatches(len(lessons[0]), rng):
-            loss = torch.stack([lesson.loss(rows) for lesson in lessons]).mean()
-            self.optimiser.zero_grad()
-            loss.backward()
-            self.optimiser.step()
-            losses.append(loss.item())
-        return {"loss": float(np.mean(losses))}
+        settings, chosen = self.settings, rng.choice(len(self.games), self._at_once, replace=False)
+        sets = [self.play(self.networks[index], self.games[index], rng) for index in chosen]
+        steps, errors = -(-self.steps_per_update // settings.minibatch), []
+        for _ in range(settings.epochs):
+            orders = [np.array_split(rng.permutation(len(each.shares)), steps) for each in sets]
+            for minibatch in zip(*orders, strict=True):
+                size = sum(map(len, minibatch))
+                for examples, rows in zip(sets, minibatch, strict=True):
+                    errors += self.add_gradient(examples, rows, size)
+                self.optimiser.step(self.learning_rate, settings.max_grad_norm)
+        count = settings.epochs * sum(len(each.shares) for each in sets)
+        return {"loss": sum(sorted(errors)) / max(count, 1)}
 
-    def memory(self) -> dict[str, np.ndarray]:
-        return {
-            f"{index}/{name}": array
-            for index, table in enumerate(self.tables)
-            for name, array in table.batch.state_dict().items()
-        }
+    def play(self, network: SparseNetwork, games: TrainingGames, rng: np.random.Generator) -> Examples:
+        game, settings, batch = games.game, self.settings, games.batch
+        games.begin_rollout(rng)
+        positions, backups, goes_on = [], [], []
+        best = _back_up(network, batch.states, batch.states)[1]
+        for _ in range(settings.rollout):
+            explores = rng.random(len(batch)) < settings.exploration
+            actions = np.where(explores, batch.random_actions(), best)
+            moved = afterstates(game, batch.states, actions)
+            result = games.step(actions)
+            positions.append(moved if network.features.before_roll else result.reached)
+            # An opponent's replies are not the best ones, so there the target is what came of them.
+            ahead = np.where(games.opponents.is_self[:, None], positions[-1], result.following)
+            backup, best = _back_up(network, ahead, batch.states)
+            backups.append(backup)
+            goes_on.append(~result.ended[:, None])
 
-    def _minibatches(self, examples: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        size = -(-self.settings.minibatch // self.tables_per_update)
-        for _ in range(self.settings.epochs):
-            yield from self.network.tensor(rng.permutation(examples)).split(size)
+        flat, targets = np.concatenate(positions), np.array(backups)
+        if settings.gamma < 1:
+            so_far = game.returns(flat).reshape(targets.shape)
+            targets = so_far + settings.gamma * (targets - so_far)
+        if self.teacher:
+            outcomes, evaluator = roll_every_way(game, flat), load_evaluator(self.teacher, game)[0]
+            targets = outcomes.expectation(evaluator.values(outcomes.states))
+        elif settings.trace:
+            values = network.values(flat).reshape(targets.shape)
+            for step in reversed(range(settings.rollout - 1)):
+                later_errors = targets[step + 1] - values[step + 1]
+                targets[step] += settings.trace * goes_on[step] * later_errors
+        return _examples(network, flat, targets.reshape(len(flat), -1))
+
+    def add_gradient(self, examples: Examples, chosen: Ints, size: int) -> list[float]:
+        """Of the cross-entropy, over a minibatch of that size. Returns sums of squared errors."""
+        squared_errors = []
+
+        def loss(outputs: Floats, rows: slice) -> Floats:
+            errors: Floats = (1 + np.tanh(outputs / 2)) / 2 - examples.shares[chosen[rows], None]
+            squared_errors.append(float(np.square(errors).sum()))
+            return errors / np.float32(size)
+
+        positions, viewers = examples.positions.take(chosen, axis=0), examples.viewers[chosen]
+        self.optimiser.add_gradient(positions, viewers, loss, examples.network)
+        return squared_errors
 
 
-class DecisionLesson:
-    """For a network with a value function: each move was valued by averaging over its dice.
+def _back_up(network: SparseNetwork, states: Ints, decisions: Ints) -> tuple[Doubles, Ints]:
+    """Each state's values by one more move, averaged over its dice; and each decision's best move."""
+    game = network.game
+    values, best = np.zeros((len(states), game.num_players)), np.empty(len(states), np.int64)
 
-    The value function learns the best move's value, and the policy a softmax of all the moves'.
-    """
-
-    def __init__(self, table: Table, rng: np.random.Generator) -> None:
-        assert isinstance(table.network, Mlp)
-        network = self.network = table.network
-        game, turns = network.game, []
-        for _ in range(table.settings.rollout):
-            moves = table.moves()
-            turns.append(table.play(moves, table.evaluator.move_values(moves), rng))
-        states = np.concatenate([turn.moves.states for turn in turns])
-        best = np.concatenate([best_values(turn.moves, turn.move_values) for turn in turns])
-        scores = np.concatenate(
-            [
-                turn.moves.by_action(for_movers(turn.moves, turn.move_values), -np.inf)
-                for turn in turns
-            ]
+    def fill(first: int) -> None:
+        rows, work = slice(first, first + _STATES_AT_ONCE), network.new_workspace()
+        network.kernels.back_up(
+            game.config, states[rows], decisions[rows], work, values[rows], best[rows]
         )
-        self.observations = network.tensor(game.observations(states))
-        self.masks = network.tensor(game.masks(states)).bool()
-        self.to_come = network.tensor(
-            from_seat(best - game.returns(states), states[:, MOVER])
-        ).float()
-        self.policy = network.tensor(softmax(scores, REWARD_PER_LOGIT)).float()
 
-    def __len__(self) -> int:
-        return len(self.observations)
-
-    def loss(self, rows: Tensor) -> Tensor:
-        observations = self.observations[rows]
-        value_loss = mse_loss(self.network.critic(observations), self.to_come[rows])
-        logits = self.network(observations, self.masks[rows])
-        return value_loss + cross_entropy(logits, self.policy[rows])
+    in_parallel(fill, range(0, len(states), _STATES_AT_ONCE))
+    return values, best
 
 
-class AfterstateLesson:
-    """For a network that values moves: TD(lambda), with each step averaged over the next roll.
-
-    A move's target is the mean, over the dice, of the best reply's value, plus a share of the
-    errors of the moves that followed. Neither luck nor a random move adds noise to it.
-    """
-
-    def __init__(self, table: Table, rng: np.random.Generator) -> None:
-        assert isinstance(table.network, WalkNetwork)
-        network = self.network = table.network
-        turns, averages = [], []
-        moves = table.moves()
-        values = table.evaluator.move_values(moves)
-        for _ in range(table.settings.rollout):
-            turns.append(table.play(moves, values, rng))
-            rolling, moves = moves.afterstates[turns[-1].played], table.moves()
-            average, values = _look_past_the_roll(table.evaluator, rolling, moves)
-            averages.append(average)
-        targets, later_error = [], np.zeros_like(averages[0])
-        for turn, average in zip(reversed(turns), reversed(averages), strict=True):
-            targets.append(average + table.settings.trace * later_error * ~turn.ended[:, None])
-            later_error = targets[-1] - turn.move_values[turn.played]
-        states = np.concatenate([turn.moves.states for turn in turns])
-        actions = np.concatenate([turn.moves.actions[turn.played] for turn in turns])
-        observations = network.tensor(network.game.observations(states))
-        self.inputs: WalkInputs = network.spreader(observations, network.tensor(actions))
-        rewards = from_seat(np.concatenate(targets[::-1]), states[:, MOVER])
-        self.rewards = network.tensor(rewards).float()
-
-    def __len__(self) -> int:
-        return len(self.rewards)
-
-    def loss(self, rows: Tensor) -> Tensor:
-        return mse_loss(self.network.rewards(self.inputs.take(rows)), self.rewards[rows])
-
-
-def _look_past_the_roll(
-    evaluator: Evaluator, rolling: Ints, moves: Moves
-) -> tuple[Doubles, Doubles]:
-    """The values of `rolling` states, averaged over their dice, and the values of `moves`.
-
-    One call serves both, since `moves` are mostly among the replies and cost nothing more.
-    """
-    game = evaluator.game
-    outcomes = roll_every_way(game, rolling)
-    live = outcomes.states[:, MOVER] != NOBODY
-    both = Moves(game, np.concatenate([moves.states, outcomes.states[live]]))
-    move_values, values = evaluator.move_values(both), game.returns(outcomes.states)
-    values[live] = best_values(both, move_values)[len(moves.states) :]
-    return outcomes.expectation(values), move_values[: len(moves)]
+def _examples(network: SparseNetwork, positions: Ints, targets: Doubles) -> Examples:
+    """One for each viewer that the network is asked about, and whose reward is not yet settled."""
+    lows, highs = network.bounds(positions)
+    is_asked = lows < highs
+    if network.game.num_sides == 2:
+        is_asked &= positions[:, MOVER, None] == np.arange(network.game.num_players)
+    rows, viewers = is_asked.nonzero()
+    shares = (targets - lows)[is_asked] / (highs - lows)[is_asked]
+    return Examples(network, positions[rows], viewers, shares.clip(0, 1).astype(np.float32))

@@ -1,15 +1,19 @@
-"""What every network can do."""
+"""What every torch network can do, and the agent that plays one."""
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dicefort.agents.networks.shapes import Activation, NetworkShape
-from dicefort.agents.values import Evaluator
+from dicefort.agents.base import ScoringAgent
+from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.values import Evaluator, in_chunks
+from dicefort.envs.core.opponents import AgentError
+from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.envs.core.game import Game
 from dicefort.support.arrays import Doubles, Ints
 
@@ -24,9 +28,6 @@ ACTIVATIONS: dict[Activation, type[nn.Module]] = {
 
 # Finite, so that an illegal action's probability times its logarithm is 0 rather than NaN.
 ILLEGAL_LOGIT = -1e9
-
-# A policy that follows values makes a move e times likelier for each so much reward.
-REWARD_PER_LOGIT = 0.01
 
 if hasattr(os, "register_at_fork"):
     # A forked child would wait for ever on the OpenMP threads that it did not inherit.
@@ -52,11 +53,77 @@ class Network(nn.Module):
         """The logit of each action, with ILLEGAL_LOGIT where the boolean mask is False."""
         raise NotImplementedError
 
-    def evaluator(self) -> Evaluator:
+    def values(self, observations: Tensor) -> Tensor:
+        """The return to go: the viewer's alone, or every seat's from the viewer on."""
         raise NotImplementedError
+
+    def logits_and_values(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        return self(observations, masks), self.values(observations)
+
+    def evaluator(self) -> Evaluator:
+        return TorchCritic(self)
+
+    def agent(self, seed: int | None = 0, temperature: float = 0.0) -> "NetworkAgent":
+        return NetworkAgent(self, seed, temperature)
+
+    def for_game(self, game: Game) -> "Network":
+        """The same weights, shared rather than copied, on another board or seating."""
+        if game != self.game:
+            raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
+        return self
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: each.cpu().numpy() for name, each in self.state_dict().items()}
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.load_state_dict({name: torch.tensor(each) for name, each in arrays.items()})
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(next(self.parameters()).device)
+
+
+class TorchCritic(Evaluator):
+    def __init__(self, network: Network) -> None:
+        super().__init__(network.game)
+        self.network = network
+
+    def decision_values(self, states: Ints) -> Doubles:
+        game, network, movers = self.game, self.network, states[:, MOVER]
+        with torch.inference_mode():
+            to_go = to_numpy(network.values(network.tensor(game.observations(states))))
+        if network.values_every_seat:
+            return game.returns(states) + by_seat(to_go, movers)
+        # The mover's gain is the loss, in equal shares, of the other sides still in the game.
+        sides = np.array(game.sides)
+        allies = sides == sides[movers, None]
+        rivals = ~allies & (states[:, OUT, None] >> np.arange(game.num_players) & 1 == 0)
+        share = allies.sum(axis=1, keepdims=True) / rivals.sum(axis=1, keepdims=True)
+        values: Doubles = game.returns(states) + to_go * (allies - rivals * share)
+        return values
+
+
+class NetworkAgent(ScoringAgent):
+    """Plays the likeliest move; at temperature 1, each move with the network's probability."""
+
+    def __init__(self, network: Network, seed: int | None = 0, temperature: float = 0.0) -> None:
+        super().__init__(network.game, seed, temperature)
+        self.network = network
+        self.evaluator = network.evaluator()
+
+    def scores(self, states: Ints) -> Doubles:
+        return in_chunks(self._logits, self.game, states, self.network.moves_at_once)
+
+    def for_game(self, game: Game) -> "NetworkAgent":
+        """This agent on another board or seating, if its network is not tied to one."""
+        return self.network.for_game(game).agent(temperature=self.temperature)
+
+    def _logits(self, states: Ints) -> Doubles:
+        network, masks = self.network, self.game.masks(states).view(np.bool_)
+        with torch.inference_mode():
+            logits = network(network.tensor(self.game.observations(states)), network.tensor(masks))
+            if not logits.sum().isfinite():
+                raise AgentError(f"the network of agent {self.name!r} gave NaN or infinite scores")
+        return to_numpy(logits)
 
 
 def layers(sizes: Sequence[int], activation: Activation) -> nn.Sequential:
@@ -73,14 +140,3 @@ def to_numpy(tensor: Tensor) -> Doubles:
     if not np.isfinite(answer).all():
         raise ValueError("a network gave NaN or infinite values: its weights are far too large")
     return answer
-
-
-def by_seat(relative: Doubles, viewers: Ints) -> Doubles:
-    """Columns that begin at each row's viewer, put in the order of the seats."""
-    players = relative.shape[1]
-    return np.take_along_axis(relative, (np.arange(players) - viewers[:, None]) % players, axis=1)
-
-
-def from_seat(values: Doubles, viewers: Ints) -> Doubles:
-    """The inverse of `by_seat`."""
-    return by_seat(values, -viewers)

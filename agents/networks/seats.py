@@ -6,7 +6,7 @@ import numpy as np
 
 from dicefort.support.arrays import Doubles, Floats, Ints
 
-Values = TypeVar("Values", Doubles, Floats)
+Values = TypeVar("Values", Doubles, Floats, Ints)
 
 
 def by_seat(relative: Values, viewers: Ints) -> Values:

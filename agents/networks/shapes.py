@@ -2,25 +2,40 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from dicefort.support.checks import one_of
 
 Width = Annotated[int, Field(ge=1, le=8192)]
 Layers = Annotated[list[Width], Field(max_length=16)]
 Activation = Literal["relu", "tanh", "elu", "gelu", "silu", "leaky_relu"]
 
 
-class NetworkShape(BaseModel):
-    """`mlp` suits any game, `dice` is an mlp for Fortress, and `walk` is for Fortify."""
+# A policy that follows values makes a move e times likelier for each so much reward.
+REWARD_PER_LOGIT = 0.01
 
+_KINDS = ("sparse", "mlp", "dice", "walk")
+
+
+class NetworkShape(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    kind: Literal["mlp", "dice", "walk"] = "mlp"
+    kind: str = "mlp"
     hidden: Layers = [128, 128]
-    """mlp: the policy's layers. walk: the layers that judge a seat."""
+    """The layers' widths. With `value_hidden` they are the policy's; in a walk, a seat's."""
     value_hidden: Layers | None = None
     """mlp: the value function's layers, if they differ from the policy's."""
     activation: Activation = "relu"
     channels: Annotated[int, Field(ge=1, le=512)] = 16
     """walk: the features learnt for each node."""
     any_board: bool = False
-    """walk: learn nothing about particular nodes, so as to play any board with any players."""
+    """sparse and walk: learn nothing particular to one board or seating, so as to play any."""
+
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, kind: str) -> str:
+        return kind if kind.startswith("py:") else one_of("kind", kind, [*_KINDS, "py:module:name"])
+
+    @property
+    def imports_code(self) -> bool:
+        return self.kind not in _KINDS

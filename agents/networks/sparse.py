@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,6 +31,7 @@ from dicefort.support.threads import in_parallel
 
 _CACHE_LINE = 64
 _CACHED_ESTIMATES = 512
+_LARGEST_RANDOM_TABLE = 1024
 _STACK_SIZE = 256
 _STATES_AT_ONCE = 2048
 
@@ -78,10 +80,9 @@ class SparseNetwork:
         self.layout: Ints = np.array(layout)
         self.parameters = aligned_zeros(size)
 
-    def arrays(self, flat: Floats | None = None) -> dict[str, Floats]:
-        """Views of the parameters (or of an array laid out like them) without their padding."""
-        flat = self.parameters if flat is None else flat
-        sizes = [self.features.size, *self.shape.hidden]
+    def arrays(self) -> dict[str, Floats]:
+        """Views of the parameters, without their padding."""
+        flat, sizes = self.parameters, [self.features.size, *self.shape.hidden]
         shapes = [*itertools.pairwise(sizes), (self.outputs, sizes[-1])]
         views = {}
         for layer, (place, (rows, columns)) in enumerate(zip(self.layout, shapes, strict=True)):
@@ -91,6 +92,22 @@ class SparseNetwork:
             views[f"{name}.weight"] = weights[:rows, :columns]
             views[f"{name}.bias"] = flat[place[BIASES] :][: rows if is_head else columns]
         return views
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for name, view in self.arrays().items():
+            view[:] = arrays[name]
+
+    def randomise(self, rng: np.random.Generator) -> None:
+        """Large tables stay at 0, so that a rare feature adds no noise before it is learnt."""
+        for name, weights in self.arrays().items():
+            if name == "head.weight":
+                weights[:] = rng.normal(0, 0.1 / math.sqrt(weights.shape[1]), weights.shape)
+            elif name.endswith("weight") and name != "layer0.weight":
+                weights[:] = rng.normal(0, math.sqrt(2 / len(weights)), weights.shape)
+        tables = sorted(self.tables().values(), key=np.size)
+        for table in tables:
+            if table is tables[0] or table[..., 0].size <= _LARGEST_RANDOM_TABLE:
+                table[:] = rng.normal(0, 0.1, table.shape)
 
     def tables(self) -> dict[str, Floats]:
         """Views of the first layer's rows, with the axes of the features' tables."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -12,9 +13,7 @@ from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import one_of
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
+    from dicefort.envs.core.features import Features  # noqa: F401
     from dicefort.envs.core.state import State
 
 Value = TypeVar("Value")
@@ -36,6 +35,13 @@ class Help(NamedTuple):
 
     summary: str
     rules: Mapping[str, str]
+
+
+class Pretrained(NamedTuple):
+    weights: Callable[[Any, int], Path | None]
+    """`(game, version)`: the checkpoint for this variant, if there is one."""
+    carelessness: Mapping[str, float]
+    """For each level: a move that costs this much reward is played e times less often."""
 
 
 class FileOption(NamedTuple):
@@ -69,6 +75,12 @@ class Hooks:
 
     heuristic = _Hook[Heuristic | None]()
     """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
+    features = _Hook[Callable[[Any, bool], "Features"] | None]()
+    """`(game, any_variant)`: what a sparse network reads, in place of the observation."""
+    training_variant = _Hook[Callable[[int], Mapping[str, Any]] | None]()
+    """The options of the generated variant with that number, for a network that plays any."""
+    pretrained = _Hook[Pretrained | None]()
+    """Where the `pretrained` agent finds its weights."""
     solver = _Hook[type[Any] | None]()
     """A subclass of `dicefort.agents.solvers.Solution`."""
     picture = _Hook[Picture | None]()

@@ -45,6 +45,9 @@ class Fortify(Game):
     rules = RULES
     hooks = Hooks(
         heuristic="dicefort.envs.fortify.heuristic:HEURISTIC",
+        features="dicefort.envs.fortify.features:features",
+        pretrained="dicefort.agents.pretrained.fortify:PRETRAINED",
+        training_variant="dicefort.envs.fortify.variants:training_variant",
         solver="dicefort.agents.solvers.fortify.solution:FortifySolution",
         picture="dicefort.envs.fortify.picture:fortify_scene",
         words="dicefort.envs.fortify.words:WORDS",

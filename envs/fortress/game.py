@@ -46,6 +46,8 @@ class Fortress(Game):
     rules = RULES
     hooks = Hooks(
         heuristic="dicefort.envs.fortress.heuristic:HEURISTIC",
+        features="dicefort.envs.fortress.features:features",
+        pretrained="dicefort.agents.pretrained.fortress:PRETRAINED",
         solver="dicefort.agents.solvers.fortress.solution:FortressSolution",
         picture="dicefort.envs.fortress.picture:fortress_scene",
         words="dicefort.envs.fortress.words:WORDS",

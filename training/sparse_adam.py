@@ -1,13 +1,14 @@
 """Adam for a sparse network. It visits only the weights that a minibatch has touched."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from dicefort.agents.networks import layers
-from dicefort.agents.networks.layers import Gradient
+from dicefort.agents.networks.layers import BIASES, Gradient
 from dicefort.agents.networks.sparse import SparseNetwork, aligned_zeros
 from dicefort.agents.networks.vectors import LANES, Vector, load, root, store, total
 from dicefort.envs.engine.compile import kernel, rule
@@ -23,20 +24,6 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.99, 1e-8
 _TINY = 1e-25
 _FEWEST_TO_SHARE = 128
 _STRIPE = 256  # Threads take the vectors in stripes this long, which evens out their work.
-_LARGEST_RANDOM_TABLE = 4096
-
-
-def initialise(network: SparseNetwork, rng: np.random.Generator) -> None:
-    """Large tables begin at 0, so that a rare feature adds no noise before it has been learnt."""
-    for name, weights in network.arrays().items():
-        if name == "head.weight":
-            weights[:] = rng.normal(0, 0.1 / math.sqrt(weights.shape[1]), weights.shape)
-        elif name.endswith("weight") and name != "layer0.weight":
-            weights[:] = rng.normal(0, math.sqrt(2 / len(weights)), weights.shape)
-    tables = sorted(network.tables().values(), key=np.size)
-    for table in tables:
-        if table is tables[0] or table[..., 0].size <= _LARGEST_RANDOM_TABLE:
-            table[:] = rng.normal(0, 0.05, table.shape)
 
 
 class _Adam(NamedTuple):
@@ -48,7 +35,7 @@ class _Adam(NamedTuple):
     touched: Flags
 
 
-class SparseOptimiser:
+class SparseAdam:
     """Each minibatch is cut into `shards`, one for each thread, however many cores are free."""
 
     def __init__(self, network: SparseNetwork, shards: int) -> None:
@@ -62,6 +49,9 @@ class SparseOptimiser:
             np.zeros((shards, size // LANES), np.bool_),
         )
         self._steps = np.zeros((), np.int64)
+
+    def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def slices(self, count: int) -> list[slice]:
         shards = min(self.shards, -(-count // _FEWEST_TO_SHARE))
@@ -103,13 +93,13 @@ class SparseOptimiser:
         moments = {"exp_avg": adam.mean, "exp_avg_sq": adam.square, "step": self._steps}
         return {"weights": adam.parameters, **moments}
 
-    def load_state_dict(self, saved: dict[str, np.ndarray]) -> None:
+    def load_state_dict(self, saved: Mapping[str, np.ndarray]) -> None:
         for name, array in self.state_dict().items():
             array[...] = saved[name].reshape(array.shape)
 
     def is_finite(self) -> bool:
         """A weight that overflows soon reaches the later layers, so the first is not searched."""
-        return bool(np.isfinite(self.network.parameters[self.network.layout[0, 1] :]).all())
+        return bool(np.isfinite(self.network.parameters[self.network.layout[0, BIASES] :]).all())
 
 
 @rule

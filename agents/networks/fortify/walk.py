@@ -4,6 +4,7 @@ Nodes and seats share their weights, so one set of weights fits any board and an
 """
 
 import copy
+from typing import cast
 
 import numpy as np
 import torch
@@ -11,14 +12,13 @@ from torch import Tensor, nn
 
 from dicefort.agents.networks.base import (
     ILLEGAL_LOGIT,
-    REWARD_PER_LOGIT,
     Network,
-    by_seat,
     layers,
     to_numpy,
 )
-from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.walk_inputs import (
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
+from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.networks.fortify.walk_inputs import (
     NODE_FEATURES,
     PLAIN_PLANES,
     POOLS,
@@ -55,9 +55,8 @@ class WalkNetwork(Network):
         return max(_PLANE_SIZE // (self.spreader.nodes * self.spreader.players), 64)
 
     def for_game(self, game: Game) -> "WalkNetwork":
-        """The same weights, shared rather than copied, on another board or seating."""
-        if not self.shape.any_board and game != self.game:
-            raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
+        if game == self.game or not self.shape.any_board:
+            return cast(WalkNetwork, super().for_game(game))
         other = copy.copy(self)
         other._modules = dict(self._modules)
         other.game = game

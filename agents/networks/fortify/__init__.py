@@ -1,0 +1,1 @@
+"""What networks know of Fortify, in tensors."""

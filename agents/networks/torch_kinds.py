@@ -1,0 +1,99 @@
+"""Making the networks that run in torch: the built-in kinds, and users' own modules."""
+
+import torch
+from torch import Tensor, nn
+
+from dicefort.agents.external import PREFIX, import_object
+from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, layers
+from dicefort.agents.networks.fortify.walk import WalkNetwork
+from dicefort.agents.networks.mlp import Mlp
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.core.game import Game
+
+_CRITIC_LAYERS = (128, 128)
+
+
+def make_network(
+    shape: NetworkShape, game: Game, values_every_seat: bool, needs_critic: bool, seed: int = 0
+) -> Network:
+    """A network with fresh weights. With `needs_critic`, one that has none is given one."""
+    if shape.any_board and shape.kind != "walk":
+        raise ValueError('any_board needs a network of kind "sparse" or "walk"')
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        if shape.kind in ("mlp", "dice"):
+            return Mlp(shape, game, values_every_seat)
+        if shape.kind == "walk":
+            network = WalkNetwork(shape, game)
+            return WithCritic(network) if needs_critic else network
+        own = UsersModule(shape, game)
+        return own if own.has_critic else WithCritic(own)
+
+
+class WithCritic(Network):
+    """A policy, and a plain stack of layers that learns the viewer's return to go."""
+
+    values_every_seat = False
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network.shape, network.game)
+        self.network = network
+        self.critic = layers([self.game.observation_size, *_CRITIC_LAYERS, 1], "relu")
+
+    @property
+    def moves_at_once(self) -> int:
+        return self.network.moves_at_once
+
+    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
+        logits: Tensor = self.network(observations, masks)
+        return logits
+
+    def values(self, observations: Tensor) -> Tensor:
+        to_go: Tensor = self.critic(observations)
+        return to_go
+
+    def for_game(self, game: Game) -> Network:
+        """The critic knows one board, so it stays behind."""
+        return self if game == self.game else self.network.for_game(game)
+
+
+class UsersModule(Network):
+    """What `name(game)` makes: `module(observations)` gives logits, or (logits, values)."""
+
+    def __init__(self, shape: NetworkShape, game: Game) -> None:
+        super().__init__(shape, game)
+        factory = import_object(shape.kind.removeprefix(PREFIX))
+        try:
+            self.module = factory(game)
+            if not isinstance(self.module, nn.Module):
+                raise TypeError(f"it made {type(self.module).__name__}")
+            self.eval()
+            with torch.no_grad():
+                answer = self.module(torch.from_numpy(game.batch(3).observations))
+        except Exception as error:
+            raise ValueError(
+                f"{shape.kind} must take the game, and make a torch module that takes "
+                f"observations: {type(error).__name__}: {error}"
+            ) from error
+        parts = answer if isinstance(answer, tuple | list) else [answer]
+        logits, *values = (tuple(getattr(part, "shape", ())) for part in parts)
+        allowed = [[], [(3,)], [(3, 1)], [(3, game.num_players)]]
+        if logits != (3, game.num_actions) or values not in allowed:
+            raise ValueError(
+                f"for 3 observations, {shape.kind} must give logits of shape (3, "
+                f"{game.num_actions}), alone or with values of shape (3,) or (3, "
+                f"{game.num_players}); it gave shapes {[logits, *values]}"
+            )
+        self.has_critic, self.values_every_seat = bool(values), values == allowed[-1]
+
+    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
+        answer = self.module(observations)
+        return torch.where(masks, answer if isinstance(answer, Tensor) else answer[0], ILLEGAL_LOGIT)
+
+    def values(self, observations: Tensor) -> Tensor:
+        to_go: Tensor = self.module(observations)[1].reshape(len(observations), -1)
+        return to_go
+
+    def logits_and_values(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.module(observations)
+        return torch.where(masks, logits, ILLEGAL_LOGIT), values.reshape(len(observations), -1)
