@@ -1,27 +1,24 @@
 """Our self-play learners, `ppo` and `td`, as algorithms of the suite."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import torch
-
-from dicefort.agents.networks.agent import NetworkAgent
-from dicefort.agents.networks.base import Network, to_numpy
+from dicefort.agents.base import Agent
+from dicefort.agents.networks.kinds import AnyNetwork, new_network
 from dicefort.envs.core.game import Game
 from dicefort.suite.trial import Trial
-from dicefort.support.arrays import Floats, Ints, Masks
 from dicefort.training.in_memory import learn, learning_recipe
 
 
 def train(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -> object:
-    """Of several boards, `td` learns on all; `ppo` cannot see lines, and learns on the first."""
+    """Of several boards, `td` learns on all; `ppo` learns on the first."""
     settings = _with_boards(algorithm, task.games, settings)
 
-    def portable(agent: NetworkAgent) -> object:
-        return _by_observation(agent.network) if algorithm == "ppo" else agent
+    def portable(agent: Any) -> object:
+        return functools.partial(_on_board, agent.network) if algorithm == "ppo" else agent
 
-    def on_progress(steps_done: int, agent: NetworkAgent) -> None:
+    def on_progress(steps_done: int, agent: Agent) -> None:
         task.count(steps_done - task.steps_taken)
         task.report(portable(agent))
 
@@ -40,13 +37,10 @@ def _with_boards(
     return dict(settings)
 
 
-def _by_observation(network: Network) -> Callable[[Floats, Masks], Ints]:
-    """The network's likeliest move, on any board with as many nodes as its own."""
-
-    @torch.inference_mode()
-    def ppo(observations: Floats, masks: Masks) -> Ints:
-        logits = network(network.tensor(observations), network.tensor(masks.view(np.bool_)))
-        actions: Ints = np.where(masks, to_numpy(logits), -np.inf).argmax(axis=1)
-        return actions
-
-    return ppo
+def _on_board(network: AnyNetwork, game: Game, seed: int) -> Agent:
+    """The same weights, on any board with as many nodes as their own."""
+    if game == network.game:
+        return network.agent()
+    other = new_network(network.shape, game, "ppo", seed)
+    other.load_arrays(network.arrays())
+    return other.agent()

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    """`learn` loads on first use, since it brings torch."""
+    """`learn` loads on first use, so that importing a part of this package stays cheap."""
     if name != "learn":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from dicefort.training.in_memory import learn

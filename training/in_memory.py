@@ -3,37 +3,50 @@
 from collections.abc import Callable
 from typing import Any
 
-from dicefort.agents.networks.agent import NetworkAgent
+from dicefort.agents.base import Agent
+from dicefort.agents.networks.kinds import is_compiled
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.support.checks import one_of
-from dicefort.training.learner import Learner, tuned_torch
-from dicefort.training.loading import default_table, load_recipe
-from dicefort.training.recipe import LearnerSettings, PpoSettings, Recipe, TdSettings
+from dicefort.training.games import RewardShaper
+from dicefort.training.learner import Learner
+from dicefort.training.loading import load_recipe
+from dicefort.training.ppo import PpoLearner
+from dicefort.training.recipe import ALGORITHMS, LearnerSettings, PpoSettings, Recipe, TdSettings
+from dicefort.training.td import TdLearner
+from dicefort.training.warm_start import warm_start, with_widths_of_init
 
 _SETTINGS: dict[str, type[LearnerSettings]] = {"ppo": PpoSettings, "td": TdSettings}
 
 
-def make_learner(recipe: Recipe) -> Learner:
-    if recipe.algorithm == "td":
-        from dicefort.training.td import TdLearner
+def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> Learner:
+    """Those that need torch are imported only when they are asked for."""
+    if recipe.algorithm == "ppo":
+        return PpoLearner(recipe, shape_rewards)
+    if shape_rewards:
+        raise ValueError(f'only algorithm = "ppo" takes shape_rewards, not {recipe.algorithm}')
+    if recipe.algorithm == "maskable-ppo":
+        from dicefort.training.maskable_ppo import MaskablePpoLearner
 
+        return MaskablePpoLearner(recipe)
+    if is_compiled(recipe.network, recipe.algorithm):
         return TdLearner(recipe)
-    from dicefort.training.ppo import PpoLearner
+    from dicefort.training.td_torch import TorchTdLearner
 
-    return PpoLearner(recipe)
+    return TorchTdLearner(recipe)
 
 
 def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **settings: Any) -> Recipe:
     """The built-in recipe, changed by keys of its algorithm's table or its network's."""
-    own = _SETTINGS[one_of("algorithm", algorithm, _SETTINGS)].model_fields
+    table = ALGORITHMS[one_of("algorithm", algorithm, ALGORITHMS)]
     homes = dict.fromkeys(NetworkShape.model_fields, "network.")
-    homes |= dict.fromkeys(own, f"{algorithm}.") | {"device": "", "threads": ""}
+    homes |= dict.fromkeys(_SETTINGS[table].model_fields, f"{table}.")
+    homes |= dict.fromkeys(["device", "threads", "init", "init_steps", "opponents"], "")
     if settings.get("boards") or settings.get("generated_boards"):
         settings = {"any_board": True} | settings
     changes = {homes[one_of("setting", key, homes)] + key: each for key, each in settings.items()}
-    return load_recipe(default_table(game, algorithm), changes | {"steps": steps, "seed": seed})
+    return load_recipe(game, changes | {"algorithm": algorithm, "steps": steps, "seed": seed})
 
 
 def learn(
@@ -41,15 +54,15 @@ def learn(
     algorithm: str,
     steps: int,
     seed: int = 0,
-    on_progress: Callable[[int, NetworkAgent], object] | None = None,
+    on_progress: Callable[[int, Agent], object] | None = None,
     **settings: Any,
-) -> NetworkAgent:
-    """Train by self-play with "ppo" or "td", calling `on_progress` after each update."""
+) -> Agent:
+    """Train with "ppo", "td" or "maskable-ppo", calling `on_progress` after each update."""
     recipe = learning_recipe(as_game(game), algorithm, steps, seed, **settings)
-    with tuned_torch(recipe.threads):
-        learner = make_learner(recipe)
-        while learner.steps < steps:
-            learner.update()
-            if on_progress:
-                on_progress(learner.steps, learner.agent())
+    learner = make_learner(recipe if "hidden" in settings else with_widths_of_init(recipe))
+    warm_start(learner)
+    while learner.steps < steps:
+        learner.update()
+        if on_progress:
+            on_progress(learner.steps, learner.agent())
     return learner.agent()

@@ -73,12 +73,15 @@ class Learner(ABC):
         settings = self.recipe.settings
         return settings.learning_rate * self.share_of(settings.learning_rate_schedule)
 
-    def update(self) -> dict[str, float]:
-        rng, rate = np.random.default_rng([self.recipe.seed, self.steps]), self.learning_rate
-        if self.past:
+    def learn_from(self, rng: np.random.Generator) -> dict[str, float]:
+        if self.past and not self.teacher:
             self.past.choose(self.steps / self.recipe.steps, rng)
         with self.optimiser.running(self.recipe.threads, rng):
-            figures = self.learn_once(rng)
+            return self.learn_once(rng)
+
+    def update(self) -> dict[str, float]:
+        rate = self.learning_rate
+        figures = self.learn_from(np.random.default_rng([self.recipe.seed, self.steps]))
         self.steps += self.steps_per_update
         if not (np.isfinite(list(figures.values())).all() and self.optimiser.is_finite()):
             raise ValueError(

@@ -9,16 +9,18 @@ from typing import Any
 
 from dicefort import configs
 from dicefort.agents.formats.runs import is_run_folder
+from dicefort.agents.networks.kinds import is_compiled
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import VARIANTS, game_names, named_game
-from dicefort.envs.fortify.boards import builtin_names
+from dicefort.envs.core.registry import VARIANTS, file_options, game_names, named_game
 from dicefort.support.checks import unknown
 from dicefort.support.toml_files import read_toml, validate
-from dicefort.training.recipe import Recipe, game_table
+from dicefort.training.recipe import ALGORITHMS, Recipe, game_table
 
 BUILT_IN = Path(configs.__file__).parent / "recipes"
 RECIPE_FILE = "recipe.toml"
 """In a run folder."""
+
+_VARIANT_KEYS = ("boards", "generated_boards", "generated_styles", "seatings")
 
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -29,10 +31,30 @@ def recipe_names() -> list[str]:
 
 def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) -> Recipe:
     """A recipe from a name, a file, a table or a game; `changes` have keys like `ppo.epochs`."""
-    table = copy.deepcopy(_table_of(source))
+    changes, label = changes or {}, recipe_label(source)
+    built_in = _built_in_table(source, changes.get("algorithm"))
+    table = _changed(built_in or _users_table(source), changes)
+    recipe = validate(Recipe, table, label)
+    if built_in and not is_compiled(recipe.network, recipe.algorithm):
+        recipe = validate(Recipe, _changed(_untuned(built_in), changes), label)
+    if "td" in table and "algorithm" not in table:
+        raise ValueError(
+            f"{label} has settings for td, but would train with {recipe.algorithm}: "
+            'add algorithm = "td" at the top'
+        )
+    for key in changes:
+        if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[recipe.algorithm]}:
+            raise ValueError(
+                f"{key} would have no effect: {label} trains with {recipe.algorithm}, not {other}"
+            )
+    return recipe
+
+
+def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    table = copy.deepcopy(original)
     if isinstance(table.get("game"), str):
         table["game"] = {"name": table["game"]}
-    for key, value in (changes or {}).items():
+    for key, value in changes.items():
         *headings, name = key.split(".")
         section = table
         for heading in headings:
@@ -40,19 +62,14 @@ def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) 
             if not isinstance(section, dict):
                 raise ValueError(f"cannot set {key}: {heading} is not a table")
         section[name] = value
-    recipe = validate(Recipe, table, recipe_label(source))
-    if "td" in table and "algorithm" not in table:
-        raise ValueError(
-            f"{recipe_label(source)} has settings for td, but would train with {recipe.algorithm}: "
-            'add algorithm = "td" at the top'
-        )
-    for key in changes or {}:
-        if (algorithm := key.partition(".")[0]) in {"ppo", "td"} - {recipe.algorithm}:
-            raise ValueError(
-                f"{key} would have no effect: {recipe_label(source)} trains with "
-                f"{recipe.algorithm}, not {algorithm}"
-            )
-    return recipe
+    return table
+
+
+def _untuned(table: dict[str, Any]) -> dict[str, Any]:
+    """Built-in recipes are tuned for compiled networks. A torch one would take hours over them."""
+    kept = {key: table[key] for key in ("algorithm", "game", "network") if key in table}
+    variants = {key: each for key, each in table.get("td", {}).items() if key in _VARIANT_KEYS}
+    return kept | ({"td": variants} if variants else {})
 
 
 def recipe_label(source: RecipeSource) -> str:
@@ -70,31 +87,31 @@ def parse_change(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def default_table(game: Game, algorithm: str) -> dict[str, Any]:
-    """The built-in settings for this game and algorithm, put to work on this variant."""
-    name = game.name if algorithm == "td" else f"{game.name}-{algorithm}"
+def _built_in_table(source: RecipeSource, algorithm: object) -> dict[str, Any] | None:
+    """A named recipe; or the built-in settings for a game and algorithm, on this variant."""
+    if isinstance(source, str) and source in recipe_names():
+        table = read_toml(BUILT_IN / f"{source}.toml")
+        if algorithm in (None, table["algorithm"]):
+            return table
+        source = validate(Recipe, table, source).make_game()
+    elif isinstance(source, str) and source in (*game_names(), *VARIANTS):
+        source = named_game(source)
+    if not isinstance(source, Game):
+        return None
+    # TD takes the dice to be fair, and lists all that they can do; PPO learns from play alone.
+    algorithm = algorithm or ("td" if source.name in recipe_names() and source.fair_dice else "ppo")
+    name = source.name if algorithm == "td" else f"{source.name}-ppo"
     table = read_toml(BUILT_IN / f"{name}.toml") if name in recipe_names() else {}
-    return table | {"algorithm": algorithm, "game": game_table(game)}
+    return table | {"algorithm": algorithm, "game": game_table(source)}
 
 
-def _table_for(game: Game) -> dict[str, Any]:
-    """TD needs tuning for its game and takes dice to be fair; PPO learns from play alone."""
-    return default_table(game, "td" if game.name in recipe_names() and game.fair_dice else "ppo")
-
-
-def _table_of(source: RecipeSource) -> dict[str, Any]:
+def _users_table(source: RecipeSource) -> dict[str, Any]:
     if isinstance(source, Recipe):
         return source.to_table()
-    if isinstance(source, Game):
-        return _table_for(source)
     if isinstance(source, Mapping):
         return dict(source)
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"a recipe is a name, a path or a Recipe, not {type(source).__name__}")
-    if source in recipe_names():
-        return read_toml(BUILT_IN / f"{source}.toml")
-    if isinstance(source, str) and source in (*game_names(), *VARIANTS):
-        return _table_for(named_game(source))
     path = Path(source)
     if is_run_folder(path):
         raise ValueError(
@@ -109,13 +126,13 @@ def _table_of(source: RecipeSource) -> dict[str, Any]:
 def _with_boards_beside(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A board file is looked for beside the recipe first, and then in the working folder."""
 
-    def located(board: object) -> object:
-        is_file = isinstance(board, str) and board not in builtin_names()
-        return folder / str(board) if is_file and (folder / str(board)).is_file() else board
+    def located(option: str, value: object) -> object:
+        is_file = isinstance(value, str) and value not in file_options()[option].names()
+        return folder / str(value) if is_file and (folder / str(value)).is_file() else value
 
     game, td = table.get("game"), table.get("td")
-    if isinstance(game, dict) and "board" in game:
-        game["board"] = located(game["board"])
+    if isinstance(game, dict):
+        game |= {key: located(key, game[key]) for key in game.keys() & file_options()}
     if isinstance(td, dict) and isinstance(td.get("boards"), list):
-        td["boards"] = [located(board) for board in td["boards"]]
+        td["boards"] = [located("board", board) for board in td["boards"]]
     return table

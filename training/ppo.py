@@ -105,7 +105,9 @@ class PpoLearner(Learner):
 
         def use(outputs: Floats, rows: slice) -> None:
             policy = new_policy(game.num_actions)
-            sample(game.config, states[rows], outputs, draws[rows], policy, actions[rows], logs[rows])
+            sample(
+                game.config, states[rows], outputs, draws[rows], policy, actions[rows], logs[rows]
+            )
             values[rows] = by_seat(outputs[:, game.num_actions :], states[rows, MOVER])
 
         self.optimiser.predict(states, use)

@@ -7,8 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import make_game, named_game
-from dicefort.envs.fortify.boards import board_option, load_board
+from dicefort.envs.core.registry import game_taking, make_game, named_game
 from dicefort.support.checks import check_format_version
 
 FORMAT_VERSION = 1
@@ -84,13 +83,16 @@ class TdSettings(LearnerSettings):
     """For an `any_board` network: boards to train on instead of the game's own."""
     generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
     """For an `any_board` network: how many generated maps to train on as well."""
+    generated_styles: Annotated[list[str], Field(min_length=1)] = ["open"]
+    """The styles that those maps take in turn."""
     seatings: list[dict[str, int]] = []
     """For an `any_board` network: `num_players` and `teams`, which its boards take in turn."""
 
     @field_validator("boards")
     @classmethod
     def _spell_out(cls, boards: list[Any]) -> list[Any]:
-        return [board_option(load_board(board)) for board in boards]
+        name = game_taking(["board"])
+        return [make_game(name, board=board).options["board"] for board in boards]
 
 
 class EvaluationSettings(Section):
@@ -115,6 +117,8 @@ class Recipe(Section):
     """The weights that a seed gives depend on this, and not on how many cores are free."""
     init: str | None = None
     """An agent to start from."""
+    init_steps: Annotated[int, Field(ge=0, le=10**13)] = 1_000_000
+    """How long to imitate it first, if its weights cannot be copied."""
     opponents: dict[str, Annotated[float, Field(ge=0)]] = {"self": 1.0}
     """`self`, `past` and agent specs, each with its share of the games."""
     network: NetworkShape

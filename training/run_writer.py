@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import tomli_w
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.numpy import load_file, save
 
 import dicefort
 from dicefort.agents.formats import runs
@@ -29,7 +31,7 @@ from dicefort.training.recipe import Recipe
 
 RUNS = Path("runs")
 RESUME_FILE = "resume.safetensors"
-RESUME_FORMAT_VERSION = 1
+RESUME_FORMAT_VERSION = 2
 _LOCK_FILE = ".lock"
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
@@ -94,8 +96,8 @@ def _require_empty(folder: Path) -> None:
 class RunWriter:
     """Records a learner's progress in a claimed folder, and first restores any saved there."""
 
-    def __init__(self, folder: Path, learner: Learner) -> None:
-        self.learner = learner
+    def __init__(self, folder: Path, learner: Learner, is_shaped: bool = False) -> None:
+        self.learner, self.is_shaped = learner, is_shaped
         self.metrics: list[Metrics] = []
         if (folder / RESUME_FILE).exists():
             self._restore(folder / RESUME_FILE)
@@ -120,17 +122,30 @@ class RunWriter:
         self._follow_up_checkpoint()
 
     def save_for_resuming(self) -> None:
-        header = {"format_version": RESUME_FORMAT_VERSION, "metrics": self.metrics}
-        content = save(self.learner.snapshot(), {METADATA_KEY: json.dumps(header)})
-        write_atomically(self.run.path / RESUME_FILE, content)
+        header = {
+            "format_version": RESUME_FORMAT_VERSION,
+            "metrics": self.metrics,
+            "is_shaped": self.is_shaped,
+        }
+        arrays = {
+            key: np.asarray(each, order="C") for key, each in self.learner.state_dict().items()
+        }
+        write_atomically(
+            self.run.path / RESUME_FILE, save(arrays, {METADATA_KEY: json.dumps(header)})
+        )
 
     def _restore(self, path: Path) -> None:
-        with _blaming(path), safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()[METADATA_KEY])
-            format_version = header["format_version"]
-        check_format_version(str(path), format_version, RESUME_FORMAT_VERSION)
+        header = _resume_header(path)
+        if (was_shaped := header.get("is_shaped", False)) != self.is_shaped:
+            began = "with" if was_shaped else "without"
+            raise ValueError(
+                f"the run in {path.parent} began {began} shape_rewards, and must go on so"
+            )
         with _blaming(path):
-            self.learner.restore(load_file(path))
+            saved = load_file(path)
+            if header["format_version"] == 1:  # PPO's one batch had no number.
+                saved |= {key.replace("games/", "games/0/"): saved[key] for key in saved}
+            self.learner.load_state_dict(saved)
             self.metrics = header["metrics"]
 
     def _follow_up_checkpoint(self) -> None:
@@ -148,6 +163,23 @@ class RunWriter:
             steps = [0, *(each for each, _ in saved)]
             gaps = [after - before for before, after in zip(steps, steps[2:], strict=False)]
             saved.pop(gaps.index(min(gaps)))[1].unlink()
+
+
+def migrated(recipe: Recipe, folder: Path) -> Recipe:
+    """In version 1 every `mlp` had a stack of layers for its value, which must now be asked for."""
+    shape, path = recipe.network, folder / RESUME_FILE
+    is_old = path.exists() and _resume_header(path)["format_version"] == 1
+    if is_old and shape.kind == "mlp" and shape.value_hidden is None:
+        shape = shape.model_copy(update={"value_hidden": shape.hidden})
+    return recipe.model_copy(update={"network": shape})
+
+
+def _resume_header(path: Path) -> dict[str, Any]:
+    with _blaming(path), safe_open(path, "numpy") as file:
+        header: dict[str, Any] = json.loads(file.metadata()[METADATA_KEY])
+        format_version = header["format_version"]
+    check_format_version(str(path), format_version, RESUME_FORMAT_VERSION)
+    return header
 
 
 @contextmanager

@@ -55,7 +55,9 @@ class SparseAdam:
 
     def slices(self, count: int) -> list[slice]:
         shards = min(self.shards, -(-count // _FEWEST_TO_SHARE))
-        return [slice(count * each // shards, count * (each + 1) // shards) for each in range(shards)]
+        return [
+            slice(count * each // shards, count * (each + 1) // shards) for each in range(shards)
+        ]
 
     def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None:
         """Give `use` the outputs for each slice of these decisions, perhaps in several threads."""

@@ -10,16 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.networks.sparse import SparseNetwork
-from dicefort.agents.specs import load_evaluator
 from dicefort.envs.core.tree import afterstates, roll_every_way
-from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.threads import in_parallel
-from dicefort.training.curriculum import GAMES_PER_UPDATE, training_games
+from dicefort.training.curriculum import VariantsLearner
 from dicefort.training.games import TrainingGames
-from dicefort.training.learner import Learner
-from dicefort.training.opponents import Opponents
-from dicefort.training.recipe import Recipe
 from dicefort.training.sparse_adam import SparseAdam
 
 _STATES_AT_ONCE = 256
@@ -34,33 +29,12 @@ class Examples(NamedTuple):
     shares: Floats
 
 
-class TdLearner(Learner):
-    network: SparseNetwork
+class TdLearner(VariantsLearner):
     optimiser: SparseAdam
 
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe)
-        self.settings = settings = recipe.td
-        variants = training_games(recipe)
-        self.networks = [self.network.for_game(game) for game in variants]
-        self._at_once = min(len(variants), GAMES_PER_UPDATE)
-        size = -(-settings.games // self._at_once)
-        self.games = [
-            TrainingGames(
-                Opponents(recipe.opponents, game, size, self.past),
-                recipe.seed * len(variants) + index,
-                settings.max_turns,
-            )
-            for index, game in enumerate(variants)
-        ]
-
-    @property
-    def steps_per_update(self) -> int:
-        return self._at_once * len(self.games[0].batch) * self.settings.rollout
-
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        settings, chosen = self.settings, rng.choice(len(self.games), self._at_once, replace=False)
-        sets = [self.play(self.networks[index], self.games[index], rng) for index in chosen]
+        settings = self.recipe.td
+        sets = [self.play(network, games, rng) for network, games in self.choose_variants(rng)]
         steps, errors = -(-self.steps_per_update // settings.minibatch), []
         for _ in range(settings.epochs):
             orders = [np.array_split(rng.permutation(len(each.shares)), steps) for each in sets]
@@ -72,8 +46,10 @@ class TdLearner(Learner):
         count = settings.epochs * sum(len(each.shares) for each in sets)
         return {"loss": sum(sorted(errors)) / max(count, 1)}
 
-    def play(self, network: SparseNetwork, games: TrainingGames, rng: np.random.Generator) -> Examples:
-        game, settings, batch = games.game, self.settings, games.batch
+    def play(
+        self, network: SparseNetwork, games: TrainingGames, rng: np.random.Generator
+    ) -> Examples:
+        game, settings, batch = games.game, self.recipe.td, games.batch
         games.begin_rollout(rng)
         positions, backups, goes_on = [], [], []
         best = _back_up(network, batch.states, batch.states)[1]
@@ -94,7 +70,7 @@ class TdLearner(Learner):
             so_far = game.returns(flat).reshape(targets.shape)
             targets = so_far + settings.gamma * (targets - so_far)
         if self.teacher:
-            outcomes, evaluator = roll_every_way(game, flat), load_evaluator(self.teacher, game)[0]
+            outcomes, evaluator = roll_every_way(game, flat), self.teachers_values(game)
             targets = outcomes.expectation(evaluator.values(outcomes.states))
         elif settings.trace:
             values = network.values(flat).reshape(targets.shape)
@@ -133,11 +109,6 @@ def _back_up(network: SparseNetwork, states: Ints, decisions: Ints) -> tuple[Dou
 
 
 def _examples(network: SparseNetwork, positions: Ints, targets: Doubles) -> Examples:
-    """One for each viewer that the network is asked about, and whose reward is not yet settled."""
-    lows, highs = network.bounds(positions)
-    is_asked = lows < highs
-    if network.game.num_sides == 2:
-        is_asked &= positions[:, MOVER, None] == np.arange(network.game.num_players)
-    rows, viewers = is_asked.nonzero()
-    shares = (targets - lows)[is_asked] / (highs - lows)[is_asked]
-    return Examples(network, positions[rows], viewers, shares.clip(0, 1).astype(np.float32))
+    (lows, highs), asked = network.bounds(positions), network.viewers(positions)
+    shares = ((targets - lows)[asked] / (highs - lows)[asked]).clip(0, 1).astype(np.float32)
+    return Examples(network, positions[asked[0]], asked[1], shares)

@@ -1,9 +1,8 @@
-"""Temporal-difference learning in self-play, as in TD-Gammon. Every seat's decisions count.
+"""Temporal-difference learning for the networks that run in torch. Every seat's decisions count.
 
-Both learners value all legal moves at every step, and play the best but for some random moves.
+It values all legal moves at every step, and plays the best but for some random moves.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +11,19 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from dicefort.agents.base import softmax
-from dicefort.agents.networks.base import REWARD_PER_LOGIT, Network, from_seat
-from dicefort.agents.networks.mlp import Mlp
+from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.fortify.walk import WalkNetwork
 from dicefort.agents.networks.fortify.walk_inputs import WalkInputs
+from dicefort.agents.networks.seats import from_seat
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.values import Evaluator, best_values, for_movers
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.support.arrays import Doubles, Flags, Ints
-from dicefort.training.curriculum import training_games
-from dicefort.training.learner import Learner
+from dicefort.training.curriculum import VariantsLearner
+from dicefort.training.games import TrainingGames
+from dicefort.training.opponents import SELF
 from dicefort.training.recipe import Recipe, TdSettings
-
-_TABLES_PER_UPDATE = 4
 
 
 class Turn(NamedTuple):
@@ -36,12 +35,12 @@ class Turn(NamedTuple):
     ended: Flags
 
 
-class Table:
+class SelfPlay:
     """A batch of one variant, and the network that plays all its seats."""
 
-    def __init__(self, network: Network, games: int, seed: int, settings: TdSettings) -> None:
-        self.network, self.evaluator, self.settings = network, network.evaluator(), settings
-        self.batch = network.game.batch(games, seed, max_turns=settings.max_turns)
+    def __init__(self, network: Network, games: TrainingGames, settings: TdSettings) -> None:
+        self.network, self.batch, self.settings = network, games.batch, settings
+        self.evaluator = network.evaluator()
 
     def moves(self) -> Moves:
         return Moves(self.network.game, self.batch.states.copy())
@@ -54,60 +53,41 @@ class Table:
         return Turn(moves, values, played, terminated | truncated)
 
 
-class TdLearner(Learner):
+class TorchTdLearner(VariantsLearner):
+    network: Network
+
     def __init__(self, recipe: Recipe) -> None:
-        self.settings = settings = recipe.td
-        super().__init__(recipe, settings.learning_rate, values_every_seat=True)
-        games = training_games(self.game, settings)
-        if games != [self.game] and not recipe.network.any_board:
-            raise ValueError("boards, generated_boards and seatings need network.any_board = true")
-        network = self.network
-        self.tables_per_update = min(len(games), _TABLES_PER_UPDATE)
-        self.tables = [
-            Table(
-                network.for_game(game) if isinstance(network, WalkNetwork) else network,
-                -(-settings.games // self.tables_per_update),
-                recipe.seed * len(games) + index,
-                settings,
-            )
-            for index, game in enumerate(games)
-        ]
+        if recipe.td.gamma != 1 or not all(spec == SELF for spec in recipe.opponents):
+            raise ValueError('td takes opponents and a gamma only with a network of kind "sparse"')
+        super().__init__(recipe)
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        chosen = rng.choice(len(self.tables), self.tables_per_update, replace=False)
-        kind = AfterstateLesson if isinstance(self.network, WalkNetwork) else DecisionLesson
-        lessons = [kind(self.tables[index], rng) for index in chosen]
-        self.steps += sum(len(lesson) for lesson in lessons)
-        losses = []
-        for rows in self._minibatches(len(lessons[0]), rng):
-            loss = torch.stack([lesson.loss(rows) for lesson in lessons]).mean()
-            self.optimiser.zero_grad()
-            loss.backward()
-            self.optimiser.step()
-            losses.append(loss.item())
+        settings, rollouts, losses = self.recipe.td, [], []
+        kind = AfterstateRollout if isinstance(self.network, WalkNetwork) else DecisionRollout
+        for network, games in self.choose_variants(rng):
+            table = SelfPlay(network, games, settings)
+            if self.teacher:
+                table.evaluator = self.teachers_values(network.game)
+            rollouts.append(kind(table, rng))
+        self.network.train()
+        for _ in range(settings.epochs):
+            order = self.network.tensor(rng.permutation(len(rollouts[0])))
+            for rows in order.split(-(-settings.minibatch // len(rollouts))):
+                loss = torch.stack([rollout.loss(rows) for rollout in rollouts]).mean()
+                loss.backward()
+                self.optimiser.step(self.learning_rate, settings.max_grad_norm)
+                losses.append(loss.item())
+        self.network.eval()
         return {"loss": float(np.mean(losses))}
 
-    def memory(self) -> dict[str, np.ndarray]:
-        return {
-            f"{index}/{name}": array
-            for index, table in enumerate(self.tables)
-            for name, array in table.batch.state_dict().items()
-        }
 
-    def _minibatches(self, examples: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        size = -(-self.settings.minibatch // self.tables_per_update)
-        for _ in range(self.settings.epochs):
-            yield from self.network.tensor(rng.permutation(examples)).split(size)
-
-
-class DecisionLesson:
+class DecisionRollout:
     """For a network with a value function: each move was valued by averaging over its dice.
 
     The value function learns the best move's value, and the policy a softmax of all the moves'.
     """
 
-    def __init__(self, table: Table, rng: np.random.Generator) -> None:
-        assert isinstance(table.network, Mlp)
+    def __init__(self, table: SelfPlay, rng: np.random.Generator) -> None:
         network = self.network = table.network
         game, turns = network.game, []
         for _ in range(table.settings.rollout):
@@ -123,7 +103,7 @@ class DecisionLesson:
         )
         self.observations = network.tensor(game.observations(states))
         self.masks = network.tensor(game.masks(states)).bool()
-        self.to_come = network.tensor(
+        self.to_go = network.tensor(
             from_seat(best - game.returns(states), states[:, MOVER])
         ).float()
         self.policy = network.tensor(softmax(scores, REWARD_PER_LOGIT)).float()
@@ -132,20 +112,19 @@ class DecisionLesson:
         return len(self.observations)
 
     def loss(self, rows: Tensor) -> Tensor:
-        observations = self.observations[rows]
-        value_loss = mse_loss(self.network.critic(observations), self.to_come[rows])
-        logits = self.network(observations, self.masks[rows])
+        logits, values = self.network.logits_and_values(self.observations[rows], self.masks[rows])
+        value_loss = mse_loss(values, self.to_go[rows, : values.shape[1]])
         return value_loss + cross_entropy(logits, self.policy[rows])
 
 
-class AfterstateLesson:
+class AfterstateRollout:
     """For a network that values moves: TD(lambda), with each step averaged over the next roll.
 
     A move's target is the mean, over the dice, of the best reply's value, plus a share of the
     errors of the moves that followed. Neither luck nor a random move adds noise to it.
     """
 
-    def __init__(self, table: Table, rng: np.random.Generator) -> None:
+    def __init__(self, table: SelfPlay, rng: np.random.Generator) -> None:
         assert isinstance(table.network, WalkNetwork)
         network = self.network = table.network
         turns, averages = [], []

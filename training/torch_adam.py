@@ -27,7 +27,9 @@ def usable_device(name: str) -> torch.device:
 
 
 class TorchAdam:
-    def __init__(self, network: Network, device: str, adam: torch.optim.Optimizer | None = None) -> None:
+    def __init__(
+        self, network: Network, device: str, adam: torch.optim.Optimizer | None = None
+    ) -> None:
         self.network = network.to(usable_device(device))
         self.adam = adam or torch.optim.Adam(network.parameters(), eps=1e-6, fused=True)
 
@@ -95,7 +97,9 @@ class TorchAdam:
         if not network.values_every_seat and game.num_sides == 2:
             values = values * network.tensor(np.resize(np.float32([1, -1]), game.num_players))
         elif not network.values_every_seat:  # Each other seat's is found from its own view.
-            seats = from_seat(np.tile(np.arange(game.num_players), (len(states), 1)), states[:, MOVER])
+            seats = from_seat(
+                np.tile(np.arange(game.num_players), (len(states), 1)), states[:, MOVER]
+            )
             views = (network.tensor(game.observations(states, each)) for each in seats.T[1:])
             values = torch.cat([values, *map(network.values, views)], 1)
         return torch.cat([logits, values], 1).float()

@@ -2,23 +2,38 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from dicefort.agents.base import Agent
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
+from dicefort.agents.networks.kinds import is_compiled
 from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
 from dicefort.support.interruptions import deferred_signals, interruption
+from dicefort.training.games import RewardShaper
 from dicefort.training.in_memory import make_learner
-from dicefort.training.learner import Learner, tuned_torch
+from dicefort.training.learner import Learner
 from dicefort.training.loading import RecipeSource, load_recipe
+from dicefort.training.opponents import SELF
 from dicefort.training.recipe import Recipe
 from dicefort.training.reporting import Monitor, monitoring, plot_strength
-from dicefort.training.run_writer import Metrics, RunWriter, claimed, latest_folder, new_folder
+from dicefort.training.run_writer import (
+    RESUME_FILE,
+    Metrics,
+    RunWriter,
+    claimed,
+    latest_folder,
+    migrated,
+    new_folder,
+)
+from dicefort.training.torch_adam import usable_device
+from dicefort.training.warm_start import warm_start, with_widths_of_init
+
+Callback = Callable[[Metrics], object]
 
 # Checkpoints are chosen on dice that neither the suite nor a report with an ordinary seed uses.
 _SELECTION_SEED = 1 << 60
@@ -37,8 +52,13 @@ def train(
     changes: Mapping[str, Any] | None = None,
     resume: bool = False,
     quiet: bool = False,
+    callback: Callback | None = None,
+    shape_rewards: RewardShaper | None = None,
 ) -> RunFolder:
-    """Train by a recipe's name, path or model. `changes` have keys like `ppo.learning_rate`."""
+    """Train by a recipe's name, path or model. `changes` have keys like `ppo.learning_rate`.
+
+    `callback` gets the figures of each update, and stops the run by returning False.
+    """
     flags = {"seed": seed, "steps": steps, "device": device}
     changes = {**(changes or {}), **{key: each for key, each in flags.items() if each is not None}}
     asked = recipe = load_recipe(config, changes)
@@ -47,40 +67,66 @@ def train(
     if resume:
         folder = folder or latest_folder(name)
         recipe = _resumed_recipe(folder, recipe, changes)
-    with tuned_torch(recipe.threads):
-        # Whatever can be wrong with the recipe shows here, before a folder is made.
-        learner = make_learner(recipe)
-        opponent = load_agent(recipe.evaluation.against, learner.game)
-        folder = folder or new_folder(name)
-        with claimed(folder, resume):
-            writer = RunWriter(folder, learner)
-            with monitoring(recipe, folder, learner.steps, quiet) as monitor:
-                begins = f"from step {learner.steps:,}" if resume else "by self-play"
-                monitor.say(
-                    f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}"
-                )
-                if kept := [key for key, value in recipe if value != getattr(asked, key)]:
-                    monitor.say(f"The run keeps its own settings for: {', '.join(kept)}")
-                _learn(writer, opponent, monitor)
-            plot_strength(folder, recipe, writer.metrics)
+    elif "network.hidden" not in changes:
+        asked = recipe = with_widths_of_init(recipe)
+    # Whatever can be wrong with the recipe shows here, before a folder is made.
+    learner = make_learner(recipe, shape_rewards)
+    opponent = load_agent(recipe.evaluation.against, learner.game)
+    remarks = [_about_the_device(recipe)]
+    if not (resume and folder and (folder / RESUME_FILE).exists()):
+        remarks.append(warm_start(learner))
+    if kept := [key for key, value in recipe if value != getattr(asked, key)]:
+        remarks.append(f"The run keeps its own settings for: {', '.join(kept)}")
+    folder = folder or new_folder(name)
+    with claimed(folder, resume):
+        writer = RunWriter(folder, learner, is_shaped=shape_rewards is not None)
+        with monitoring(recipe, folder, learner.steps, quiet) as monitor:
+            others = ", ".join(recipe.opponents)
+            begins = "by self-play" if others == SELF else f"against {others}"
+            begins = f"from step {learner.steps:,}" if resume else begins
+            monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
+            for remark in filter(None, remarks):
+                monitor.say(remark)
+            _learn(writer, opponent, monitor, callback)
+        plot_strength(folder, recipe, writer.metrics)
     return writer.run
 
 
-def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor) -> None:
+def _about_the_device(recipe: Recipe) -> str | None:
+    if recipe.device == "cpu" or not is_compiled(recipe.network, recipe.algorithm):
+        return None
+    usable_device(recipe.device)
+    return f"This network is compiled for the CPU, and trains there rather than on {recipe.device}"
+
+
+def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor, callback: Callback | None) -> None:
     learner, recipe = writer.learner, writer.learner.recipe
     every = recipe.evaluation.every or -(-recipe.steps // _CHECKPOINTS_BY_DEFAULT)
     every = min(every, -(-recipe.steps // _FEWEST_CHECKPOINTS))
     began = time.monotonic() - (writer.metrics[-1]["seconds"] if writer.metrics else 0)
+
+    def progress() -> Metrics:
+        return {"steps": learner.steps, "seconds": round(time.monotonic() - began, 1)}
+
+    def checkpoint(figures: Metrics) -> Metrics:
+        metrics = progress() | _measure(learner, opponent) | figures
+        writer.checkpoint(metrics)
+        monitor.evaluated(metrics)
+        return metrics
+
     with deferred_signals() as signals:
         while learner.steps < recipe.steps or not writer.metrics:
             intervals = learner.steps // every
             figures = learner.update()
             monitor.updated(learner.steps, figures)
-            if learner.steps // every > intervals or learner.steps >= recipe.steps:
-                progress = {"steps": learner.steps, "seconds": round(time.monotonic() - began, 1)}
-                metrics = progress | _measure(learner, opponent) | figures
-                writer.checkpoint(metrics)
-                monitor.evaluated(metrics)
+            is_due = learner.steps // every > intervals or learner.steps >= recipe.steps
+            seen = checkpoint(figures) if is_due else progress() | figures
+            answer = callback(dict(seen)) if callback else None
+            if answer is not None and not answer:
+                if not is_due:
+                    checkpoint(figures)
+                monitor.say(f"The callback stopped the run at step {learner.steps:,}.")
+                return
             if signals:
                 writer.save_for_resuming()
                 monitor.say(f"Stopped at step {learner.steps:,}. Add --resume to go on from there.")
@@ -108,9 +154,14 @@ def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> 
     if not is_run_folder(folder):
         raise ValueError(f"there is no run in {folder} to resume")
     stored = load_recipe(RunFolder(folder).recipe)
+    if stored.network.imports_code and stored.network.kind != asked.network.kind:
+        raise ValueError(
+            f"the run in {folder} imports {stored.network.kind}, which can run any code. "
+            f"If you trust it, resume with --set network.kind={stored.network.kind}"
+        )
     if asked.make_game() not in (stored.make_game(), named_game(stored.game["name"])):
         raise ValueError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
     for key, value in changes.items():
         if key not in _MAY_CHANGE_ON_RESUMING and load_recipe(stored, {key: value}) != stored:
             raise ValueError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
-    return load_recipe(stored, changes)
+    return migrated(load_recipe(stored, changes), folder)

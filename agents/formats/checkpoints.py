@@ -1,49 +1,100 @@
 """A checkpoint: one safetensors file, with a `Header` as its metadata. Nothing is pickled."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
-import torch
-from safetensors.torch import load_file, save
+import numpy as np
+from numpy.typing import DTypeLike
+from safetensors.numpy import load_file, save
 
 from dicefort.agents.formats.headers import METADATA_KEY, Header, read_header
-from dicefort.agents.networks.agent import make_network
-from dicefort.agents.networks.base import Network
+from dicefort.agents.networks.kinds import AnyNetwork
+from dicefort.agents.networks.sparse import SparseNetwork, array_shapes, features_of
 from dicefort.envs.core.game import Game
 from dicefort.support.files import write_atomically
 
+Arrays = dict[str, np.ndarray]
 
-def header_of(network: Network, steps: int) -> Header:
-    return Header.of(network.game, network.shape, network.values_every_seat, steps)
-
-
-def write_checkpoint(network: Network, path: str | os.PathLike[str], steps: int) -> None:
-    weights = {name: each.cpu().contiguous() for name, each in network.state_dict().items()}
-    _check_finite(weights, f"the network for {path}")
-    metadata = {METADATA_KEY: header_of(network, steps).model_dump_json()}
-    write_atomically(path, save(weights, metadata))
+# Most of a sparse network's features never occur, so only the rows that are not 0 are stored.
+_FIRST_LAYER, _STORED_ROWS = "layer0.weight", "layer0.rows"
 
 
-def read_checkpoint(path: Path, game: Game, *, stand_in: bool = False) -> Network:
+def write_checkpoint(
+    network: AnyNetwork, path: str | os.PathLike[str], steps: int, dtype: DTypeLike = np.float32
+) -> None:
+    """`dtype` is that of a sparse network's first layer, which is nearly all of it."""
+    arrays: Arrays = network.arrays()
+    if isinstance(network, SparseNetwork):
+        rows = np.flatnonzero(arrays[_FIRST_LAYER].any(axis=1)).astype(np.int32)
+        arrays |= {_FIRST_LAYER: arrays[_FIRST_LAYER][rows].astype(dtype), _STORED_ROWS: rows}
+    _check_finite(arrays, f"the network for {path}")
+    metadata = {METADATA_KEY: Header.of(network, steps).model_dump_json()}
+    packed = {name: array.copy(order="C") for name, array in arrays.items()}
+    write_atomically(path, save(packed, metadata))
+
+
+def read_checkpoint(
+    path: Path, game: Game | None = None, *, stand_in: bool = False, trust: bool = False
+) -> AnyNetwork:
     """The stored network, if it plays `game`; or as a `stand_in`, if only its sizes fit."""
     header = read_header(path)
+    game = game or header.own_game(path)
     if not (stand_in or (header.network.any_board and header.own_game(path).name == game.name)):
         header.check_plays(game, path)
-    weights = load_file(path)
-    # A network on the meta device takes no memory, whatever size the header claims.
-    with torch.device("meta"):
-        wanted = make_network(header.network, game, header.values_every_seat).state_dict()
-    for name in sorted({*wanted, *weights}):
-        if name not in wanted or name not in weights or wanted[name].shape != weights[name].shape:
-            raise ValueError(f"the weights in {path} do not fit the network it describes: {name}")
-    _check_finite(weights, str(path))
-    with torch.random.fork_rng(devices=[]):
-        network = make_network(header.network, game, header.values_every_seat)
-    network.load_state_dict(weights)
+    if header.network.imports_code and not trust:
+        raise ValueError(
+            f"the network of {path} is {header.network.kind}, and importing it can run any code. "
+            "If you trust it, add :trust=true to the spec"
+        )
+    try:
+        arrays = load_file(path)
+    except (TypeError, KeyError) as error:
+        raise ValueError(f"{path} holds numbers of a type that is not read: {error}") from None
+    _check_finite(arrays, str(path))
+    read = _read_torch if header.features_version is None else _read_sparse
+    return read(header, game, arrays, path)
+
+
+def _read_sparse(header: Header, game: Game, arrays: Arrays, path: Path) -> SparseNetwork:
+    features = features_of(game, header.network, header.has_policy)
+    header.check_features(features, path)
+    rows = arrays.pop(_STORED_ROWS, np.zeros(()))
+    if rows.ndim != 1 or rows.dtype.kind != "i" or ((rows < 0) | (rows >= features.size)).any():
+        raise ValueError(f"the weights in {path} do not fit the game's features")
+    outputs = game.num_actions + game.num_players if header.has_policy else 1
+    _check_fit(array_shapes(len(rows), header.network.hidden, outputs), arrays, path)
+    network = SparseNetwork(header.network, game, header.has_policy)
+    for name, view in network.arrays().items():
+        view[rows if name == _FIRST_LAYER else ...] = arrays[name]
     return network
 
 
-def _check_finite(weights: dict[str, torch.Tensor], owner: str) -> None:
-    for name, tensor in weights.items():
-        if not tensor.float().isfinite().all():
-            raise ValueError(f"{owner} has NaN or infinite weights in {name}")
+def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> AnyNetwork:
+    import torch
+
+    from dicefort.agents.networks.torch_kinds import make_network
+
+    shape, has_critic = header.network, any(name.startswith("critic.") for name in arrays)
+    own_game = header.own_game(path) if has_critic else game
+    if not shape.imports_code:
+        with torch.device("meta"):  # There it takes no memory, whatever size the header claims.
+            wanted = make_network(shape, own_game, header.values_every_seat, has_critic)
+        _check_fit({name: each.shape for name, each in wanted.state_dict().items()}, arrays, path)
+    network = make_network(shape, own_game, header.values_every_seat, has_critic)
+    _check_fit({name: each.shape for name, each in network.arrays().items()}, arrays, path)
+    network.load_arrays(arrays)
+    return network.for_game(game)
+
+
+def _check_fit(shapes: Mapping[str, tuple[int, ...]], arrays: Arrays, path: Path) -> None:
+    for name in sorted({*shapes, *arrays}):
+        if name not in shapes or name not in arrays or shapes[name] != arrays[name].shape:
+            raise ValueError(f"the weights in {path} do not fit the network it describes: {name}")
+
+
+def _check_finite(arrays: Arrays, owner: str) -> None:
+    for name, array in arrays.items():
+        with np.errstate(over="ignore"):
+            if not np.isfinite(array.astype(np.float32, copy=False)).all():
+                raise ValueError(f"{owner} has NaN or infinite weights in {name}")

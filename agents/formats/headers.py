@@ -8,12 +8,16 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
 import dicefort
+from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.envs.core.features import Features
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import stored_game
 from dicefort.support.checks import check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds sparse networks, users' modules, and a critic beside a walk network."""
 METADATA_KEY = "dicefort"
 
 
@@ -27,18 +31,26 @@ class Header(BaseModel):
     network: NetworkShape
     values_every_seat: bool
     steps: int
+    features_version: int | None = None
+    """Of a sparse network's features; None for a torch network."""
+    has_policy: bool = True
 
     @classmethod
-    def of(cls, game: Game, network: NetworkShape, values_every_seat: bool, steps: int) -> "Header":
+    def of(cls, network: AnyNetwork, steps: int) -> "Header":
+        game, added = network.game, {}
+        if isinstance(network, SparseNetwork):
+            added = {"features_version": network.features.version, "has_policy": network.has_policy}
+        is_new = added or network.shape.imports_code or hasattr(network, "critic")
         return cls(
-            format_version=FORMAT_VERSION,
+            format_version=FORMAT_VERSION if is_new else 1,
             dicefort_version=dicefort.__version__,
             game=game.name,
             options=game.options,
             observation_version=game.observation_version,
-            network=network,
-            values_every_seat=values_every_seat,
+            network=network.shape,
+            values_every_seat=network.values_every_seat,
             steps=steps,
+            **added,
         )
 
     @classmethod
@@ -71,6 +83,13 @@ class Header(BaseModel):
                 f"but {game.name} gives version {game.observation_version}"
             )
         return game
+
+    def check_features(self, features: Features, path: Path) -> None:
+        if features.version != self.features_version:
+            raise ValueError(
+                f"{path} reads version {self.features_version} of the features, "
+                f"but {self.game} gives version {features.version}"
+            )
 
     def check_plays(self, game: Game, path: Path) -> None:
         own = self.own_game(path)

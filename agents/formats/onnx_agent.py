@@ -6,14 +6,19 @@ import numpy as np
 
 from dicefort.agents.base import ScoringAgent
 from dicefort.agents.formats.headers import Header
+from dicefort.agents.networks.lookahead import MARGIN
+from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.values import in_chunks
 from dicefort.envs.core.game import Game
-from dicefort.support.arrays import Doubles, Ints
+from dicefort.envs.core.tree import roll_every_way
+from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.checks import import_extra
 
 OBSERVATION = "observation"
 ACTION_MASK = "action_mask"
 PROBABILITIES = "probabilities"
+# In place of those, for a sparse network whose features only the engine can find.
+FEATURES, WEIGHTS, OUTPUTS = "features", "weights", "outputs"
 
 _MOVES_AT_ONCE = 2048
 
@@ -35,10 +40,15 @@ class OnnxFile:
     def __reduce__(self) -> tuple[type, tuple[Path, bytes]]:
         return OnnxFile, (self.path, self.content)
 
+    def agent(self, game: Game, seed: int | None, temperature: float) -> ScoringAgent:
+        self.header.check_plays(game, self.path)
+        if self.session.get_inputs()[0].name == FEATURES:
+            return _OnnxLayers(self, game).agent(seed, temperature)
+        return OnnxAgent(self, game, seed, temperature)
+
 
 class OnnxAgent(ScoringAgent):
     def __init__(self, file: OnnxFile, game: Game, seed: int | None, temperature: float) -> None:
-        file.header.check_plays(game, file.path)
         super().__init__(game, seed, temperature)
         self.file = file
 
@@ -53,3 +63,37 @@ class OnnxAgent(ScoringAgent):
         with np.errstate(divide="ignore"):
             scores: Doubles = np.log(chances, dtype=np.float64)
         return scores
+
+
+class _OnnxLayers(SparseNetwork):
+    """The engine lists the features, and the file's layers stand in for the compiled ones."""
+
+    def __init__(self, file: OnnxFile, game: Game) -> None:
+        super().__init__(file.header.network, game, file.header.has_policy)
+        file.header.check_features(self.features, file.path)
+        self.file = file
+
+    def outputs_for(self, states: Ints, seats: Ints) -> Floats:
+        found, starts = self.encode(self.game.as_rows(states), seats)
+        is_used = np.arange(self.features.most) < np.diff(starts)[:, None]
+        features, weights = np.zeros(is_used.shape, np.int64), np.zeros(is_used.shape, np.float32)
+        features[is_used], weights[is_used] = (
+            found.indices[: starts[-1]],
+            found.weights[: starts[-1]],
+        )
+        outputs: Floats = self.file.session.run([OUTPUTS], {FEATURES: features, WEIGHTS: weights})[
+            0
+        ]
+        return outputs
+
+    def values(self, states: Ints) -> Doubles:
+        outcomes = None if self.features.before_roll else roll_every_way(self.game, states)
+        states = outcomes.states if outcomes else states
+        values, highs = self.bounds(states)
+        rows, seats = self.viewers(states)
+        shares = (1 + np.tanh(self.outputs_for(states[rows], seats)[:, 0] / 2, dtype=float)) / 2
+        values[rows, seats] += (highs - values)[rows, seats] * shares.clip(MARGIN, 1 - MARGIN)
+        if self.game.num_sides == 2:
+            signs = np.where(np.array(self.game.sides) == seats[:, None] % 2, 1, -1)
+            values[rows] = values[rows, seats, None] * signs
+        return outcomes.expectation(values) if outcomes else values

@@ -1,5 +1,6 @@
 """Users' own MaskablePPO models, as agents and as checkpoints."""
 
+import copy
 import os
 import random
 from collections.abc import Iterator
@@ -16,10 +17,10 @@ from torch import nn
 
 from dicefort.agents.base import Agent, ScoringAgent
 from dicefort.agents.formats.checkpoints import write_checkpoint
-from dicefort.agents.networks.agent import NetworkAgent
-from dicefort.agents.networks.base import ACTIVATIONS, to_numpy
+from dicefort.agents.networks.base import ACTIVATIONS, NetworkAgent, to_numpy
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.sparse import SparseAgent
 from dicefort.envs.adapters.common import MASK
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
@@ -60,10 +61,10 @@ def save_checkpoint(
         raise ValueError(f"a checkpoint is a safetensors file, so it cannot be named {path}")
     if isinstance(model, str | os.PathLike):
         model = load_archive(Path(model), trust)
-    if not isinstance(model, MaskablePPO | NetworkAgent):
+    if not isinstance(model, MaskablePPO | NetworkAgent | SparseAgent):
         raise ValueError(f"expected a MaskablePPO model, not {type(model).__name__}")
-    agent = model.for_game(game) if isinstance(model, NetworkAgent) else adopt_model(model, game)
-    if not isinstance(agent, NetworkAgent):
+    agent = adopt_model(model, game) if isinstance(model, MaskablePPO) else model.for_game(game)
+    if not isinstance(agent, NetworkAgent | SparseAgent):
         raise ValueError(
             "a checkpoint holds an MlpPolicy on the box layout, with the default feature extractor "
             f"and one of the activations {', '.join(ACTIVATIONS)}; this model can still be "
@@ -92,15 +93,16 @@ def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float
             f"the model observes {space} and acts in {model.action_space}, but {game} has "
             f"{game.observation_size} observed numbers and {game.num_actions} actions"
         )
-    network = _copy_network(model.policy, game)
+    network = sharing_weights(model.policy, game)
     if network is None:
         return _ModelAgent(model, game, seed, temperature)
-    agent = NetworkAgent(network, seed, temperature)
+    agent = NetworkAgent(copy.deepcopy(network).cpu(), seed, temperature)
     agent.name = type(model).__name__
     return agent
 
 
-def _copy_network(policy: Any, game: Game) -> Mlp | None:
+def sharing_weights(policy: Any, game: Game) -> Mlp | None:
+    """Our network around an MlpPolicy's own layers; None if it has any other parts."""
     activations = [name for name, kind in ACTIVATIONS.items() if kind is policy.activation_fn]
     parts = type(policy.features_extractor), type(policy.mlp_extractor)
     if parts != (FlattenExtractor, MlpExtractor) or not activations:
@@ -110,10 +112,9 @@ def _copy_network(policy: Any, game: Game) -> Mlp | None:
     shape = NetworkShape(
         hidden=_hidden_widths(actor), value_hidden=_hidden_widths(critic), activation=activations[0]
     )
-    with torch.random.fork_rng(devices=[]):
+    with torch.device("meta"):
         network = Mlp(shape, game, values_every_seat=False)
-    network.policy.load_state_dict(actor.state_dict())
-    network.value.load_state_dict(critic.state_dict())
+    network.policy, network.value = actor, critic
     return network
 
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from dicefort.agents.base import Agent
+from dicefort.agents.formats.checkpoints import read_checkpoint
 from dicefort.agents.formats.headers import read_header
-from dicefort.agents.formats.onnx_agent import OnnxAgent, OnnxFile
+from dicefort.agents.formats.onnx_agent import OnnxFile
 from dicefort.agents.formats.runs import RunFolder
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.game import Game
@@ -22,18 +23,14 @@ def game_of(path: Path) -> Game:
 def build(spec: Spec, path: Path, game: Game, seed: int | None) -> Agent:
     temperature = spec.number("temperature", 0.0)
     path = RunFolder(path).best if path.is_dir() else path
-    is_archive = path.suffix.lower() == ".zip"
-    spec.allow_only("temperature", *(["trust"] if is_archive else []))
-    if path.suffix.lower() == ".onnx":
-        return OnnxAgent(OnnxFile(path), game, seed, temperature)
-
-    from dicefort.agents.formats.checkpoints import read_checkpoint
-    from dicefort.agents.networks.agent import NetworkAgent
-
-    if not is_archive:
-        return NetworkAgent(read_checkpoint(path, game), seed, temperature)
+    suffix = path.suffix.lower()
+    spec.allow_only("temperature", *([] if suffix == ".onnx" else ["trust"]))
+    trust = spec.choice("trust", "false", ["true", "false"]) == "true"
+    if suffix == ".onnx":
+        return OnnxFile(path).agent(game, seed, temperature)
+    if suffix != ".zip":
+        return read_checkpoint(path, game, trust=trust).agent(seed, temperature)
 
     from dicefort.agents.formats.sb3_models import adopt_model, load_archive
 
-    trusted = spec.choice("trust", "false", ["true", "false"]) == "true"
-    return adopt_model(load_archive(path, trusted), game, seed, temperature)
+    return adopt_model(load_archive(path, trust), game, seed, temperature)

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.networks.shapes import Activation, NetworkShape
 from dicefort.agents.base import ScoringAgent
 from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.networks.shapes import Activation, NetworkShape
 from dicefort.agents.values import Evaluator, in_chunks
+from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
 from dicefort.envs.engine.rules import MOVER, OUT
-from dicefort.envs.core.game import Game
 from dicefort.support.arrays import Doubles, Ints
 
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {

@@ -84,10 +84,29 @@ def _apply_layer(
 
 
 @rule
+def _apply_narrow_layer(layers: Layers, layer: int, hidden: Floats) -> None:
+    """For rows of one vector, adding them all is quicker than finding those that count."""
+    parameters, rows = layers.parameters, layers.layout[layer, WEIGHTS]
+    inputs = hidden[layers.layout[layer - 1, UNITS] :]
+    first = load(parameters, layers.layout[layer, BIASES])
+    second = third = fourth = first * 0
+    for unit in range(0, layers.layout[layer - 1, WIDTH], 4):
+        at, four = rows + unit * LANES, inputs[unsigned(unit) :]
+        first += four[0] * load(parameters, at)
+        second += four[1] * load(parameters, at + LANES)
+        third += four[2] * load(parameters, at + 2 * LANES)
+        fourth += four[3] * load(parameters, at + 3 * LANES)
+    store(hidden, layers.layout[layer, UNITS], relu(first + second + third + fourth))
+
+
+@rule
 def find_hidden(layers: Layers, features: FeatureList, first: int, last: int, out: Floats) -> None:
     _apply_layer(layers, 0, features, first, last, out)
     for layer in range(1, len(layers.layout) - 1):
-        _apply_layer(layers, layer, layers.active, 0, _list_active(layers, layer - 1, out), out)
+        if layers.layout[layer, WIDTH] == LANES:
+            _apply_narrow_layer(layers, layer, out)
+        else:
+            _apply_layer(layers, layer, layers.active, 0, _list_active(layers, layer - 1, out), out)
 
 
 @rule
@@ -135,7 +154,9 @@ def forward(
     for row in range(len(states)):
         hidden = work.hidden[row]
         find_hidden(layers, work.features, work.starts[row], work.starts[row + 1], hidden)
-        for entry in range(_list_wanted(config, states[row], logits, len(work.wanted), work.wanted)):
+        for entry in range(
+            _list_wanted(config, states[row], logits, len(work.wanted), work.wanted)
+        ):
             output = work.wanted[entry]
             outputs[row, unsigned(output)] = find_output(layers, hidden, output)
 
@@ -197,7 +218,9 @@ def backward(
         hidden = work.hidden[row]
         for unit in range(len(slopes)):
             slopes[unit] = 0
-        for entry in range(_list_wanted(config, states[row], logits, len(work.wanted), work.wanted)):
+        for entry in range(
+            _list_wanted(config, states[row], logits, len(work.wanted), work.wanted)
+        ):
             output = work.wanted[entry]
             _back_through_head(layers, hidden, output, by_output[row, output], slopes, gradient)
         for unit in range(unsigned(layers.layout[HEAD, UNITS]), unsigned(len(slopes))):

@@ -10,8 +10,10 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dicefort.agents.networks.layers import Layers, find_hidden, find_output, list_legal
-from dicefort.envs.core.features import LENGTH, FeatureList
+from dicefort.envs.core.features import LENGTH, FeatureList, Known
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT, PLAYERS, SIDES, Rules, copy_state
@@ -61,7 +63,7 @@ class Kernels(NamedTuple):
 
 @rule
 def _key_of(state: Ints, viewer: int) -> int:
-    key = viewer + 1
+    key = (viewer + 1) * _MULTIPLIER
     for word in range(len(state)):
         key = (key ^ state[word]) * _MULTIPLIER
         key ^= key >> 29
@@ -75,11 +77,17 @@ def _are_allies(config: Ints, seat: int, other: int) -> bool:
 
 
 @functools.cache
-def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool) -> Kernels:
+def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Known) -> Kernels:
     play, land, payoff = rules.play, rules.land, rules.payoff
+    facts = np.array(known, np.int64).reshape(-1, 2)
 
     @routine
-    def list_features(config: Ints, state: Ints, seat: int, scratch: Ints, out: FeatureList) -> None:
+    def list_features(
+        config: Ints, state: Ints, seat: int, scratch: Ints, out: FeatureList
+    ) -> None:
+        for fact in range(len(facts)):  # Past this test, the compiler takes them as constants.
+            if config[facts[fact, 0]] != facts[fact, 1]:
+                raise ValueError("these features were compiled for another config")
         write(config, state, seat, scratch, out)
 
     @kernel
@@ -119,7 +127,10 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool) -> Kernels
         key = _key_of(state, viewer)
         slot = unsigned(key >> 1 & len(work.keys) - 1)
         if work.keys[slot] != key:
-            work.keys[slot], work.cached[slot] = key, estimate(config, state, viewer, work.estimator)
+            work.keys[slot], work.cached[slot] = (
+                key,
+                estimate(config, state, viewer, work.estimator),
+            )
         found: float = work.cached[slot]
         return found if _are_allies(config, seat, viewer) else -found
 
@@ -177,7 +188,9 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool) -> Kernels
             if state[MOVER] == NOBODY:
                 out[seat] += chance * payoff(config, state, seat)
             elif config[SIDES] == 2:
-                out[seat] += chance * (highest if _are_allies(config, seat, state[MOVER]) else -highest)
+                out[seat] += chance * (
+                    highest if _are_allies(config, seat, state[MOVER]) else -highest
+                )
             else:
                 out[seat] += chance * value_of_move(config, state, best, seat, work)
 

@@ -1,16 +1,12 @@
 """A policy and a value function, each a plain stack of layers."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, layers
 from dicefort.agents.networks.fortress.dice_inputs import DiceComparisons
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
-from dicefort.envs.engine.rules import MOVER, OUT
-from dicefort.support.arrays import Doubles, Ints
 
 
 class Mlp(Network):

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -36,12 +36,13 @@ _STACK_SIZE = 256
 _STATES_AT_ONCE = 2048
 
 
-def features_of(game: Game, shape: NetworkShape) -> Features:
+def features_of(game: Game, shape: NetworkShape, has_policy: bool) -> Features:
     if shape.kind == "sparse" and (own := game.hooks.features):
-        return own(game, shape.any_board)
+        features: Features = own(game, shape.any_board)
+        return features
     if shape.any_board:
         raise ValueError(f"any_board needs features of the game's own, unlike a {shape.kind}'s")
-    return observation_features(game.rules, game.observation_size, game.observation_version)
+    return observation_features(game, with_reward=not has_policy)
 
 
 def aligned_zeros(length: int, dtype: DTypeLike = np.float32) -> Floats:
@@ -49,6 +50,13 @@ def aligned_zeros(length: int, dtype: DTypeLike = np.float32) -> Floats:
     spare = np.zeros(length + _CACHE_LINE, dtype)
     skipped = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
     return spare[skipped : skipped + length]
+
+
+def array_shapes(features: int, hidden: Sequence[int], outputs: int) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {}
+    for layer, (inputs, units) in enumerate(itertools.pairwise([features, *hidden])):
+        shapes |= {f"layer{layer}.weight": (inputs, units), f"layer{layer}.bias": (units,)}
+    return shapes | {"head.weight": (outputs, [features, *hidden][-1]), "head.bias": (outputs,)}
 
 
 def _padded(length: int) -> int:
@@ -67,14 +75,16 @@ class SparseNetwork:
         if not shape.hidden or shape.activation != "relu":
             raise ValueError("a sparse network needs at least one hidden layer, and relu")
         self.shape, self.game, self.has_policy = shape, game, has_policy
-        self.features = features_of(game, shape)
+        self.features = features_of(game, shape, has_policy)
         self.logits = game.num_actions if has_policy else 0
         self.outputs = self.logits + game.num_players if has_policy else 1
         widths = [_padded(width) for width in shape.hidden]
         rows = [self.features.size, *widths[:-1], self.outputs]
         units = [0, *itertools.accumulate(widths[:-1])]
         layout, size = [], 0
-        for count, width, first in zip(rows, [*widths, widths[-1]], [*units, units[-1]], strict=True):
+        for count, width, first in zip(
+            rows, [*widths, widths[-1]], [*units, units[-1]], strict=True
+        ):
             layout.append([size, size + count * width, width, first])
             size += count * width + max(width, _padded(self.outputs))
         self.layout: Ints = np.array(layout)
@@ -82,16 +92,14 @@ class SparseNetwork:
 
     def arrays(self) -> dict[str, Floats]:
         """Views of the parameters, without their padding."""
-        flat, sizes = self.parameters, [self.features.size, *self.shape.hidden]
-        shapes = [*itertools.pairwise(sizes), (self.outputs, sizes[-1])]
-        views = {}
-        for layer, (place, (rows, columns)) in enumerate(zip(self.layout, shapes, strict=True)):
-            is_head = layer == len(sizes) - 1
-            name = "head" if is_head else f"layer{layer}"
-            weights = flat[place[WEIGHTS] : place[BIASES]].reshape(-1, place[WIDTH])
-            views[f"{name}.weight"] = weights[:rows, :columns]
-            views[f"{name}.bias"] = flat[place[BIASES] :][: rows if is_head else columns]
-        return views
+        shapes, views = array_shapes(self.features.size, self.shape.hidden, self.outputs), []
+        for place in self.layout:
+            weights = self.parameters[place[WEIGHTS] : place[BIASES]].reshape(-1, place[WIDTH])
+            views += [weights, self.parameters[place[BIASES] :]]
+        return {
+            name: view[tuple(map(slice, shape))]
+            for (name, shape), view in zip(shapes.items(), views, strict=True)
+        }
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
         for name, view in self.arrays().items():
@@ -125,14 +133,14 @@ class SparseNetwork:
         if not self.shape.any_board or game.name != self.game.name:
             raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
         other = copy.copy(self)
-        other.game, other.features = game, features_of(game, self.shape)
+        other.game, other.features = game, features_of(game, self.shape, self.has_policy)
         return other
 
     @property
     def kernels(self) -> lookahead.Kernels:
         features = self.features
         return lookahead.kernels(
-            self.game.rules, features.write, features.bounds, features.before_roll
+            self.game.rules, features.write, features.bounds, features.before_roll, features.known
         )
 
     def new_layers(self) -> Layers:
@@ -172,6 +180,17 @@ class SparseNetwork:
         outputs = np.empty((len(states), self.outputs), np.float32)
         layers.forward(self.game.config, states, self.new_layers(), work, self.logits, outputs)
         return outputs, work
+
+    def outputs_for(self, states: Ints, seats: Ints) -> Floats:
+        return self.forward(states, seats)[0]
+
+    def viewers(self, states: Ints) -> tuple[Ints, Ints]:
+        """The rows and seats that a value network is asked about: none whose reward is settled."""
+        is_asked = np.less(*self.bounds(states))
+        if self.game.num_sides == 2:
+            is_asked &= states[:, MOVER, None] == np.arange(self.game.num_players)
+        rows, seats = is_asked.nonzero()
+        return rows, seats
 
     def bounds(self, states: Ints) -> tuple[Doubles, Doubles]:
         """The least and the most that each seat can end with; equal once that is settled."""
@@ -224,7 +243,7 @@ class Critic(Evaluator):
 
     def decision_values(self, states: Ints) -> Doubles:
         network, movers = self.network, states[:, MOVER]
-        to_go = network.forward(states, movers)[0][:, network.logits :].astype(np.float64)
+        to_go = network.outputs_for(states, movers)[:, network.logits :].astype(np.float64)
         lows, highs = network.bounds(states)
         inset = MARGIN * (highs - lows)
         values = self.game.returns(states) + by_seat(_checked(to_go), movers)
@@ -249,5 +268,5 @@ class SparseAgent(ScoringAgent):
         return self.network.for_game(game).agent(temperature=self.temperature)
 
     def _logits(self, states: Ints) -> Doubles:
-        logits = self.network.forward(states, states[:, MOVER])[0][:, : self.network.logits]
+        logits = self.network.outputs_for(states, states[:, MOVER])[:, : self.network.logits]
         return _checked(np.where(self.game.masks(states), logits, -np.inf).astype(np.float64))

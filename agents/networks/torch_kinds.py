@@ -21,13 +21,13 @@ def make_network(
         raise ValueError('any_board needs a network of kind "sparse" or "walk"')
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        if shape.kind in ("mlp", "dice"):
-            return Mlp(shape, game, values_every_seat)
+        if shape.imports_code:
+            own = UsersModule(shape, game)
+            return (own if own.has_critic else WithCritic(own)).eval()
         if shape.kind == "walk":
             network = WalkNetwork(shape, game)
             return WithCritic(network) if needs_critic else network
-        own = UsersModule(shape, game)
-        return own if own.has_critic else WithCritic(own)
+        return Mlp(shape, game, values_every_seat)
 
 
 class WithCritic(Network):
@@ -88,7 +88,9 @@ class UsersModule(Network):
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         answer = self.module(observations)
-        return torch.where(masks, answer if isinstance(answer, Tensor) else answer[0], ILLEGAL_LOGIT)
+        return torch.where(
+            masks, answer if isinstance(answer, Tensor) else answer[0], ILLEGAL_LOGIT
+        )
 
     def values(self, observations: Tensor) -> Tensor:
         to_go: Tensor = self.module(observations)[1].reshape(len(observations), -1)

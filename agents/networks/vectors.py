@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.extending import intrinsic, models, overload, register_model
 
+from dicefort.envs.engine.numba_internals import address_of
 from dicefort.support.arrays import Floats
 
 LANES = 32
@@ -62,8 +63,7 @@ def positive_lanes(vector: Vector) -> int:
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [first]), _LLVM.as_pointer())
+    return builder.bitcast(address_of(context, builder, kind, array, first), _LLVM.as_pointer())
 
 
 @intrinsic
@@ -113,7 +113,9 @@ def _define_operator(name: str, instruction: str) -> None:
             operands = [each if each.type == _LLVM else _fill(builder, each) for each in given]
             return getattr(builder, instruction)(*operands, flags=["contract"])
 
-        return _VECTOR(*(_VECTOR if each == _VECTOR else types.float32 for each in (left, right))), emit
+        return _VECTOR(
+            *(_VECTOR if each == _VECTOR else types.float32 for each in (left, right))
+        ), emit
 
     operation = intrinsic(typed)
 

@@ -3,57 +3,42 @@
 from pathlib import Path
 
 from dicefort.agents.base import Agent
-from dicefort.agents.formats.headers import read_header
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import GreedyAgent
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import make_game
 
 FOLDER = Path(__file__).parent
-ANY_BOARD = FOLDER / "fortify-any-board.safetensors"
+NEWEST_VERSION = 2
 LEVELS = ("easy", "medium", "hard", "expert")
 
-# Below expert, a move that costs this much reward is played e times less often than the best.
-# So a lower level mostly makes small mistakes, as a person does.
-_CARELESSNESS = {
-    "fortress": {"easy": 0.3, "medium": 0.12, "hard": 0.05},
-    "fortify": {"easy": 0.1, "medium": 0.05, "hard": 0.028},
-}
 
-
-def weights_for(game: Game) -> Path | None:
-    """The file trained for this very variant, or else for any Fortify board."""
-    if game.name not in _CARELESSNESS:
-        return None
-    if game.name == "fortress":
-        # Players see neither the dice's bias nor the size of a coin.
-        visible = {option: game.options[option] for option in ("num_players", "gambling")}
-        game = make_game(game.name, **visible)
-    for path in sorted(FOLDER.glob(f"{game.name}*.safetensors")):
-        if path != ANY_BOARD and read_header(path).own_game(path) == game:
-            return path
-    return ANY_BOARD if game.name == "fortify" and ANY_BOARD.exists() else None
+def first_shipped(version: int, *names: str) -> Path | None:
+    paths = (FOLDER / f"v{version}" / f"{name}.safetensors" for name in names)
+    return next((path for path in paths if path.exists()), None)
 
 
 def has_pretrained(game: Game) -> bool:
-    return weights_for(game) is not None
+    shipped = game.hooks.pretrained
+    return bool(shipped and shipped.weights(game, NEWEST_VERSION))
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
-    spec.allow_only("level", "temperature")
+    spec.allow_only("level", "temperature", "version")
     level, temperature = spec.choice("level", "expert", LEVELS), spec.number("temperature", 0.0)
+    version = spec.integer("version", NEWEST_VERSION, 1, NEWEST_VERSION)
     if level != "expert" and temperature:
         raise ValueError("a level sets how carelessly pretrained plays, so it takes no temperature")
-    if (path := weights_for(game)) is None:
+    shipped = game.hooks.pretrained
+    if shipped is None or (path := shipped.weights(game, version)) is None:
+        which = f" in version {version}" * (version < NEWEST_VERSION)
         raise ValueError(
-            f"there is no pretrained agent for {game}: use expectimax, or make one with "
+            f"there is no pretrained agent for {game}{which}: use expectimax, or make one with "
             "dicefort train"
         )
 
     from dicefort.agents.formats.checkpoints import read_checkpoint
-    from dicefort.agents.networks.agent import NetworkAgent
 
     network = read_checkpoint(path, game, stand_in=True)
     if level == "expert":
-        return NetworkAgent(network, seed, temperature)
-    return GreedyAgent(network.evaluator(), seed, _CARELESSNESS[game.name][level])
+        return network.agent(seed, temperature)
+    return GreedyAgent(network.evaluator(), seed, shipped.carelessness[level])

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,8 @@ import dicefort
 from dicefort.cli import options
 
 _REPORT_FILE = "evaluation.json"
+_OPPONENT_HELP = "self, past or any agent. Repeat it for a mixture: each has an equal share."
+_SEED = 1 << 61  # Far from the seeds of training, and of choosing checkpoints.
 _YARDSTICKS = ("random", "heuristic")
 
 
@@ -37,8 +40,18 @@ def train(
     board: options.BoardName = None,
     gambling: options.Gambling = False,
     as_json: options.AsJson = False,
+    algorithm: Annotated[
+        str | None, typer.Option("--algorithm", help="ppo, td or maskable-ppo.")
+    ] = None,
+    init: Annotated[
+        str | None, typer.Option("--init", metavar="AGENT", help="Start from this agent.")
+    ] = None,
+    opponents: Annotated[
+        list[str] | None, typer.Option("--opponent", metavar="AGENT", help=_OPPONENT_HELP)
+    ] = None,
 ) -> None:
-    """Train an agent by self-play, and show how well it plays."""
+    """Train an agent, and show how well it plays."""
+    from dicefort.agents.formats.checkpoints import read_checkpoint
     from dicefort.evaluation.reports import matches
     from dicefort.evaluation.reports.tables import print_sections
     from dicefort.support.files import write_atomically
@@ -46,13 +59,17 @@ def train(
 
     variant = options.variant_options(players, teams, board, gambling)
     changes = {f"game.{option}": value for option, value in variant.items()}
+    flags = {"algorithm": algorithm, "init": init, "opponents": dict(Counter(opponents))}
+    changes |= {key: value for key, value in flags.items() if value}
     changes |= dict(map(parse_change, settings or []))
     with redirect_stdout(sys.stderr):  # A user's opponent may print.
         run = dicefort.train(
             recipe, out, seed=seed, steps=steps, device=device, changes=changes, resume=resume
         )
     games = run.recipe["evaluation"]["games"]
-    results = [dicefort.evaluate(run, None, each, games, luck=False) for each in _YARDSTICKS]
+    best = read_checkpoint(run.best, trust=True).agent()  # Its code has just been run.
+    best.name = str(run.path)
+    results = [dicefort.evaluate(best, None, each, games, _SEED, False) for each in _YARDSTICKS]
     summary = {
         "format_version": 1,
         "run": str(run.path),

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dicefort.envs.core.game import Game
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import OBSERVATION_SIZE, Rules
 from dicefort.support.arrays import Floats, Ints
 
 Axis = int | Sequence[str]
 """A length, or a name for each entry."""
+Known = tuple[tuple[int, int], ...]
 
 # Fields of `FeatureList.counts`.
 LENGTH = 0
@@ -57,6 +59,8 @@ class Features:
     """The rule `(config, state, seat)`: the least and the most that the seat can end with."""
     scratch: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """Each thread gets a copy, so it can hold constants as well as working memory."""
+    known: Known = ()
+    """(field, value) pairs of the config for which `write` is compiled specially."""
     in_tensors: str | None = None
     """The `module:name` of a torch module that finds the same features from observations."""
 
@@ -81,14 +85,11 @@ def table_starts(tables: Mapping[str, Sequence[Axis]]) -> list[int]:
     return starts
 
 
-def observation_features(rules: Rules, size: int, version: int) -> Features:
-    """The default: the observation's entries that are not 0, and the reward so far."""
-    return Features(
-        _observing(rules),
-        {"observation": [size], "reward": [1]},
-        most=size + 1,
-        version=version,
-    )
+def observation_features(game: Game, with_reward: bool) -> Features:
+    """The default: the observation's entries that are not 0, and perhaps the reward so far."""
+    size = game.observation_size
+    tables = {"observation": [size]} | ({"reward": [1]} if with_reward else {})
+    return Features(_observing(game.rules), tables, size + 1, game.observation_version)
 
 
 @functools.cache
@@ -104,7 +105,7 @@ def _observing(rules: Rules) -> Callable[[Ints, Ints, int, Ints, FeatureList], N
             seen[index] = 0
         observe(config, state, seat, seen[:size])
         seen[size] = payoff(config, state, seat)
-        for index in range(size + 1):
+        for index in range(out.counts[FEATURES]):
             weight = seen[index]
             out.indices[np.uint64(length)], out.weights[np.uint64(length)] = index, weight
             length += weight != 0

@@ -13,7 +13,6 @@ from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import one_of
 
 if TYPE_CHECKING:
-    from dicefort.envs.core.features import Features  # noqa: F401
     from dicefort.envs.core.state import State
 
 Value = TypeVar("Value")
@@ -75,10 +74,10 @@ class Hooks:
 
     heuristic = _Hook[Heuristic | None]()
     """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
-    features = _Hook[Callable[[Any, bool], "Features"] | None]()
-    """`(game, any_variant)`: what a sparse network reads, in place of the observation."""
-    training_variant = _Hook[Callable[[int], Mapping[str, Any]] | None]()
-    """The options of the generated variant with that number, for a network that plays any."""
+    features = _Hook[Callable[[Any, bool], Any] | None]()
+    """`(game, any_variant)`: the `Features` that a sparse network reads."""
+    training_variant = _Hook[Callable[[int, str], Mapping[str, Any]] | None]()
+    """`(index, style)`: the options of a generated variant, for a network that plays any."""
     pretrained = _Hook[Pretrained | None]()
     """Where the `pretrained` agent finds its weights."""
     solver = _Hook[type[Any] | None]()

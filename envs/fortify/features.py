@@ -93,8 +93,9 @@ def site_kinds(board: Board) -> list[int]:
 
 
 @rule
-def _survey_of(config: Ints, scratch: Ints, seat: int) -> Ints:
-    return scratch[_SITES_AT + config[NODES] + seat * survey_size(config[NODE_WORDS]) :]
+def _survey_at(config: Ints, seat: int) -> int:
+    at: int = _SITES_AT + config[NODES] + seat * survey_size(config[NODE_WORDS])
+    return at
 
 
 @rule
@@ -106,7 +107,7 @@ def _merge_enemies(config: Ints, state: Ints, seat: int, scratch: Ints, merged: 
             merged[set_at(nodes, word)] = 0
     for other in range(config[PLAYERS]):
         if side_of(config, other) != side_of(config, seat) and state[COUNTERS + other] >= 0:
-            survey = _survey_of(config, scratch, other)
+            survey = scratch[_survey_at(config, other) :]
             merged[LOOPS] = min(merged[LOOPS], survey[LOOPS])
             for word in range(config[NODE_WORDS]):
                 for nodes in range(REGION, JUNCTIONS + 1):
@@ -190,7 +191,7 @@ def _add_surroundings(
     config: Ints, state: Ints, seat: int, role: int, weight: float, scratch: Ints, out: FeatureList
 ) -> None:
     node, forts = state[COUNTERS + seat], state[forts_at(config, side_of(config, seat)) :]
-    own, enemy = _survey_of(config, scratch, seat), _survey_of(config, scratch, config[PLAYERS])
+    own, enemy = scratch[_survey_at(config, seat) :], scratch[_survey_at(config, config[PLAYERS]) :]
     _merge_enemies(config, state, seat, scratch, enemy)
     size = built = 0
     for word in range(config[NODE_WORDS]):
@@ -247,7 +248,7 @@ def _role_of(config: Ints, state: Ints, viewer: int, seat: int) -> int:
 
 @rule
 def write(config: Ints, state: Ints, viewer: int, scratch: Ints, out: FeatureList) -> None:
-    walk_scratch = _survey_of(config, scratch, config[PLAYERS] + 1)
+    walk_scratch = scratch[_survey_at(config, config[PLAYERS] + 1) :]
     allies = enemies = wait = 0
     seat = state[MOVER]
     for _ in range(config[PLAYERS]):
@@ -257,7 +258,7 @@ def write(config: Ints, state: Ints, viewer: int, scratch: Ints, out: FeatureLis
             is_ally = side_of(config, seat) == side_of(config, viewer)
             allies, enemies = allies + is_ally, enemies + (not is_ally)
         if state[COUNTERS + seat] >= 0:
-            take_survey(config, state, seat, walk_scratch, _survey_of(config, scratch, seat))
+            take_survey(config, state, seat, walk_scratch, scratch[_survey_at(config, seat) :])
         seat = right_of(config, seat)
     turn = (((config[SIDES] > 2) * 4 + allies) * MOST_PLAYERS + enemies) * MOST_PLAYERS + wait
     add_feature(out, scratch[TURN] + turn * 2 + state[PLACING], 1)
@@ -308,5 +309,6 @@ def features(game: Fortify, any_variant: bool) -> Features:
         before_roll=True,
         bounds=bounds,
         scratch=np.array([*starts, *site_kinds(game.board), *[0] * working]),
+        known=((NODE_WORDS, 1),) if len(names) <= WORD_BITS else (),
         in_tensors="dicefort.agents.networks.fortify.features:TensorFeatures",
     )

@@ -16,8 +16,6 @@ from dicefort.agents.networks.base import (
     layers,
     to_numpy,
 )
-from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
-from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.networks.fortify.walk_inputs import (
     NODE_FEATURES,
     PLAIN_PLANES,
@@ -27,6 +25,8 @@ from dicefort.agents.networks.fortify.walk_inputs import (
     WalkSpreader,
     mix_seats,
 )
+from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, distinct_rows

@@ -68,7 +68,7 @@ class WalkSpreader(nn.Module):
         _, _, placing_at, _, destroyed_at, _ = sections(self.players, self.sides, self.nodes)
         placing = observations[:, placing_at : placing_at + 1]
         alive = 1 - observations[:, destroyed_at:].t().contiguous()[..., None]
-        counters, side_forts = self._after(observations, actions, placing)
+        counters, side_forts = self.after(observations, actions, placing)
         forts = mix_seats(self.seat_sides, side_forts)
         enemy_forts = side_forts.sum(0) - forts
         enemy_counters = mix_seats(self.enemies, counters)
@@ -76,12 +76,12 @@ class WalkSpreader(nn.Module):
         is_open = (1 - enemy_forts - enemy_counters).clamp(min=0)
         open_degree = is_open @ self.adjacency
 
-        from_counter = self._count_walks(counters, is_open, open_degree, FACES)
+        from_counter = self.count_walks(counters, is_open, open_degree, FACES)
         reach = torch.stack(from_counter).clamp(0, 1) * (1 - ally_counters)
         destinations, may_visit = reach.sum(-1), reach.mean(0)
         # Walks reverse, so those from all open nodes also count the walks that leave each node.
         # Only rolls of 2 to 5 are usually fatal.
-        leaving = self._count_walks(is_open, is_open, open_degree, FACES - 1)[1:]
+        leaving = self.count_walks(is_open, is_open, open_degree, FACES - 1)[1:]
         safety = torch.stack(leaving).clamp(0, 1).mean(0)
         freedom = (1 + leaving[-1].clamp(min=0)).log() / 3
         enemies_alive = mix_seats(self.enemies, alive)
@@ -116,7 +116,7 @@ class WalkSpreader(nn.Module):
         ]
         return WalkInputs(torch.stack(planes), torch.stack(pools), torch.cat(facts, 2), alive)
 
-    def _after(
+    def after(
         self, observations: Tensor, actions: Tensor, placing: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each seat's counter and each side's forts once the action is played."""
@@ -132,7 +132,7 @@ class WalkSpreader(nn.Module):
             [forts[:1] + builds, forts[1:]]
         )
 
-    def _count_walks(
+    def count_walks(
         self, starts: Tensor, is_open: Tensor, open_degree: Tensor, longest: int
     ) -> list[Tensor]:
         """How many walks of each length lead from `starts` to each node, never turning back."""

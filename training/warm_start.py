@@ -1,0 +1,117 @@
+"""Starting a run from an existing agent: by copying its weights, or else by imitating it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dicefort.agents.networks.kinds import AnyNetwork, is_compiled
+from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.specs import load_agent, load_evaluator
+from dicefort.envs.core.features import Axis
+from dicefort.training.learner import Learner
+from dicefort.training.recipe import Recipe
+
+_IMITATION_STREAM = 1 << 62
+
+
+def with_widths_of_init(recipe: Recipe) -> Recipe:
+    """The recipe with the layers of its `init`, if that lets the weights be copied."""
+    if recipe.init is None or (source := _source_of(recipe)) is None:
+        return recipe
+    widths = {key: getattr(source.shape, key) for key in ("hidden", "value_hidden", "channels")}
+    return recipe.model_copy(update={"network": recipe.network.model_copy(update=widths)})
+
+
+def warm_start(learner: Learner) -> str | None:
+    """Returns what was done, in words."""
+    if learner.recipe.init is None:
+        return None
+    recipe, network, source = learner.recipe, learner.network, _source_of(learner.recipe)
+    if isinstance(network, SparseNetwork) and isinstance(source, SparseNetwork):
+        if source.shape.hidden == network.shape.hidden:
+            _copy_by_name(source, network)
+            return f"It starts from the weights of {recipe.init}"
+    elif source and _shapes_of(source) == _shapes_of(network):
+        network.load_arrays(source.arrays())
+        return f"It starts from the weights of {recipe.init}"
+    if recipe.algorithm == "maskable-ppo":
+        raise ValueError(
+            f"maskable-ppo can start only from an mlp like its own, unlike {recipe.init}"
+        )
+    learner.teacher = load_agent(recipe.init, learner.game)
+    if recipe.algorithm == "td":
+        load_evaluator(learner.teacher, learner.game)
+    for steps in range(0, recipe.init_steps, learner.steps_per_update):
+        learner.learn_from(np.random.default_rng([recipe.seed, _IMITATION_STREAM, steps]))
+    learner.teacher = None
+    return f"It starts from {recipe.init_steps:,} steps of imitating {recipe.init}"
+
+
+def _source_of(recipe: Recipe) -> AnyNetwork | None:
+    """The network of `init`, if it is of the kind that the recipe trains."""
+    game = recipe.make_game()
+    try:
+        agent = load_agent(recipe.init, game)
+    except ValueError as error:
+        try:  # As on the board before it was edited.
+            agent = load_agent(recipe.init)
+        except ValueError:
+            raise error from None
+    source: AnyNetwork | None = getattr(agent, "network", None)
+    if source is None or (source.game.name, source.shape.kind) != (game.name, recipe.network.kind):
+        return None
+    if not isinstance(source, SparseNetwork):
+        fits = source.game == game and source.shape.activation == recipe.network.activation
+        return source if fits and not is_compiled(recipe.network, recipe.algorithm) else None
+    # The observation's entries have no names to follow to another variant.
+    can_follow = source.game == game or "observation" not in source.features.tables
+    is_alike = is_compiled(recipe.network, recipe.algorithm)
+    return (
+        source
+        if can_follow and is_alike and source.has_policy == (recipe.algorithm != "td")
+        else None
+    )
+
+
+def _shapes_of(network: AnyNetwork) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in network.arrays().items()}
+
+
+def _copy_by_name(source: SparseNetwork, target: SparseNetwork) -> None:
+    """Features and actions that the source does not have begin at 0."""
+    target.parameters[:] = 0
+    old, new = source.tables(), target.tables()
+    for name in old.keys() & new.keys():
+        _copy_common(
+            old[name], source.features.tables[name], new[name], target.features.tables[name]
+        )
+    for (name, theirs), ours in zip(source.arrays().items(), target.arrays().values(), strict=True):
+        if name.startswith("head."):
+            _copy_common(theirs, [_output_names(source)], ours, [_output_names(target)])
+        elif name != "layer0.weight":
+            ours[:] = theirs
+
+
+def _output_names(network: SparseNetwork) -> list[str]:
+    actions = [network.game.describe(action) for action in range(network.logits)]
+    if len(set(actions)) < len(actions):
+        actions = [f"action {action}" for action in range(network.logits)]
+    return [*actions, *(f"\0value {place}" for place in range(network.outputs - network.logits))]
+
+
+def _copy_common(
+    old: np.ndarray, old_axes: Sequence[Axis], new: np.ndarray, new_axes: Sequence[Axis]
+) -> None:
+    taken, given = [], []
+    for pair in zip(old_axes, new_axes, strict=True):
+        before, after = (
+            {
+                name: place
+                for place, name in enumerate(range(axis) if isinstance(axis, int) else axis)
+            }
+            for axis in pair
+        )
+        common = [name for name in before if name in after]
+        taken.append(np.array([before[name] for name in common], int))
+        given.append(np.array([after[name] for name in common], int))
+    new[np.ix_(*given)] = old[np.ix_(*taken)]
