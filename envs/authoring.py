@@ -3,6 +3,8 @@
 These names keep working in later releases. The modules that they come from are internal.
 """
 
+from dicefort.envs.core.features import Features as Features
+from dicefort.envs.core.features import add_feature as add_feature
 from dicefort.envs.core.hooks import Help as Help
 from dicefort.envs.core.hooks import Heuristic as Heuristic
 from dicefort.envs.core.hooks import Hooks as Hooks

@@ -94,7 +94,7 @@ class TrainingGames:
             _, terminated, truncated = self.batch.step(self.opponents.act(self.batch, rows), rows)
             lost = self._has_lost(rows)
             self.batch.begin(rows[lost])
-            if (deals := deals + (terminated | truncated | lost).all()) > _MOST_DEALS:
+            if (deals := deals + int((terminated | truncated | lost).all())) > _MOST_DEALS:
                 raise ValueError("the learner's games end before its first move: check max_turns")
 
     def _awaits_opponent(self, rows: Ints) -> Flags:

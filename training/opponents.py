@@ -62,7 +62,8 @@ class Opponents:
         present: Agent | None = None,
     ) -> None:
         """`present` plays the games of `self`, unless the learner takes all their seats."""
-        self.game, self.size, self.agents = game, size, []
+        self.game, self.size = game, size
+        self.agents: list[Agent | None] = []
         weights = {spec: weight for spec, weight in weights.items() if weight}
         shares = np.cumsum(list(weights.values())) / sum(weights.values())
         self._owners = np.searchsorted(shares, (np.arange(size) + 0.5) / size)

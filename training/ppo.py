@@ -91,11 +91,11 @@ class PpoLearner(Learner):
             advantages[step] = rewards[step] + settings.gamma * goes_on[step] * ahead - values[step]
             later_values, later_advantages = values[step], advantages[step]
 
-        states = states.reshape(actions.size, -1)
-        movers, advantages = states[:, MOVER], advantages.reshape(actions.size, -1)
-        returns = from_seat(advantages + values.reshape(actions.size, -1), movers)
-        own = advantages[np.arange(actions.size), movers]
-        return Rollout(states, actions.ravel(), log_probabilities.ravel(), own, returns)
+        decisions, by_row = states.reshape(actions.size, -1), advantages.reshape(actions.size, -1)
+        movers = decisions[:, MOVER]
+        returns = from_seat(by_row + values.reshape(by_row.shape), movers)
+        own = by_row[np.arange(actions.size), movers]
+        return Rollout(decisions, actions.ravel(), log_probabilities.ravel(), own, returns)
 
     def act(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
         """Sampled actions, their log-probabilities, and each seat's value."""
@@ -131,7 +131,7 @@ class PpoLearner(Learner):
 
         self.optimiser.add_gradient(states, states[:, MOVER], loss)
         self.optimiser.step(self.learning_rate, settings.max_grad_norm)
-        return np.array([totals[first] for first in sorted(totals)]).sum(axis=0)
+        return sum((totals[first] for first in sorted(totals)), np.zeros(len(FIGURES)))
 
 
 class Policy(NamedTuple):

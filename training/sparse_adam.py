@@ -53,7 +53,7 @@ class SparseAdam:
     def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def slices(self, count: int) -> list[slice]:
+    def _slices(self, count: int) -> list[slice]:
         shards = min(self.shards, -(-count // _FEWEST_TO_SHARE))
         return [
             slice(count * each // shards, count * (each + 1) // shards) for each in range(shards)
@@ -65,13 +65,13 @@ class SparseAdam:
         def predict_slice(rows: slice) -> None:
             use(self.network.forward(states[rows], states[rows, MOVER])[0], rows)
 
-        in_parallel(predict_slice, self.slices(len(states)))
+        in_parallel(predict_slice, self._slices(len(states)))
 
     def add_gradient(
         self, states: Ints, seats: Ints, loss: Loss, network: SparseNetwork | None = None
     ) -> None:
         """`network` may be this one on another board."""
-        network, slices = network or self.network, self.slices(len(states))
+        network, slices = network or self.network, self._slices(len(states))
 
         def add_shard(shard: int) -> None:
             rows = slices[shard]
@@ -84,7 +84,8 @@ class SparseAdam:
 
     def step(self, learning_rate: float, max_norm: float | None = None) -> None:
         self._steps += 1
-        rate = learning_rate * math.sqrt(1 - BETA_2**self._steps) / (1 - BETA_1**self._steps)
+        steps = int(self._steps)
+        rate = learning_rate * math.sqrt(1 - BETA_2**steps) / (1 - BETA_1**steps)
         scale = 1.0
         if max_norm is not None:
             scale = max_norm / max(math.sqrt(_squared_norm(self._adam)), max_norm)
@@ -92,15 +93,17 @@ class SparseAdam:
 
     def state_dict(self) -> dict[str, np.ndarray]:
         adam = self._adam
-        moments = {"exp_avg": adam.mean, "exp_avg_sq": adam.square, "step": self._steps}
-        return {"weights": adam.parameters, **moments}
+        moments = {"exp_avg": adam.mean, "exp_avg_sq": adam.square}
+        return {"weights": adam.parameters, **moments, "step": self._steps}
 
     def load_state_dict(self, saved: Mapping[str, np.ndarray]) -> None:
         for name, array in self.state_dict().items():
             array[...] = saved[name].reshape(array.shape)
+            if not np.isfinite(array).all():
+                raise ValueError(f"a number in {name} is NaN or infinite")
 
     def is_finite(self) -> bool:
-        """A weight that overflows soon reaches the later layers, so the first is not searched."""
+        """Of the later layers: the first is large, and is checked with each checkpoint."""
         return bool(np.isfinite(self.network.parameters[self.network.layout[0, BIASES] :]).all())
 
 

@@ -94,7 +94,7 @@ class TdLearner(VariantsLearner):
 
 
 def _back_up(network: SparseNetwork, states: Ints, decisions: Ints) -> tuple[Doubles, Ints]:
-    """Each state's values by one more move, averaged over its dice; and each decision's best move."""
+    """Each state's values after its dice and the best reply; and each decision's best move."""
     game = network.game
     values, best = np.zeros((len(states), game.num_players)), np.empty(len(states), np.int64)
 

@@ -95,7 +95,9 @@ class TorchAdam:
         masks = network.tensor(game.masks(states).view(np.bool_))
         logits, values = network.logits_and_values(network.tensor(game.observations(states)), masks)
         if not network.values_every_seat and game.num_sides == 2:
-            values = values * network.tensor(np.resize(np.float32([1, -1]), game.num_players))
+            values = values * network.tensor(
+                np.resize(np.array([1, -1], np.float32), game.num_players)
+            )
         elif not network.values_every_seat:  # Each other seat's is found from its own view.
             seats = from_seat(
                 np.tile(np.arange(game.num_players), (len(states), 1)), states[:, MOVER]

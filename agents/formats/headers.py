@@ -37,7 +37,8 @@ class Header(BaseModel):
 
     @classmethod
     def of(cls, network: AnyNetwork, steps: int) -> "Header":
-        game, added = network.game, {}
+        game = network.game
+        added: dict[str, Any] = {}
         if isinstance(network, SparseNetwork):
             added = {"features_version": network.features.version, "has_policy": network.has_policy}
         is_new = added or network.shape.imports_code or hasattr(network, "critic")

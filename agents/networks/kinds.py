@@ -23,6 +23,8 @@ def is_compiled(shape: NetworkShape, algorithm: str) -> bool:
 def new_network(shape: NetworkShape, game: Game, algorithm: str, seed: int) -> AnyNetwork:
     """With random weights, and the outputs that the algorithm needs."""
     if is_compiled(shape, algorithm):
+        if shape.any_board and algorithm != "td":
+            raise ValueError('a sparse network with any_board learns only by algorithm = "td"')
         network = SparseNetwork(shape, game, has_policy=algorithm != "td")
         network.randomise(np.random.default_rng(seed))
         return network

@@ -66,23 +66,25 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> A
     return builder.bitcast(address_of(context, builder, kind, array, first), _LLVM.as_pointer())
 
 
-@intrinsic
-def _load(typing: Any, array: Any, first: Any) -> Any:
+def _typed_load(typing: Any, array: Any, first: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         return builder.load(_pointer(context, builder, array, *given), align=4)
 
     return _VECTOR(array, types.intp), emit
 
 
-@intrinsic
-def _store(typing: Any, array: Any, first: Any, vector: Any) -> Any:
+def _typed_store(typing: Any, array: Any, first: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
         builder.store(given[2], _pointer(context, builder, array, *given[:2]), align=4)
 
     return types.none(array, types.intp, _VECTOR), emit
 
 
+_load, _store = intrinsic(_typed_load), intrinsic(_typed_store)
+
+
 def _checked_load(array: Floats, first: int) -> Any:
+    """Indexing the last lane lets Numba check the bounds."""
     array[first + LANES - 1]
     return _load(array, first)
 

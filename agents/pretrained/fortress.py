@@ -1,4 +1,4 @@
-"""Which network plays each variant of Fortress. Players see neither a die's bias nor a coin's size."""
+"""Which network plays each variant of Fortress. Loaded dice are played as fair ones."""
 
 from pathlib import Path
 

@@ -76,7 +76,7 @@ class Hooks:
     """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
     features = _Hook[Callable[[Any, bool], Any] | None]()
     """`(game, any_variant)`: the `Features` that a sparse network reads."""
-    training_variant = _Hook[Callable[[int, str], Mapping[str, Any]] | None]()
+    training_variant = _Hook[Callable[[int, str], dict[str, Any]] | None]()
     """`(index, style)`: the options of a generated variant, for a network that plays any."""
     pretrained = _Hook[Pretrained | None]()
     """Where the `pretrained` agent finds its weights."""

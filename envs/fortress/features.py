@@ -34,9 +34,7 @@ HANDS = len(PACKED_HANDS)
 
 # A hash that no two hands share, so that a hand's number is one small lookup.
 _MODULUS = next(
-    size
-    for size in itertools.count(HANDS)
-    if len({hand % size for hand in PACKED_HANDS}) == HANDS  # fmt: skip
+    size for size in itertools.count(HANDS) if len({hand % size for hand in PACKED_HANDS}) == HANDS
 )
 _HAND_NUMBERS = np.zeros(_MODULUS, np.uint8)
 _HAND_NUMBERS[np.array(PACKED_HANDS) % _MODULUS] = range(HANDS)

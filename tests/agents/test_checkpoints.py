@@ -78,7 +78,7 @@ def test_the_wrong_game_or_board_is_refused(checkpoint, name, options):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"format_version": 2}, "upgrade dicefort"),
+        ({"format_version": 3}, "upgrade dicefort"),
         ({"observation_version": 1}, "version 1 of the observation"),
         ({"network": {"hidden": [10**9]}}, "network.hidden"),
         ({"network": {"hidden": [8192] * 16}}, "do not fit"),

@@ -13,6 +13,7 @@ import httpx
 import numpy as np
 import pytest
 import typer.main
+from safetensors.numpy import load_file
 
 import dicefort
 from dicefort.agents.runs import RunFolder
@@ -112,13 +113,33 @@ def test_a_stored_agent_still_plays_as_it_did(name):
         assert np.array(list(policy.values())) == pytest.approx(case["chances"], abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["ppo-run", "td-run"])
+@pytest.mark.parametrize("name", ["ppo-run", "td-run", "ppo-mlp-run", "ppo-walk-run", "td-mlp-run"])
 def test_a_stored_run_opens_whole_and_resumes(tmp_path, name):
     run = RunFolder(shutil.copytree(STORED / name, tmp_path / name))
     assert load_recipe(run.path / "recipe.toml").make_game() == run.game
     assert [row["steps"] for row in run.metrics()] == [steps for steps, _ in run.checkpoints()]
+    dicefort.train(run.path / "recipe.toml", tmp_path / "afresh")
+    before = load_file(run.checkpoints()[-1][1])
     longer = dicefort.train(run.path / "recipe.toml", run.path, steps=192, resume=True)
     assert [row["steps"] for row in longer.metrics()] == [64, 128, 192]
+    after = load_file(longer.checkpoints()[-1][1])
+    moved = [
+        np.abs(after.get(key, after.get(f"network.{key}")) - before[key]).max() for key in before
+    ]
+    assert 0 < max(moved) < 0.01
+    assert (
+        len(dicefort.train(run.path / "recipe.toml", run.path, steps=256, resume=True).metrics())
+        == 4
+    )
+
+
+def test_the_first_pretrained_networks_play_as_they_did():
+    for case in json.loads((STORED / "pretrained.json").read_text()):
+        game = dicefort.make_game(case["game"], **case["options"])
+        state, action = game.from_position(case["position"]), case["action"]
+        assert dicefort.load_agent("pretrained:version=1", game).choose(state) == action
+        easy = dicefort.load_agent("pretrained:version=1:level=easy", game)
+        assert easy.policy(state)[action] == pytest.approx(case["easy"], abs=1e-3)
 
 
 def test_a_stored_sweep_folder_is_taken_up_and_gives_the_same_runs(tmp_path):

@@ -25,6 +25,7 @@ from dicefort.suite.tasks import suite_task
 from dicefort.training import trainer
 from dicefort.training.learner import Learner
 from dicefort.training.loading import load_recipe
+from dicefort.training.sparse_adam import SparseAdam
 
 SMALL = {"games": 16, "rollout": 4, "minibatch": 32}
 UPDATE = 64
@@ -36,15 +37,22 @@ def tiny(algorithm="ppo", game="fortress", updates=6, network=None, **settings):
         "algorithm": algorithm,
         "steps": updates * UPDATE,
         "network": {"hidden": [8]} | (network or {}),
-        algorithm: SMALL | settings,
+        algorithm.removeprefix("maskable-"): SMALL | settings,
         "evaluation": {"games": 4, "every": 2 * UPDATE},
     }
 
 
+OPPONENTS = {"self": 1, "past": 1, "random": 1}
 RECIPES = {
     "ppo": tiny(game="fortress-3p"),
     "ppo-walk": tiny(game="fortify-petersen", network={"kind": "walk"}),
+    "ppo-module": tiny(network={"kind": "py:support.modules:ActorCritic"}),
+    "ppo-opposed": tiny(game="fortify-teams")
+    | {"opponents": OPPONENTS, "init": "heuristic", "init_steps": 99},
+    "maskable-ppo": tiny("maskable-ppo", "fortify-teams") | {"opponents": OPPONENTS},
     "td": tiny("td"),
+    "td-opposed": tiny("td", "fortify", network={"any_board": True}, generated_boards=2)
+    | {"opponents": OPPONENTS},
     "td-any-board": tiny(
         "td", "fortify-petersen", network={"kind": "walk", "any_board": True}, generated_boards=2
     ),
@@ -216,7 +224,7 @@ def test_checkpoints_are_not_chosen_on_the_dice_of_the_suites_exam(tmp_path, mon
 @pytest.mark.parametrize(
     ("name", "spoil", "cause"),
     [
-        ("weights/policy.0.bias", lambda bias: bias * torch.nan, "not this run's.*NaN"),
+        ("weights", lambda weights: weights * torch.nan, "not this run's.*NaN"),
         ("games/0/states", lambda states: states[:3], "not this run's.*shape"),
     ],
 )
@@ -241,7 +249,20 @@ def test_a_run_that_diverges_stops_with_its_checkpoints_intact(tmp_path, monkeyp
 
     at_update(monkeypatch, 3, lambda: monkeypatch.setattr(torch.optim.Adam, "step", overshoot))
     with pytest.raises(ValueError, match="diverged at step 192"):
-        dicefort.train(tiny("td", minibatch=UPDATE), tmp_path)
+        dicefort.train(tiny("td", network={"kind": "mlp"}, minibatch=UPDATE), tmp_path)
+    assert dicefort.evaluate(tmp_path, games=2, luck=False).games == 2
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "td"])
+def test_a_sparse_run_that_diverges_stops_too(tmp_path, monkeypatch, algorithm):
+    step = SparseAdam.step
+
+    def overshoot(optimiser, *_):
+        step(optimiser, np.inf)
+
+    at_update(monkeypatch, 3, lambda: monkeypatch.setattr(SparseAdam, "step", overshoot))
+    with pytest.raises(ValueError, match="diverged at step 192"):
+        dicefort.train(tiny(algorithm), tmp_path)
     assert dicefort.evaluate(tmp_path, games=2, luck=False).games == 2
 
 

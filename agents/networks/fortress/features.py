@@ -18,7 +18,7 @@ from dicefort.envs.fortress.observation import HAND_SIZE, SEAT_SIZE, STAKE
 
 
 def _results_of_moves() -> Tensor:
-    """By hand and action: the new monsters of mover and target, its wall, and their dice in the air."""
+    """By hand and action: both players' new monsters, the target's wall, and dice in the air."""
     game = Fortress()
     states = np.zeros((HANDS * NUM_ACTIONS, game.state_size), np.int64)
     hands = [monsters_at(0), monsters_at(1), wall_at(1)]
