@@ -1,20 +1,19 @@
 """Measure the shipped agents, and print the tables of docs/pretrained.md.
 
-python benchmarks/strength.py [perfect] [heuristic] [unseen] [levels]
+python benchmarks/strength.py [perfect] [baselines] [variants] [unseen] [levels] [large]
 """
 
 import sys
+import time
 
 import networkx as nx
 
 import dicefort
 from dicefort.envs.boards import generate_board
+from dicefort.envs.core.registry import game_with
 
-SEARCH = "expectimax:depth=2:net=pretrained"
-
-
-def share(value, interval):
-    return f"{value:.1%} ± {max(50 * (interval[1] - interval[0]), 0.1):.1f}"
+FIRST = "pretrained:version=1"
+SEED = 1 << 50  # Far from the dice of training, and from those that chose checkpoints.
 
 
 def row(*cells):
@@ -27,67 +26,92 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
+def reward(agent, game, against, games):
+    """The mean and half its 95% interval. Luck is measured exactly, or else by `pretrained`."""
+    luck = game.fair_dice and (against == "perfect" or "pretrained")
+    result = dicefort.evaluate(agent, game, against, games, SEED, luck)
+    low, high = result.adjusted_interval if luck else result.interval
+    return result.adjusted_reward if luck else result.mean_reward, (high - low) / 2
+
+
+def points(agent, game, against, games):
+    """As `reward`, on the scale of a two-sided game's wins, with an unfinished game as half."""
+    mean, margin = reward(agent, game, against, games)
+    return (1 + mean) / 2, margin / 2
+
+
+def as_points(*match):
+    mean, margin = points(*match)
+    return f"{mean:.2%} ± {100 * margin:.2f}"
+
+
+def as_reward(*match):
+    return "{:+.3f} ± {:.3f}".format(*reward(*match))
+
+
+def against_perfect(specs):
+    solved = game_with("fortress", {}), game_with("fortify-petersen", {})
+    heading("Against `perfect`", "Fortress", "Fortify on `petersen`")
+    for spec, games in specs.items():
+        row(f"`{spec}`", *(as_points(spec, game, "perfect", games) for game in solved))
+
+
 def perfect():
-    heading("Wins against `perfect`", "Fortress", "Fortify on `petersen`")
-    for spec, games in [
-        ("random", 20_000),
-        ("heuristic", 20_000),
-        ("expectimax:depth=2", 4000),
-        ("expectimax:depth=3", 1000),
-        ("mcts:sims=200", 1000),
-        ("pretrained", 10_000),
-        (SEARCH, 2000),
-    ]:
-        results = [
-            dicefort.evaluate(spec, game, "perfect", games)
-            for game in ("fortress", "fortify-petersen")
-        ]
-        row(f"`{spec}`", *(share(r.adjusted_win_rate, r.adjusted_win_interval) for r in results))
+    against_perfect({FIRST: 10_000, "pretrained": 40_000, "expectimax:net=pretrained": 4000})
 
 
-def matches(cases):
-    heading("Game", "Agent", "Against", "Games", "Wins", "Mean reward", "Truncated")
-    for name, game, spec, against, games in cases:
-        result = dicefort.evaluate(spec, game, against, games, luck=False)
-        reward = f"{result.mean_reward:+.3f} ± {(result.interval[1] - result.interval[0]) / 2:.3f}"
-        wins = share(result.win_rate, result.win_interval)
-        row(name, f"`{spec}`", f"`{against}`", f"{result.games:,}", wins, reward, result.truncated)
+def baselines():
+    searches = {"expectimax:depth=2": 4000, "expectimax:depth=3": 1000, "mcts:sims=200": 1000}
+    against_perfect({"random": 20_000, "heuristic": 20_000, **searches})
 
 
-def heuristic():
-    fortress = ["fortress-3p", "fortress-money", "fortress-3p-money", "fortress-loaded"]
-    fortify = {"fortify": 3000, "fortify-4p": 1000, "fortify-teams": 1000}
-    cases = [
-        (f"`{task}`", task, "pretrained", "heuristic", games)
-        for task, games in (dict.fromkeys(fortress, 30_000) | fortify).items()
-    ]
-    matches([*cases, ("`fortify`", "fortify", SEARCH, "expectimax:depth=2", 1000)])
+def variants():
+    heading("Mean reward against", "Games", f"`{FIRST}`", "`heuristic`")
+    fortress = ["fortress", "fortress-money", "fortress-3p", "fortress-3p-money"]
+    cases = [(name, {}, 10_000) for name in fortress] + [("fortress-loaded", {}, 400_000)]
+    cases += [("fortress", {"num_players": count}, 10_000) for count in (4, 5, 6)]
+    cases += [("fortress", {"num_players": 6, "gambling": True}, 10_000)]
+    cases += [("fortify", {}, 6000), ("fortify-petersen", {}, 2000)]
+    cases += [("fortify", {"board": name}, 1000) for name in ("grid3x3", "highlands", "realm")]
+    cases += [("fortify", {"num_players": count}, 600) for count in (3, 4, 5, 6)]
+    cases += [("fortify", {"num_players": n, "teams": t}, 400) for n, t in ((4, 2), (6, 2), (6, 3))]
+    for name, options, games in cases:
+        game = game_with(name, options)
+        has_first = game.name == "fortify" or game.num_players < 4
+        first = as_reward("pretrained", game, FIRST, games) if has_first else ""
+        row(game, f"{games:,}", first, as_reward("pretrained", game, "heuristic", games))
 
 
 def unseen():
-    boards = {
-        "`highlands`": "highlands",
-        "`realm`": "realm",
-        "`grid3x3`": "grid3x3",
-        "Generated: 20 nodes, seed 1": generate_board(20, 1, "open"),
-        "Generated: 28 nodes, seed 2, citadel": generate_board(28, 2, "citadel"),
-        "A 4 by 4 grid": nx.grid_2d_graph(4, 4),
-    }
-    games = {name: dicefort.make_game("fortify", board=board) for name, board in boards.items()}
-    matches([(name, game, "pretrained", "heuristic", 400) for name, game in games.items()])
+    sizes = [(16, "citadel"), (24, "citadel"), (32, "citadel"), (48, "citadel"), (24, "open")]
+    boards = {f"{style}, {n} nodes": generate_board(n, 7, style) for n, style in sizes}
+    heading("Map", f"Against `{FIRST}`", "Against `heuristic`")
+    for name, board in (boards | {"A 4 by 4 grid": nx.grid_2d_graph(4, 4)}).items():
+        game = dicefort.make_game("fortify", board=board)
+        row(name, *(as_points("pretrained", game, each, 400) for each in (FIRST, "heuristic")))
 
 
 def levels():
-    heading("Wins against `heuristic`", "Fortress", "Fortify")
+    heading("Against `heuristic`", "Fortress", "Fortify")
+    cases = (game_with("fortress", {}), 10_000), (game_with("fortify", {}), 1000)
     for level in ("easy", "medium", "hard", "expert"):
-        results = [
-            dicefort.evaluate(f"pretrained:level={level}", game, "heuristic", games, luck=False)
-            for game, games in (("fortress", 20_000), ("fortify", 600))
-        ]
-        row(f"`{level}`", *(share(result.win_rate, result.win_interval) for result in results))
+        spec = f"pretrained:level={level}"
+        row(f"`{level}`", *(as_points(spec, game, "heuristic", games) for game, games in cases))
+
+
+def large():
+    game = dicefort.make_game("fortify", board=generate_board(240, 7))
+    heading("Playing itself on 240 nodes", "Seconds a game", "Microseconds a turn")
+    for spec, games in (FIRST, 16), ("pretrained", 200):
+        agent = dicefort.load_agent(spec, game)
+        dicefort.evaluate(agent, game, agent, 2, luck=False, max_turns=2)  # Compiles.
+        began = time.perf_counter()
+        result = dicefort.evaluate(agent, game, agent, games, SEED, luck=False)
+        seconds = (time.perf_counter() - began) / games
+        row(f"`{spec}`", f"{seconds:.4f}", f"{1e6 * seconds / result.mean_turns:,.0f}")
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (perfect, heuristic, unseen, levels)}
+    tables = {each.__name__: each for each in (perfect, baselines, variants, unseen, levels, large)}
     for name in sys.argv[1:] or tables:
         tables[name]()

@@ -23,10 +23,10 @@ SECTIONS = {
     "scaling": batches.scaling,
     "busy": batches.on_busy_cores,
     "start": starting.start_up,
-    "training": learning.against_default_ppo,
+    "training": learning.against_peers,
     "gpu": batches.on_a_gpu,
 }
-ONLY_WHEN_NAMED = ("training", "gpu")
+ONLY_WHEN_NAMED = ("gpu",)
 
 
 def processor() -> str:

@@ -110,7 +110,7 @@ def _bytes_each(game: dicefort.Game, size: int) -> int:
 
 
 @contextmanager
-def _busy_processes(count: int) -> Iterator[None]:
+def busy_processes(count: int) -> Iterator[None]:
     # Each also ends by itself, in case this process is killed.
     spin = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
     with ExitStack() as stack:
@@ -125,6 +125,6 @@ def on_busy_cores(settings: Settings) -> None:
     for name in GAMES:
         runners = _usual_play(name, threads=1), _usual_play(name)
         for count in sorted({1, usable_cores()}):
-            with _busy_processes(count):
+            with busy_processes(count):
                 rows.append([name.title(), str(count), *map(rate, race(settings, *runners))])
     print_table(["Steps/s", "Other busy processes", "1 thread", "Default threads"], rows)

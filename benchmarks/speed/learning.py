@@ -1,86 +1,87 @@
-"""How soon `dicefort train fortress` and a default MaskablePPO win 45% against perfect play."""
+"""PPO's steps a second beside its peers', all with the same network and settings."""
 
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import replace
+from unittest import mock
 
-from timing import Settings, print_table
+from batches import busy_processes
+from peers import pgx
+from timing import Runner, Settings, print_ratios, print_table, race, rate, runner
 
 import dicefort
 
-GOAL = 0.45
-TARGET_RATIO = 15
-GAMES_PER_TEST = 20_000
-_FINER = 4  # Our run keeps this many times its usual checkpoints, at the same total cost.
-_TESTS_OF_THE_PEER = 30
+GAMES, ROLLOUT, MINIBATCH, HIDDEN = 2048, 8, 2048, [128, 128]
+_UPDATES_A_REPEAT = 20
 
 
-class Progress(NamedTuple):
-    seconds: float
-    steps: int
-    win_rate: float
-
-    def cells(self) -> list[str]:
-        reached = "" if self.win_rate >= GOAL else "not in "
-        return [f"{reached}{self.seconds:,.0f}", f"{self.steps:,}", f"{self.win_rate:.1%}"]
-
-
-def _win_rate(agent: object) -> float:
-    result = dicefort.evaluate(agent, "fortress", against="perfect", games=GAMES_PER_TEST)
-    return result.adjusted_win_rate
-
-
-def our_run(*options: str) -> Progress:
-    """The first checkpoint to reach the goal, or the last; timed from starting the command."""
-    from dicefort.agents.runs import RunFolder
+def our_ppo(name: str, threads: int) -> Runner:
+    from dicefort.training.in_memory import make_learner
     from dicefort.training.loading import load_recipe
 
-    recipe = load_recipe("fortress", {})
-    every = (recipe.evaluation.every or recipe.steps // 10) // _FINER
-    changes = {"every": every, "games": recipe.evaluation.games // _FINER, "keep": 1000}
-    command = [sys.executable, "-m", "dicefort", "train", "fortress"]
-    command += [f"--set=evaluation.{key}={value}" for key, value in changes.items()]
-    with tempfile.TemporaryDirectory() as folder:
-        # A short run first, so that compilation is left out.
-        warm_up = [*command, "--out", str(Path(folder, "first")), "--steps", "1"]
-        subprocess.run(warm_up, check=True, stdout=sys.stderr)
-        began, out = time.time(), Path(folder, "run")
-        subprocess.run([*command, "--out", str(out), *options], check=True, stdout=sys.stderr)
-        for steps, file in RunFolder(out).checkpoints():
-            progress = Progress(file.stat().st_mtime - began, steps, _win_rate(file))
-            if progress.win_rate >= GOAL:
-                break
-    return progress
+    settings = {"games": GAMES, "rollout": ROLLOUT, "minibatch": MINIBATCH, "epochs": 1}
+    recipe = {
+        "game": name,
+        "steps": 10**12,
+        "threads": threads,
+        "network": {"kind": "mlp", "hidden": HIDDEN},
+        "ppo": settings | {"learning_rate": 1e-3},
+    }
+    return runner(make_learner(load_recipe(recipe)).update, GAMES * ROLLOUT)
 
 
-def default_ppo(most_seconds: float) -> Progress:
-    """Only its time in `learn` counts: neither imports nor these tests do."""
-    import gymnasium
+def stock_ppo() -> Runner:
+    """It plays against `random`, and has a trunk each for the policy and the value."""
+    import torch
     from sb3_contrib import MaskablePPO
 
-    env = gymnasium.make("dicefort.envs:dicefort/Fortress-v0", opponent="heuristic")
-    model = MaskablePPO("MlpPolicy", env, seed=0)
-    model.learn(model.n_steps)  # Compiles.
-    progress = Progress(0.0, 0, 0.0)
-    while progress.seconds < most_seconds and progress.win_rate < GOAL:
-        began = time.perf_counter()
-        while time.perf_counter() - began < most_seconds / _TESTS_OF_THE_PEER:
-            model.learn(model.n_steps, reset_num_timesteps=False)
-        seconds = progress.seconds + time.perf_counter() - began
-        progress = Progress(seconds, model.num_timesteps, _win_rate(model))
-        print("MaskablePPO:", *progress.cells(), file=sys.stderr)
-    return progress
+    env = dicefort.make_sb3_vec_env("fortress", GAMES, seed=0)
+    network = {"net_arch": HIDDEN, "activation_fn": torch.nn.ReLU}
+    model = MaskablePPO(
+        "MlpPolicy", env, n_steps=ROLLOUT, batch_size=MINIBATCH, n_epochs=1, policy_kwargs=network
+    )
+    return runner(lambda: model.learn(GAMES * ROLLOUT, reset_num_timesteps=False), GAMES * ROLLOUT)
 
 
-def against_default_ppo(settings: Settings) -> None:
-    ours = our_run()
-    rows = [["`dicefort train fortress`", *ours.cells(), "", ""]]
-    if ours.win_rate >= GOAL:
-        theirs = default_ppo(TARGET_RATIO * ours.seconds)
-        ratio = f"{'' if theirs.win_rate >= GOAL else 'over '}{theirs.seconds / ours.seconds:.1f}x"
-        rows[0][-2:] = [ratio, f"{TARGET_RATIO}x"]
-        rows.append(["MaskablePPO at its defaults", *theirs.cells(), "", ""])
-    print_table(["Learner", f"Seconds to {GOAL:.0%}", "Steps", "Wins", "Sooner", "Target"], rows)
+def share_in_layers(run: Runner) -> float:
+    """Of one thread's time: in the kernels that multiply by the weights, forwards and back."""
+    from dicefort.agents.networks import layers
+
+    spent = []
+
+    def timed(kernel):
+        def call(*arguments):
+            began = time.perf_counter()
+            kernel(*arguments)
+            spent.append(time.perf_counter() - began)
+
+        return call
+
+    with mock.patch.multiple(
+        layers, forward=timed(layers.forward), backward=timed(layers.backward)
+    ):
+        seconds = _UPDATES_A_REPEAT * GAMES * ROLLOUT / run(_UPDATES_A_REPEAT)
+    return sum(spent) / seconds
+
+
+def against_peers(settings: Settings) -> None:
+    settings = replace(settings, steps=min(settings.steps, _UPDATES_A_REPEAT))
+    fortress, fortify, alone = our_ppo("fortress", 2), our_ppo("fortify", 2), our_ppo("fortress", 1)
+    with pgx(settings.peers, "cpu") as peer:
+        *ours, theirs = race(settings, fortress, fortify, peer("ppo:connect_four", GAMES))
+        mine, stock = race(replace(settings, steps=3), fortress, stock_ppo())
+        jitted = "Jitted PPO on Pgx `connect_four`"
+        print_ratios(
+            [
+                ("PPO, Fortress", ours[0], jitted, theirs, 1.5),
+                ("PPO, Fortify", ours[1], jitted, theirs, 1.5),
+                ("PPO, Fortress", mine, "MaskablePPO on our `VecEnv`", stock, 1),
+            ]
+        )
+    rows = []
+    for others in (0, 1, 2):
+        with busy_processes(others):
+            one, two = race(replace(settings, repeats=min(settings.repeats, 3)), alone, fortress)
+        rows.append([str(others), rate(one), rate(two), f"{two / one:.2f}x"])
+    print()
+    print_table(["Other busy processes", "1 thread", "2 threads", "Gain"], rows)
+    print(f"\nMatrix products take {share_in_layers(alone):.0%} of one thread's time.")

@@ -1,7 +1,7 @@
 """Runs in the peers' environment: for each line `GAME SIZE CALLS`, prints Pgx's steps per second.
 
 Choosing random legal actions, stepping and restarting are one jitted call, and calls are queued
-without waiting for each other.
+without waiting for each other. A GAME of `ppo:NAME` times updates of PPO instead.
 """
 
 import functools
@@ -11,6 +11,7 @@ import time
 import jax
 import pgx
 from pgx.experimental import act_randomly, auto_reset
+from pgx_ppo import SelfPlayPpo
 
 
 class RandomPlay:
@@ -38,7 +39,12 @@ class RandomPlay:
 
 if __name__ == "__main__":
     print(f"Pgx {pgx.__version__}, JAX {jax.__version__} on {jax.default_backend()}", flush=True)
-    games = functools.cache(RandomPlay)
+
+    @functools.cache
+    def games(name, size):
+        learns = name.startswith("ppo:")
+        return (SelfPlayPpo if learns else RandomPlay)(name.removeprefix("ppo:"), size)
+
     for line in sys.stdin:
         name, size, calls = line.split()
         print(games(name, int(size)).run(int(calls)), flush=True)

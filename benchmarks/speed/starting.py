@@ -17,6 +17,11 @@ _AEC_STEP = (
     "from dicefort.envs import {}_v0 as game; env = game.env(); env.reset(seed=0); "
     "env.step(int(env.last()[0]['action_mask'].argmax()))"
 )
+_FIRST_MOVE = (
+    "import dicefort; game = dicefort.make_game('{}'); "
+    "dicefort.load_agent('pretrained', game).choose(game.open(0).state)"
+)
+_PEAK_MEMORY = "; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 
 def _seconds(arguments: list[str], **variables: str) -> float:
@@ -36,6 +41,9 @@ def start_up(settings: Settings) -> None:
         batch_step, game = _BATCH_STEP.format(name), name.title()
         rows.append((f"{game}, first batch step", warm("-c", batch_step), 1.5))
         rows.append((f"{game}, first AEC step", warm("-c", _AEC_STEP.format(name)), 1.5))
+        rows.append(
+            (f"{game}, `pretrained`'s first move", warm("-c", _FIRST_MOVE.format(name)), 1.5)
+        )
         with tempfile.TemporaryDirectory() as empty:
             cold = _seconds(["-c", batch_step], NUMBA_CACHE_DIR=empty)
         rows.append((f"{game}, first batch step with an empty cache", cold, 20))
@@ -43,3 +51,7 @@ def start_up(settings: Settings) -> None:
         ["From starting Python", "Seconds", "Target"],
         [[what, f"{seconds:.2f}", f"under {target}"] for what, seconds, target in rows],
     )
+    if sys.platform == "linux":
+        programs = (_FIRST_MOVE.format(name) + _PEAK_MEMORY for name in ("fortress", "fortify"))
+        peak = max(int(subprocess.check_output([sys.executable, "-c", each])) for each in programs)
+        print(f"\nUp to that first move, Python takes {peak // 1024} MB at most.")
