@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy, choose_all, compiled_policy_of
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import MOVER, NOBODY
@@ -27,6 +28,18 @@ class Agent:
 
     def actions(self, states: Ints) -> Ints:
         """One action for each state."""
+        if (policy := compiled_policy_of(self)) is None:
+            return self._actions_in_python(states)
+        actions = choose_all(policy, self.game, states)
+        if (undecided := actions == UNDECIDED).any():
+            actions[undecided] = self._actions_in_python(states[undecided])
+        return actions
+
+    def compiled_policy(self) -> CompiledPolicy | None:
+        """The same choices as a compiled rule, which `actions` and environments then run."""
+        return None
+
+    def _actions_in_python(self, states: Ints) -> Ints:
         if type(self).probabilities is not Agent.probabilities:
             return sample(self.probabilities(states), self.rng)
         if type(self).choose is not Agent.choose:
@@ -102,9 +115,9 @@ class ScoringAgent(Agent):
         """(states, actions), far lower for illegal actions than for any legal one."""
         raise NotImplementedError
 
-    def actions(self, states: Ints) -> Ints:
+    def _actions_in_python(self, states: Ints) -> Ints:
         if self.temperature:
-            return super().actions(states)
+            return super()._actions_in_python(states)
         best: Ints = self.scores(states).argmax(axis=1)
         return best
 

@@ -1,10 +1,12 @@
 """The `heuristic` agent, which looks one move ahead. It is a yardstick: its play is frozen."""
 
 from dicefort.agents.base import Agent
+from dicefort.agents.one_move_ahead import greedy_policy
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import Heuristic
+from dicefort.envs.core.policies import CompiledPolicy
 from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import Moves, distinct_rows
 from dicefort.envs.engine.compile import rule
@@ -38,6 +40,13 @@ class HeuristicEvaluator(Evaluator):
         return score_states(self.game, self.heuristic, moves.afterstates[firsts])[copies]
 
 
+class HeuristicAgent(GreedyAgent):
+    def compiled_policy(self) -> CompiledPolicy | None:
+        if type(self.evaluator) is not HeuristicEvaluator:
+            return None
+        return greedy_policy(self.game, self.evaluator.heuristic)
+
+
 def heuristic_of(game: Game) -> Heuristic:
     return game.hooks.heuristic or REWARD_SO_FAR
 
@@ -48,4 +57,4 @@ def heuristic_evaluator(game: Game) -> Evaluator:
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only("temperature")
-    return GreedyAgent(heuristic_evaluator(game), seed, spec.number("temperature", 0.0))
+    return HeuristicAgent(heuristic_evaluator(game), seed, spec.number("temperature", 0.0))

@@ -11,6 +11,7 @@ from pathlib import Path
 import aec
 import batches
 import learning
+import opponents
 import starting
 from timing import Settings
 
@@ -19,6 +20,7 @@ from dicefort.support.threads import usable_cores
 SECTIONS = {
     "batch": batches.against_pgx,
     "aec": aec.against_peers,
+    "opponents": opponents.in_the_vector_env,
     "threads": batches.threads_and_floor,
     "scaling": batches.scaling,
     "busy": batches.on_busy_cores,

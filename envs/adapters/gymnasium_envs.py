@@ -139,8 +139,8 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         if rows.size:
             observations, masks = core.final_observations(rows), core.final_masks(rows)
             final_masks[rows] = masks
-            for row, observation, mask in zip(rows.tolist(), observations, masks, strict=True):
-                final_observations[row] = pack(observation, mask)
+            packed = observations if self._layout.key is None else map(pack, observations, masks)
+            final_observations[rows] = np.fromiter(packed, object, len(rows))
             core.begin(rows)
         final_info = {MASK: final_masks, "seat": final_seats, "illegal_actions": illegal_actions}
         final = {"final_obs": final_observations, "final_info": _for_games(ended, final_info)}

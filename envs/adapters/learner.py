@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.adapters.common import ResetNeededError
-from dicefort.envs.adapters.random_play import play_randomly
+from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent, ask
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import below, branch, draw_keys
-from dicefort.envs.engine.rules import MOVER, OUT
+from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import whole_number
 
@@ -149,22 +149,17 @@ class LearnerBatch:
         return self.batch.state(row)
 
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
-        batch = self.batch
+        batch, ledger = self.batch, Ledger(self.seats, self.owed, terminated, self.ended)
+        teammate = self.opponent if self.teammate is None else self.teammate
         try:
             while (
                 rows := rows[~self.ended[rows] & (batch.to_move[rows] != self.seats[rows])]
             ).size:
-                self._book(rows, *self._step_others(rows), terminated)
+                if (asked := play_compiled(batch, rows, ledger, self.opponent, teammate)).size:
+                    self._book(asked, *batch.step(self._ask_others(asked), asked), terminated)
         except BaseException:
             self.ended[rows] = True  # Or the learner would go on to play another's seat.
             raise
-
-    def _step_others(self, rows: Ints) -> tuple[Floats, Flags, Flags]:
-        others = self.opponent, self.opponent if self.teammate is None else self.teammate
-        has_teams = self.game.num_sides < self.game.num_players
-        if has_teams and all(getattr(player, "is_uniform", False) for player in others):
-            return play_randomly(self.batch, rows, self.seats)
-        return self.batch.step(self._ask_others(rows), rows)
 
     def _ask_others(self, rows: Ints) -> Ints:
         batch, sides = self.batch, self.game.num_sides
@@ -180,8 +175,8 @@ class LearnerBatch:
     def _book(
         self, rows: Ints, rewards: Floats, is_over: Flags, is_cut_off: Flags, terminated: Flags
     ) -> None:
-        states, seats = self.batch.states, self.seats
-        _book(rows, rewards, is_over, is_cut_off, states, seats, self.owed, terminated, self.ended)
+        ledger = Ledger(self.seats, self.owed, terminated, self.ended)
+        _book(ledger, rows, self.batch.states, rewards, is_over, is_cut_off)
 
     def _states_at(self, position: object, rows: Ints) -> Ints:
         """A position leaves out what players cannot see, so each game is dealt its own."""
@@ -216,19 +211,7 @@ def _draw_seats(keys: Ints, rows: Ints, players: int, seats: Ints) -> None:
 
 @kernel
 def _book(
-    rows: Ints,
-    rewards: Floats,
-    is_over: Flags,
-    is_cut_off: Flags,
-    states: Ints,
-    seats: Ints,
-    owed: Floats,
-    terminated: Flags,
-    ended: Flags,
+    ledger: Ledger, rows: Ints, states: Ints, rewards: Floats, is_over: Flags, is_cut_off: Flags
 ) -> None:
-    """Enter what one step of the batch meant for each learner."""
-    for index in range(len(rows)):
-        row = rows[index]
-        owed[row] += rewards[index, seats[row]]
-        terminated[row] = is_over[index] or (states[row, OUT] >> seats[row]) & 1 == 1
-        ended[row] = terminated[row] or is_cut_off[index]
+    for entry, row in enumerate(rows):
+        book(ledger, row, states[row], rewards[entry], is_over[entry], is_cut_off[entry])

@@ -5,10 +5,24 @@ The weights were the best of a small search, in matches between versions of this
 
 import math
 
+import numpy as np
+
 from dicefort.envs.core.hooks import Heuristic
-from dicefort.envs.engine.bits import count_members, has_bit
+from dicefort.envs.engine.bits import (
+    bit_of,
+    count_bits,
+    count_members,
+    has_bit,
+    lowest_bit,
+    spread_bit,
+    unsigned,
+    without_lowest_bit,
+    word_of,
+)
 from dicefort.envs.engine.compile import rule
+from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, PLAYERS, SIDES
+from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.layout import (
     COUNTERS,
     DESTROYED,
@@ -17,11 +31,10 @@ from dicefort.envs.fortify.layout import (
     NODE_WORDS,
     UNPLACED,
     forts_at,
-    neighbour_slots,
+    neighbour_word,
     side_of,
 )
-from dicefort.envs.fortify.rules import has_fort
-from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_node
+from dicefort.envs.fortify.walks import _enemy_word, begin_walk, extend_walk, frontier_word
 from dicefort.support.arrays import Doubles, Ints
 
 # What each fact adds to the logarithm of a counter's strength.
@@ -34,37 +47,107 @@ YET_TO_PLACE = 1.4  # About what a first fort and an open board are worth.
 # heuristic counts on it so much that deeper search plays worse.
 FORT_ONE_ROLL_AWAY = 0.1
 
+# Remembered walks, two words each: the closed nodes; then a byte for the start and for each roll.
+_MEMORY_SIZE = 1 << 17
+_BYTE = 0xFF
+
+_ROOTS = np.sqrt(np.arange(MAX_NODES + 2))  # Faster to look up.
+
 
 @rule
-def count_destinations(config: Ints, state: Ints, seat: int, scratch: Ints, size: int) -> int:
-    """The frontier's nodes, less those that a teammate stands on."""
-    destinations = size
+def teammates_word(config: Ints, state: Ints, seat: int, word: int) -> int:
+    """One word of the set of nodes that the seat's teammates stand on."""
+    nodes = 0
     for mate in range(side_of(config, seat), config[PLAYERS], config[SIDES]):
-        if mate != seat:
-            for entry in range(size):
-                destinations -= frontier_node(scratch, entry) == state[COUNTERS + mate]
-    return destinations
+        node = state[COUNTERS + mate]
+        nodes |= bit_of(node) * ((word_of(node) == word) & (mate != seat))
+    return nodes
 
 
 @rule
-def is_saved(config: Ints, state: Ints, seat: int, roll: int) -> bool:
-    """Whether the roll offers something other than a move."""
-    if roll == NEUTRALISING_ROLL:
-        for slot in neighbour_slots(config, state[COUNTERS + seat]):
-            if has_fort(config, state, config[slot]):
-                return True
-    return roll == FORTIFYING_ROLL
+def is_next_to_fort(config: Ints, state: Ints, node: int, side: int) -> bool:
+    forts = 0
+    for word in range(config[NODE_WORDS]):
+        forts |= neighbour_word(config, node, word) & state[forts_at(config, side) + word]
+    return forts != 0
+
+
+@rule
+def saving_rolls(config: Ints, state: Ints, seat: int) -> int:
+    """A bit for each roll that offers something other than a move."""
+    can_neutralise = False
+    for side in range(config[SIDES]):
+        can_neutralise |= is_next_to_fort(config, state, state[COUNTERS + seat], side)
+    return can_neutralise << NEUTRALISING_ROLL | 1 << FORTIFYING_ROLL
 
 
 @rule
 def is_threatened(config: Ints, state: Ints, side: int) -> bool:
     """Whether an opponent stands next to one of the side's forts."""
+    threatened = False
     for seat in range(config[PLAYERS]):
         if side_of(config, seat) != side and state[COUNTERS + seat] >= 0:
-            for slot in neighbour_slots(config, state[COUNTERS + seat]):
-                if has_bit(state, forts_at(config, side), config[slot]):
-                    return True
-    return False
+            threatened |= is_next_to_fort(config, state, state[COUNTERS + seat], side)
+    return threatened
+
+
+@rule
+def survey_walks(config: Ints, state: Ints, seat: int, scratch: Ints) -> tuple[float, int]:
+    """The sum of the roots of each roll's destinations, and a bit for each roll that has none."""
+    mobility, stuck = 0.0, 0
+    size = begin_walk(config, state, seat, scratch)
+    for roll in range(1, FACES + 1):
+        destinations = size = extend_walk(config, scratch, size)
+        for word in range(config[NODE_WORDS]):
+            taken = teammates_word(config, state, seat, word)
+            destinations -= count_bits(frontier_word(scratch, word) & taken)
+        mobility += _ROOTS[destinations]
+        stuck |= (destinations == 0) << roll
+    return mobility, stuck
+
+
+@rule
+def count_in_one_word(config: Ints, start: int, closed: int, taken: int, scratch: Ints) -> int:
+    """A byte for each roll's destinations. On up to 64 nodes, `walks`' sets fit in registers."""
+    frontier, counts = bit_of(start), 0
+    lone = previous = previous_lone = two_lines_ago = 0
+    for roll in range(1, FACES + 1):
+        once = twice = 0
+        waiting = frontier
+        while waiting:
+            node = lowest_bit(waiting)
+            waiting = without_lowest_bit(waiting)
+            exits_at = unsigned(2 * node + (roll & 1))
+            came_from_here = scratch[exits_at] & spread_bit(two_lines_ago, node) & previous_lone
+            origin = previous & ~came_from_here & spread_bit(lone, node)
+            exits = scratch[exits_at] = neighbour_word(config, node, 0) & ~origin
+            twice |= once & exits
+            once |= exits
+        two_lines_ago, previous, previous_lone = previous, frontier, lone
+        frontier, lone = once & ~closed, once & ~twice
+        counts |= count_bits(frontier & ~taken) << 8 * roll
+    return counts
+
+
+@rule
+def survey_in_one_word(config: Ints, state: Ints, seat: int, scratch: Ints) -> tuple[float, int]:
+    """As `survey_walks`. The same walks recur, so they are remembered if `scratch` has room."""
+    closed, taken = _enemy_word(config, state, seat, 0), teammates_word(config, state, seat, 0)
+    start = state[COUNTERS + seat]
+    at = len(scratch) - 2 - (branch(closed, start) & _MEMORY_SIZE - 2)
+    remembers = len(scratch) > _MEMORY_SIZE and not taken
+    if remembers and scratch[at] == closed and scratch[at + 1] & _BYTE == start + 1:
+        counts = scratch[at + 1]
+    else:
+        counts = count_in_one_word(config, start, closed, taken, scratch)
+        if remembers:
+            scratch[at], scratch[at + 1] = closed, counts | start + 1
+    mobility, stuck = 0.0, 0
+    for roll in range(1, FACES + 1):
+        destinations = counts >> 8 * roll & _BYTE
+        mobility += _ROOTS[destinations]
+        stuck |= (destinations == 0) << roll
+    return mobility, stuck
 
 
 @rule
@@ -72,12 +155,12 @@ def root_of_forts(config: Ints, state: Ints, seat: int) -> float:
     """Allowing for the next rolls: a 6 may add a fort, and an opponent's 1 may erase one."""
     side = side_of(config, seat)
     forts = count_members(state, forts_at(config, side), config[NODE_WORDS])
-    root = now = math.sqrt(forts)
-    if not has_bit(state, forts_at(config, side), state[COUNTERS + seat]):
-        root += FORT_ONE_ROLL_AWAY * (math.sqrt(forts + 1) - now)
-    if is_threatened(config, state, side):
-        root += FORT_ONE_ROLL_AWAY * (math.sqrt(forts - 1) - now)
-    return root
+    can_add = 1 - has_bit(state, forts_at(config, side), state[COUNTERS + seat])
+    now: float = _ROOTS[unsigned(forts)]
+    # Changes of 0, rather than branches to mispredict.
+    added: float = _ROOTS[unsigned(forts + can_add)] - now
+    erased: float = _ROOTS[unsigned(forts - is_threatened(config, state, side))] - now
+    return now + FORT_ONE_ROLL_AWAY * added + FORT_ONE_ROLL_AWAY * erased
 
 
 @rule
@@ -86,13 +169,11 @@ def strength(config: Ints, state: Ints, seat: int, scratch: Ints) -> float:
         return 0.0
     if state[COUNTERS + seat] == UNPLACED:
         return math.exp(YET_TO_PLACE)
-    fatal_rolls, mobility = 0, 0.0
-    size = begin_walk(config, state, seat, scratch)
-    for roll in range(1, FACES + 1):
-        size = extend_walk(config, scratch, size)
-        destinations = count_destinations(config, state, seat, scratch, size)
-        mobility += math.sqrt(destinations)
-        fatal_rolls += destinations == 0 and not is_saved(config, state, seat, roll)
+    if config[NODE_WORDS] == 1:
+        mobility, stuck = survey_in_one_word(config, state, seat, scratch)
+    else:
+        mobility, stuck = survey_walks(config, state, seat, scratch)
+    fatal_rolls = count_bits(stuck & ~saving_rolls(config, state, seat))
     survives = 1 - fatal_rolls / FACES if state[DIE] and seat == state[MOVER] else 1.0
     return survives * math.exp(
         FATAL_ROLL * fatal_rolls
@@ -117,4 +198,8 @@ def score(config: Ints, state: Ints, scratch: Ints, values: Doubles) -> None:
         values[seat] = values[side_of(config, seat)]
 
 
-HEURISTIC = Heuristic(score, before_roll=True)
+class _Remembering(Heuristic):
+    memory_size = _MEMORY_SIZE
+
+
+HEURISTIC = _Remembering(score, before_roll=True)

@@ -1,0 +1,31 @@
+"""One learner in each game of a Gymnasium vector env, with agents in the other seats."""
+
+from dataclasses import replace
+
+import gymnasium
+from timing import Runner, Settings, print_table, race, rate, runner
+
+SIZE = 1024
+TASKS = {"fortress": "Fortress", "fortify": "Fortify", "fortify-teams": "Fortify, teams"}
+OPPONENTS = ("heuristic", "pretrained")
+
+_STEPS_TO_MIX = 30
+
+
+def _learning(task: str, opponent: str) -> Runner:
+    env = gymnasium.make_vec("dicefort.envs:dicefort/Game-v0", SIZE, game=task, opponent=opponent)
+    env.reset(seed=0)
+    batch = env.core.batch  # type: ignore[attr-defined]
+    run = runner(lambda: env.step(batch.random_actions()), SIZE)
+    run(_STEPS_TO_MIX)
+    return run
+
+
+def in_the_vector_env(settings: Settings) -> None:
+    # A step takes milliseconds here, where the batch's takes a fraction of one.
+    settings = replace(settings, steps=max(settings.steps // 10, 1))
+    rows = [
+        [name, *map(rate, race(settings, *(_learning(task, each) for each in OPPONENTS)))]
+        for task, name in TASKS.items()
+    ]
+    print_table(["Learner steps/s", *(f"Against `{each}`" for each in OPPONENTS)], rows)

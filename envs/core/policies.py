@@ -1,0 +1,110 @@
+"""Policies that are compiled rules, and running them on every free core."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dicefort.envs.core.game import Game
+from dicefort.envs.engine.atomics import fetch_add
+from dicefort.envs.engine.compile import kernel, rule
+from dicefort.support.arrays import Ints
+from dicefort.support.threads import helper_pool, usable_cores
+
+UNDECIDED = -1
+"""A policy's answer that leaves the decision to its agent's Python code."""
+
+Choose = Callable[[Ints, Ints, Any], int]
+
+_WAYS_TO_CHOOSE = frozenset({"act", "actions", "choose", "probabilities", "scores"})
+_ENTRIES_PER_THREAD = 32
+_ENTRIES_PER_CLAIM = 8
+_DECISIONS_PER_CALL = 2048  # Ctrl-C cannot interrupt a call.
+
+
+class CompiledPolicy(NamedTuple):
+    """What an agent's `compiled_policy()` may return. Its choice depends on the state alone."""
+
+    choose: Choose
+    """The rule `(config, state, workspace) -> action`. Kernels are compiled for each such rule."""
+    new_workspace: Callable[[], Any]
+    """Gives the calling thread's memory, at each request: arrays, or tuples of them."""
+
+
+def compiled_policy_of(agent: Any) -> CompiledPolicy | None:
+    """None also if the agent has a temperature, or has changed how it chooses since offering it."""
+    if not getattr(agent, "temperature", 0):
+        for holder in (agent, *type(agent).__mro__):
+            names = getattr(holder, "__dict__", ())
+            if "compiled_policy" in names:
+                policy: CompiledPolicy | None = agent.compiled_policy()
+                return policy
+            if any(name in names for name in _WAYS_TO_CHOOSE):
+                break
+    return None
+
+
+def choose_all(policy: CompiledPolicy, game: Game, states: Ints) -> Ints:
+    actions = np.empty(len(states), np.int64)
+    arrays = game.config, game.as_rows(states), actions
+    share_out(_choosing(policy.choose), len(states), arrays, policy.new_workspace)
+    return actions
+
+
+@functools.cache
+def _choosing(choose: Choose) -> Callable[..., None]:
+    @rule
+    def choose_one(entry: int, arrays: tuple[Ints, Ints, Ints], workspace: Any) -> int:
+        config, states, actions = arrays
+        actions[entry] = choose(config, states[entry], workspace)
+        return 1
+
+    return claiming(choose_one)
+
+
+def claiming(work: Callable[[int, Any, Any], int]) -> Callable[..., None]:
+    """A kernel for `share_out`. The rule `work(entry, arrays, workspace)` counts its decisions."""
+
+    @kernel
+    def claim_entries(claimed: Ints, entries: int, arrays: Any, workspace: Any) -> None:
+        decisions = 0
+        while decisions < _DECISIONS_PER_CALL:
+            first = fetch_add(claimed, 0, _ENTRIES_PER_CLAIM)
+            if first >= entries:
+                return
+            for entry in range(first, min(first + _ENTRIES_PER_CLAIM, entries)):
+                decisions += work(entry, arrays, workspace)
+
+    return claim_entries
+
+
+def share_out(
+    claim_entries: Callable[..., None], entries: int, arrays: Any, new_workspace: Callable[[], Any]
+) -> None:
+    """Threads claim a few entries at a time, since one may take far longer than the rest."""
+    claimed = np.zeros(1, np.int64)
+    # The first call compiles, which Ctrl-C cannot stop in a helper.
+    cores = usable_cores() if getattr(claim_entries, "signatures", None) else 1
+    threads = min(cores, entries // _ENTRIES_PER_THREAD)
+
+    def work() -> None:
+        workspace = new_workspace()
+        while claimed[0] < entries:
+            claim_entries(claimed, entries, arrays, workspace)
+
+    helpers = []
+    try:
+        with suppress(RuntimeError):  # No thread can start, as when Python is exiting.
+            for _ in range(threads - 1):
+                helpers.append(helper_pool(os.getpid()).submit(work))
+        work()
+    finally:  # No helper may still be writing when the caller moves on.
+        claimed[0] = entries
+        if started := [helper for helper in helpers if not helper.cancel()]:
+            wait(started)
+    for helper in started:
+        helper.result()
