@@ -14,12 +14,12 @@ import numpy as np
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import Heuristic
+from dicefort.envs.core.outcomes import TOO_MANY, DiceStack, new_stack, settling
 from dicefort.envs.core.policies import UNDECIDED, Choose, CompiledPolicy
 from dicefort.envs.core.scoring import scoring
 from dicefort.envs.engine.compile import routine, rule
 from dicefort.envs.engine.dice import below, branch
 from dicefort.envs.engine.rules import (
-    DIE,
     LEGAL_AT,
     LEGAL_WORDS,
     MOVER,
@@ -39,8 +39,7 @@ _REMEMBERED_WORDS = 1 << 16
 class _Workspace(NamedTuple):
     scratch: Ints
     values: Doubles
-    stack: Ints
-    chances: Doubles
+    stack: DiceStack
     terms: Doubles
     # Earlier decisions, by hash. Openings have the most moves, and recur in every game.
     seen: Ints
@@ -51,8 +50,7 @@ def greedy_policy(game: Game, heuristic: Heuristic) -> CompiledPolicy:
     usual = tuple(game.usual_config.items())
     known = usual if all(game.config[field] == value for field, value in usual) else ()
     choose = _choosing(game.rules, heuristic, known)
-    # A heuristic may ask for words after the game's scratch, which begin at 0 and are its own.
-    scratch = game.scratch_size + getattr(heuristic, "memory_size", 0)
+    scratch = game.scratch_size + heuristic.memory_size
     return CompiledPolicy(
         choose, lambda: _workspace(game, choose, scratch, os.getpid(), threading.get_ident())
     )
@@ -65,8 +63,7 @@ def _workspace(game: Game, choose: Choose, scratch: int, process: int, thread: i
     return _Workspace(
         np.zeros(scratch, np.int64),
         np.empty(game.num_players),
-        np.empty((_MOST_OUTCOMES, game.state_size), np.int64),
-        np.empty(_MOST_OUTCOMES),
+        new_stack(game.state_size),
         np.empty(_MOST_OUTCOMES),
         np.zeros((slots, game.state_size), np.int64),
         np.full(slots, UNDECIDED, np.int64),
@@ -100,34 +97,25 @@ def _add_up(terms: Doubles, count: int) -> float:
 def _choosing(rules: Rules, heuristic: Heuristic, known: tuple[tuple[int, int], ...]) -> Choose:
     """For configs that have the `known` (field, value) pairs, as in `batch_kernel`."""
     constants = np.array(known, np.int64).reshape(-1, 2)
-    play, land, score = rules.play, rules.land, scoring(rules, heuristic)
+    play, settle_top, score = rules.play, settling(rules), scoring(rules, heuristic)
 
     @rule
     def value_now(config: Ints, top: int, seat: int, work: _Workspace) -> float:
-        score(config, work.stack[top], work.scratch, work.values)
+        score(config, work.stack.states[top], work.scratch, work.values)
         value: float = work.values[seat]
         return value
 
     @rule
     def mean_over_dice(config: Ints, top: int, seat: int, work: _Workspace) -> float:
         """NaN if there are too many outcomes."""
-        stack, chances, outcomes = work.stack, work.chances, 0
+        chances, outcomes = work.stack.chances, 0
         chances[top] = 1.0
         while top >= 0:
-            faces = stack[top, DIE]
-            if top + faces > len(stack) or outcomes == _MOST_OUTCOMES:
+            top = settle_top(config, work.stack, top, work.scratch)
+            if top == TOO_MANY or outcomes == _MOST_OUTCOMES:
                 return math.nan
-            if faces:
-                chance = chances[top] / faces
-                for above in range(faces - 1, -1, -1):
-                    copy_state(stack[top], stack[top + above])
-                    land(config, stack[top + above], faces - above, work.scratch)
-                    chances[top + above] = chance
-                top += faces
-            else:
-                work.terms[outcomes] = value_now(config, top, seat, work) * chances[top]
-                outcomes += 1
-            top -= 1
+            work.terms[outcomes] = value_now(config, top, seat, work) * chances[top]
+            outcomes, top = outcomes + 1, top - 1
         return _add_up(work.terms, outcomes)
 
     value_after_move = value_now if heuristic.before_roll else mean_over_dice
@@ -138,7 +126,7 @@ def _choosing(rules: Rules, heuristic: Heuristic, known: tuple[tuple[int, int], 
         for row in range(len(constants)):
             if config[constants[row, 0]] != constants[row, 1]:
                 return UNDECIDED
-        if not len(state) == work.stack.shape[1] == config[LEGAL_AT] + config[LEGAL_WORDS]:
+        if not len(state) == work.stack.states.shape[1] == config[LEGAL_AT] + config[LEGAL_WORDS]:
             return UNDECIDED
         moves, best, highest = count_legal(config, state), UNDECIDED, -math.inf
         if moves == 1:
@@ -148,8 +136,8 @@ def _choosing(rules: Rules, heuristic: Heuristic, known: tuple[tuple[int, int], 
             return int(work.chosen[slot])
         for rank in range(moves):
             action = nth_legal(config, state, rank)
-            copy_state(state, work.stack[0])
-            play(config, work.stack[0], action, 0)
+            copy_state(state, work.stack.states[0])
+            play(config, work.stack.states[0], action, 0)
             value = value_after_move(config, 0, state[MOVER], work)
             if math.isnan(value):
                 return UNDECIDED

@@ -73,6 +73,9 @@ class _OnnxLayers(SparseNetwork):
         file.header.check_features(self.features, file.path)
         self.file = file
 
+    def compiled_policy(self) -> None:
+        return None
+
     def outputs_for(self, states: Ints, seats: Ints) -> Floats:
         found, starts = self.encode(self.game.as_rows(states), seats)
         is_used = np.arange(self.features.most) < np.diff(starts)[:, None]
@@ -92,7 +95,7 @@ class _OnnxLayers(SparseNetwork):
         values, highs = self.bounds(states)
         rows, seats = self.viewers(states)
         shares = (1 + np.tanh(self.outputs_for(states[rows], seats)[:, 0] / 2, dtype=float)) / 2
-        values[rows, seats] += (highs - values)[rows, seats] * shares.clip(MARGIN, 1 - MARGIN)
+        values[rows, seats] += (highs - values)[rows, seats] * (MARGIN + shares * (1 - 2 * MARGIN))
         if self.game.num_sides == 2:
             signs = np.where(np.array(self.game.sides) == seats[:, None] % 2, 1, -1)
             values[rows] = values[rows, seats, None] * signs

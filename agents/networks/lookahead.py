@@ -14,15 +14,26 @@ import numpy as np
 
 from dicefort.agents.networks.layers import Layers, find_hidden, find_output, list_legal
 from dicefort.envs.core.features import LENGTH, FeatureList, Known
+from dicefort.envs.core.outcomes import TOO_MANY, DiceStack, settling
+from dicefort.envs.core.policies import UNDECIDED
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
-from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT, PLAYERS, SIDES, Rules, copy_state
+from dicefort.envs.engine.rules import (
+    MOVER,
+    NOBODY,
+    OUT,
+    PLAYERS,
+    SIDES,
+    Rules,
+    copy_state,
+    count_legal,
+    nth_legal,
+)
 from dicefort.support.arrays import Doubles, Floats, Ints
 
 MARGIN = 1e-6
 """An estimate stays this far inside the bounds, so that a real win comes before any."""
 
-_LEAST_CHANCE = 1e-12
 _MULTIPLIER = 6364136223846793005
 
 
@@ -31,13 +42,6 @@ class Estimator(NamedTuple):
     features: FeatureList
     hidden: Floats
     scratch: Ints
-
-
-class DiceStack(NamedTuple):
-    """States whose dice are still to be listed, with their chances."""
-
-    states: Ints
-    chances: Doubles
 
 
 class Workspace(NamedTuple):
@@ -78,7 +82,7 @@ def _are_allies(config: Ints, seat: int, other: int) -> bool:
 
 @functools.cache
 def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Known) -> Kernels:
-    play, land, payoff = rules.play, rules.land, rules.payoff
+    play, payoff, settle = rules.play, rules.payoff, settling(rules)
     facts = np.array(known, np.int64).reshape(-1, 2)
 
     @routine
@@ -116,7 +120,7 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
         find_hidden(layers, features, 0, features.counts[LENGTH], hidden)
         share = 1 / (1 + math.exp(-find_output(layers, hidden, 0)))
         low, high = bounds(config, state, viewer)
-        found: float = low + (high - low) * min(max(share, MARGIN), 1 - MARGIN)
+        found: float = low + (high - low) * (MARGIN + share * (1 - 2 * MARGIN))
         return found
 
     @rule
@@ -136,17 +140,9 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
 
     @rule
     def settle_top(config: Ints, stack: DiceStack, top: int, scratch: Ints) -> int:
-        """Replace the top state by its die's faces until it has no die; return the new top."""
-        while stack.states[top, DIE]:
-            faces = stack.states[top, DIE]
-            chance = stack.chances[top] / faces
-            if top + faces > len(stack.states) or chance < _LEAST_CHANCE:
-                raise ValueError("this game's dice can fall in too many ways to list; use ppo")
-            for above in range(faces - 1, -1, -1):
-                copy_state(stack.states[top], stack.states[top + above])
-                land(config, stack.states[top + above], faces - above, scratch)
-                stack.chances[top + above] = chance
-            top += faces - 1
+        top = settle(config, stack, top, scratch)
+        if top == TOO_MANY:
+            raise ValueError("this game's dice can fall in too many ways to list; train it by ppo")
         return top
 
     @rule
@@ -177,9 +173,12 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
                 best, highest = work.actions[rank], value
         return best, highest
 
-    @rule
+    @routine
     def choose(config: Ints, state: Ints, work: Workspace) -> int:
-        return best_move(config, state, work)[0]
+        if count_legal(config, state) == 1:
+            return nth_legal(config, state, 0)
+        best, highest = best_move(config, state, work)
+        return UNDECIDED if math.isnan(highest) else best
 
     @rule
     def add_best(config: Ints, state: Ints, chance: float, work: Workspace, out: Doubles) -> None:
@@ -216,6 +215,6 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
                 top = settle_top(config, stack, top, work.scratch)
                 add_best(config, stack.states[top], stack.chances[top], work, values[row])
                 top -= 1
-            best[row] = choose(config, decisions[row], work)
+            best[row] = best_move(config, decisions[row], work)[0]
 
     return Kernels(encode, write_bounds, write_values, back_up, choose)

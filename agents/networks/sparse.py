@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from dicefort.agents.base import ScoringAgent
 from dicefort.agents.networks import layers, lookahead
 from dicefort.agents.networks.layers import BIASES, HEAD, UNITS, WEIGHTS, WIDTH, Layers, Pass
-from dicefort.agents.networks.lookahead import MARGIN, DiceStack, Estimator, Workspace
+from dicefort.agents.networks.lookahead import MARGIN, Estimator, Workspace
 from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.networks.vectors import LANES
@@ -24,15 +24,16 @@ from dicefort.envs.core.features import (
     table_starts,
 )
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.outcomes import new_stack
+from dicefort.envs.core.policies import CompiledPolicy
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.threads import in_parallel
 
 _CACHE_LINE = 64
-_CACHED_ESTIMATES = 512
+_CACHED_ESTIMATES = 4096
 _LARGEST_RANDOM_TABLE = 1024
-_STACK_SIZE = 256
 _STATES_AT_ONCE = 2048
 
 
@@ -158,10 +159,8 @@ class SparseNetwork:
             game.new_scratch(),
             np.empty(game.num_actions, np.int64),
             np.empty(game.state_size, np.int64),
-            *(
-                DiceStack(np.empty((_STACK_SIZE, game.state_size), np.int64), np.empty(_STACK_SIZE))
-                for _ in range(2)
-            ),
+            new_stack(game.state_size),
+            new_stack(game.state_size),
         )
 
     def encode(self, states: Ints, seats: Ints) -> tuple[FeatureList, Ints]:
@@ -209,6 +208,9 @@ class SparseNetwork:
 
         in_parallel(fill, range(0, len(states), _STATES_AT_ONCE))
         return _checked(values)
+
+    def compiled_policy(self) -> CompiledPolicy | None:
+        return None if self.has_policy else CompiledPolicy(self.kernels.choose, self.new_workspace)
 
     def evaluator(self) -> Evaluator:
         return Critic(self) if self.has_policy else AfterstateValues(self)
@@ -262,6 +264,9 @@ class SparseAgent(ScoringAgent):
         if self.network.has_policy:
             return in_chunks(self._logits, self.game, states)
         return self.evaluator.score_actions(states) / REWARD_PER_LOGIT
+
+    def compiled_policy(self) -> CompiledPolicy | None:
+        return self.network.compiled_policy()
 
     def for_game(self, game: Game) -> "SparseAgent":
         """This agent on another board or seating, if its network is not tied to one."""

@@ -73,7 +73,7 @@ class SparsePolicy(nn.Module):
         legal = masks.flatten().nonzero()[:, 0]
         found: Viewed = self.view(observations[legal // masks.shape[1]], legal % masks.shape[1])
         estimate = self.layers(found.features, found.weights)[:, 0] * (1 - 2 * found.by_opponent)
-        share = torch.maximum(estimate.sigmoid().clamp(MARGIN, 1 - MARGIN), found.is_won)
+        share = torch.maximum(MARGIN + estimate.sigmoid() * (1 - 2 * MARGIN), found.is_won)
         logits = (share - 1) * found.span / REWARD_PER_LOGIT
         table = torch.zeros_like(masks, dtype=logits.dtype).flatten()
         return table.scatter(0, legal, logits).reshape(masks.shape)

@@ -27,6 +27,8 @@ class Heuristic(NamedTuple):
     """The rule `(config, state, scratch, values)`: write each seat's expected total reward."""
     before_roll: bool = False
     """Whether it looks at the state right after a move, or at the next decision."""
+    memory_size: int = 0
+    """Words that may follow the game's in `scratch`. They begin at 0, and last between calls."""
 
 
 class Help(NamedTuple):

@@ -93,6 +93,8 @@ def compiled_for(kernel: Any, *arguments: Any) -> Any:
 
 def enable_cache(kernel: Any) -> None:
     """Like `cache=True`, but a missing folder or a damaged file only means compiling again."""
+    if not is_jitted(kernel):
+        return
     try:
         kernel._cache = _KernelCache(kernel.py_func)
     except RuntimeError:  # No folder is writable.

@@ -34,7 +34,7 @@ from dicefort.envs.fortify.layout import (
     neighbour_word,
     side_of,
 )
-from dicefort.envs.fortify.walks import _enemy_word, begin_walk, extend_walk, frontier_word
+from dicefort.envs.fortify.walks import begin_walk, enemy_word, extend_walk, frontier_word
 from dicefort.support.arrays import Doubles, Ints
 
 # What each fact adds to the logarithm of a counter's strength.
@@ -132,7 +132,7 @@ def count_in_one_word(config: Ints, start: int, closed: int, taken: int, scratch
 @rule
 def survey_in_one_word(config: Ints, state: Ints, seat: int, scratch: Ints) -> tuple[float, int]:
     """As `survey_walks`. The same walks recur, so they are remembered if `scratch` has room."""
-    closed, taken = _enemy_word(config, state, seat, 0), teammates_word(config, state, seat, 0)
+    closed, taken = enemy_word(config, state, seat, 0), teammates_word(config, state, seat, 0)
     start = state[COUNTERS + seat]
     at = len(scratch) - 2 - (branch(closed, start) & _MEMORY_SIZE - 2)
     remembers = len(scratch) > _MEMORY_SIZE and not taken
@@ -198,8 +198,4 @@ def score(config: Ints, state: Ints, scratch: Ints, values: Doubles) -> None:
         values[seat] = values[side_of(config, seat)]
 
 
-class _Remembering(Heuristic):
-    memory_size = _MEMORY_SIZE
-
-
-HEURISTIC = _Remembering(score, before_roll=True)
+HEURISTIC = Heuristic(score, before_roll=True, memory_size=_MEMORY_SIZE)

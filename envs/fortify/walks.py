@@ -111,7 +111,7 @@ def origin_of(config: Ints, scratch: Ints, node: int) -> int:
 
 
 @rule
-def _enemy_word(config: Ints, state: Ints, seat: int, word: int) -> int:
+def enemy_word(config: Ints, state: Ints, seat: int, word: int) -> int:
     """Opponents' forts and counters, which bar the way."""
     own_side, enemies = side_of(config, seat), 0
     for side in range(config[SIDES]):
@@ -128,7 +128,7 @@ def begin_walk(config: Ints, state: Ints, seat: int, scratch: Ints) -> int:
     scratch[_LINES] = 0
     for word in range(config[NODE_WORDS]):
         record = _record_at(word)
-        scratch[record + _CLOSED] = _enemy_word(config, state, seat, word)
+        scratch[record + _CLOSED] = enemy_word(config, state, seat, word)
         for nodes in range(_FRONTIER, _RECORD):
             scratch[record + nodes] = 0
     start = state[COUNTERS + seat]
