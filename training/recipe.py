@@ -102,6 +102,8 @@ class EvaluationSettings(Section):
     games: Annotated[int, Field(ge=1, le=10**9)] = 2000
     keep: Annotated[int, Field(ge=2)] = 12
     """How many checkpoints to keep, evenly spread, besides the best."""
+    prefer: Literal["highest", "latest"] = "highest"
+    """The best checkpoint: that of highest mean reward, or the latest not clearly below another."""
 
 
 class Recipe(Section):

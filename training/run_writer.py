@@ -150,7 +150,9 @@ class RunWriter:
 
     def _follow_up_checkpoint(self) -> None:
         """What follows from the latest checkpoint. Resuming repeats it, in case of a crash."""
-        if self.metrics[-1]["mean_reward"] >= max(row["mean_reward"] for row in self.metrics):
+        prefers_latest = self.learner.recipe.evaluation.prefer == "latest"
+        own, other = ("reward_high", "reward_low") if prefers_latest else ("mean_reward",) * 2
+        if self.metrics[-1][own] >= max(row[other] for row in self.metrics):
             best = self.run.path / runs.BEST_FILE
             write_checkpoint(self.learner.network, best, self.learner.steps)
         write_atomically(self.run.path / runs.METRICS_FILE, csv_text(self.metrics))

@@ -315,3 +315,19 @@ def test_a_process_killed_again_and_again_still_ends_with_the_same_weights(tmp_p
 def test_training_on_a_gpu_leaves_a_checkpoint_for_the_cpu(tmp_path, name):
     run = dicefort.train(RECIPES[name], tmp_path, device="cuda")
     assert dicefort.evaluate(run, games=6, luck=False).games == 6
+
+
+@pytest.mark.parametrize(("prefer", "best"), [("highest", 128), ("latest", 256)])
+def test_the_latest_checkpoint_can_be_preferred_unless_clearly_worse(
+    tmp_path, monkeypatch, prefer, best
+):
+    rewards, measure = iter([0.5, 0.4, 0.2]), trainer._measure
+
+    def rigged(*arguments):
+        mean = next(rewards)
+        found = {"mean_reward": mean, "reward_low": mean - 0.1, "reward_high": mean + 0.1}
+        return measure(*arguments) | found
+
+    monkeypatch.setattr(trainer, "_measure", rigged)
+    run = dicefort.train(tiny(), tmp_path, changes={"evaluation.prefer": prefer})
+    assert run.best.read_bytes() == run.checkpoint_at(best).read_bytes()
