@@ -20,6 +20,7 @@ BUILT_IN = Path(configs.__file__).parent / "recipes"
 RECIPE_FILE = "recipe.toml"
 """In a run folder."""
 
+_FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
 _VARIANT_KEYS = ("boards", "generated_boards", "generated_styles", "seatings")
 
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
@@ -37,6 +38,8 @@ def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) 
     recipe = validate(Recipe, table, label)
     if built_in and not is_compiled(recipe.network, recipe.algorithm):
         recipe = validate(Recipe, _changed(_untuned(built_in), changes), label)
+    elif built_in:
+        recipe = validate(Recipe, _changed(_scaled_down(built_in, recipe.steps), changes), label)
     if "td" in table and "algorithm" not in table:
         raise ValueError(
             f"{label} has settings for td, but would train with {recipe.algorithm}: "
@@ -63,6 +66,17 @@ def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
                 raise ValueError(f"cannot set {key}: {heading} is not a table")
         section[name] = value
     return table
+
+
+def _scaled_down(table: dict[str, Any], steps: int) -> dict[str, Any]:
+    """A short run would get too few updates from a built-in recipe's large ones."""
+    settings = dict(table.get(table["algorithm"], {}))
+    while settings.get("games", 0) > _FEWEST_GAMES and (
+        steps < _FEWEST_UPDATES * settings["games"] * settings["rollout"]
+    ):
+        settings["games"] //= 2
+        settings["minibatch"] = max(settings["minibatch"] // 2, _FEWEST_GAMES)
+    return table | {table["algorithm"]: settings}
 
 
 def _untuned(table: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from dicefort.support.checks import whole_number
 
 DEFAULT_DEPTH = 2
 MAX_DEPTH = 8
+NET_OPTIONS = ("trust", "version")
 
 # A win now must beat a sure win later, or the search could put it off for ever.
 DISCOUNT = 1 - 1e-6
@@ -38,7 +39,7 @@ class Expectimax(Evaluator):
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
-    spec.allow_only("depth", "net", "temperature")
+    spec.allow_only("depth", "net", "temperature", *NET_OPTIONS)
     depth = spec.integer("depth", DEFAULT_DEPTH, 1, MAX_DEPTH)
     leaves = net_option(spec, game, seed) or heuristic_evaluator(game)
     return GreedyAgent(Expectimax(leaves, depth), seed, spec.number("temperature", 0.0))
@@ -46,10 +47,13 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
 
 def net_option(spec: Spec, game: Game, seed: int | None) -> Evaluator | None:
     """The evaluator that `net=` names. No built-in search may read a solver's table."""
+    passed_on = {key: value for key, value in spec.options.items() if key in NET_OPTIONS}
     if (net := spec.options.get("net")) is None:
+        if passed_on:
+            raise ValueError(f"{min(passed_on)} is an option of net=, which {spec} does not give")
         return None
     if net == "pretrained" or net.startswith(PREFIX) or (net and stored_path(Spec(net, {}))):
-        return load_evaluator(load_agent(net, game, seed), game)[0]
+        return load_evaluator(load_agent(str(Spec(net, passed_on)), game, seed), game)[0]
     raise ValueError(
         f"net must be pretrained, a run folder, a checkpoint or py:module:name, not {net!r}"
     )

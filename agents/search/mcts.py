@@ -15,7 +15,7 @@ import numpy as np
 
 from dicefort.agents.base import Agent
 from dicefort.agents.heuristics import REWARD_SO_FAR, heuristic_of
-from dicefort.agents.search.expectimax import DISCOUNT, net_option
+from dicefort.agents.search.expectimax import DISCOUNT, NET_OPTIONS, net_option
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
@@ -277,7 +277,7 @@ class TreeSearch(Evaluator):
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
-    spec.allow_only("sims", "net", "temperature")
+    spec.allow_only("sims", "net", "temperature", *NET_OPTIONS)
     simulations = spec.integer("sims", DEFAULT_SIMULATIONS, 1, MAX_SIMULATIONS)
     search = TreeSearch(game, simulations, seed, net_option(spec, game, seed))
     return GreedyAgent(search, seed, spec.number("temperature", 0.0))

@@ -58,7 +58,7 @@ def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
         (["fortress-ppo", "--set", "ppo.learning_rat=0.1"], "did you mean 'learning_rate'"),
         (["fortress", "--set", "ppo.epochs=many"], "ppo.epochs"),
         (["fortress", "--set", "ppo.epochs=2"], "no effect"),
-        (["fortress-ppo", "--set", "ppo.minibatch=16383"], "last minibatch"),
+        (["fortress-ppo", "--set", "ppo.minibatch=32767"], "last minibatch"),
         (["fortress", "--set", "epochs"], "key=value"),
         (["fortress", "--set", "steps.x=1"], "not a table"),
         (["fortress", "--set", "format_version=9"], "upgrade dicefort"),
@@ -93,3 +93,11 @@ def test_any_setting_gives_a_recipe_or_an_error_that_names_its_place(key, text):
         assert str(error).startswith("fortify:") and key.partition(".")[0][:6] in str(error)
     else:
         assert isinstance(recipe.make_game(), dicefort.Game)
+
+
+def test_a_built_in_recipe_suits_itself_to_a_short_run_and_to_torch():
+    whole, short = load_recipe("fortress-ppo"), load_recipe("fortress-ppo", {"steps": 500_000})
+    assert (whole.ppo.games, short.ppo.games, short.ppo.minibatch) == (4096, 256, 256)
+    assert load_recipe("fortress-ppo", {"steps": 1, "ppo.games": 999}).ppo.games == 999
+    in_torch = load_recipe("fortify", {"network.activation": "tanh"})
+    assert (in_torch.network.kind, in_torch.steps, in_torch.threads) == ("mlp", 1_000_000, 1)
