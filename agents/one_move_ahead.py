@@ -47,9 +47,7 @@ class _Workspace(NamedTuple):
 
 
 def greedy_policy(game: Game, heuristic: Heuristic) -> CompiledPolicy:
-    usual = tuple(game.usual_config.items())
-    known = usual if all(game.config[field] == value for field, value in usual) else ()
-    choose = _choosing(game.rules, heuristic, known)
+    choose = _choosing(game.rules, heuristic, game.known_config)
     scratch = game.scratch_size + heuristic.memory_size
     return CompiledPolicy(
         choose, lambda: _workspace(game, choose, scratch, os.getpid(), threading.get_ident())

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.agents.base import Agent
 from dicefort.envs.core.opponents import ask
-from dicefort.envs.engine.rules import OUT
+from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.support.arrays import Flags, Floats, Ints
 from dicefort.training.opponents import Opponents
 
@@ -55,10 +55,12 @@ class TrainingGames:
         return ask(agent, self.batch, self._rows)
 
     def step(self, actions: Ints) -> Step:
+        if not self._opposed.size:
+            rewards, ended, truncated, reached = self._move(actions, None)
+            return Step(rewards, ended, truncated, reached, reached)
+        before = self.batch.states.copy()
         rewards, ended, truncated, reached = self._move(actions, None)
-        following, rows = reached, self._opposed
-        if rows.size:
-            following = reached.copy()
+        following, rows = reached.copy(), self._opposed
         while rows.size:
             lost = rows[~ended[rows] & self._has_lost(rows)]
             ended[lost] = True
@@ -69,6 +71,10 @@ class TrainingGames:
                     self.opponents.act(self.batch, rows), rows
                 )
                 rewards[rows] += paid
+        # The learner cannot value an opponent's decision, so a game cut off at one steps back.
+        rows = self._opposed[truncated[self._opposed]]
+        rows = rows[following[rows, MOVER] % self.game.num_sides != self._sides[rows]]
+        following[rows], rewards[rows] = before[rows], 0
         self._play_to_first_decisions(self._opposed)
         return Step(rewards, ended, truncated, reached, following)
 

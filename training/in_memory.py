@@ -1,5 +1,6 @@
 """Training in memory, for sweeps and scripts that want an agent and no run folder."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,13 +16,20 @@ from dicefort.training.loading import load_recipe
 from dicefort.training.ppo import PpoLearner
 from dicefort.training.recipe import ALGORITHMS, LearnerSettings, PpoSettings, Recipe, TdSettings
 from dicefort.training.td import TdLearner
-from dicefort.training.warm_start import warm_start, with_widths_of_init
+from dicefort.training.warm_start import warm_start
 
 _SETTINGS: dict[str, type[LearnerSettings]] = {"ppo": PpoSettings, "td": TdSettings}
 
 
 def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> Learner:
     """Those that need torch are imported only when they are asked for."""
+    if recipe.device != "cpu" and is_compiled(recipe.network, recipe.algorithm):
+        from dicefort.training.torch_adam import usable_device
+
+        usable_device(recipe.device)
+        warnings.warn(
+            f"this network is compiled for the CPU, so {recipe.device} is not used", stacklevel=2
+        )
     if recipe.algorithm == "ppo":
         return PpoLearner(recipe, shape_rewards)
     if shape_rewards:
@@ -55,12 +63,14 @@ def learn(
     steps: int,
     seed: int = 0,
     on_progress: Callable[[int, Agent], object] | None = None,
+    *,
+    shape_rewards: RewardShaper | None = None,
     **settings: Any,
 ) -> Agent:
     """Train with "ppo", "td" or "maskable-ppo", calling `on_progress` after each update."""
     recipe = learning_recipe(as_game(game), algorithm, steps, seed, **settings)
-    learner = make_learner(recipe if "hidden" in settings else with_widths_of_init(recipe))
-    warm_start(learner)
+    learner = make_learner(recipe, shape_rewards)
+    warm_start(learner, quiet=True)
     while learner.steps < steps:
         learner.update()
         if on_progress:

@@ -14,7 +14,9 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import VARIANTS, file_options, game_names, named_game
 from dicefort.support.checks import unknown
 from dicefort.support.toml_files import read_toml, validate
+from dicefort.training.opponents import SELF
 from dicefort.training.recipe import ALGORITHMS, Recipe, game_table
+from dicefort.training.warm_start import with_widths_of_init
 
 BUILT_IN = Path(configs.__file__).parent / "recipes"
 RECIPE_FILE = "recipe.toml"
@@ -50,7 +52,9 @@ def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) 
             raise ValueError(
                 f"{key} would have no effect: {label} trains with {recipe.algorithm}, not {other}"
             )
-    return recipe
+    asked = _changed({} if built_in else table, changes).get("network", {})
+    has_widths = asked.keys() & {"hidden", "value_hidden", "channels"}
+    return recipe if has_widths else with_widths_of_init(recipe)
 
 
 def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
         *headings, name = key.split(".")
         section = table
         for heading in headings:
-            section = section.setdefault(heading, {})
+            section = section.setdefault(heading, {SELF: 1} if heading == "opponents" else {})
             if not isinstance(section, dict):
                 raise ValueError(f"cannot set {key}: {heading} is not a table")
         section[name] = value

@@ -64,7 +64,7 @@ class Opponents:
         """`present` plays the games of `self`, unless the learner takes all their seats."""
         self.game, self.size = game, size
         self.agents: list[Agent | None] = []
-        weights = {spec: weight for spec, weight in weights.items() if weight}
+        weights = {spec: weight for spec, weight in sorted(weights.items()) if weight}
         shares = np.cumsum(list(weights.values())) / sum(weights.values())
         self._owners = np.searchsorted(shares, (np.arange(size) + 0.5) / size)
         self.is_self: Flags = np.array([spec == SELF for spec in weights])[self._owners]

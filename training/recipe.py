@@ -139,12 +139,18 @@ class Recipe(Section):
     @model_validator(mode="before")
     @classmethod
     def _choose_network(cls, data: object) -> object:
-        """It is sparse, unless the recipe asks for something that only an mlp has."""
+        """It is sparse, unless the recipe asks for something that only another kind has."""
         if not isinstance(data, dict) or not isinstance(network := data.get("network", {}), dict):
             return data
-        is_mlp = network.get("activation", "relu") != "relu" or network.get("hidden") == []
-        is_mlp |= "value_hidden" in network or data.get("algorithm") == "maskable-ppo"
-        return data | {"network": {"kind": "mlp" if is_mlp else "sparse"} | network}
+        algorithm, kind = data.get("algorithm", "ppo"), "sparse"
+        is_unusual = network.get("activation", "relu") != "relu" or network.get("hidden") == []
+        if is_unusual or "value_hidden" in network or algorithm == "maskable-ppo":
+            kind = "mlp"
+        if "channels" in network or (
+            network.get("any_board") and (is_unusual or algorithm == "ppo")
+        ):
+            kind = "walk"
+        return data | {"network": {"kind": kind} | network}
 
     @field_validator("init", mode="before")
     @classmethod
@@ -172,6 +178,11 @@ class Recipe(Section):
     @property
     def settings(self) -> LearnerSettings:
         return self.td if self.algorithm == "td" else self.ppo
+
+    def specs_that_run_code(self) -> set[str]:
+        """Those that training would import or unpickle."""
+        specs = {self.network.kind, self.init or "", *self.opponents}
+        return {spec for spec in specs if "py:" in spec or "trust=true" in spec}
 
     def make_game(self) -> Game:
         options = dict(self.game)

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file, save
 import dicefort
 from dicefort.agents.formats import runs
 from dicefort.agents.formats.checkpoints import write_checkpoint
-from dicefort.agents.formats.headers import METADATA_KEY
+from dicefort.agents.formats.headers import METADATA_KEY, Header
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.evaluation.reports.tables import csv_text
 from dicefort.support.checks import check_format_version
@@ -65,10 +65,6 @@ def _numbered_folders(name: str) -> dict[int, Path]:
 @contextmanager
 def claimed(folder: Path, resume: bool) -> Iterator[None]:
     """Hold the folder against other runs. Unless resuming, it must be new or empty."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, not a folder for a run")
-    if not (resume or is_run_folder(folder)):
-        _require_empty(folder)  # Before the lock, which would leave a file there.
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK_FILE)
     try:
@@ -77,13 +73,15 @@ def claimed(folder: Path, resume: bool) -> Iterator[None]:
         raise ValueError(f"another training run is using {folder}") from None
     try:
         if not resume:
-            _require_empty(folder)
+            require_unused(folder)
         yield
     finally:
         lock.release()
 
 
-def _require_empty(folder: Path) -> None:
+def require_unused(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder for a run")
     if is_run_folder(folder):
         raise ValueError(
             f"{folder} already holds a run, which is never overwritten: "
@@ -98,6 +96,7 @@ class RunWriter:
 
     def __init__(self, folder: Path, learner: Learner, is_shaped: bool = False) -> None:
         self.learner, self.is_shaped = learner, is_shaped
+        self._features_version = Header.of(learner.network, 0).features_version
         self.metrics: list[Metrics] = []
         if (folder / RESUME_FILE).exists():
             self._restore(folder / RESUME_FILE)
@@ -126,6 +125,7 @@ class RunWriter:
             "format_version": RESUME_FORMAT_VERSION,
             "metrics": self.metrics,
             "is_shaped": self.is_shaped,
+            "features_version": self._features_version,
         }
         arrays = {
             key: np.asarray(each, order="C") for key, each in self.learner.state_dict().items()
@@ -140,6 +140,11 @@ class RunWriter:
             began = "with" if was_shaped else "without"
             raise ValueError(
                 f"the run in {path.parent} began {began} shape_rewards, and must go on so"
+            )
+        if header.get("features_version") != self._features_version:
+            raise ValueError(
+                f"the run in {path.parent} read version {header.get('features_version')} of the "
+                f"features, but the game now gives version {self._features_version}"
             )
         with _blaming(path):
             saved = load_file(path)

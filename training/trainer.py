@@ -8,7 +8,6 @@ from typing import Any
 
 from dicefort.agents.base import Agent
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
-from dicefort.agents.networks.kinds import is_compiled
 from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.registry import named_game
@@ -17,7 +16,7 @@ from dicefort.support.interruptions import deferred_signals, interruption
 from dicefort.training.games import RewardShaper
 from dicefort.training.in_memory import make_learner
 from dicefort.training.learner import Learner
-from dicefort.training.loading import RecipeSource, load_recipe
+from dicefort.training.loading import RECIPE_FILE, RecipeSource, load_recipe
 from dicefort.training.opponents import SELF
 from dicefort.training.recipe import Recipe
 from dicefort.training.reporting import Monitor, monitoring, plot_strength
@@ -29,9 +28,9 @@ from dicefort.training.run_writer import (
     latest_folder,
     migrated,
     new_folder,
+    require_unused,
 )
-from dicefort.training.torch_adam import usable_device
-from dicefort.training.warm_start import warm_start, with_widths_of_init
+from dicefort.training.warm_start import warm_start
 
 Callback = Callable[[Metrics], object]
 
@@ -67,16 +66,13 @@ def train(
     if resume:
         folder = folder or latest_folder(name)
         recipe = _resumed_recipe(folder, recipe, changes)
-    elif "network.hidden" not in changes:
-        asked = recipe = with_widths_of_init(recipe)
+    elif folder:
+        require_unused(folder)
     # Whatever can be wrong with the recipe shows here, before a folder is made.
     learner = make_learner(recipe, shape_rewards)
     opponent = load_agent(recipe.evaluation.against, learner.game)
-    remarks = [_about_the_device(recipe)]
     if not (resume and folder and (folder / RESUME_FILE).exists()):
-        remarks.append(warm_start(learner))
-    if kept := [key for key, value in recipe if value != getattr(asked, key)]:
-        remarks.append(f"The run keeps its own settings for: {', '.join(kept)}")
+        warm_start(learner, quiet)
     folder = folder or new_folder(name)
     with claimed(folder, resume):
         writer = RunWriter(folder, learner, is_shaped=shape_rewards is not None)
@@ -85,18 +81,11 @@ def train(
             begins = "by self-play" if others == SELF else f"against {others}"
             begins = f"from step {learner.steps:,}" if resume else begins
             monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
-            for remark in filter(None, remarks):
-                monitor.say(remark)
+            if kept := [key for key, value in recipe if value != getattr(asked, key)]:
+                monitor.say(f"The run keeps its own settings for: {', '.join(kept)}")
             _learn(writer, opponent, monitor, callback)
         plot_strength(folder, recipe, writer.metrics)
     return writer.run
-
-
-def _about_the_device(recipe: Recipe) -> str | None:
-    if recipe.device == "cpu" or not is_compiled(recipe.network, recipe.algorithm):
-        return None
-    usable_device(recipe.device)
-    return f"This network is compiled for the CPU, and trains there rather than on {recipe.device}"
 
 
 def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor, callback: Callback | None) -> None:
@@ -154,10 +143,10 @@ def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> 
     if not is_run_folder(folder):
         raise ValueError(f"there is no run in {folder} to resume")
     stored = load_recipe(RunFolder(folder).recipe)
-    if stored.network.imports_code and stored.network.kind != asked.network.kind:
+    if untrusted := stored.specs_that_run_code() - asked.specs_that_run_code():
         raise ValueError(
-            f"the run in {folder} imports {stored.network.kind}, which can run any code. "
-            f"If you trust it, resume with --set network.kind={stored.network.kind}"
+            f"the run in {folder} uses {min(untrusted)}, which can run any code. If you trust it, "
+            f"resume with the run's own recipe: {folder / RECIPE_FILE}"
         )
     if asked.make_game() not in (stored.make_game(), named_game(stored.game["name"])):
         raise ValueError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")

@@ -1,13 +1,16 @@
 """Starting a run from an existing agent: by copying its weights, or else by imitating it."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
+from dicefort.agents.formats.onnx_agent import OnnxLayers
 from dicefort.agents.networks.kinds import AnyNetwork, is_compiled
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.specs import load_agent, load_evaluator
 from dicefort.envs.core.features import Axis
+from dicefort.evaluation.reports.tables import printable
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
 
@@ -22,29 +25,34 @@ def with_widths_of_init(recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"network": recipe.network.model_copy(update=widths)})
 
 
-def warm_start(learner: Learner) -> str | None:
-    """Returns what was done, in words."""
-    if learner.recipe.init is None:
+def warm_start(learner: Learner, quiet: bool) -> None:
+    recipe, network = learner.recipe, learner.network
+    if recipe.init is None:
         return None
-    recipe, network, source = learner.recipe, learner.network, _source_of(learner.recipe)
+    source = _source_of(recipe)
     if isinstance(network, SparseNetwork) and isinstance(source, SparseNetwork):
         if source.shape.hidden == network.shape.hidden:
             _copy_by_name(source, network)
-            return f"It starts from the weights of {recipe.init}"
+            return
     elif source and _shapes_of(source) == _shapes_of(network):
         network.load_arrays(source.arrays())
-        return f"It starts from the weights of {recipe.init}"
+        return
+    unlike = f"{recipe.init} is not this run's network in kind, widths or algorithm"
     if recipe.algorithm == "maskable-ppo":
-        raise ValueError(
-            f"maskable-ppo can start only from an mlp like its own, unlike {recipe.init}"
+        raise ValueError(f"{unlike}, and maskable-ppo can only copy weights")
+    try:
+        learner.teacher = load_agent(recipe.init, learner.game)
+        if recipe.algorithm == "td":
+            load_evaluator(learner.teacher, learner.game)
+    except ValueError as error:
+        raise ValueError(f"{unlike}, so it must be imitated; but {error}") from error
+    if not quiet:
+        print(
+            printable(f"Imitating {recipe.init} for {recipe.init_steps:,} steps"), file=sys.stderr
         )
-    learner.teacher = load_agent(recipe.init, learner.game)
-    if recipe.algorithm == "td":
-        load_evaluator(learner.teacher, learner.game)
     for steps in range(0, recipe.init_steps, learner.steps_per_update):
         learner.learn_from(np.random.default_rng([recipe.seed, _IMITATION_STREAM, steps]))
     learner.teacher = None
-    return f"It starts from {recipe.init_steps:,} steps of imitating {recipe.init}"
 
 
 def _source_of(recipe: Recipe) -> AnyNetwork | None:
@@ -58,6 +66,8 @@ def _source_of(recipe: Recipe) -> AnyNetwork | None:
         except ValueError:
             raise error from None
     source: AnyNetwork | None = getattr(agent, "network", None)
+    if isinstance(source, OnnxLayers):
+        return None
     if source is None or (source.game.name, source.shape.kind) != (game.name, recipe.network.kind):
         return None
     if not isinstance(source, SparseNetwork):

@@ -57,17 +57,18 @@ def read_checkpoint(
 
 
 def _read_sparse(header: Header, game: Game, arrays: Arrays, path: Path) -> SparseNetwork:
-    features = features_of(game, header.network, header.has_policy)
+    own_game = header.own_game(path) if header.network.any_board else game
+    features = features_of(own_game, header.network, header.has_policy)
     header.check_features(features, path)
     rows = arrays.pop(_STORED_ROWS, np.zeros(()))
     if rows.ndim != 1 or rows.dtype.kind != "i" or ((rows < 0) | (rows >= features.size)).any():
         raise ValueError(f"the weights in {path} do not fit the game's features")
     outputs = game.num_actions + game.num_players if header.has_policy else 1
     _check_fit(array_shapes(len(rows), header.network.hidden, outputs), arrays, path)
-    network = SparseNetwork(header.network, game, header.has_policy)
+    network = SparseNetwork(header.network, own_game, header.has_policy)
     for name, view in network.arrays().items():
         view[rows if name == _FIRST_LAYER else ...] = arrays[name]
-    return network
+    return network.for_game(game)
 
 
 def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> AnyNetwork:

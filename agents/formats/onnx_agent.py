@@ -43,7 +43,7 @@ class OnnxFile:
     def agent(self, game: Game, seed: int | None, temperature: float) -> ScoringAgent:
         self.header.check_plays(game, self.path)
         if self.session.get_inputs()[0].name == FEATURES:
-            return _OnnxLayers(self, game).agent(seed, temperature)
+            return OnnxLayers(self, game).agent(seed, temperature)
         return OnnxAgent(self, game, seed, temperature)
 
 
@@ -65,13 +65,16 @@ class OnnxAgent(ScoringAgent):
         return scores
 
 
-class _OnnxLayers(SparseNetwork):
+class OnnxLayers(SparseNetwork):
     """The engine lists the features, and the file's layers stand in for the compiled ones."""
 
     def __init__(self, file: OnnxFile, game: Game) -> None:
         super().__init__(file.header.network, game, file.header.has_policy)
         file.header.check_features(self.features, file.path)
         self.file = file
+
+    def arrays(self) -> dict[str, Floats]:
+        raise ValueError(f"the weights of {self.file.path} cannot be read back: use its checkpoint")
 
     def compiled_policy(self) -> None:
         return None

@@ -1,9 +1,9 @@
 """A network that reads a state's active features. Neither playing nor training it needs torch."""
 
-import copy
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -73,8 +73,8 @@ class SparseNetwork:
 
     def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
         """The weights begin at 0."""
-        if not shape.hidden or shape.activation != "relu":
-            raise ValueError("a sparse network needs at least one hidden layer, and relu")
+        if not shape.hidden or shape.activation != "relu" or shape.value_hidden is not None:
+            raise ValueError("a sparse network has hidden layers, relu, and no value_hidden")
         self.shape, self.game, self.has_policy = shape, game, has_policy
         self.features = features_of(game, shape, has_policy)
         self.logits = game.num_actions if has_policy else 0
@@ -133,9 +133,21 @@ class SparseNetwork:
             return self
         if not self.shape.any_board or game.name != self.game.name:
             raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
-        other = copy.copy(self)
-        other.game, other.features = game, features_of(game, self.shape, self.has_policy)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), game=game)
+        other.features = features_of(game, self.shape, self.has_policy)
+        if other.features.tables != self.features.tables:
+            raise ValueError(f"with any_variant, {game} must have the same features as {self.game}")
         return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Rules cannot be pickled, so the game gives its features again."""
+        return vars(self) | {"features": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, parameters=aligned_zeros(len(state["parameters"])))
+        self.parameters[:] = state["parameters"]
+        self.features = features_of(self.game, self.shape, self.has_policy)
 
     @property
     def kernels(self) -> lookahead.Kernels:

@@ -81,4 +81,5 @@ def train(
         print(json.dumps(summary))
     else:
         table = matches.opponents_table(f"The best checkpoint, on new dice: {run.best}", results)
-        print_sections([table, f"Measure it further with: dicefort evaluate {run.path}"])
+        spec = f"{run.path}" + ":trust=true" * best.network.shape.imports_code
+        print_sections([table, f"Measure it further with: dicefort evaluate {spec}"])

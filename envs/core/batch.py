@@ -77,10 +77,11 @@ class Batch(BatchBase):
 
     def _new_pool(self) -> WorkerPool:
         game = self.game
-        usual = tuple(game.usual_config.items())
-        known = usual if all(game.config[field] == value for field, value in usual) else ()
         return WorkerPool(
-            batch_kernel(game.rules, known), self._arrays, self.threads, game.scratch_size
+            batch_kernel(game.rules, game.known_config),
+            self._arrays,
+            self.threads,
+            game.scratch_size,
         )
 
     def __getstate__(self) -> dict[str, Any]:

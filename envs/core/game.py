@@ -221,6 +221,12 @@ class Game(ABC):
     def kernels(self) -> StateKernels:
         return state_kernels(self.rules)
 
+    @property
+    def known_config(self) -> tuple[tuple[int, int], ...]:
+        """The (field, value) pairs that kernels may take as constants: all the usual, or none."""
+        usual = tuple(self.usual_config.items())
+        return usual if all(self.config[field] == value for field, value in usual) else ()
+
     def started(self, key: int = 0) -> Ints:
         """The state before the opening dice land."""
         array = np.zeros(self.state_size, np.int64)

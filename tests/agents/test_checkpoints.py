@@ -208,7 +208,8 @@ def test_a_model_is_not_saved_over_an_archive_or_without_its_normaliser(tmp_path
 def test_a_network_plays_in_a_child_forked_after_torch_has_used_its_threads():
     program = (
         "import os, signal, torch, dicefort; torch.set_num_threads(2);"
-        "agent = dicefort.load_agent('pretrained', 'fortress'); batch = agent.game.batch(1000);"
+        "agent = dicefort.load_agent('pretrained:version=1', 'fortress');"
+        "batch = agent.game.batch(1000);"
         "agent.act(batch); child = os.fork(); signal.alarm(60); agent.act(batch);"
         "os._exit(bool(child and os.waitpid(child, 0)[1]))"
     )

@@ -13,9 +13,11 @@ from support.variants import make
 
 
 def test_the_weights_are_small_and_each_has_a_card():
-    files = list(FOLDER.glob("*.safetensors"))
-    assert sum(file.stat().st_size for file in files) < 8_000_000
-    assert {row[0] for row in table_under("pretrained", "Model cards")} == {f.stem for f in files}
+    files = list(FOLDER.glob("*/*.safetensors"))
+    assert sum(file.stat().st_size for file in files) < 20_000_000
+    assert {row[0] for row in table_under("pretrained", "Model cards")} == {
+        file.stem for file in files if file.parent.name == "v2"
+    }
 
 
 @pytest.mark.parametrize(
@@ -33,8 +35,8 @@ def test_it_beats_the_heuristic_on_every_task(task, games):
 @pytest.mark.parametrize(
     ("task", "spec", "games", "floor"),
     [
-        ("fortress", "pretrained", 10_000, 0.49),
-        ("fortify-petersen", "pretrained", 2000, 0.48),
+        ("fortress", "pretrained", 10_000, 0.4985),
+        ("fortify-petersen", "pretrained", 2000, 0.4985),
         pytest.param("fortress", "expectimax:net=pretrained", 3000, 0.497, marks=pytest.mark.slow),
         pytest.param(
             "fortify-petersen", "expectimax:net=pretrained", 300, 0.49, marks=pytest.mark.slow
@@ -71,8 +73,19 @@ def test_lower_levels_err_more_but_far_less_than_random(task):
     assert all(worse > 1.2 * better for worse, better in itertools.pairwise(regrets))
 
 
+@pytest.mark.parametrize("players", [4, 5, 6])
+def test_it_beats_the_heuristic_at_a_large_fortress_table(players):
+    game = dicefort.make_game("fortress", num_players=players)
+    assert (
+        dicefort.evaluate(
+            "pretrained", game, "heuristic", 3000, luck="pretrained"
+        ).adjusted_interval[0]
+        > 0
+    )
+
+
 def test_a_variant_without_weights_says_what_to_do():
     assert has_pretrained(make("fortify-2v2v2"))
     assert has_pretrained(dicefort.make_game("fortress", gambling=True, stake_unit=5))
     with pytest.raises(ValueError, match=r"no pretrained agent for fortress \(6 players\)"):
-        dicefort.load_agent("pretrained", make("fortress-6"))
+        dicefort.load_agent("pretrained:version=1", make("fortress-6"))

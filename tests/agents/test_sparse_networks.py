@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -120,3 +121,20 @@ def test_playing_does_not_import_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-P", "-c", program], check=True)
+
+
+@pytest.mark.parametrize("algorithm", ["td", "ppo"])
+def test_an_agent_on_the_default_features_can_be_pickled(algorithm):
+    game = dicefort.make_game("gifts")
+    agent, states = noisy_network(game, algorithm).agent(), decisions(game, 3)
+    assert np.array_equal(pickle.loads(pickle.dumps(agent)).scores(states), agent.scores(states))
+
+
+def test_features_that_differ_between_variants_cannot_share_a_network(monkeypatch):
+    varying = Hooks(
+        features=lambda game, _: Features(gifts.write_features, {"all": [4 + game.num_players]}, 3)
+    )
+    monkeypatch.setattr(gifts.FeaturedGifts, "hooks", varying)
+    network = noisy_network(dicefort.make_game("featured-gifts"), "td", any_board=True)
+    with pytest.raises(ValueError, match="must have the same features"):
+        network.for_game(dicefort.make_game("featured-gifts", num_players=4, sides=2))

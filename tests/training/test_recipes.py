@@ -101,3 +101,8 @@ def test_a_built_in_recipe_suits_itself_to_a_short_run_and_to_torch():
     assert load_recipe("fortress-ppo", {"steps": 1, "ppo.games": 999}).ppo.games == 999
     in_torch = load_recipe("fortify", {"network.activation": "tanh"})
     assert (in_torch.network.kind, in_torch.steps, in_torch.threads) == ("mlp", 1_000_000, 1)
+
+
+@pytest.mark.parametrize("change", [{"network.channels": 32}, {"network.any_board": True}])
+def test_a_setting_that_only_the_walk_network_has_chooses_it(change):
+    assert load_recipe("fortify-ppo", change).network.kind == "walk"

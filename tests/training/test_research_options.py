@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 
 import dicefort
+from dicefort.envs.authoring import Features, Hooks
 from dicefort.envs.boards import Board, load_board
 from dicefort.training import learn
+from dicefort.training.in_memory import learning_recipe, make_learner
+from support import gifts
 from support.gifts import SHIFT, share_kept
+from support.variants import make
 
 SMALL = {"games": 64, "rollout": 8, "minibatch": 256}
 UPDATE = 512
@@ -91,7 +95,7 @@ def test_opponents_share_the_games_by_their_weights(tmp_path, monkeypatch):
     )
     monkeypatch.syspath_prepend(tmp_path)
     learn("fortress", "ppo", 1, opponents={"self": 2, "py:counting:Agent": 1, "past": 1}, **SMALL)
-    assert __import__("counting").rows == set(range(32, 48))
+    assert __import__("counting").rows == set(range(16, 32))
 
 
 def test_the_flags_reach_the_recipe(cli, tmp_path):
@@ -170,7 +174,8 @@ def test_schedules(tmp_path, schedule, shares):
         (tiny(init="nobody"), {}, "unknown agent"),
         (tiny(algorithm="td", init="random"), {}, "does not judge"),
         (tiny(algorithm="td"), {"shape_rewards": print}, "takes shape_rewards"),
-        (tiny("fortify", network={"any_board": True}), {}, "any_board"),
+        (tiny("fortify", network={"any_board": True, "kind": "sparse"}), {}, "any_board"),
+        (tiny(network={"value_hidden": [4], "kind": "sparse"}), {}, "no value_hidden"),
     ],
 )
 def test_mistakes_are_refused_before_a_folder_is_made(tmp_path, recipe, options, cause):
@@ -182,3 +187,31 @@ def test_mistakes_are_refused_before_a_folder_is_made(tmp_path, recipe, options,
 def test_shaped_rewards_of_the_wrong_shape_are_refused(tmp_path):
     with pytest.raises(ValueError, match=r"shape \(64, 2\)"):
         dicefort.train(tiny(), tmp_path, shape_rewards=lambda *given: given[-1][:, 0])
+
+
+def test_a_game_cut_off_at_an_opponents_move_is_valued_at_the_learners():
+    settings = {"opponents": {"random": 1}, "max_turns": 5, **SMALL}
+    (games,) = make_learner(learning_recipe(make("fortress"), "ppo", 1, 0, **settings)).games
+    games.begin_rollout(np.random.default_rng(0))
+    steps = [games.step(games.batch.random_actions()) for _ in range(9)]
+    assert sum(step.truncated.sum() for step in steps) > 100
+    for step in steps:
+        assert (step.following[:, 0] == np.arange(64) % 2)[step.truncated].all()
+
+
+def test_an_onnx_file_is_imitated_rather_than_copied_as_zeros(tmp_path):
+    dicefort.export_onnx(
+        learn("gifts", "td", 20_000, learning_rate=0.01, **SMALL), tmp_path / "a.onnx"
+    )
+    taught = learn("gifts", "td", 1, init=tmp_path / "a.onnx", init_steps=20_000, **SMALL)
+    assert share_kept(taught) > 0.9
+    with pytest.raises(ValueError, match="cannot be read back"):
+        dicefort.save_checkpoint(dicefort.load_agent(tmp_path / "a.onnx"), "gifts", tmp_path / "b")
+
+
+def test_a_run_does_not_resume_on_other_features(tmp_path, monkeypatch):
+    dicefort.train(tiny("featured-gifts", updates=1), tmp_path)
+    newer = Hooks(features=lambda *_: Features(gifts.write_features, {"all": [7]}, 3, version=2))
+    monkeypatch.setattr(gifts.FeaturedGifts, "hooks", newer)
+    with pytest.raises(ValueError, match="read version 1 of the features"):
+        dicefort.train("featured-gifts", tmp_path, resume=True)
