@@ -28,7 +28,7 @@ def with_widths_of_init(recipe: Recipe) -> Recipe:
 def warm_start(learner: Learner, quiet: bool) -> None:
     recipe, network = learner.recipe, learner.network
     if recipe.init is None:
-        return None
+        return
     source = _source_of(recipe)
     if isinstance(network, SparseNetwork) and isinstance(source, SparseNetwork):
         if source.shape.hidden == network.shape.hidden:

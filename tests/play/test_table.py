@@ -9,7 +9,7 @@ import pytest
 
 import dicefort
 from dicefort import Replay
-from dicefort.agents.pretrained import ANY_BOARD, weights_for
+from dicefort.agents.pretrained import FOLDER
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.play.roster import Roster, level_spec
 from dicefort.play.table import Table
@@ -79,7 +79,9 @@ def test_a_guest_is_offered_wherever_it_can_play():
     petersen, ring = (
         dicefort.make_game("fortify", board=board) for board in ("petersen", nx.cycle_graph(13))
     )
-    anywhere, tied = str(ANY_BOARD), str(weights_for(petersen))
+    anywhere, tied = (
+        str(FOLDER / "v2" / f"fortify-{name}.safetensors") for name in ("any-board", "petersen")
+    )
     guests = ["mcts", anywhere, tied, f"expectimax:net={tied}"]
     roster = Roster(guests)
     offered = [
