@@ -21,6 +21,10 @@ Loss = Callable[[Floats, slice], Floats]
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.99, 1e-8
 
+LATER_LAYERS_RATE = 0.15
+"""A share of the learning rate. These layers have many inputs of one sign, and at the full rate
+most of their units die."""
+
 _TINY = 1e-25
 _FEWEST_TO_SHARE = 128
 _STRIPE = 256  # Threads take the vectors in stripes this long, which evens out their work.
@@ -33,6 +37,7 @@ class _Adam(NamedTuple):
     gradients: Floats
     """With a row for each shard, as `touched` has."""
     touched: Flags
+    first_layer_size: int
 
 
 class SparseAdam:
@@ -47,6 +52,7 @@ class SparseAdam:
             aligned_zeros(size),
             aligned_zeros(shards * size).reshape(shards, size),
             np.zeros((shards, size // LANES), np.bool_),
+            int(network.layout[0, BIASES]),
         )
         self._steps = np.zeros((), np.int64)
 
@@ -146,7 +152,8 @@ def _update(adam: _Adam, thread: int, rate: float, scale: float) -> None:
             square = BETA_2 * load(adam.square, at) + (1 - BETA_2) * gradient * gradient
             # Neither may decay into subnormal numbers, which processors are slow at.
             mean, square = mean + _TINY - _TINY, square + _TINY
-            change = rate * mean / (root(square) + EPSILON)
+            share = 1.0 if at < adam.first_layer_size else LATER_LAYERS_RATE
+            change = rate * share * mean / (root(square) + EPSILON)
             store(adam.parameters, at, load(adam.parameters, at) - change)
             store(adam.mean, at, mean)
             store(adam.square, at, square)
