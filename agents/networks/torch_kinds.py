@@ -14,7 +14,11 @@ _CRITIC_LAYERS = (128, 128)
 
 
 def make_network(
-    shape: NetworkShape, game: Game, values_every_seat: bool, needs_critic: bool, seed: int = 0
+    shape: NetworkShape,
+    game: Game,
+    values_every_seat: bool,
+    needs_critic: bool = False,
+    seed: int = 0,
 ) -> Network:
     """A network with fresh weights. With `needs_critic`, one that has none is given one."""
     if shape.any_board and shape.kind != "walk":

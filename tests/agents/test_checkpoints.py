@@ -15,8 +15,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import dicefort
-from dicefort.agents.networks.agent import NetworkAgent, make_network
+from dicefort.agents.networks.base import NetworkAgent
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortify.paths import UNREACHED, walk_origins

@@ -8,8 +8,8 @@ import torch
 import dicefort
 from dicefort.agents.formats import runs
 from dicefort.agents.formats.checkpoints import write_checkpoint
-from dicefort.agents.networks.agent import make_network
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.evaluation.reports import standings
 
 STEPS = [100, 200, 300, 400, 500]
@@ -24,7 +24,7 @@ def run(tmp_path_factory):
     (folder / runs.RUN_FILE).write_text(json.dumps(record))
     run = runs.RunFolder(folder)
     for steps in STEPS:
-        network = make_network(NetworkShape(hidden=[8]), game, values_every_seat=True)
+        network = make_network(NetworkShape(hidden=[8]), game, True, seed=steps)
         write_checkpoint(network, run.checkpoint_at(steps), steps)
     return run
 

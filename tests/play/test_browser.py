@@ -273,8 +273,8 @@ def test_a_second_tab_catches_up_and_a_lost_game_is_explained(player):
 @pytest.mark.slow
 def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_path):
     from dicefort.agents.formats.checkpoints import write_checkpoint
-    from dicefort.agents.networks.agent import make_network
     from dicefort.agents.networks.shapes import NetworkShape
+    from dicefort.agents.networks.torch_kinds import make_network
 
     game, path = dicefort.make_game("fortify", board=nx.path_graph(13)), tmp_path / "a.safetensors"
     write_checkpoint(make_network(NetworkShape(hidden=[8]), game, True), path, steps=0)

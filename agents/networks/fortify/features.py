@@ -75,7 +75,7 @@ class TensorFeatures(nn.Module):
         forts = mix_seats(board.seat_sides, side_forts)
         found = [
             self._find(
-                "turn", views.sum(0, True), game.num_sides > 2, allies, enemies, wait, placing
+                "turn", views.sum(0, True), int(game.num_sides > 2), allies, enemies, wait, placing
             ),
             self._find("unplaced", weight * (1 - placed), role),
             *self._surroundings(counters, forts, side_forts.sum(0) - forts, role, weight * placed),
