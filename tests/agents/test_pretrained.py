@@ -76,12 +76,8 @@ def test_lower_levels_err_more_but_far_less_than_random(task):
 @pytest.mark.parametrize("players", [4, 5, 6])
 def test_it_beats_the_heuristic_at_a_large_fortress_table(players):
     game = dicefort.make_game("fortress", num_players=players)
-    assert (
-        dicefort.evaluate(
-            "pretrained", game, "heuristic", 3000, luck="pretrained"
-        ).adjusted_interval[0]
-        > 0
-    )
+    result = dicefort.evaluate("pretrained", game, "heuristic", 12_000, luck="pretrained")
+    assert result.adjusted_interval[0] > 0
 
 
 def test_a_variant_without_weights_says_what_to_do():
