@@ -1,15 +1,17 @@
-"""A sparse network's arithmetic, forwards and backwards, one state at a time.
+"""A sparse network's arithmetic, forwards and backwards.
 
-Every layer adds up a row of weights for each input that is not 0: the first for each active
-feature, and the later ones for each unit that ReLU lets through. An output is the last layer times
-a row of the *head*, and is found only when it is wanted. All weights lie in one flat array.
+The first layer adds up a row of weights for each active feature. For a single state, the later ones
+do the same for each unit that ReLU lets through; for many, they are matrix products. An output is
+the last layer times a row of the *head*, and is found only when it is wanted. All weights lie in
+one flat array.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dicefort.agents.networks.vectors import LANES, load, positive_lanes, relu, store, total
+from dicefort.agents.networks.matrices import Matrix, add_product, transposed
+from dicefort.agents.networks.vectors import LANES, load, positive_lanes, relu, step, store, total
 from dicefort.envs.core.features import FeatureList
 from dicefort.envs.engine.bits import lowest_bit, unsigned, without_lowest_bit
 from dicefort.envs.engine.compile import kernel, rule
@@ -23,6 +25,8 @@ WIDTH = 2  # Of a row of weights: a whole number of vectors.
 UNITS = 3  # Where the layer's units are, among all the hidden ones.
 
 HEAD = -1
+BLOCK = 48
+"""States taken together, so few that their units stay in the processor's cache."""
 
 
 class Layers(NamedTuple):
@@ -140,10 +144,41 @@ class Pass(NamedTuple):
     features: FeatureList
     starts: Ints
     hidden: Floats
+    """Flat, with `units` for each state."""
+    units: int
     wanted: Ints
     """Working memory, with room for each output."""
     slopes: Floats
-    """Working memory: the loss's gradient by each hidden unit."""
+    """Working memory: the loss's gradient by each hidden unit of a block."""
+    flipped: Floats
+    """Working memory: the later layers' weights, transposed."""
+
+
+@rule
+def _units_of(layers: Layers, layer: int, values: Floats, units: int, row: int) -> Matrix:
+    return Matrix(values, row * units + layers.layout[layer, UNITS], units, 1)
+
+
+@rule
+def _weights_of(layers: Layers, layer: int, values: Floats) -> Matrix:
+    return Matrix(values, layers.layout[layer, WEIGHTS], layers.layout[layer, WIDTH], 1)
+
+
+@rule
+def _apply_to_block(layers: Layers, layer: int, work: Pass, first: int, rows: int) -> None:
+    layout, hidden, width = layers.layout, work.hidden, layers.layout[layer, WIDTH]
+    inputs = _units_of(layers, layer - 1, hidden, work.units, first)
+    out = _units_of(layers, layer, hidden, work.units, first)
+    for row in range(rows):
+        for lane in range(0, width, LANES):
+            biases = load(layers.parameters, layout[layer, BIASES] + lane)
+            store(hidden, out.first + row * out.down + lane, biases)
+    weights = _weights_of(layers, layer, layers.parameters)
+    add_product(out, inputs, weights, rows, layout[layer - 1, WIDTH], width)
+    for row in range(rows):
+        for lane in range(0, width, LANES):
+            at = out.first + row * out.down + lane
+            store(hidden, at, relu(load(hidden, at)))
 
 
 @kernel
@@ -151,14 +186,18 @@ def forward(
     config: Ints, states: Ints, layers: Layers, work: Pass, logits: int, outputs: Floats
 ) -> None:
     """Fill in `work.hidden`, and the outputs but for those of illegal actions."""
-    for row in range(len(states)):
-        hidden = work.hidden[row]
-        find_hidden(layers, work.features, work.starts[row], work.starts[row + 1], hidden)
-        for entry in range(
-            _list_wanted(config, states[row], logits, len(work.wanted), work.wanted)
-        ):
-            output = work.wanted[entry]
-            outputs[row, unsigned(output)] = find_output(layers, hidden, output)
+    starts, wanted = work.starts, work.wanted
+    for first in range(0, len(states), BLOCK):
+        last = min(first + BLOCK, len(states))
+        for row in range(first, last):
+            hidden = work.hidden[row * work.units :]
+            _apply_layer(layers, 0, work.features, starts[row], starts[row + 1], hidden)
+        for layer in range(1, len(layers.layout) - 1):
+            _apply_to_block(layers, layer, work, first, last - first)
+        for row in range(first, last):
+            hidden = work.hidden[row * work.units :]
+            for entry in range(_list_wanted(config, states[row], logits, len(wanted), wanted)):
+                outputs[row, unsigned(wanted[entry])] = find_output(layers, hidden, wanted[entry])
 
 
 @rule
@@ -186,20 +225,47 @@ def _back_through_head(
 
 
 @rule
-def _back_through_layers(layers: Layers, work: Pass, row: int, gradient: Gradient) -> None:
-    layout, hidden, slopes = layers.layout, work.hidden[row], work.slopes
-    for layer in range(len(layout) - 2, -1, -1):
-        units, width = layout[layer, UNITS], layout[layer, WIDTH]
-        _add_to(gradient, layout[layer, BIASES], 1, slopes, units, width)
-        inputs, first, last = work.features, work.starts[row], work.starts[row + 1]
-        if layer:
-            inputs, first, last = layers.active, 0, _list_active(layers, layer - 1, hidden)
-        for entry in range(unsigned(first), unsigned(last)):
-            at = layout[layer, WEIGHTS] + inputs.indices[entry] * width
-            _add_to(gradient, at, inputs.weights[entry], slopes, units, width)
-            if layer:
-                unit = unsigned(layout[layer - 1, UNITS] + inputs.indices[entry])
-                slopes[unit] = _dot(layers.parameters, at, slopes, units, width)
+def _flipped_weights(layers: Layers, layer: int, work: Pass) -> Matrix:
+    first = layers.layout[layer, WEIGHTS] - layers.layout[0, BIASES]
+    return Matrix(work.flipped, first, layers.layout[layer - 1, WIDTH], 1)
+
+
+@rule
+def _flip(layers: Layers, layer: int, work: Pass, gradient: Gradient) -> None:
+    """Transpose a later layer's weights. All of them are about to be touched."""
+    weights = _weights_of(layers, layer, layers.parameters)
+    flipped = _flipped_weights(layers, layer, work)
+    for row in range(flipped.down):
+        for column in range(weights.down):
+            at = unsigned(weights.first + row * weights.down + column)
+            work.flipped[unsigned(flipped.first + column * flipped.down + row)] = weights.values[at]
+            gradient.touched[at // unsigned(LANES)] = True
+
+
+@rule
+def _back_through_layer(
+    layers: Layers, layer: int, work: Pass, first: int, rows: int, gradient: Gradient
+) -> None:
+    layout, units = layers.layout, work.units
+    start, width = layout[layer, UNITS], layout[layer, WIDTH]
+    for row in range(rows):
+        hidden, slopes = work.hidden[(first + row) * units :], work.slopes[row * units :]
+        for at in range(start, start + width, LANES):
+            store(slopes, at, load(slopes, at) * step(load(hidden, at)))
+        _add_to(gradient, layout[layer, BIASES], 1, slopes, start, width)
+        if layer == 0:
+            features, starts = work.features, work.starts[first + row :]
+            for entry in range(unsigned(starts[0]), unsigned(starts[1])):
+                at = layout[0, WEIGHTS] + features.indices[entry] * width
+                _add_to(gradient, at, features.weights[entry], slopes, start, width)
+    if layer:
+        depth = layout[layer - 1, WIDTH]
+        inputs = transposed(_units_of(layers, layer - 1, work.hidden, units, first))
+        by_units = _units_of(layers, layer, work.slopes, units, 0)
+        by_inputs = _units_of(layers, layer - 1, work.slopes, units, 0)
+        by_weights = _weights_of(layers, layer, gradient.values)
+        add_product(by_weights, inputs, by_units, depth, rows, width)
+        add_product(by_inputs, by_units, _flipped_weights(layers, layer, work), rows, width, depth)
 
 
 @kernel
@@ -213,16 +279,18 @@ def backward(
     gradient: Gradient,
 ) -> None:
     """After `forward`: add to `gradient`, given the loss's gradient by each output."""
-    slopes = work.slopes
-    for row in range(len(states)):
-        hidden = work.hidden[row]
-        for unit in range(len(slopes)):
-            slopes[unit] = 0
-        for entry in range(
-            _list_wanted(config, states[row], logits, len(work.wanted), work.wanted)
-        ):
-            output = work.wanted[entry]
-            _back_through_head(layers, hidden, output, by_output[row, output], slopes, gradient)
-        for unit in range(unsigned(layers.layout[HEAD, UNITS]), unsigned(len(slopes))):
-            slopes[unit] *= np.float32(hidden[unit] > 0)
-        _back_through_layers(layers, work, row, gradient)
+    wanted, last_layer = work.wanted, len(layers.layout) - 2
+    for layer in range(1, last_layer + 1):
+        _flip(layers, layer, work, gradient)
+    for first in range(0, len(states), BLOCK):
+        rows = min(BLOCK, len(states) - first)
+        for at in range(unsigned(rows * work.units)):
+            work.slopes[at] = 0
+        for row in range(first, first + rows):
+            hidden = work.hidden[row * work.units :]
+            slopes = work.slopes[(row - first) * work.units :]
+            for entry in range(_list_wanted(config, states[row], logits, len(wanted), wanted)):
+                output = wanted[entry]
+                _back_through_head(layers, hidden, output, by_output[row, output], slopes, gradient)
+        for layer in range(last_layer, -1, -1):
+            _back_through_layer(layers, layer, work, first, rows, gradient)

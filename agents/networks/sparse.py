@@ -185,9 +185,14 @@ class SparseNetwork:
     def forward(self, states: Ints, seats: Ints) -> tuple[Floats, Pass]:
         """(states, outputs), in which the logits of illegal actions are not set."""
         states, units = self.game.as_rows(states), self._units
-        hidden = np.empty((len(states), units), np.float32)
-        wanted = np.empty(self.outputs, np.int64)
-        work = Pass(*self.encode(states, seats), hidden, wanted, aligned_zeros(units))
+        work = Pass(
+            *self.encode(states, seats),
+            aligned_zeros(len(states) * units),
+            int(units),
+            np.empty(self.outputs, np.int64),
+            aligned_zeros(layers.BLOCK * units),
+            aligned_zeros(self.layout[layers.HEAD, layers.WEIGHTS] - self.layout[0, layers.BIASES]),
+        )
         outputs = np.empty((len(states), self.outputs), np.float32)
         layers.forward(self.game.config, states, self.new_layers(), work, self.logits, outputs)
         return outputs, work

@@ -49,6 +49,11 @@ def relu(vector: Vector) -> Vector:
     return np.maximum(vector, 0)
 
 
+def step(vector: Vector) -> Vector:
+    """ReLU's derivative."""
+    return (vector > 0).astype(np.float32)
+
+
 def root(vector: Vector) -> Vector:
     return np.sqrt(vector)
 
@@ -161,6 +166,7 @@ overload(store, **_OPTIONS)(
     )
 )
 _define(relu, _VECTOR, lambda builder, each: builder.select(_positive(builder, each), each, _ZEROS))
+_define(step, _VECTOR, lambda builder, each: builder.uitofp(_positive(builder, each), _LLVM))
 _define(root, _VECTOR, lambda builder, vector: _call(builder, "sqrt", _LLVM, vector))
 _define(total, types.float32, _emit_total)
 _define(positive_lanes, types.int64, _emit_lanes)
