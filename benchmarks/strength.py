@@ -71,8 +71,8 @@ def variants():
     cases = [(name, {}, 10_000) for name in fortress] + [("fortress-loaded", {}, 400_000)]
     cases += [("fortress", {"num_players": count}, 10_000) for count in (4, 5, 6)]
     cases += [("fortress", {"num_players": 6, "gambling": True}, 10_000)]
-    cases += [("fortify", {}, 6000), ("fortify-petersen", {}, 2000)]
-    cases += [("fortify", {"board": name}, 1000) for name in ("grid3x3", "highlands", "realm")]
+    cases += [("fortify", {}, 3000), ("fortify-petersen", {}, 2000)]
+    cases += [("fortify", {"board": name}, 400) for name in ("grid3x3", "highlands", "realm")]
     cases += [("fortify", {"num_players": count}, 600) for count in (3, 4, 5, 6)]
     cases += [("fortify", {"num_players": n, "teams": t}, 400) for n, t in ((4, 2), (6, 2), (6, 3))]
     for name, options, games in cases:
