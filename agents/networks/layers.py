@@ -8,8 +8,6 @@ one flat array.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from dicefort.agents.networks.matrices import Matrix, add_product, transposed
 from dicefort.agents.networks.vectors import LANES, load, positive_lanes, relu, step, store, total
 from dicefort.envs.core.features import FeatureList
