@@ -72,9 +72,10 @@ def variants():
     cases += [("fortress", {"num_players": count}, 10_000) for count in (4, 5, 6)]
     cases += [("fortress", {"num_players": 6, "gambling": True}, 10_000)]
     cases += [("fortify", {}, 3000), ("fortify-petersen", {}, 2000)]
+    cases += [("fortify-4p", {}, 600), ("fortify-teams", {}, 400)]
     cases += [("fortify", {"board": name}, 400) for name in ("grid3x3", "highlands", "realm")]
-    cases += [("fortify", {"num_players": count}, 600) for count in (3, 4, 5, 6)]
-    cases += [("fortify", {"num_players": n, "teams": t}, 400) for n, t in ((4, 2), (6, 2), (6, 3))]
+    cases += [("fortify", {"num_players": count}, 300) for count in (3, 5, 6)]
+    cases += [("fortify", {"num_players": 6, "teams": count}, 200) for count in (2, 3)]
     for name, options, games in cases:
         game = game_with(name, options)
         has_first = game.name == "fortify" or game.num_players < 4
