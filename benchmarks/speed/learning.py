@@ -84,4 +84,7 @@ def against_peers(settings: Settings) -> None:
         rows.append([str(others), rate(one), rate(two), f"{two / one:.2f}x"])
     print()
     print_table(["Other busy processes", "1 thread", "2 threads", "Gain"], rows)
-    print(f"\nMatrix products take {share_in_layers(alone):.0%} of one thread's time.")
+    print(
+        "\nMatrix products, with the rest of the forward and backward passes, "
+        f"take {share_in_layers(alone):.0%} of one thread's time."
+    )
