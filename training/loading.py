@@ -23,6 +23,8 @@ RECIPE_FILE = "recipe.toml"
 """In a run folder."""
 
 _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
+# For a game with no recipe. At the defaults, the policy settles before it tells states apart.
+_PPO_FOR_ANY_GAME = {"learning_rate": 0.02, "entropy": 0.2, "minibatch": 256}
 _VARIANT_KEYS = ("boards", "generated_boards", "generated_styles", "seatings")
 
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
@@ -119,7 +121,8 @@ def _built_in_table(source: RecipeSource, algorithm: object) -> dict[str, Any] |
     # TD takes the dice to be fair, and lists all that they can do; PPO learns from play alone.
     algorithm = algorithm or ("td" if source.name in recipe_names() and source.fair_dice else "ppo")
     name = source.name if algorithm == "td" else f"{source.name}-ppo"
-    table = read_toml(BUILT_IN / f"{name}.toml") if name in recipe_names() else {}
+    untried = {"ppo": _PPO_FOR_ANY_GAME} if algorithm == "ppo" else {}
+    table = read_toml(BUILT_IN / f"{name}.toml") if name in recipe_names() else untried
     return table | {"algorithm": algorithm, "game": game_table(source)}
 
 
