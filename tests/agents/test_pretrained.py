@@ -55,7 +55,7 @@ def test_it_comes_near_perfect_play(task, spec, games, floor):
 )
 def test_it_beats_the_heuristic_on_boards_that_it_never_saw(board):
     game = dicefort.make_game("fortify", board=board)
-    assert dicefort.evaluate("pretrained", game, "heuristic", 400, luck=False).interval[0] > 0
+    assert dicefort.evaluate("pretrained", game, "heuristic", 6000, luck=False).interval[0] > 0
 
 
 @pytest.mark.parametrize("task", ["fortress", "fortify-petersen"])
