@@ -8,14 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import dicefort
-from dicefort.cli.boards import boards
-from dicefort.cli.export import export
-from dicefort.cli.matches import evaluate, tournament
-from dicefort.cli.play import play
-from dicefort.cli.replay import analyze, replay
-from dicefort.cli.solve import solve
-from dicefort.cli.sweep import sweep
-from dicefort.cli.train import train
+from dicefort.cli import boards, export, matches, play, replay, solve, sweep, train
 
 BAD_INPUT = 2
 _PYTHONS_FORMAT = warnings.formatwarning
@@ -27,9 +20,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.add_typer(boards, name="boards")
-for command in train, evaluate, tournament, sweep, solve, play, replay, analyze, export:
-    app.command()(command)
+app.add_typer(boards.boards, name="boards")
+for module in train, matches, sweep, solve, play, replay, export:
+    app.add_typer(module.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,10 +41,10 @@ def _root(
         typer.Option("--import", metavar="MODULE", help="Import a module that registers a game."),
     ] = None,
 ) -> None:
-    for module in modules or []:
+    for name in modules or []:
         from dicefort.agents.external import import_object
 
-        import_object(f"{module}:__name__")
+        import_object(f"{name}:__name__")
 
 
 def _format_warning(message: Warning | str, category: type[Warning], *place: Any) -> str:

@@ -8,7 +8,10 @@ import typer
 import dicefort
 from dicefort.cli import options
 
+commands = typer.Typer()
 
+
+@commands.command()
 def export(
     agent: Annotated[str, typer.Argument(help="A run folder, a checkpoint, or pretrained.")],
     onnx: Annotated[Path, typer.Option("--onnx", metavar="FILE", help="The file to write.")],

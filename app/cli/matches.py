@@ -25,7 +25,10 @@ CsvReport = Annotated[
     typer.Option("--csv", metavar="FILE.csv", dir_okay=False, help="Write a spreadsheet."),
 ]
 
+commands = typer.Typer()
 
+
+@commands.command()
 def evaluate(
     agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
     game: options.GameName = None,
@@ -86,6 +89,7 @@ def evaluate(
     _present(result, matches, as_json, report, csv)
 
 
+@commands.command()
 def tournament(
     agents: Annotated[
         list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders or checkpoints.")

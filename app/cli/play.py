@@ -17,7 +17,10 @@ _AGENT_HELP = (
     "agent spec. Repeat it for further seats; the page offers them all."
 )
 
+commands = typer.Typer()
 
+
+@commands.command()
 def play(
     game: Annotated[str | None, typer.Argument(help=options.GAME_HELP)] = None,
     players: options.Players = None,

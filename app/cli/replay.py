@@ -14,7 +14,10 @@ ReplayFile = Annotated[
 _JUDGE_HELP = "An agent that judges positions. Default: the solver, pretrained or heuristic."
 _BLUNDER_HELP = "The chance of winning that a blunder gives up, at least. Default: 0.05."
 
+commands = typer.Typer()
 
+
+@commands.command()
 def replay(
     file: ReplayFile,
     gif: Annotated[
@@ -39,6 +42,7 @@ def replay(
     print(f"Wrote {gif}.")
 
 
+@commands.command()
 def analyze(
     file: ReplayFile,
     judge: Annotated[str | None, typer.Option(metavar="AGENT", help=_JUDGE_HELP)] = None,

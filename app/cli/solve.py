@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 
+commands = typer.Typer()
 
+
+@commands.command()
 def solve(
     game: Annotated[str, typer.Argument(metavar="GAME", help=options.GAME_HELP)],
     players: options.Players = None,

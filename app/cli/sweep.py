@@ -16,7 +16,10 @@ from dicefort.cli import options
 if TYPE_CHECKING:
     from dicefort.evaluation.jobs import Outcome
 
+commands = typer.Typer()
 
+
+@commands.command()
 def sweep(
     file: Annotated[
         Path, typer.Argument(metavar="SWEEP.toml", help="The algorithms, tasks and seeds.")

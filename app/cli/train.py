@@ -17,7 +17,10 @@ _OPPONENT_HELP = "self, past or any agent. Repeat it for a mixture: each has an 
 _SEED = 1 << 61  # Far from the seeds of training, and of choosing checkpoints.
 _YARDSTICKS = ("random", "heuristic")
 
+commands = typer.Typer()
 
+
+@commands.command()
 def train(
     recipe: Annotated[
         str, typer.Argument(metavar="GAME|CONFIG.toml", help="A game, a task or a recipe.")
