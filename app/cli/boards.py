@@ -1,10 +1,9 @@
-"""`dicefort boards`: list, show and generate Fortify's boards."""
+"""`dicefort boards`: list, show, convert and generate Fortify's boards."""
 
 from __future__ import annotations
 
 import json
 import sys
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,7 +25,7 @@ _MOST_NODES_PRINTED = 100
 
 @boards.callback(invoke_without_command=True)
 def list_boards(context: typer.Context, as_json: options.AsJson = False) -> None:
-    """List, show or generate Fortify's boards."""
+    """List, show, convert or generate Fortify's boards."""
     if context.invoked_subcommand is not None:
         if as_json:
             raise ValueError(f"put --json after {context.invoked_subcommand}")
@@ -69,12 +68,13 @@ def show(
 ) -> None:
     """Draw a board, and report its game length, truncation rate and seat balance."""
     from dicefort.envs.drawing import save_picture
+    from dicefort.envs.fortify.boards import examine_board
     from dicefort.envs.fortify.game import Fortify
     from dicefort.evaluation.surveys import survey
 
-    with warnings.catch_warnings(record=True) as remarks:
-        warnings.simplefilter("always", UserWarning)
-        game = Fortify(**options.variant_options(players, teams, board, gambling=False))
+    reading = examine_board(board)
+    seating = options.variant_options(players, teams, None, gambling=False)
+    game = Fortify(board=reading.board, **seating)
     if picture:
         _save(save_picture, game.board, picture, force)
     if games is None:
@@ -85,14 +85,13 @@ def show(
         for agent in agents:
             advance(len(surveys), len(agents))
             surveys.append(survey(game, agent, games, seed, max_turns))
-    cautions = [str(remark.message) for remark in remarks]
-    cautions += [each.warning for each in surveys if each.warning]
+    cautions = reading.warnings + [each.warning for each in surveys if each.warning]
     if as_json:
         variant = {"players": game.num_players, "teams": game.teams, "seed": seed}
         results = {"surveys": [each.to_json() for each in surveys], "warnings": cautions}
-        print(json.dumps(_facts(game.board) | variant | results))
+        print(json.dumps(_facts(game.board) | {"reading": reading.summary} | variant | results))
     else:
-        _print_board(game.board)
+        _print_board(game.board, reading.summary)
         _print_surveys(str(game), surveys, cautions)
 
 
@@ -114,6 +113,24 @@ def generate(
     _print_board(board)
 
 
+@boards.command()
+def convert(
+    file: Annotated[str, typer.Argument(help="A board file, or a built-in board's name.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT.json", help="Where to save the board.")],
+    form: Annotated[
+        str | None,
+        typer.Option(help="What a table holds: lines, neighbours or matrix."),
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """Save a board file as JSON, which can be read in only one way."""
+    from dicefort.envs.fortify.boards import examine_board, save_board
+
+    reading = examine_board(file, form)
+    _save(save_board, reading.warn(), out, force)
+    _print_board(reading.board, reading.summary)
+
+
 def _facts(board: Board) -> dict[str, Any]:
     return {
         "name": board.name,
@@ -129,7 +146,7 @@ def _save(write: Callable[[Board, Path], None], board: Board, path: Path, force:
     print(f"Saved {path}", file=sys.stderr)
 
 
-def _print_board(board: Board) -> None:
+def _print_board(board: Board, reading: str = "") -> None:
     from dicefort.envs.fortify.text_map import text_map
     from dicefort.evaluation.reports.tables import print_sections
 
@@ -137,7 +154,8 @@ def _print_board(board: Board) -> None:
     drawn = ["Too large for a terminal; `boards show BOARD --picture FILE.png` draws it."]
     if len(board.nodes) <= _MOST_NODES_PRINTED:
         drawn = text_map(board, {})
-    print_sections([title.format(**_facts(board)), "", *drawn])
+    how = [f"Read as {reading}"] if reading else []
+    print_sections([title.format(**_facts(board)), *how, "", *drawn])
 
 
 def _print_surveys(variant: str, surveys: list[Survey], cautions: list[str]) -> None:

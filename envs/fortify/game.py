@@ -20,8 +20,8 @@ from dicefort.envs.fortify.boards import (
     board_option,
     builtin_names,
     load_board,
-    read_board_bytes,
 )
+from dicefort.envs.fortify.boards.sources import read_upload
 from dicefort.envs.fortify.layout import (
     COUNTERS,
     DESTROYED,
@@ -37,7 +37,7 @@ from dicefort.envs.fortify.walks import scratch_size
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import whole_number
 
-_BOARD_FILE = FileOption(builtin_names, lambda data, name: read_board_bytes(data, name).to_json())
+_BOARD_FILE = FileOption(builtin_names, read_upload)
 
 
 class Fortify(Game):

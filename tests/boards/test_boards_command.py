@@ -24,6 +24,7 @@ def test_show_draws_and_measures_a_file_and_keeps_names_as_text(cli, tmp_path):
     (tmp_path / "map.csv").write_text("[red],b\nb,c\nc,[red]\nc,d\n")
     code, out, _ = cli("boards", "show", tmp_path / "map.csv", "--games", 40)
     assert code == 0
+    assert "Read as lines in rows" in out
     for expected in ("map.csv: 4 nodes, 4 lines", "([red])", "Median turns", "heuristic"):
         assert expected in out
 
@@ -54,6 +55,18 @@ def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
     assert load_board(tmp_path / "a.json") == generate_board(30, 2)
 
 
+def test_convert_settles_a_doubt(cli, tmp_path):
+    (tmp_path / "map.csv").write_text("Gate,Keep,Mill\nKeep,Ford\n")
+    command = ("boards", "convert", tmp_path / "map.csv", tmp_path / "map.json")
+    code, _, error = cli(*command)
+    assert (code, "--form neighbours" in error) == (2, True)
+    assert "Read as neighbours in rows: 4 nodes" in cli(*command, "--form", "neighbours")[1]
+    assert cli(*command, "--form", "lines")[0] == 2
+    assert len(load_board(tmp_path / "map.json").nodes) == 4
+    assert cli(*command, "--form", "lines", "--force")[0] == 0
+    assert len(load_board(tmp_path / "map.json").nodes) == 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -61,6 +74,7 @@ def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
         (["show", "marches", "--games", 0], "number of games"),
         (["show", "marches", "--picture", "a.bmp"], ".png or .svg"),
         (["generate", "a.json", "--style", "citadle"], "did you mean 'citadel'"),
+        (["convert", "a.csv", "a.json"], "cannot read board file"),
         (["generate", "a.csv"], "must end in .json"),
         (["generate", "a.json", "--nodes", 2000], "nodes must be"),
     ],

@@ -11,4 +11,5 @@ from dicefort.envs.fortify.boards.sources import DEFAULT_BOARD as DEFAULT_BOARD
 from dicefort.envs.fortify.boards.sources import BoardSource as BoardSource
 from dicefort.envs.fortify.boards.sources import board_option as board_option
 from dicefort.envs.fortify.boards.sources import builtin_names as builtin_names
+from dicefort.envs.fortify.boards.sources import examine_board as examine_board
 from dicefort.envs.fortify.boards.sources import load_board as load_board

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from dicefort.envs.fortify.boards.board import Board
-from dicefort.envs.fortify.boards.files import read_board_file
+from dicefort.envs.fortify.boards.files import Reading, examine, examine_file
 from dicefort.support.checks import unknown
 
 DEFAULT_BOARD = "marches"
+_REMARKS = ("reading", "warnings")
 _MAPS = Path(__file__).parent / "maps"
 
 
@@ -38,25 +39,36 @@ def _builtin(name: str) -> Board:
     return Board.from_json(json.loads((_MAPS / f"{name}.json").read_bytes()))
 
 
+def examine_board(source: str | os.PathLike[str], form: str | None = None) -> Reading:
+    """A built-in board or a file's, and how it was read. `form` says what a table holds."""
+    if isinstance(source, str) and source in builtin_names():
+        return Reading(_builtin(source), "", [])
+    path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
+    is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)
+    if is_bare_word and not os.path.isfile(path):  # noqa: PTH113  (Path's raises on long names)
+        raise unknown("board", source, builtin_names())
+    return examine_file(path, form)
+
+
 def load_board(source: BoardSource) -> Board:
     """A `Path` is always a file; so is a string, unless it is exactly a built-in name."""
     if isinstance(source, Board):
         return source
-    if isinstance(source, str) and source in builtin_names():
-        return _builtin(source)
     if isinstance(source, str | os.PathLike):
-        path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
-        is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)
-        if is_bare_word and not os.path.isfile(path):  # noqa: PTH113  (Path's raises on long names)
-            raise unknown("board", source, builtin_names())
-        return read_board_file(path)
+        return examine_board(source).warn()
     if isinstance(source, Mapping):
-        return Board.from_json(source)
+        return Board.from_json({key: source[key] for key in source if key not in _REMARKS})
     if hasattr(source, "nodes") and hasattr(source, "edges"):
         return Board.from_graph(source)
     raise ValueError(
         f"board must be a built-in name, a path or a networkx graph, not {type(source).__name__}"
     )
+
+
+def read_upload(content: bytes, filename: str) -> dict[str, Any]:
+    """A value for `board=`, which also says how the file was read."""
+    board, *remarks = examine(content, filename)
+    return board.to_json() | dict(zip(_REMARKS, remarks, strict=True))
 
 
 def board_option(board: Board) -> str | dict[str, Any]:

@@ -58,7 +58,8 @@ export const withChosenFile = (use) => async (event) => {
     notify(null);
     await use(file);
   } catch (error) {
-    notify(`${file.name}: ${error.message}`);
+    const isNamed = error.message.includes(`${file.name}:`);
+    notify(isNamed ? capitalised(error.message) : `${file.name}: ${error.message}`);
   }
   input.value = "";
 };

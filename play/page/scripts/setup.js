@@ -7,6 +7,7 @@ import { emptyMap } from "./map.js";
 import { die, nameTag, playerLabel } from "./pieces.js";
 
 const PLAYER_COUNTS = [2, 3, 4, 5, 6];
+const GOOD_FILE = "from,to\nGate,Keep\nKeep,Mill\nMill,Gate\nMill,Ford";
 const teamCounts = (players) => [2, 3].filter((teams) => players > teams && players % teams === 0);
 const oneCheat = (players) =>
   Array.from({ length: players }, (_, seat) => [1, 1, 1, 1, 1, seat ? 1 : 5]);
@@ -161,6 +162,15 @@ export class Setup {
         select("board", boards, board, (chosen) => this.#set({ board: chosen })),
         html("button", { type: "button", onclick: () => file.click() }, "Upload a board…"),
         file,
+      ),
+      board?.reading && html("p", { id: "reading", class: "small" }, `Read as ${board.reading}.`),
+      board?.warnings?.map((text) => html("p", { class: "caution" }, `Warning: ${text}`)),
+      html(
+        "details",
+        { class: "small" },
+        html("summary", {}, "What a board file looks like"),
+        html("p", {}, "A line to a row, as here; a row of neighbours for each node; or a matrix."),
+        html("pre", {}, GOOD_FILE),
       ),
       this.#preview?.map && emptyMap(this.#preview.map),
     ];

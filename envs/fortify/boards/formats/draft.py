@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from dicefort.envs.fortify.boards.board import MAX_NODES, Board
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _MADE_UP_ID = re.compile(r"n?[0-9]+(::n[0-9]+)*|[0-9a-f-]{36}")
+_NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 
 
 class Link(NamedTuple):
@@ -25,31 +25,49 @@ def clean_name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def both_ways(pairs: Collection[tuple[Any, Any]]) -> float:
+    """The share of the pairs that are also given in reverse."""
+    return sum((second, first) in pairs for first, second in pairs) / max(len(pairs), 1)
+
+
 @dataclass
 class Draft:
+    form: str
+    """How the file was read, in a user's words."""
     links: list[Link] = field(default_factory=list)
-    declared: dict[str, str] = field(default_factory=dict)
-    """The place of each node, in formats that list their nodes."""
+    mentioned: dict[str, str] = field(default_factory=dict)
+    """The place of each node that has an entry of its own."""
+    is_closed: bool = False
+    """Whether every node must have one."""
     coordinates: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     def declare(self, node: str, place: str) -> None:
-        if node in self.declared:
-            raise ValueError(f"{place}: node {node!r} was already given, at {self.declared[node]}")
-        if len(self.declared) == MAX_NODES:
-            raise ValueError(f"{place}: a board has at most {MAX_NODES:,} nodes")
-        self.declared[node] = place
+        if node in self.mentioned:
+            raise ValueError(f"{place}: node {node!r} was already given, at {self.mentioned[node]}")
+        self.mentioned[node], self.is_closed = place, True
 
-    def finish(self, name: str) -> Board:
+    def places(self) -> dict[str, str]:
+        places = dict(self.mentioned)
+        for place, *ends in self.links:
+            for node in ends:
+                if self.is_closed and node not in places:
+                    raise ValueError(f"{place}: {node!r} is not among the file's nodes")
+                places.setdefault(node, place)
+        return places
+
+    def check(self) -> dict[str, str]:
+        """Each node's name. `Board` has these checks too, but cannot say where to look."""
+        import networkx
+
         if not self.links:
             raise ValueError("it has no lines between nodes")
-        places = dict(self.declared)
-        for link in self.links:
-            for node in (link.first, link.second):
-                if self.declared and node not in self.declared:
-                    raise ValueError(f"{link.place}: {node!r} is not among the file's nodes")
-                places.setdefault(node, link.place)
-        if len(places) > MAX_NODES:
+        if len(places := self.places()) > MAX_NODES:
             raise ValueError(f"a board has at most {MAX_NODES:,} nodes, not {len(places):,}")
         names = self._names(places)
         for place, first, second in self.links:
@@ -57,34 +75,30 @@ class Draft:
                 raise ValueError(
                     f"{place}: {names[first]!r} is joined to itself; a board has no self-loops"
                 )
+        graph = networkx.Graph(link[1:] for link in self.links)
+        main = max(networkx.connected_components(graph), key=len)
+        for node, place in places.items():
+            if node not in main:
+                raise ValueError(
+                    f"{place}: the board has disconnected parts: "
+                    f"no path joins {names[node]!r} and {names[min(main)]!r}"
+                )
+        return names
+
+    def finish(self, name: str) -> Board:
+        names = self.check()
         edges = [(names[first], names[second]) for _, first, second in self.links]
-        _check_connected(edges, {names[node]: place for node, place in places.items()})
         points = {names[node]: at for node, at in self.coordinates.items() if node in names}
         return Board.build(edges, name=name, coordinates=points)
 
-    def _names(self, nodes: Mapping[str, str]) -> dict[str, str]:
+    def _names(self, nodes: Collection[str]) -> dict[str, str]:
         """Editors number their nodes, and keep what the user typed as a label."""
         if all(map(_MADE_UP_ID.fullmatch, nodes)):
             labelled = {node: self.labels.get(node) or node for node in nodes}
             label, count = Counter(labelled.values()).most_common(1)[0]
             if count == 1:
                 return labelled
-            warnings.warn(
-                f"{count} nodes are labelled {label!r}, so all are named by their ids", stacklevel=2
-            )
+            self.warnings += [
+                f"{count} nodes are labelled {label!r}, so all are named by their ids"
+            ]
         return {node: node for node in nodes}
-
-
-def _check_connected(edges: list[tuple[str, str]], places: Mapping[str, str]) -> None:
-    """`Board` checks this too, but cannot say where in the file to look."""
-    import networkx
-
-    graph = networkx.Graph(edges)
-    graph.add_nodes_from(places)
-    main = max(networkx.connected_components(graph), key=len)
-    for node, place in places.items():
-        if node not in main:
-            raise ValueError(
-                f"{place}: the board has disconnected parts: "
-                f"no path joins {node!r} and {min(main)!r}"
-            )

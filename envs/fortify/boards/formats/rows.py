@@ -1,142 +1,140 @@
-"""Cutting an edge list into rows of cells, whatever separates them."""
+"""Cutting text into rows of cells, whatever separates them."""
 
 import csv
+import functools
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from dicefort.envs.fortify.boards.formats.draft import clean_name
 
-MAX_ROWS = 100_000
 SPACE = " "
-_ARROW = "->"
-_SEPARATORS = ("\t", ";", ",", "|", _ARROW)
-_ARROWS = re.compile("<?-{1,2}>|--|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]")
+FAILED_FORMULA = re.compile(r"#(N/A|N/D|NV\b|[A-Z¡¿/0]{3,}[!?])|Err:[0-9]{3}")
+_MOST_ROWS = 100_000
+_MOST_CELLS = 5_000_000
+_LONGEST_ROW = 20_000
+_SAMPLE_LINES = 300
+# Separators that `csv` cannot take, and that are made tabs first.
+_SIGNS = {" -> ": "<?-{1,2}>|--|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]", ": ": r":(?!\S)"}
 _COMMENT_MARKS = ("#", "//", "%", "```")
-_QUOTED_OR_COMMENT = re.compile(r'("[^"]*")|(?<=[\s,;])(?:#|//)(?:\s.*|$)')
-_FAILED_FORMULA = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM)!|NAME\?)")
+_QUOTED_OR_REMARK = re.compile(r"""("[^"]*")|(?<=[\s,;])(?:(?:#|//)(?:\s.*|$)|\{(?:'.*)?\}\s*$)""")
+_TWO_TUPLES = re.compile(r"^(\([^()]*\))([\s,;]+)(\([^()]*\))")
+_ONE_TUPLE = re.compile(r"^\s*[(\[]([^()\[\]]*)[)\]],?\s*$")
 _DASHED_PAIR = re.compile(r"(\w+)[-\u2013](\w+)[,;]?")
 _QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
-_LONGEST_ROW = 20_000
-_MOST_COLUMNS = 50
-_SAMPLE_LINES = 300
-_END = "end of the file"
 
 
 class Row(NamedTuple):
-    line: int
+    place: str
     cells: list[str]
 
     @property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 
+    def at(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 class Table(NamedTuple):
     rows: list[Row]
     separator: str
-    comments: list[Row]
-    """The first cell of each line that was passed over as a comment."""
+    comments: dict[str, str]
+    """The first cell of each line that was passed over as a comment, and its place."""
 
 
-def read_table(text: str) -> Table:
-    raw = re.split(r"\r*\n|\r", text.rstrip("\x1a"), maxsplit=MAX_ROWS + 1)
-    if len(raw) > MAX_ROWS + 1:
-        raise ValueError(f"it is too large: an edge list has at most {MAX_ROWS:,} rows")
+def cut(text: str) -> Table:
+    raw = re.split(r"\r*\n|\r", text.rstrip("\x1a"), maxsplit=_MOST_ROWS + 1)
+    if len(raw) > _MOST_ROWS + 1:
+        raise ValueError(f"it is too large: a table has at most {_MOST_ROWS:,} rows")
     for number, line in enumerate(raw, 1):
         if len(line) > _LONGEST_ROW:
             raise ValueError(f"line {number}: a row has at most {_LONGEST_ROW:,} characters")
-        if failed := _FAILED_FORMULA.match(line):
-            raise ValueError(f"line {number}: {failed[0]} is a spreadsheet's error, not a node")
-    lines = [_without_remarks(line) for line in raw]
+    lines = [_plain(line) for line in raw]
     if declared := re.fullmatch(r'"?sep=([\t;,|])"?', lines[0].strip(" "), re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     elif pairs := _dashed_pairs(lines):
-        return Table(pairs, "-", [])
+        return Table(pairs, "-", {})
     else:
         separator = _find_separator([line for line in lines if line.strip()][:_SAMPLE_LINES])
-    comments = [
-        Row(number, [clean_name(line.strip().split(separator)[0])])
+    comments = {
+        clean_name(line.strip().split(separator)[0]): f"line {number}"
         for number, line in enumerate(raw, 1)
-        if line.lstrip().startswith(_COMMENT_MARKS)
-    ]
-    return Table(_split(lines, separator), separator, comments)
+        if not lines[number - 1]
+    }
+    rows = _split(lines, separator)
+    if len(rows) * max((len(row.cells) for row in rows), default=0) > _MOST_CELLS:
+        raise ValueError(f"it is too large: a table has at most {_MOST_CELLS:,} cells")
+    return Table(rows, separator, comments)
 
 
-def _without_remarks(line: str) -> str:
-    """A line without its comment, or the `{...}` of attributes that networkx writes."""
-    if line.lstrip().startswith(_COMMENT_MARKS):
+@functools.lru_cache(maxsize=4096)  # A matrix repeats a few cells a million times.
+def clean_cell(text: str) -> str:
+    cell = clean_name(text)
+    return cell[1:-1].strip() if len(cell) > 2 and cell[0] + cell[-1] in _QUOTE_PAIRS else cell
+
+
+def _plain(line: str) -> str:
+    """A line without its comment, and without the attributes and tuples that Python writes."""
+    if line.lstrip().startswith(_COMMENT_MARKS) and not FAILED_FORMULA.match(line.lstrip()):
         return ""
-    line = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or "", line)
-    if line.rstrip().endswith("}") and (attributes := re.search(r"[\s,;]\{['}]", line)):
-        return line[: attributes.start()]
-    return line
+    line = _QUOTED_OR_REMARK.sub(lambda found: found[1] or "", line)
+    return _TWO_TUPLES.sub(r'"\1"\2"\3"', _ONE_TUPLE.sub(r"\1", line))
 
 
 def _dashed_pairs(lines: list[str]) -> list[Row]:
     """The rows of a list such as `0-1 1-6 1-7`; none if its words are names such as `a-1`."""
     words = [(number, word) for number, line in enumerate(lines, 1) for word in line.split()]
-    counts = [len(line.split()) for line in lines if line.strip()]
     repeats = len({word.rstrip(",;") for _, word in words}) < len(words)
-    if len(words) > MAX_ROWS or (set(counts) == {2} and repeats):
+    if len(words) > _MOST_ROWS or (repeats and {len(line.split()) for line in lines} <= {0, 2}):
         return []
-    rows = []
-    for number, word in words:
-        if not (pair := _DASHED_PAIR.fullmatch(word)):
-            return []
-        rows.append(Row(number, [clean_name(pair[1]), clean_name(pair[2])]))
-    return rows
+    pairs = [(number, _DASHED_PAIR.fullmatch(word)) for number, word in words]
+    rows = [Row(f"line {n}", [*map(clean_name, pair.groups())]) for n, pair in pairs if pair]
+    return rows if len(rows) == len(words) else []
 
 
 def _find_separator(lines: list[str]) -> str:
     """The one that splits most lines; between equals, the one that makes names recur."""
-    merits = {}
+
+    def merit(separator: str) -> tuple[int, int]:
+        if not any(len(row.cells) > 1 for row in _split(unquoted, separator, is_sample=True)):
+            return 0, 0
+        rows = [row for row in _split(lines, separator, is_sample=True) if len(row.cells) > 1]
+        split = [row for row in rows if len(row.filled) > 1]
+        firsts = tuple({row.filled[0] for row in split})
+        others = {row.filled[1] for row in split if not row.filled[1].startswith(firsts)}
+        return len(rows) if split else 0, -len(firsts) - len(others)
+
     unquoted = [re.sub('"[^"]*"', "_", line) for line in lines]
-    for separator in _SEPARATORS:
-        if not any(len(row.cells) > 1 for row in _split(unquoted, separator, True)):
-            continue
-        pairs = [row.filled[:2] for row in _split(lines, separator, True) if len(row.filled) > 1]
-        merits[separator] = (len(pairs), -len({name for pair in pairs for name in pair}))
-    if not merits:
-        return SPACE
-    best = max(merits, key=merits.__getitem__)
-    rows = _split(lines, best, True)
+    best = max(("\t", ";", ",", "|", *_SIGNS), key=merit)
+    rows = _split(lines, best, is_sample=True)
     names = {name for row in rows if len(row.filled) > 1 for name in row.filled[:2]}
-    spaced = [
-        words for row in rows if len(row.cells) == 1 and len(words := row.cells[0].split()) > 1
-    ]
-    tabs_and_spaces = best == "\t" and any(words[0] in names for words in spaced)
+    spaced = [row.cells[0].split()[0] for row in rows if len(row.cells) == 1 and " " in row.at(0)]
+    tabs_and_spaces = best == "\t" and not names.isdisjoint(spaced)
     ends_in_a_table = len(rows) > 1 and all(len(row.filled) > 1 for row in rows[-2:])
-    if not names or tabs_and_spaces or (len(spaced) > merits[best][0] and not ends_in_a_table):
-        return SPACE
-    return best
+    mostly_spaced = len(spaced) > merit(best)[0] and not ends_in_a_table
+    return SPACE if not merit(best)[0] or tabs_and_spaces or mostly_spaced else best
 
 
-def _split(lines: Iterable[str], separator: str, is_sample: bool = False) -> list[Row]:
-    if separator == _ARROW:
-        lines, separator = (_ARROWS.sub("\t", line) for line in lines), "\t"
+def _split(lines: list[str], separator: str, is_sample: bool = False) -> list[Row]:
+    if separator in _SIGNS:
+        lines, separator = [re.sub(_SIGNS[separator], "\t", line) for line in lines], "\t"
     elif separator == SPACE:
-        lines = (SPACE.join(line.split()) for line in lines)
-    ended = [f"{line}\n" for line in (*lines, _END)]
+        lines = [SPACE.join(line.split()) for line in lines]
+    # One more line, for an open quotation mark in the last to run into.
+    ended = [f"{line}\n" for line in (*lines, "")]
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     rows, start = [], 1
     try:
         for cells in reader:
-            ran_on = reader.line_num == len(ended) > start or any(
-                "\n" in cell and separator in cell for cell in cells[:2]
-            )
-            if ran_on and not is_sample:
-                raise ValueError(f"line {start}: a quotation mark is not closed")
-            row = Row(start, [_unquoted(clean_name(cell)) for cell in cells[:_MOST_COLUMNS]])
+            ran_on = any("\n" in cell and separator in cell for cell in cells[:2])
+            if (ran_on or reader.line_num == len(ended) > start) and not is_sample:
+                raise csv.Error("a quotation mark is not closed")
+            row = Row(f"line {start}", [clean_cell(cell) for cell in cells])
             # A spreadsheet puts a comment in quotes when it holds the separator.
-            if row.filled and start < len(ended) and not row.filled[0].startswith("# "):
+            if row.filled and not row.filled[0].startswith("# "):
                 rows.append(row)
             start = reader.line_num + 1
     except csv.Error as error:
         if not is_sample:
             raise ValueError(f"line {start}: {error}") from None
     return rows
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].strip() if len(cell) > 2 and cell[0] + cell[-1] in _QUOTE_PAIRS else cell

@@ -1,10 +1,10 @@
-"""GraphML, as networkx, Gephi, yEd and Cytoscape write it.
+"""GraphML and GEXF, as networkx, Gephi, yEd and Cytoscape write them.
 
-Not through `networkx.read_graphml`, which expands entities and cannot say where a fault is.
+networkx's readers expand entities, miss yEd Live's labels, and cannot say where a fault is.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 from defusedxml import DefusedXmlException
@@ -14,29 +14,37 @@ from dicefort.envs.fortify.boards.formats.draft import Draft, Link, clean_name
 
 _MOST_ELEMENTS = 200_000
 _PLACE = "place in the file"
+_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 _LABEL_KEYS = ("label", "name", "shared name")
 
 
-def read_graphml(text: str) -> Draft:
+def read_xml(text: str) -> Draft:
     root = _parse(text)
-    if root.tag != "graphml":
-        raise ValueError(f"this XML is <{root.tag[:40]}>, not GraphML; export it as GraphML")
+    if root.tag not in _FORMATS:
+        raise ValueError(f"this XML is <{root.tag[:40]}>, not GraphML or GEXF; export it as one")
     if len(graphs := root.findall("graph")) != 1:
         raise ValueError(f"a board file has one <graph>, but this has {len(graphs)}")
     if (hyperedge := next(root.iter("hyperedge"), None)) is not None:
         raise ValueError(f"{hyperedge.get(_PLACE)}: a line joins two nodes, unlike a hyperedge")
-    draft = Draft()
+    draft = Draft(_FORMATS[root.tag])
     for edge in graphs[0].iter("edge"):
         ends = _required(edge, "source"), _required(edge, "target")
         draft.links.append(Link(edge.attrib[_PLACE], *ends))
     joined = {node for link in draft.links for node in link[1:]}
     keys = {key.get("id", ""): key.get("attr.name", "") for key in root.findall("key")}
+    defaults = {
+        key.get("id", ""): default
+        for key in root.findall("key")
+        if key.get("for", "all") in ("node", "all") and (default := key.findtext("default"))
+    }
     for node in graphs[0].iter("node"):
         name = _required(node, "id")
         is_group = node.find("graph") is not None and name not in joined
         if not is_group:
             draft.declare(name, node.attrib[_PLACE])
-            _read_data(draft, name, node, keys)
+            given = {entry.get("key", ""): entry.text or "" for entry in node.findall("data")}
+            data = {(keys.get(k) or k).casefold(): text for k, text in (defaults | given).items()}
+            _read_drawing(draft, name, node, data)
     return draft
 
 
@@ -67,23 +75,19 @@ def _required(element: Element, attribute: str) -> str:
     raise ValueError(f"{element.get(_PLACE)}: this <{element.tag}> has no {attribute}")
 
 
-def _read_data(draft: Draft, name: str, node: Element, keys: Mapping[str, str]) -> None:
-    data = {
-        (keys.get(key := entry.get("key", "")) or key).casefold(): clean_name(entry.text or "")
-        for entry in node.findall("data")
-    }
-    labels = [clean_name(label.text or "") for label in _drawn(node, "NodeLabel")]
-    draft.labels[name] = next(filter(None, [*labels, *map(data.get, _LABEL_KEYS)]), "")
-    if (box := next(_drawn(node, "Geometry"), None)) is not None:
+def _read_drawing(draft: Draft, name: str, node: Element, data: Mapping[str, str]) -> None:
+    drawn = [*node.iterfind("data/*/NodeLabel"), *node.iterfind("data/*/Label/Label.Text")]
+    labels = [each.text for each in drawn]
+    labels += [each.get("Text") for each in node.iterfind("data/*/Label")]
+    labels += [node.get("label"), *map(data.get, _LABEL_KEYS)]
+    draft.labels[name] = next(filter(None, (clean_name(label or "") for label in labels)), "")
+    for box in [*node.iterfind("data/*/Geometry"), *node.iterfind("data/RectD")][:1]:
+        sizes = {key.lower(): value for key, value in box.items()}
         try:
-            x, y, width, height = (float(box.get(key, 0)) for key in ("x", "y", "width", "height"))
+            x, y, width, height = (float(sizes.get(k, 0)) for k in ("x", "y", "width", "height"))
         except ValueError:
             raise ValueError(f"{box.get(_PLACE)}: a node's geometry must be numbers") from None
         draft.coordinates[name] = (x + width / 2, -y - height / 2)  # yEd's y points down.
-    elif data.get("x") and data.get("y"):
-        draft.coordinates[name] = (data["x"], data["y"])
-
-
-def _drawn(node: Element, tag: str) -> Iterator[Element]:
-    """The parts of yEd's drawing of a node."""
-    return node.iterfind(f"data/*/{tag}")
+    point = next((position.attrib for position in node.iterfind("position")), data)
+    if point.get("x", "").strip() and point.get("y", "").strip():
+        draft.coordinates.setdefault(name, (point["x"], point["y"]))

@@ -1,0 +1,160 @@
+"""A file gives the board that it holds or a refusal, and a refusal's remedy gives that board."""
+
+import json
+import random
+from collections import Counter
+
+import networkx as nx
+import pytest
+
+from dicefort.envs.boards import Board, load_board
+from dicefort.envs.fortify.boards.files import examine
+from dicefort.envs.fortify.boards.sources import read_upload
+from support.board_tables import SHAPES, random_graph, write
+
+GRAPH = nx.Graph([("Ash", "Bay"), ("Ash", "Cove"), ("Bay", "Cove"), ("Cove", "Dun")])
+BOARD = Board.from_graph(GRAPH)
+NEAR = nx.to_dict_of_lists(GRAPH)
+ELEMENTS = nx.cytoscape_data(GRAPH)["elements"]
+RECORDS = [{"name": node, "size": [1, 2], "roads": near} for node, near in NEAR.items()]
+
+
+def read(text, form=None, filename="map"):
+    return examine(text.replace("¶", "\n").encode(), filename, form)
+
+
+def listed(pattern, mark):
+    return "¶".join(pattern.format(node, mark.join(near)) for node, near in NEAR.items())
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_random_tables_give_their_graph_or_a_refusal(shape):
+    outcomes = Counter()
+    for seed in range(400):
+        rng = random.Random(seed)
+        graph = random_graph(rng)
+        text = write(shape(graph, rng), rng)
+        try:
+            board = read(text).board
+        except ValueError:
+            outcomes["refused"] += 1
+        else:
+            assert board == Board.from_graph(graph), text
+    assert outcomes["refused"] < 80
+
+
+FILES = [
+    ("lines in rows", "Town,Leads to¶Ash,Bay¶Ash,Cove¶Bay,Cove¶Cove,Dun"),
+    ("lines in rows", "shire,town,joined to¶N,Ash,Bay¶N,Ash,Cove¶N,Bay,Cove¶S,Dun,Cove"),
+    ("lines in rows", "¶".join(map(str, GRAPH.edges))),
+    ("neighbours in rows", listed("{},{}", ",")),
+    ("neighbours in rows", "¶".join(nx.generate_adjlist(GRAPH))),
+    ("neighbours in rows", "Land;Nachbarn¶" + listed("{};{}", ";")),
+    ("neighbours in rows", "Room,N,E,S¶Ash,Bay,,Cove¶Bay,,Ash,Cove¶Cove,Ash,Bay,Dun¶Dun,,,Cove"),
+    ("neighbours in rows", "Town,Exit 1,Exit 2¶Ash,Bay,Cove¶Bay,Cove,-¶Cove,Dun,"),
+    ("neighbours in one cell", listed("{}: {}", ", ")),
+    ("neighbours in one cell", listed("{} -> {}", " ")),
+    ("neighbours in one cell", listed("{};{}", ", ")),
+    ("neighbours in one cell", "Town,Gold,Borders¶" + listed("{},3,{}", "|")),
+    ("neighbours in one cell", "¶".join(f'{node},"{near}"' for node, near in NEAR.items())),
+    ("a matrix", "Ash Bay Cove Dun¶Ash 0 1 1 0¶Bay 1 0 1 0¶Cove 1 1 0 1¶Dun 0 0 1 0"),
+    ("a matrix", "Ash,Bay,Cove,Dun¶0,1,1,0¶1,0,1,0¶1,1,0,1¶0,0,1,0"),
+    ("a matrix", "Ash,0,1,1,0¶Bay,0,0,1,0¶Cove,0,0,0,1¶Dun,0,0,0,0"),
+    ("a matrix", ";Ash;Bay;Cove¶Bay;2,5¶Cove;1;4¶Dun;;;7"),
+    ("a matrix", ",Dun,Cove,,Bay,Ash¶Ash,,X,,X,X¶Bay,,X,,X,¶Cove,X,X,,,¶Dun,X,,,,"),
+    ("neighbours in JSON", json.dumps(NEAR)),
+    ("neighbours in JSON", json.dumps(nx.to_dict_of_dicts(GRAPH))),
+    ("neighbours in JSON", json.dumps(RECORDS)),
+    ("neighbours in JSON", json.dumps({"title": "Isle", "towns": RECORDS})),
+    ("neighbours in JSON", json.dumps({node: {"exits": near} for node, near in NEAR.items()})),
+    ("node-link JSON", json.dumps(ELEMENTS["nodes"] + ELEMENTS["edges"])),
+    ("GML", "¶".join(nx.generate_gml(GRAPH))),
+    ("GEXF", "¶".join(nx.generate_gexf(GRAPH))),
+]
+
+
+@pytest.mark.parametrize(("form", "text"), FILES)
+def test_each_kind_of_file_says_how_it_was_read(form, text):
+    assert read(text) == (BOARD, f"{form}: 4 nodes, 4 lines", [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 1 2¶1 0 2¶2 0 1 3¶3 2",
+        "0 1 2¶1 2¶2 3¶3",
+        "0 1 1 0¶1 0 1 0¶1 1 0 1¶0 0 1 0",
+        "[[0, 1, 1, 0], [1, 0, 1, 0], [1, 1, 0, 1], [0, 0, 1, 0]]",
+        "[[1, 2], [0, 2], [0, 1, 3], [2]]",
+    ],
+)
+def test_numbered_nodes(text):
+    assert read(text).board == load_board(nx.convert_node_labels_to_integers(GRAPH))
+
+
+def test_a_networkx_grid():
+    grid = nx.grid_2d_graph(2, 3)
+    assert read("¶".join(nx.generate_edgelist(grid))).board == load_board(grid)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "header", "form", "lines"),
+    [
+        ("a,b,c¶b,d", "as lines .* or as neighbours", "from,to,note", "lines", "ab bd"),
+        ("a,b,c¶b,d", "as lines .* or as neighbours", "node,neighbours", "neighbours", "ab ac bd"),
+        ("0 1 2¶1 2 3", "or as neighbours", "from to note", "lines", "01 12"),
+        ("0 1 2¶1 2 3", "or as neighbours", "node neighbours", "neighbours", "01 02 12 13"),
+        ("a;b;c¶a;d¶c;d", "no reading fits", "node;neighbours", "neighbours", "ab ac ad cd"),
+        ("a;b;c¶a;d¶c;d", "no reading fits", "from;to;note", "lines", "ab ad cd"),
+    ],
+)
+def test_each_remedy_settles_a_doubt(text, cause, header, form, lines):
+    with pytest.raises(ValueError, match=f"{cause}.*`{header}`.*--form {form}"):
+        read(text)
+    board = Board.build(map(tuple, lines.split()))
+    assert read(f"{header}¶{text}").board == read(text, form).board == board
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("from,to¶a,b¶b,#REF!¶c,#REF!", "line 3: #REF! is a spreadsheet's error"),
+        (",a,b,c¶a,0,1,1¶b,1,0,#N/A¶c,1,0,0", "line 3: '#N/A' is no mark"),
+        (",a,b,c,Total¶a,0,1,1,2¶b,1,0,0,1¶c,1,0,0,1", "'Total' needs both a row and a column"),
+        (",a,b,c,d¶a,1,0,1¶b,1,0¶c,1¶d", "cells are missing"),
+        (",a,b,c,d¶a,0,1,2,3¶b,1,0,1,2¶c,2,1,0,1¶d,3,2,1,0", "table of distances"),
+        ("a,1,2¶b,3,4¶c,5,6¶a,b,9¶b,c,9", "line 1: .*table of nodes"),
+        (listed("{},{}", ",") + ",coast", "line 4: 'coast' is not listed"),
+        ("a,b,c,¶0,1,1,a¶1,0,0,b¶1,0,0,c", "if this is a matrix"),
+        (listed("{},{}", ",").replace("Ash", "Asp", 1), "'Ash' is not listed"),
+        ("Ash¶Bay¶Cove", "line 1: every row has one name"),
+        ('{"a": ["b"], "b": ["c"], "a": ["c"]}', "'a' is given twice"),
+        ('[["a", "b", "c"], ["b", "c"]]', "a line has two nodes"),
+        (json.dumps([each | {"ferries": ["Dun"]} for each in RECORDS]), "each list nodes"),
+        ("graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "not valid GML"),
+    ],
+)
+def test_refusals(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
+
+
+def test_graphml_defaults_and_yed_lives_labels():
+    nodes = [
+        '<node id="n0"><data key="t"><List><Label Text="Ash"/></List></data></node>',
+        '<node id="n1"><data key="t"><List><Label><Label.Text>Bay</Label.Text></Label></List>'
+        '</data><data key="g"><RectD X="4" Y="2" Width="2" Height="2"/></data></node>',
+    ]
+    keys = [f'<key id="{key}" attr.name="{key}"><default>7</default></key>' for key in "xy"]
+    graph = f'<graph>{"".join(nodes)}<edge source="n0" target="n1"/></graph>'
+    board = read(f"<graphml>{''.join(keys)}{graph}</graphml>").board
+    assert (board.nodes, board.coordinates) == (("Ash", "Bay"), ((7, 7), (5, -3)))
+
+
+def test_an_upload_has_its_warnings_and_is_still_a_board():
+    upload = read_upload("from,to,via\nÅre,b,c\nb,c,Åre".encode("cp1252"), "map.csv")
+    assert upload["reading"] == "lines in rows: 3 nodes, 2 lines"
+    encoding, column = upload["warnings"]
+    assert "Windows-1252" in encoding
+    assert "'via' names nodes" in column
+    assert load_board(upload).nodes == ("b", "c", "Åre")
