@@ -10,7 +10,7 @@ import pytest
 from dicefort.envs.boards import Board, load_board
 from dicefort.envs.fortify.boards.files import examine
 from dicefort.envs.fortify.boards.sources import read_upload
-from support.board_tables import SHAPES, random_graph, write
+from support.board_tables import SHAPES, numbered_lines, random_graph, write
 
 GRAPH = nx.Graph([("Ash", "Bay"), ("Ash", "Cove"), ("Bay", "Cove"), ("Cove", "Dun")])
 BOARD = Board.from_graph(GRAPH)
@@ -40,7 +40,7 @@ def test_random_tables_give_their_graph_or_a_refusal(shape):
             outcomes["refused"] += 1
         else:
             assert board == Board.from_graph(graph), text
-    assert outcomes["refused"] < 80
+    assert outcomes["refused"] < 80 or shape is numbered_lines  # Those need a header.
 
 
 FILES = [
@@ -55,6 +55,7 @@ FILES = [
     ("neighbours in one cell", listed("{}: {}", ", ")),
     ("neighbours in one cell", listed("{} -> {}", " ")),
     ("neighbours in one cell", listed("{};{}", ", ")),
+    ("neighbours in one cell", "Borders;Town¶" + listed("{1};{0}", ", ")),
     ("neighbours in one cell", "Town,Gold,Borders¶" + listed("{},3,{}", "|")),
     ("neighbours in one cell", "¶".join(f'{node},"{near}"' for node, near in NEAR.items())),
     ("a matrix", "Ash Bay Cove Dun¶Ash 0 1 1 0¶Bay 1 0 1 0¶Cove 1 1 0 1¶Dun 0 0 1 0"),
@@ -84,8 +85,6 @@ def test_each_kind_of_file_says_how_it_was_read(form, text):
         "0 1 2¶1 0 2¶2 0 1 3¶3 2",
         "0 1 2¶1 2¶2 3¶3",
         "0 1 1 0¶1 0 1 0¶1 1 0 1¶0 0 1 0",
-        "[[0, 1, 1, 0], [1, 0, 1, 0], [1, 1, 0, 1], [0, 0, 1, 0]]",
-        "[[1, 2], [0, 2], [0, 1, 3], [2]]",
     ],
 )
 def test_numbered_nodes(text):
@@ -97,22 +96,57 @@ def test_a_networkx_grid():
     assert read("¶".join(nx.generate_edgelist(grid))).board == load_board(grid)
 
 
+def board(lines):
+    return Board.build(tuple(line.split("-")) for line in lines.split("¶"))
+
+
 @pytest.mark.parametrize(
-    ("text", "cause", "header", "form", "lines"),
+    ("text", "lines"),
     [
-        ("a,b,c¶b,d", "as lines .* or as neighbours", "from,to,note", "lines", "ab bd"),
-        ("a,b,c¶b,d", "as lines .* or as neighbours", "node,neighbours", "neighbours", "ab ac bd"),
-        ("0 1 2¶1 2 3", "or as neighbours", "from to note", "lines", "01 12"),
-        ("0 1 2¶1 2 3", "or as neighbours", "node neighbours", "neighbours", "01 02 12 13"),
-        ("a;b;c¶a;d¶c;d", "no reading fits", "node;neighbours", "neighbours", "ab ac ad cd"),
-        ("a;b;c¶a;d¶c;d", "no reading fits", "from;to;note", "lines", "ab ad cd"),
+        ("a,b,note¶b,c¶c,a", "a-b¶b-c¶c-a"),
+        ("Ash,Bay¶Bay,Cove,Old road¶Cove,Dun", "Ash-Bay¶Bay-Cove¶Cove-Dun"),
+        ("1,2,7¶2,3¶3,1", "1-2¶2-3¶3-1"),
+        ("a,1,5¶a,2,3¶b,1,4", "a-1¶a-2¶b-1"),
+        ("a,1,5¶b,1,3¶b,2,4¶c,2,1", "a-1¶b-1¶b-2¶c-2"),
+        ("a,b¶b,None", "a-b¶b-None"),
+        ("Ash,Bay¶Ash,Cove¶Cove,Elm;Oak", "Ash-Bay¶Ash-Cove¶Cove-Elm;Oak"),
+        ("Ash,Bay¶Bay,Up|down", "Ash-Bay¶Bay-Up|down"),
+        ('Ash,Bay¶Ash,"Elm, Ohio, US"', "Ash-Bay¶Ash-Elm, Ohio, US"),
+        ("Ash,Bay¶Bay,Old Mill", "Ash-Bay¶Bay-Old Mill"),
+        ("node,neighbours¶n0,n1 / n2 / n3", "n0-n1¶n0-n2¶n0-n3"),
     ],
 )
-def test_each_remedy_settles_a_doubt(text, cause, header, form, lines):
-    with pytest.raises(ValueError, match=f"{cause}.*`{header}`.*--form {form}"):
+def test_notes_and_odd_names(text, lines):
+    assert read(text).board == board(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "as_lines", "as_neighbours"),
+    [
+        ("a,b,c¶b,d", "a-b¶b-d", "a-b¶a-c¶b-d"),
+        ("0,1,2¶1,2,3", "0-1¶1-2", "0-1¶0-2¶1-2¶1-3"),
+        ("a,b,c¶a,d¶c,d", "a-b¶a-d¶c-d", "a-b¶a-c¶a-d¶c-d"),
+        ("n0,n1 / n2 / n3", "n0-n1 / n2 / n3", "n0-n1¶n0-n2¶n0-n3"),
+        ("n0,n1¶n1,n2 n3", "n0-n1¶n1-n2 n3", "n0-n1¶n1-n2¶n1-n3"),
+        ('A,B¶A,"D, E"', "A-B¶A-D, E", "A-B¶A-D¶A-E"),
+        ('A,B¶B,"D, E"', "A-B¶B-D, E", "A-B¶B-D¶B-E"),
+        ("Ash,Bay¶Bay,Cove;Dun", "Ash-Bay¶Bay-Cove;Dun", "Ash-Bay¶Bay-Cove¶Bay-Dun"),
+    ],
+)
+def test_each_remedy_settles_a_doubt(text, as_lines, as_neighbours):
+    with pytest.raises(ValueError, match=r"line \d.*node1 and node2.*--form neighbours"):
         read(text)
-    board = Board.build(map(tuple, lines.split()))
-    assert read(f"{header}¶{text}").board == read(text, form).board == board
+    assert read(f"node1,node2,note¶{text}").board == read(text, "lines").board == board(as_lines)
+    assert read(f"node,neighbours¶{text}").board == board(as_neighbours)
+    assert read(text, "neighbours").board == board(as_neighbours)
+
+
+@pytest.mark.parametrize("header", ["", "nr,ici,là¶", "from,to¶"])
+def test_a_few_numbered_rows(header):
+    text = "1,0,2¶2,0,3¶3,1,2"
+    with pytest.raises(ValueError, match=r"row numbers.*node1 and node2"):
+        read(header + text)
+    assert read(f"nr,node1,node2¶{text}").board == board("0-2¶0-3¶1-2")
 
 
 @pytest.mark.parametrize(
@@ -129,6 +163,7 @@ def test_each_remedy_settles_a_doubt(text, cause, header, form, lines):
         (listed("{},{}", ",").replace("Ash", "Asp", 1), "'Ash' is not listed"),
         ("Ash¶Bay¶Cove", "line 1: every row has one name"),
         ('{"a": ["b"], "b": ["c"], "a": ["c"]}', "'a' is given twice"),
+        ("[[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]]", "a line has two nodes"),
         ('[["a", "b", "c"], ["b", "c"]]', "a line has two nodes"),
         (json.dumps([each | {"ferries": ["Dun"]} for each in RECORDS]), "each list nodes"),
         ("graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "not valid GML"),

@@ -214,7 +214,7 @@ def test_an_uploaded_boards_names_stay_text(player):
     page.click(FORTIFY)
     player.upload("#board-file", "loop.csv", "a,b\nb,b\n")
     expect(page.locator("#notice")).to_contain_text("Board file loop.csv: line 2")
-    player.upload("#board-file", "one.csv", 'a,b\nb,"<i>c, d"\n')
+    player.upload("#board-file", "one.csv", 'b,a\nb,"<i>c, d"\n')
     expect(page.locator("#reading")).to_contain_text("lines in rows: 3 nodes, 2 lines")
     expect(page.locator(".caution")).to_contain_text("'<i>c, d' is read as one name")
     player.upload("#board-file", "<i>ring.csv", f"from,to\n{lines}")

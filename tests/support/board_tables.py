@@ -37,7 +37,7 @@ NAMINGS = [
 
 
 def random_graph(rng):
-    size = rng.randint(4, 16)
+    size = rng.choice([4, 5, rng.randint(4, 16), rng.randint(4, 16)])
     order = rng.sample(range(size), size)
     graph = nx.Graph((order[at], rng.choice(order[:at])) for at in range(1, size))
     if rng.random() < 0.1:
@@ -74,6 +74,26 @@ def lines(graph, rng):
     return [header, *rows]
 
 
+def untidy_lines(graph, rng):
+    """One row a node, as neighbours have, with a note on some rows or an odd name at a dead end."""
+    edges = [[*edge] for edge in nx.dfs_edges(graph, next(iter(graph)))]
+    if rng.random() < 0.5:
+        edges = [edge[::-1] for edge in edges]
+    edges += [[*edge] for edge in graph.edges if {*edge} not in map(set, edges)]
+    if rng.random() < 0.3:
+        name = rng.choice(["None", "Inn; shut", "Up|down", "Elm, Ohio, US", "Elm, OH"])
+        edges.append([rng.choice([*graph]), name])
+        graph.add_edge(*edges[-1])
+        return [rng.choice([[], ["from", "to"]]), *edges]
+    notes = rng.choice([["note"], ["ferry", "Old road"], [2.5, 0.5], [3, 25, 40]])
+    return [edge + [rng.choice(notes)] * (rng.random() < 0.3) for edge in edges]
+
+
+def numbered_lines(graph, rng):
+    start, header = rng.choice([0, 1]), rng.choice([[], ["nr", "ici", "là"], ["", "ici", "là"]])
+    return [header, *([at, *edge] for at, edge in enumerate(graph.edges, start))]
+
+
 def _lists(graph, rng):
     if rng.random() < 0.6:
         return {node: list(graph[node]) for node in graph}
@@ -96,6 +116,8 @@ def neighbours_in_one_cell(graph, rng):
     marks = ["; ", "|"] if any("," in node for node in graph) else [", ", ",", ";", "|", " / "]
     mark = rng.choice(marks + [" "] * all(" " not in node for node in graph))
     rows = [[node, mark.join(near)] for node, near in _lists(graph, rng).items()]
+    if rng.random() < 0.1:
+        return [["Borders", "Town"], *(row[::-1] for row in rows)]
     if rng.random() < 0.2:
         return [["Name", "Region", "Neighbours"], *([a, rng.choice("NS") * 2, b] for a, b in rows)]
     return [rng.choice([[], ["From", "To"], ["Town", "Adjacent to"], ["id", "links"]]), *rows]
@@ -118,7 +140,7 @@ def matrix(graph, rng):
     return rows[rng.random() < 0.15 :]
 
 
-SHAPES = [lines, neighbours, neighbours_in_one_cell, matrix]
+SHAPES = [lines, untidy_lines, numbered_lines, neighbours, neighbours_in_one_cell, matrix]
 
 
 def write(rows, rng):

@@ -61,8 +61,8 @@ class Draft:
                 places.setdefault(node, place)
         return places
 
-    def check(self) -> dict[str, str]:
-        """Each node's name. `Board` has these checks too, but cannot say where to look."""
+    def finish(self, name: str) -> Board:
+        """`Board` has these checks too, but cannot say where in the file to look."""
         import networkx
 
         if not self.links:
@@ -83,10 +83,6 @@ class Draft:
                     f"{place}: the board has disconnected parts: "
                     f"no path joins {names[node]!r} and {names[min(main)]!r}"
                 )
-        return names
-
-    def finish(self, name: str) -> Board:
-        names = self.check()
         edges = [(names[first], names[second]) for _, first, second in self.links]
         points = {names[node]: at for node, at in self.coordinates.items() if node in names}
         return Board.build(edges, name=name, coordinates=points)

@@ -25,22 +25,20 @@ _PAIRS += [({"node", "vertex"}, _NEIGHBOUR)]
 
 
 class Body(NamedTuple):
-    """Each row as a node, its first neighbour, and the cells that may be more neighbours."""
-
     rows: list[Row]
-    is_headed: bool = False
-    is_listed: bool = False
-    """Whether the header says that a row holds several neighbours."""
+    """Each as a node, its neighbour or neighbours, and the cells that no title explains."""
+    titles: tuple[str, ...] = ()
+    """The titles of the first two, if they say what the columns hold."""
     unread: tuple[str, ...] = ()
     """The titles of other columns that name nodes."""
 
 
-def find_body(rows: list[Row], neighbours: bool) -> Body:
+def find_body(rows: list[Row]) -> Body:
     # A title may end as `Town,Connects to` does, so a fuller header below it comes first.
-    for loosely in (False, True):
+    for find_columns in (_two_ends, _node_and_neighbours):
         for index, row in enumerate(rows[:MOST_TITLES]):
             below = [each for each in rows[index + 1 :] if each.cells != row.cells]
-            if below and (columns := _named_columns(row, below, loosely)):
+            if columns := find_columns(row, below):
                 names = {each.at(column) for each in below for column in columns}
                 titles = {row.at(column) for column in columns}
                 if titles.isdisjoint(names.union(*(each.cells for each in rows[:index]))):
@@ -48,7 +46,7 @@ def find_body(rows: list[Row], neighbours: bool) -> Body:
                     return _under_header(row, below, *columns)
                 if not index and set(map(str.lower, titles)) in [a | b for a, b in _PAIRS[:2]]:
                     raise _header_or_line(row)
-    return _without_header(rows, neighbours)
+    return _without_header(rows)
 
 
 def check_titles(titles: list[Row], names: set[str]) -> None:
@@ -64,10 +62,6 @@ def check_titles(titles: list[Row], names: set[str]) -> None:
             )
 
 
-def counts_up(cells: list[str]) -> bool:
-    return any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
-
-
 def words(cell: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell[:60])
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
@@ -78,75 +72,104 @@ def _stem(cell: str) -> list[str]:
     return [word for word in words(cell) if not re.fullmatch(r"\d+|[a-h]|one|two", word)]
 
 
-def _named_columns(row: Row, below: list[Row], loosely: bool) -> tuple[int, int] | None:
-    """The columns of a node and its neighbour, under `id,source,target` or `Town A,Town B`."""
-    cells = [words(cell) for cell in row.cells]
-    # The shortest match, so that `source` is preferred to `source x`.
-    by_length = sorted(range(len(cells)), key=lambda column: len(cells[column]))
+def _mentions(cell: str) -> set[str]:
+    """The cell, and the names that it holds if it is a list."""
+    parts = re.split("[,;|/]", cell) + re.split(r"[\s,;|/]", cell)
+    return {cell, *(part.strip(" []'") for part in parts)} - {""}
 
-    def find(vocabulary: set[str]) -> int | None:
-        found = next((at for at in by_length if vocabulary.intersection(cells[at])), None)
-        # A title such as `Roads from A to B` has its words above nothing.
-        return found if found is not None and any(each.at(found) for each in below) else None
 
-    def owner(column: int) -> int:
-        """The earlier column that holds most of the names in this one."""
-        named = {word for each in below for word in words(each.at(column))}
-        known = [{w for each in below for w in words(each.at(at))} & named for at in range(column)]
-        # Beside single numbers, a first column that counts up is more likely the rows' numbers.
-        left = below[0].cells.index(below[0].filled[0])
-        is_index = loosely and column > left + 1 and counts_up([each.at(left) for each in below])
-        is_index = is_index and all((e.at(column - 1) + e.at(column)).isdecimal() for e in below)
-        start = left + 1 if is_index else 0
-        return max(range(start, column), key=lambda at: (len(known[at]), bool(cells[at])))
+def _is_mirrored(rows: list[Row], node: int, near: slice) -> bool:
+    """Whether the rows name each other as neighbours, which columns do not do by chance."""
+    nodes = {row.at(node) for row in rows}
+    pairs = {(r.at(node), n) for r in rows for c in r.cells[near] for n in _mentions(c) & nodes}
+    return len(pairs) > len(nodes) and both_ways({(a, b) for a, b in pairs if a != b}) > 0.9
 
-    if loosely:
-        second = find(_NEIGHBOUR | {"to"})
-        return (owner(second), second) if second and any(cells[:second]) else None
+
+def _titled(row: Row, below: list[Row], vocabulary: set[str]) -> int | None:
+    """The column with the shortest such title, so that `source` is preferred to `source x`."""
+    found = [at for at, cell in enumerate(row.cells) if vocabulary.intersection(words(cell))]
+    # A title such as `Roads from A to B` has its words above nothing.
+    found = [at for at in found if not below or any(each.at(at) for each in below)]
+    return min(found, key=lambda at: len(words(row.at(at))), default=None)
+
+
+def _two_ends(row: Row, below: list[Row]) -> tuple[int, int] | None:
+    """The columns under `id,source,target` or `Town A,Town B`."""
     for firsts, seconds in _PAIRS:
-        first, second = find(firsts), find(seconds)
+        first, second = _titled(row, below, firsts), _titled(row, below, seconds)
         if first is not None and second is not None and first != second:
             return first, second
-    for at, (left, right) in enumerate(itertools.pairwise(cells)):
+    for at, (left, right) in enumerate(itertools.pairwise(map(words, row.cells))):
         numbered = left[-1:] + right[-1:] in (["1", "2"], ["a", "b"], ["one", "two"])
         if not (numbered and left[:-1] == right[:-1] and len("".join(left[:-1])) > 1):
             continue
-        if any(words(cell)[:-1] == left[:-1] for each in below for cell in each.cells[at : at + 2]):
+        names = {cell for each in below for cell in each.cells[at : at + 2]}
+        if any(words(name)[:-1] == left[:-1] for name in names):
             return None  # `Room 1,Room 2` above `Room 3,Room 4` is a stray part.
         # `Exit 1,Exit 2` may be the neighbours of a node in an earlier column.
-        first = owner(at) if at else at
-        pairs = {(each.at(first), cell) for each in below for cell in each.cells[at : at + 2]}
-        shared = {node for node, _ in pairs} & {cell for _, cell in pairs}
-        is_ragged = not all(each.at(at + 1) for each in below) or _stem(row.at(at + 2)) == left[:-1]
-        may_list = is_ragged or both_ways(pairs) > 0.9 or not all(map(is_number, shared))
-        is_list = (shared and may_list) or left[0] in ("neighbour", "neighbor", "exit")
-        return (first, at) if at and is_list else (at, at + 1)
+        is_list = left[0] in {"exit", *_NEIGHBOUR} or _stem(row.at(at + 2)) == left[:-1]
+        is_list |= any(_is_mirrored(below, node, slice(at, at + 2)) for node in range(at))
+        is_list |= any(c in names and not is_number(c) for e in below for c in e.cells[:at] if c)
+        return (_node_column(row, below, at), at) if at and is_list else (at, at + 1)
     return None
+
+
+def _node_and_neighbours(row: Row, below: list[Row]) -> tuple[int, int] | None:
+    """The columns under `Region,Town,Borders`, where only the neighbours' title is known."""
+    near = _titled(row, below, _NEIGHBOUR | {"to"})
+    if near is None or len(row.filled) < 2 or any({*row.filled[:2]} & {*e.cells} for e in below):
+        return None
+    return _node_column(row, below, near), near
+
+
+def _node_column(header: Row, rows: list[Row], near: int) -> int:
+    """The one column that holds the nodes that the neighbours' column names."""
+    named = {name for row in rows for name in _mentions(row.at(near))}
+    is_numeric = all(map(is_number, named - {row.at(near) for row in rows} or named))
+    found = [at for at, title in enumerate(header.cells) if _stem(title) != _stem(header.at(near))]
+    for could_be in (
+        lambda at: all(row.at(at) for row in rows),
+        lambda at: any(is_number(r.at(at)) if is_numeric else r.at(at) in named for r in rows),
+        lambda at: _is_mirrored(rows, at, slice(near, near + 1)),
+        lambda at: at < near,
+    ):
+        found = [at for at in found if could_be(at)] or found
+    if len(found) != 1:
+        raise ValueError(
+            f"{header.place}: it is not clear whose neighbours are under {header.at(near)!r}; "
+            "call that column neighbours, and the nodes' column node"
+        )
+    return found[0]
 
 
 def _under_header(header: Row, rows: list[Row], first: int, second: int) -> Body:
     names = {row.at(column) for row in rows for column in (first, second)}
+    width = max((len(row.cells) for row in rows), default=0)
+    others = [at for at in range(width) if at not in (first, second)]
     stem = _stem(header.at(second))
-    others = [at for at in range(max(len(row.cells) for row in rows)) if at not in (first, second)]
     alike = [at for at in others if _stem(header.at(at)) == stem != _stem(header.at(first))]
-    spare = [at for at in others if at in alike or (at > second and not header.at(at))]
+    # R and pandas leave out the first title, so titles that fall short explain nothing.
+    is_short = all(row.at(len(header.cells)) for row in rows)
+    later = [at for at in others if at > second and (is_short or not header.at(at))]
+    spare = sorted({*alike, *later})
     unread = []
     for at in (at for at in others if header.at(at) and at not in spare):
         cells = [row.at(at) for row in rows if row.at(at)]
         if 2 * sum(cell in names and not is_number(cell) for cell in cells) > len(cells):
             unread.append(header.at(at))
     body = [Row(row.place, [row.at(at) for at in (first, second, *spare)]) for row in rows]
-    return Body(body, True, bool(alike or LISTS.intersection(stem)), tuple(unread))
+    near = "neighbours" if alike or LISTS.intersection(stem) else header.at(second)
+    return Body(body, (header.at(first), near), tuple(unread))
 
 
-def _without_header(rows: list[Row], neighbours: bool) -> Body:
+def _without_header(rows: list[Row]) -> Body:
     start = next((index for index, row in enumerate(rows) if len(row.filled) > 1), 0)
-    indent = min(row.cells.index(row.filled[0]) for row in rows[start + 1 :] or rows)
+    indent = min((row.cells.index(row.filled[0]) for row in rows[start + 1 :] or rows), default=0)
     table = [Row(row.place, [*row.cells[indent:], "", ""]) for row in rows[start:]]
 
     def named(row: Row) -> set[str]:
-        parts = [part.strip() for cell in row.filled for part in re.split("[,;|]", cell)]
-        return {*row.filled, *parts, *row.at(1).split()} if neighbours else {*row.cells[:2]} - {""}
+        further = [cell for cell in row.cells[2:] if is_number(cell) == is_number(row.at(0))]
+        return {row.at(0), *_mentions(row.at(1)), *further} - {""}
 
     counts = Counter(name for row in table for name in named(row))
     last = min(len(table) - 1, MOST_TITLES)
@@ -154,29 +177,21 @@ def _without_header(rows: list[Row], neighbours: bool) -> Body:
     body = table[top:]
     names = {name for row in body for name in row.cells[:2] if name}
     check_titles(rows[:start], names)
-    # Where every neighbour has a row, a row whose names have none is not a part of the board.
-    is_whole = neighbours and both_ways({(r.at(0), n) for r in body for n in named(r)}) > 0.9
     for row in table[:top]:
         titles = [title.casefold() for title in row.cells[:2]]
         is_wider = len(row.filled) > max(len(each.filled) for each in body)
         is_heading = (
-            is_whole
-            or _heads_numbers(row, body, 0)
+            _heads_numbers(row, body, 0)
             or (titles == ["0", "1"] and not any(map(is_number, names)))  # As pandas writes.
             or (titles in (["a", "b"], ["x", "y"], ["i", "j"]) and all(n[1:] for n in names))
-            or (is_wider and not is_number(row.at(2)) and names.isdisjoint(row.cells))
+            or (is_wider and not is_number(row.at(2)))
+            or _is_mirrored(body, 0, slice(1, None))
         )
         if len(row.filled) > 1 and not (is_heading and len(body) >= top):
             raise ValueError(
                 f"{row.place}: the board has disconnected parts: nothing else is joined to "
                 f"{row.filled[0]!r} and {row.filled[1]!r}; {HEADER_ADVICE}"
             )
-    has_index = top and table[top - 1].at(0).lower() in ("", "id") and table[top - 1].at(2)
-    if has_index and not is_whole and counts_up([row.at(0) for row in body]):
-        raise ValueError(
-            f"{table[top - 1].place}: the first column may be nodes or row numbers; "
-            "call the columns of a line's two ends from and to"
-        )
     is_new = not top and len(body) > 2 and 1 in map(counts.get, body[0].cells[:2])
     if is_new and _heads_numbers(body[0], body[1:], 2):
         raise _header_or_line(body[0])

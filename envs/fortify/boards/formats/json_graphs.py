@@ -9,9 +9,8 @@ from typing import Any
 from dicefort.envs.fortify.boards.board import Board
 from dicefort.envs.fortify.boards.formats.draft import Draft, Link, both_ways, clean_name
 from dicefort.envs.fortify.boards.formats.headers import LISTS, words
-from dicefort.envs.fortify.boards.formats.lists import link_neighbours
-from dicefort.envs.fortify.boards.formats.matrix import read_matrix
-from dicefort.envs.fortify.boards.formats.rows import Row, Table
+from dicefort.envs.fortify.boards.formats.lists import read_neighbours
+from dicefort.envs.fortify.boards.formats.rows import Row
 from dicefort.support.checks import check_format_version, list_of
 
 FORMAT_VERSION = 1
@@ -44,7 +43,7 @@ def write_node_link(board: Board) -> str:
 def read_json(text: str) -> Draft:
     document = _parse(text)
     if isinstance(document, list):
-        if draft := _grid(document) or _neighbours(document):
+        if draft := _neighbours(document):
             return draft
         document = {"edges": document}
     if not isinstance(document, dict):
@@ -72,21 +71,6 @@ def read_json(text: str) -> Draft:
     return inner.popitem()[1]
 
 
-def _grid(rows: list[Any]) -> Draft | None:
-    """Rows of numbers that are not pairs: a matrix, or the neighbours of nodes 0, 1, 2..."""
-    if not all(isinstance(row, list) for row in rows) or {*map(len, rows)} <= {2}:
-        return None
-    if not all(isinstance(cell, int | float) for row in rows for cell in row):
-        return None
-    cells = [Row(f"entry {at + 1}", [*map(str, row)]) for at, row in enumerate(rows)]
-    if all(rows) and (draft := read_matrix(Table(cells, ",", {}), is_sure=False)):
-        return draft
-    if both_ways({(at, cell) for at, row in enumerate(rows) for cell in row}) < 1:
-        return None
-    listed = [Row(row.place, [str(at), *row.cells]) for at, row in enumerate(cells)]
-    return link_neighbours(listed, "neighbours in JSON")
-
-
 def _neighbours(value: object) -> Draft | None:
     """A map from each node to its neighbours, or records that list them."""
     entries = list(value.values()) if isinstance(value, dict) else value
@@ -107,7 +91,7 @@ def _neighbours(value: object) -> Draft | None:
     if any(isinstance(n, list) and _key(n) not in value for near in lists.values() for n in near):
         raise ValueError("a node's neighbours must be a list of names, with no lists inside")
     rows = [_row(f"entry {node[:60]!r}", node, near) for node, near in lists.items()]
-    return link_neighbours(rows, "neighbours in JSON")
+    return read_neighbours(rows, "neighbours in JSON")
 
 
 def _records(records: list[dict[str, Any]]) -> Draft | None:
@@ -170,9 +154,12 @@ def _node_link(document: dict[str, Any]) -> Draft:
         pairs = [(listed[first], listed[second]) for first, second in pairs]
     for place, (first, second) in zip(places, pairs, strict=True):
         draft.links.append(Link(place, _name(first, place), _name(second, place)))
+    # A third entry is a weight, unless the rows name each other as neighbours do.
+    rows = [[*map(_key, link)] if isinstance(link, list) else [] for link in links]
     names = {name for link in draft.links for name in link[1:] if not name.isdecimal()}
-    for place, link in zip(places, links, strict=True):
-        if isinstance(link, list) and len(link) == 3 and str(link[2]) in names:
+    is_listed = both_ways({(str(at), n) for at, row in enumerate(rows) for n in row}) == 1
+    for place, row in zip(places, rows, strict=True):
+        if len(row) == 3 and (is_listed or row[2] in names):
             raise ValueError(f"{place}: a line has two nodes; give each pair an entry of its own")
     return draft
 
