@@ -12,7 +12,7 @@ from dicefort.evaluation.results import Evaluation
 
 REWARD = "+z.4f"
 SHARE = "z.2%"
-_BLUNDERS_DRAWN = 5
+_BLUNDERS = "Worst blunders"
 
 
 def span(interval: Sequence[float], form: str) -> str:
@@ -51,18 +51,23 @@ def sections(result: Evaluation) -> list[Table | str]:
 def page(result: Evaluation) -> str:
     from dicefort.envs.drawing import svg
     from dicefort.evaluation.reports.pages import Section, html_page
-    from dicefort.evaluation.reports.plots import interval_plot, picture
+    from dicefort.evaluation.reports.plots import Plot, data_url, interval_plot
 
     rows = [("raw", result.mean_reward, result.interval)]
     if result.adjusted_reward is not None and result.adjusted_interval:
         rows.append(("luck-adjusted", result.adjusted_reward, result.adjusted_interval))
     plot = interval_plot("Mean reward, with 95% intervals", "reward a game", rows, guide=0)
     summary, table, *rest = sections(result)
+    rest = [each for each in rest if isinstance(each, str) or each.title != _BLUNDERS]
     parts: list[Section] = [summary, table, plot, *rest]
-    for blunder in result.regret.blunders[:_BLUNDERS_DRAWN] if result.regret else []:
-        state = make_game(result.game, **result.options).from_position(blunder.position)
-        heading = f"Played: {blunder.move}. Best: {blunder.best_move}."
-        parts.append(picture(heading, svg(state, f"regret {blunder.regret:.4f}").encode()))
+    game = make_game(result.game, **result.options)
+    for rank, each in enumerate(result.regret.blunders if result.regret else [], 1):
+        state = game.from_position(each.position)
+        caption = (
+            f"{game.hooks.words.headline(state)}. Played: {each.move}. Best: {each.best_move}. "
+            f"Regret: {each.regret:.4f}."
+        )
+        parts.append(Plot(f"{_BLUNDERS}: {rank}", data_url(svg(state)), caption=caption))
     return html_page(title(result), parts)
 
 
@@ -130,5 +135,5 @@ def _regret_tables(regret: Regret) -> list[Table]:
             for each in regret.blunders
         ]
         columns = ["position", "played", "best", "regret"]
-        tables.append(Table("Worst blunders", columns, blunders, text_columns=3))
+        tables.append(Table(_BLUNDERS, columns, blunders, text_columns=3))
     return tables

@@ -111,22 +111,23 @@ def _matches_table(result: Tournament) -> Table:
 def _draw_runs(axes: "Axes", result: Tournament, axis: str) -> None:
     from matplotlib.ticker import EngFormatter
 
-    from dicefort.evaluation.reports.plots import GUIDE, label
+    from dicefort.evaluation.reports.plots import legend
 
     runs: defaultdict[str, list[Rating]] = defaultdict(list)
     for each in sorted(result.ratings, key=lambda each: each.steps or 0):
         if each.run:
             runs[each.run].append(each)
-        else:
-            axes.axhline(each.rating, color=GUIDE, linestyle="--", linewidth=1)
-            beside = axes.get_yaxis_transform()
-            axes.text(1.01, each.rating, label(each.agent), transform=beside, va="center")
-    lines = []
+    lines, names = [], list(runs)
     for ratings in runs.values():
         steps = [each.steps or 0 for each in ratings]
         lines += axes.plot(steps, [each.rating for each in ratings], "o-", markersize=4)
         lows, highs = zip(*(each.interval for each in ratings), strict=True)
         axes.fill_between(steps, lows, highs, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
-    axes.legend(lines, [label(run) for run in runs], frameon=False)
+    # The other agents are levels. Their dashes interleave, so that close ones all show.
+    for index, each in enumerate(each for each in result.ratings if not each.run):
+        style = (4 * (index % 3), (4, 4 + index % 2))
+        lines.append(axes.axhline(each.rating, color=f"C{len(lines)}", linestyle=style))
+        names.append(f"{each.agent} ({each.rating:{_POINTS}})")
+    legend(axes, lines, names)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set(xlabel="training steps", ylabel=axis)

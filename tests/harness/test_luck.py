@@ -127,7 +127,8 @@ def test_the_command_shows_regret_blunders_and_exploitability(cli, house, tmp_pa
     assert code == 0
     assert f"{exploitability('random', house):+.4f}" in out
     assert "Worst blunders" in out
-    assert (tmp_path / "a.html").read_text(encoding="utf-8").count("<img") == 1 + 5
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert (page.count("<img"), "to_move" in page) == (1 + 5, False)
 
 
 @pytest.mark.parametrize("variant", ["fortress-3", "fortify", "fortify-2v2"])
