@@ -32,8 +32,9 @@ class Spec:
         return ":".join([self.target, *(f"{key}={value}" for key, value in self.options.items())])
 
     def allow_only(self, *keys: str) -> None:
+        """Besides `level`, which any agent's spec may have."""
         for key in self.options:
-            one_of(f"option of {self.target!r}:", key, keys)
+            one_of(f"option of {self.target!r}:", key, [*keys, "level"])
 
     def integer(self, key: str, default: int, low: int, high: int) -> int:
         text = self.options.get(key, str(default))

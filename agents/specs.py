@@ -32,7 +32,8 @@ def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 
     game = game_of(spec) if game is None else as_game(game)
     if not isinstance(spec, str | os.PathLike):
         return external.adopt(spec, game, seed)
-    agent = _build(parse_spec(spec), game, seed)
+    parsed = parse_spec(spec)
+    agent = (_build_level if "level" in parsed.options else _build)(parsed, game, seed)
     agent.name = os.fspath(spec)
     return agent
 
@@ -79,6 +80,20 @@ def game_of(*specs: object) -> Game:
 
                 return stored.game_of(path)
     raise ValueError("no agent here is tied to one game, so name the game (--game)")
+
+
+def _build_level(spec: Spec, game: Game, seed: int | None) -> Agent:
+    from dicefort.agents.levels import EXPERT, LEVELS, at_level
+
+    level = spec.choice("level", EXPERT, LEVELS)
+    spec = Spec(spec.target, {key: text for key, text in spec.options.items() if key != "level"})
+    if level == EXPERT:
+        return _build(spec, game, seed)
+    if spec.number("temperature", 0.0):
+        raise ValueError(f"a level sets how carelessly {spec.target} plays: give no temperature")
+    expert = _build(spec, game, 0)  # With a search's own dice fixed, one calibration serves.
+    expert.name = str(spec)
+    return at_level(expert, level, seed)
 
 
 def _build(spec: Spec, game: Game, seed: int | None) -> Agent:

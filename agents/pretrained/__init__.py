@@ -1,15 +1,13 @@
-"""The networks that ship with dicefort, and their levels of difficulty."""
+"""The networks that ship with dicefort."""
 
 from pathlib import Path
 
 from dicefort.agents.base import Agent
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.values import GreedyAgent
 from dicefort.envs.core.game import Game
 
 FOLDER = Path(__file__).parent
 NEWEST_VERSION = 2
-LEVELS = ("easy", "medium", "hard", "expert")
 
 
 def first_shipped(version: int, *names: str) -> Path | None:
@@ -23,11 +21,9 @@ def has_pretrained(game: Game) -> bool:
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
-    spec.allow_only("level", "temperature", "version")
-    level, temperature = spec.choice("level", "expert", LEVELS), spec.number("temperature", 0.0)
+    spec.allow_only("temperature", "version")
+    temperature = spec.number("temperature", 0.0)
     version = spec.integer("version", NEWEST_VERSION, 1, NEWEST_VERSION)
-    if level != "expert" and temperature:
-        raise ValueError("a level sets how carelessly pretrained plays, so it takes no temperature")
     shipped = game.hooks.pretrained
     if shipped is None or (path := shipped.weights(game, version)) is None:
         which = f" in version {version}" * (version < NEWEST_VERSION)
@@ -38,7 +34,6 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
 
     from dicefort.agents.formats.checkpoints import read_checkpoint
 
-    network = read_checkpoint(path, game, stand_in=True)
-    if level == "expert":
-        return network.agent(seed, temperature)
-    return GreedyAgent(network.evaluator(), seed, shipped.carelessness[level])
+    agent = read_checkpoint(path, game, stand_in=True).agent(seed, temperature)
+    agent.frozen_levels = shipped.first_levels if version == 1 else None  # type: ignore[union-attr]
+    return agent

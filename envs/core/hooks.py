@@ -41,8 +41,8 @@ class Help(NamedTuple):
 class Pretrained(NamedTuple):
     weights: Callable[[Any, int], Path | None]
     """`(game, version)`: the checkpoint for this variant, if there is one."""
-    carelessness: Mapping[str, float]
-    """For each level: a move that costs this much reward is played e times less often."""
+    first_levels: Mapping[str, float] | None = None
+    """The frozen temperatures of version 1's levels. All other levels are calibrated."""
 
 
 class FileOption(NamedTuple):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.agents.pretrained import FOLDER, LEVELS, has_pretrained
+from dicefort.agents.levels import LEVELS
+from dicefort.agents.pretrained import FOLDER, has_pretrained
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import VARIANTS, named_game
 from support.pages import table_under
