@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from safetensors.numpy import load_file, save
 
 from dicefort.agents.formats.headers import METADATA_KEY, Header, read_header
+from dicefort.agents.formats.runs import CHECKPOINTS, RunFolder, is_run_folder
 from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.networks.sparse import SparseNetwork, array_shapes, features_of
 from dicefort.envs.core.game import Game
@@ -78,6 +79,8 @@ def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> AnyNe
 
     shape, has_critic = header.network, any(name.startswith("critic.") for name in arrays)
     own_game = header.own_game(path) if has_critic else game
+    if shape.kind == "walk" and not has_critic and _algorithm_of_run(path) == "ppo":
+        header.values_every_seat = False  # Version 0.1 left the critic out, and did not say so.
     if not shape.imports_code:
         with torch.device("meta"):  # There it takes no memory, whatever size the header claims.
             wanted = make_network(shape, own_game, header.values_every_seat, has_critic)
@@ -86,6 +89,12 @@ def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> AnyNe
     _check_fit({name: each.shape for name, each in network.arrays().items()}, arrays, path)
     network.load_arrays(arrays)
     return network.for_game(game)
+
+
+def _algorithm_of_run(checkpoint: Path) -> object:
+    folder = checkpoint.absolute().parent
+    folder = folder.parent if folder.name == CHECKPOINTS else folder
+    return RunFolder(folder).recipe.get("algorithm") if is_run_folder(folder) else None
 
 
 def _check_fit(shapes: Mapping[str, tuple[int, ...]], arrays: Arrays, path: Path) -> None:

@@ -6,18 +6,22 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecNormalize
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
-from dicefort.agents.base import Agent, ScoringAgent
+from dicefort.agents.base import Agent, ScoringAgent, softmax
 from dicefort.agents.formats.checkpoints import write_checkpoint
-from dicefort.agents.networks.base import ACTIVATIONS, NetworkAgent, to_numpy
+from dicefort.agents.networks.base import ACTIVATIONS, NetworkAgent, inference, to_numpy
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.sparse import SparseAgent
@@ -25,6 +29,13 @@ from dicefort.envs.adapters.common import MASK
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.support.arrays import Doubles, Ints
+
+# A policy that changes any of these computes more than its layers do.
+_POLICY_METHODS = (
+    *("predict", "_predict", "obs_to_tensor", "extract_features"),
+    *("get_distribution", "_get_action_dist_from_latent", "predict_values"),
+)
+_AS_FUNCTION = "a function f(observations, masks) that prepares the observations and calls predict"
 
 
 @contextmanager
@@ -66,56 +77,147 @@ def save_checkpoint(
     agent = adopt_model(model, game) if isinstance(model, MaskablePPO) else model.for_game(game)
     if not isinstance(agent, NetworkAgent | SparseAgent):
         raise ValueError(
-            "a checkpoint holds an MlpPolicy on the box layout, with the default feature extractor "
-            f"and one of the activations {', '.join(ACTIVATIONS)}; this model can still be "
-            "passed to dicefort.evaluate"
+            "a checkpoint holds an MlpPolicy on the box layout, with the default feature extractor,"
+            f" one of the activations {', '.join(ACTIVATIONS)}, no code of its own and no "
+            "normalised observations; this model can still be passed to dicefort.evaluate"
         )
     write_checkpoint(agent.network, path, getattr(model, "num_timesteps", 0))
     return Path(path)
 
 
 def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float = 0.0) -> Agent:
-    """A copy of the model's network where that is possible, or else a view of the model."""
+    """A snapshot of the model, which further training does not change."""
     if not isinstance(model, MaskablePPO):
         raise ValueError(f"{type(model).__name__} knows no action masks; use MaskablePPO")
-    if (normaliser := model.get_vec_normalize_env()) and normaliser.norm_obs:
-        raise ValueError(
-            "the model reads observations through VecNormalize, which a match would not apply; "
-            "train with norm_obs=False, since observations already run from 0 to 1"
-        )
-    space = model.observation_space
-    box: Any = space
+    states = _sample_states(game)
+    normalisers = _normalisers_of(model, game, states)
+    caller = _ModelAgent(model, normalisers, game, seed, temperature)
+    is_plain = not normalisers and _inherits(model, MaskablePPO, "predict")
+    if not is_plain or (layers := sharing_weights(caller.model_policy, game)) is None:
+        return caller
+    # Built anew, as from a checkpoint, so that a hook on a layer shows as a difference.
+    network = _empty_network(layers.shape, game)
+    network.load_state_dict(layers.state_dict(), assign=True)
+    agent = NetworkAgent(network.cpu().float(), seed, temperature)
+    agent.name = caller.name
+    ours, theirs = (softmax(each.scores(states), 1) for each in (agent, caller))
+    predicted = ours[np.arange(len(states)), caller.predict(states)]
+    difference = max(np.abs(ours - theirs).max(), (ours.max(axis=1) - predicted).max())
+    return agent if difference < 1e-4 else caller
+
+
+def _sample_states(game: Game) -> Ints:
+    batch, states = game.batch(8), []
+    for _ in range(16):
+        states.append(batch.states.copy())
+        batch.step(batch.random_actions())
+    return np.concatenate(states)
+
+
+class _Normaliser(NamedTuple):
+    """What a `VecNormalize` does to one key, or to the box. It cannot itself be copied twice."""
+
+    key: str | None
+    mean: Doubles
+    deviation: Doubles
+    clip: float
+
+    def apply(self, seen: Any) -> Any:
+        scaled = ((seen if self.key is None else seen[self.key]) - self.mean) / self.deviation
+        clipped = scaled.clip(-self.clip, self.clip).astype(np.float32)
+        return clipped if self.key is None else seen | {self.key: clipped}
+
+
+def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Normaliser]:
+    """Innermost first. A model whose observations are changed in other ways is refused."""
+    space, key = model.observation_space, None
     if isinstance(space, spaces.Dict):
-        box = next((part for key, part in space.items() if key != MASK), None)
+        key = next((key for key in space if key != MASK), MASK)
+    box: Any = space if key is None else space[key]  # type: ignore[index]
     actions = getattr(model.action_space, "n", None)
-    if box is None or box.shape != (game.observation_size,) or actions != game.num_actions:
+    if box.shape != (game.observation_size,) or actions != game.num_actions:
         raise ValueError(
             f"the model observes {space} and acts in {model.action_space}, but {game} has "
             f"{game.observation_size} observed numbers and {game.num_actions} actions"
         )
-    network = sharing_weights(model.policy, game)
-    if network is None:
-        return _ModelAgent(model, game, seed, temperature)
-    agent = NetworkAgent(copy.deepcopy(network).cpu(), seed, temperature)
-    agent.name = type(model).__name__
-    return agent
+    env, normalisers = model.get_env(), list[_Normaliser]()
+    while isinstance(env, VecEnvWrapper):
+        if isinstance(env, VecNormalize) and env.norm_obs:
+            by_key: Any = env.obs_rms if isinstance(env.obs_rms, dict) else {None: env.obs_rms}
+            normalisers[:0] = [
+                _Normaliser(name, each.mean.copy(), np.sqrt(each.var + env.epsilon), env.clip_obs)
+                for name, each in by_key.items()
+            ]
+        env = env.venv
+
+    # An archive's only trace of the wrappers is the last observations of training, which it keeps.
+    last, unnormalised = (vars(model).get(name) for name in ("_last_obs", "_last_original_obs"))
+    seen = None if normalisers else last if key is None or last is None else last[key]
+    is_raw = (box.low == 0).all() and (box.high == 1).all()
+    if seen is not None:
+        is_raw = seen.min() >= 0 and (seen.max() <= 1 if is_raw else seen.max() == 1)
+    if unnormalised is not None and not model.get_vec_normalize_env():
+        if seen is None or not is_raw:
+            raise ValueError(
+                "the model was trained under VecNormalize, whose statistics it does not hold. Load "
+                "it with them: MaskablePPO.load(path, VecNormalize.load(statistics, env))"
+                + "; or with no env, if only rewards were normalised"
+                * (seen is None)
+            )
+    elif isinstance(env, DummyVecEnv):
+        is_raw = is_raw and _passes_unchanged(env.envs[0], game.observations(states)[-1])
+    if not is_raw:
+        raise ValueError(
+            "the model was trained on observations that a wrapper, such as NormalizeObservation, "
+            f"had changed, and a match would not change them. Pass {_AS_FUNCTION}; or train "
+            "without the wrapper, since observations already run from 0 to 1"
+        )
+    return normalisers
+
+
+def _passes_unchanged(env: gymnasium.Env[Any, Any], observation: np.ndarray) -> bool:
+    while isinstance(env, gymnasium.Wrapper):
+        wrapper, env = env, env.env
+        changes = isinstance(wrapper, gymnasium.ObservationWrapper)
+        if changes and env.observation_space.shape == observation.shape:
+            changed = wrapper.observation(observation.copy())  # type: ignore[attr-defined]
+            if isinstance(changed, np.ndarray) and not np.allclose(changed, observation):
+                return False
+    return True
+
+
+def _inherits(thing: object, base: type, *methods: str) -> bool:
+    """Whether neither its class nor the object itself replaces one of those methods of `base`."""
+    return all(
+        getattr(getattr(thing, name, None), "__func__", None) is getattr(base, name)
+        for name in methods
+    )
 
 
 def sharing_weights(policy: Any, game: Game) -> Mlp | None:
-    """Our network around an MlpPolicy's own layers; None if it has any other parts."""
+    """Our network around an MlpPolicy's own layers; None if it has any other parts or code."""
     activations = [name for name, kind in ACTIVATIONS.items() if kind is policy.activation_fn]
-    parts = type(policy.features_extractor), type(policy.mlp_extractor)
-    if parts != (FlattenExtractor, MlpExtractor) or not activations:
+    extractors = type(policy.pi_features_extractor), type(policy.vf_features_extractor)
+    if (
+        (*extractors, type(policy.mlp_extractor)) != (*[FlattenExtractor] * 2, MlpExtractor)
+        or not activations
+        or not _inherits(policy, MaskableActorCriticPolicy, *_POLICY_METHODS)
+    ):
         return None
     actor = nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
     critic = nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net)
     shape = NetworkShape(
         hidden=_hidden_widths(actor), value_hidden=_hidden_widths(critic), activation=activations[0]
     )
-    with torch.device("meta"):
-        network = Mlp(shape, game, values_every_seat=False)
+    network = _empty_network(shape, game)
+    expected = str(network), [*network.state_dict()]
     network.policy, network.value = actor, critic
-    return network
+    return network if (str(network), [*network.state_dict()]) == expected else None
+
+
+def _empty_network(shape: NetworkShape, game: Game) -> Mlp:
+    with torch.device("meta"):
+        return Mlp(shape, game, values_every_seat=False)
 
 
 def _hidden_widths(stack: nn.Sequential) -> list[int]:
@@ -123,19 +225,61 @@ def _hidden_widths(stack: nn.Sequential) -> list[int]:
 
 
 class _ModelAgent(ScoringAgent):
+    """Calls a copy of the model: `predict`, or with a temperature its policy's distribution."""
+
     def __init__(
-        self, model: MaskablePPO, game: Game, seed: int | None, temperature: float
+        self,
+        model: MaskablePPO,
+        normalisers: list[_Normaliser],
+        game: Game,
+        seed: int | None,
+        temperature: float,
     ) -> None:
         super().__init__(game, seed, temperature)
-        self.name = type(model).__name__
-        self.model_policy: Any = model.policy
+        self.name, self._normalisers = type(model).__name__, normalisers
+        self.model_policy: Any = _snapshot(model.policy)
+        self._predictor = self.model_policy
+        if not _inherits(model, MaskablePPO, "predict"):
+            self._predictor = copy.copy(model)
+            self._predictor.policy = self.model_policy
+
+    def _actions_in_python(self, states: Ints) -> Ints:
+        return super()._actions_in_python(states) if self.temperature else self.predict(states)
+
+    def predict(self, states: Ints) -> Ints:
+        seen, masks = self._inputs(states)
+        with inference(self.model_policy):
+            answer = self._predictor.predict(seen, deterministic=True, action_masks=masks)
+        return np.asarray(answer[0], np.int64)
 
     def scores(self, states: Ints) -> Doubles:
-        policy, masks = self.model_policy, self.game.masks(states)
-        seen: Any = self.game.observations(states)
-        if isinstance(policy.observation_space, spaces.Dict):
-            seen = {key: masks if key == MASK else seen for key in policy.observation_space}
-        policy.set_training_mode(False)
-        with torch.no_grad():
+        policy, (seen, masks) = self.model_policy, self._inputs(states)
+        with inference(policy):
             choice = policy.get_distribution(policy.obs_to_tensor(seen)[0], masks)
         return to_numpy(choice.distribution.logits)
+
+    def _inputs(self, states: Ints) -> tuple[Any, np.ndarray]:
+        space, masks = self.model_policy.observation_space, self.game.masks(states)
+        seen: Any = self.game.observations(states)
+        if isinstance(space, spaces.Dict):
+            seen = {key: masks if key == MASK else seen for key in space}
+        for normaliser in self._normalisers:
+            seen = normaliser.apply(seen)
+        return seen, masks.view(np.bool_)
+
+
+class _WithoutGraphs(TorchFunctionMode):
+    """`deepcopy` refuses the results that a policy keeps from its last update."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **kwargs or {})
+
+
+def _snapshot(policy: Any) -> Any:
+    try:
+        with _WithoutGraphs():
+            return copy.deepcopy(policy, {id(policy.optimizer): None}).eval()
+    except (TypeError, RuntimeError) as error:
+        raise ValueError(f"the policy cannot be copied ({error}); pass {_AS_FUNCTION}") from error

@@ -2,7 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -38,6 +39,8 @@ class Network(nn.Module):
     """A function of observations and masks alone, so that it can run without the engine."""
 
     values_every_seat = True
+    has_values = True
+    """False if only its policy was trained, so that it cannot judge positions."""
 
     def __init__(self, shape: NetworkShape, game: Game) -> None:
         super().__init__()
@@ -89,7 +92,7 @@ class TorchCritic(Evaluator):
 
     def decision_values(self, states: Ints) -> Doubles:
         game, network, movers = self.game, self.network, states[:, MOVER]
-        with torch.inference_mode():
+        with inference(network):
             to_go = to_numpy(network.values(network.tensor(game.observations(states))))
         if network.values_every_seat:
             return game.returns(states) + by_seat(to_go, movers)
@@ -108,7 +111,7 @@ class NetworkAgent(ScoringAgent):
     def __init__(self, network: Network, seed: int | None = 0, temperature: float = 0.0) -> None:
         super().__init__(network.game, seed, temperature)
         self.network = network
-        self.evaluator = network.evaluator()
+        self.evaluator = network.evaluator() if network.has_values else None
 
     def scores(self, states: Ints) -> Doubles:
         return in_chunks(self._logits, self.game, states, self.network.moves_at_once)
@@ -119,18 +122,26 @@ class NetworkAgent(ScoringAgent):
 
     def _logits(self, states: Ints) -> Doubles:
         network, masks = self.network, self.game.masks(states).view(np.bool_)
-        with torch.inference_mode():
+        with inference(network):
             logits = network(network.tensor(self.game.observations(states)), network.tensor(masks))
             if not logits.sum().isfinite():
                 raise AgentError(f"the network of agent {self.name!r} gave NaN or infinite scores")
         return to_numpy(logits)
 
 
+@contextmanager
+def inference(module: nn.Module) -> Iterator[None]:
+    """No gradients, and full precision even inside the caller's `torch.autocast`."""
+    device = next(module.parameters()).device
+    with torch.inference_mode(), torch.autocast(device.type, enabled=False):
+        yield
+
+
 def layers(sizes: Sequence[int], activation: Activation) -> nn.Sequential:
     """Linear layers from `sizes[0]` to `sizes[-1]`, with the activation between them."""
     stack: list[nn.Module] = []
     for inputs, outputs in itertools.pairwise(sizes):
-        stack += [nn.Linear(inputs, outputs), ACTIVATIONS[activation]()]
+        stack += [nn.Linear(inputs, outputs, dtype=torch.float32), ACTIVATIONS[activation]()]
     return nn.Sequential(*stack[:-1])
 
 

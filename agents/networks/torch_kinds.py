@@ -29,7 +29,7 @@ def make_network(
             own = UsersModule(shape, game)
             return (own if own.has_critic else WithCritic(own)).eval()
         if shape.kind == "walk":
-            network = WalkNetwork(shape, game)
+            network = WalkNetwork(shape, game, has_values=values_every_seat).float()
             return WithCritic(network) if needs_critic else network
         return Mlp(shape, game, values_every_seat)
 
@@ -71,7 +71,7 @@ class UsersModule(Network):
             self.module = factory(game)
             if not isinstance(self.module, nn.Module):
                 raise TypeError(f"it made {type(self.module).__name__}")
-            self.eval()
+            self.eval().float()
             with torch.no_grad():
                 answer = self.module(torch.from_numpy(game.batch(3).observations))
         except Exception as error:

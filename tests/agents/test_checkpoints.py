@@ -200,8 +200,8 @@ def test_a_model_is_not_saved_over_an_archive_or_without_its_normaliser(tmp_path
     with pytest.raises(ValueError, match="cannot be named"):
         dicefort.save_checkpoint(users_model(), "fortress", tmp_path / "model.zip")
     model = MaskablePPO("MlpPolicy", VecNormalize(dicefort.make_sb3_vec_env("fortress", 2)))
-    with pytest.raises(ValueError, match="VecNormalize"):
-        dicefort.evaluate(model, "fortress")
+    with pytest.raises(ValueError, match="normalised observations"):
+        dicefort.save_checkpoint(model, "fortress", tmp_path / "model.safetensors")
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from dicefort.agents.networks.base import (
     ILLEGAL_LOGIT,
     Network,
+    inference,
     layers,
     to_numpy,
 )
@@ -39,8 +40,10 @@ _PLANE_SIZE = 1 << 15  # Planes of this many numbers stay in the processor's cac
 
 
 class WalkNetwork(Network):
-    def __init__(self, shape: NetworkShape, game: Game) -> None:
+    def __init__(self, shape: NetworkShape, game: Game, has_values: bool = True) -> None:
         super().__init__(shape, game)
+        # Trained by PPO, its outputs are a policy's logits and no longer estimate the reward.
+        self.has_values = self.values_every_seat = has_values
         if not shape.hidden:
             raise ValueError("the walk network needs at least one hidden layer")
         self.spreader = WalkSpreader(_require_fortify(game))
@@ -116,7 +119,7 @@ class WalkEvaluator(Evaluator):
             np.column_stack([moves.afterstates, moves.movers, is_placing])
         )
         rows, actions = (network.tensor(each[firsts]) for each in (moves.parents, moves.actions))
-        with torch.inference_mode():
+        with inference(network):
             rewards = network.move_rewards(observations, rows, actions)
         return by_seat(to_numpy(rewards)[copies], moves.movers)
 
