@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -14,9 +16,9 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game, hooks_of, make_game
 from dicefort.envs.core.rule_checks import MAX_FACES
 from dicefort.envs.core.state import State
-from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY
+from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY, OUT
 from dicefort.support.arrays import Ints
-from dicefort.support.checks import IllegalActionError, import_extra, whole_number
+from dicefort.support.checks import IllegalActionError, import_extra, list_of, whole_number
 
 if TYPE_CHECKING:
     import pyspiel
@@ -24,6 +26,8 @@ else:
     pyspiel = import_extra("pyspiel", "openspiel")
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_ANY_SEAT = int(pyspiel.PlayerId.SIMULTANEOUS)
+_REMEDY = "Seats rotate, so give BotPlayer a list with a bot for each"
 _LONGEST = 10**8  # OpenSpiel counts moves in 32 bits.
 # OpenSpiel asserts a bound on a game's length, dice included. Only tied openings could pass this.
 _NODES_PER_TURN, _NODES_BEFORE_TURNS = 8, 2000
@@ -60,12 +64,13 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         self.game, self.setting = game, _Setting(game, start, max_turns, longest)
         # With more sides, those that are out when a game is truncated have paid nobody.
         is_zero_sum = game.num_sides == 2
+        lowest, highest = (-1.0, 1.0) if position is None else _utility_bounds(game, start)
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_actions,
             max_chance_outcomes=FACES if game.name in BUILT_IN else MAX_FACES,
             num_players=game.num_players,
-            min_utility=-1.0,
-            max_utility=1.0,
+            min_utility=lowest,
+            max_utility=highest,
             utility_sum=0.0 if is_zero_sum else None,
             max_game_length=longest,
         )
@@ -76,7 +81,9 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
     def state_at(self, state: State) -> SpielState:
         """One of our states as OpenSpiel's, with no history."""
-        return SpielState(self, self.game.check_state(state).array)
+        made = SpielState(self, self.game.check_state(state).array)
+        made.origin = str(made)
+        return made
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
         if params:
@@ -101,6 +108,9 @@ class _Setting(NamedTuple):
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
     """Chance outcome `i` is the face `i + 1`."""
+
+    origin = ""
+    """The position at which the history begins, unless that is the game's own start."""
 
     def __init__(self, game: SpielGame, array: Ints) -> None:
         super().__init__(game)
@@ -144,6 +154,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return returns
 
     def _legal_actions(self, player: int) -> list[int]:
+        if self._player == _ANY_SEAT:
+            raise _SeatAskedError(player)
         return self.game_state.legal_actions()
 
     def _apply_action(self, action: int) -> None:
@@ -188,18 +200,80 @@ class _Observer:
             self.tensor[:] = self._game.observations(state._array[None], np.array([player]))[0]
 
     def string_from(self, state: SpielState, player: int) -> str:
-        return str(state.history_str() if self._recalls else state)
+        return state.origin + str(state.history_str()) if self._recalls else str(state)
 
 
 class BotPlayer:
-    """Lets an OpenSpiel bot play wherever one of our agents can. It is shown no history."""
+    """Lets OpenSpiel's bots play wherever one of our agents can. They are shown no history.
+
+    `bot` is one bot, a list or mapping of them by seat, or a function that makes a seat's bot.
+    """
 
     def __init__(self, bot: Any, spiel_game: SpielGame) -> None:
         self.bot, self.spiel_game, self.game = bot, spiel_game, spiel_game.game
-        self.name = type(bot).__name__
+        seats = range(self.game.num_players)
+        if isinstance(bot, Sequence):
+            self._bots = dict(enumerate(list_of("a list of bots", list(bot), len(seats))))
+        elif isinstance(bot, Mapping) and bot:
+            self._bots = {self.game.check_seat(seat): each for seat, each in bot.items()}
+        else:
+            makes_bots = callable(bot) and not hasattr(bot, "step")
+            self._bots = {seat: bot(seat) if makes_bots else bot for seat in seats}
+        self._own_seats = {seat: _own_seat(each, spiel_game) for seat, each in self._bots.items()}
+        if type(bot) is pyspiel.Bot and self._own_seats[0] is None:
+            raise ValueError(f"this C++ bot does not show which seat it plays. {_REMEDY}")
+        self.name = type(next(iter(self._bots.values()))).__name__
 
     def choose(self, state: State) -> int:
-        return int(self.bot.step(self.spiel_game.state_at(state)))
+        seat = int(state.array[MOVER])
+        if (own := self._own_seats.get(seat, NOBODY)) not in (None, seat):
+            found = "has no bot" if own == NOBODY else f"was given a bot that plays seat {own}"
+            raise ValueError(f"seat {seat} {found}. {_REMEDY}")
+        return _step_at(self._bots[seat], self.spiel_game.state_at(state))
+
+
+def _step_at(bot: Any, state: SpielState) -> int:
+    """A bot that follows the game must be told of the jump, if it has a way to be."""
+    inherited = pyspiel.Bot.restart_at
+    if type(bot) is pyspiel.Bot or getattr(type(bot), "restart_at", inherited) is not inherited:
+        with suppress(pyspiel.SpielError, NotImplementedError):
+            bot.restart_at(state)
+    return int(bot.step(state))
+
+
+class _SeatAskedError(Exception):
+    """Which seat's legal actions a bot asked for, in a state where any seat may ask."""
+
+
+def _own_seat(bot: Any, game: SpielGame) -> int | None:
+    """None if it shows none. A C++ bot does not say, and crashes Python in another seat."""
+    if not hasattr(bot, "step"):
+        raise ValueError(f"an OpenSpiel bot has a step method, which {type(bot).__name__} lacks")
+    if isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot):
+        raise ValueError(
+            "OpenSpiel's C++ search crashes on a game written in Python: "
+            "use open_spiel.python.algorithms.mcts.MCTSBot"
+        )
+    seat = bot.player_id() if callable(getattr(bot, "player_id", None)) else NOBODY
+    if type(bot) is pyspiel.Bot:
+        probe = game.state_at(game.game.open(0).state)
+        probe._player = _ANY_SEAT
+        try:
+            with suppress(pyspiel.SpielError):
+                _step_at(bot, probe)
+        except _SeatAskedError as asked:
+            seat = asked.args[0]
+    return seat if seat >= 0 else None
+
+
+def _utility_bounds(game: Game, start: Ints) -> tuple[float, float]:
+    """A position may stake more than an opening does. Nobody wins more than the rest can lose."""
+    seats = np.arange(game.num_players)
+    defeats = np.tile(start, (len(seats), 1))
+    defeats[:, MOVER], defeats[:, OUT] = NOBODY, 1 << seats
+    losses, before = -game.returns(defeats).diagonal(), game.returns(start[None])[0]
+    highest = losses.sum() - losses.min() if losses.max() > 1 else 1.0
+    return float(-max(losses.max(), 1) - before.max()), float(highest - before.min())
 
 
 def _read_state(game: SpielGame, text: str) -> Any:

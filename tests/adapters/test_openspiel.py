@@ -113,3 +113,66 @@ def test_openspiels_value_iteration_agrees_with_our_solver(game, position, least
             differences.append(abs((-ours if mover else ours) - value_to_seat_0))
     print(f"{len(differences)} decisions differ by at most {max(differences):.1e}")
     assert len(differences) >= least_states and max(differences) < 1e-5
+
+
+def python_random_bot(seat, game):
+    from open_spiel.python.bots.uniform_random import UniformRandomBot
+
+    return UniformRandomBot(seat, np.random.RandomState(0))
+
+
+@pytest.mark.parametrize(
+    "make_bot",
+    [
+        lambda seat, game: pyspiel.make_uniform_random_bot(seat, 1),
+        python_random_bot,
+    ],
+)
+def test_a_bot_plays_its_own_seat_and_no_other(make_bot):
+    game = openspiel.load("fortress")
+    bots = [make_bot(seat, game) for seat in (0, 1)]
+
+    def evaluate(given):
+        return dicefort.evaluate(openspiel.BotPlayer(given, game), games=20, luck=False)
+
+    for given in bots, dict(enumerate(bots)), lambda seat: make_bot(seat, game):
+        assert evaluate(given).games == 20
+    for given in bots[0], bots[::-1], {1: bots[1]}, bots[:1]:
+        with pytest.raises(ValueError, match=r"a bot for each|2 entries"):
+            evaluate(given)
+    lone = openspiel.BotPlayer(bots[1], game)
+    env = dicefort.make_sb3_vec_env("fortress", 4, lone, seat=0, seed=0)
+    env.reset()
+    env.step(env.action_masks().argmax(axis=1))
+
+
+def test_a_bot_that_follows_the_game_is_told_where_it_is_and_needs_a_stated_seat():
+    game = openspiel.load("fortress")
+    bots = [pyspiel.make_stateful_random_bot(game, seat, 1) for seat in (0, 1)]
+    assert dicefort.evaluate(openspiel.BotPlayer(bots, game), games=20, luck=False).games == 20
+    with pytest.raises(ValueError, match="a bot for each"):
+        openspiel.BotPlayer(bots[0], game)
+
+
+def test_the_search_that_would_crash_is_refused():
+    game = openspiel.load("fortress")
+    bot = pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(1, 0), 2, 10, 10, False, 0, False)
+    with pytest.raises(ValueError, match=r"mcts\.MCTSBot"):
+        openspiel.BotPlayer(bot, game)
+
+
+def test_states_without_a_history_have_information_states_of_their_own():
+    game = openspiel.load("fortress")
+    states = [game.state_at(game.game.open(key).state) for key in range(5)]
+    states += [state.child(state.legal_actions()[0]) for state in states]
+    assert len({state.information_state_string(0) for state in states}) == 10
+
+
+@pytest.mark.parametrize("stakes", [[100, 100], [100, 3, 900], [5, 6, 7]])
+def test_the_utility_bounds_hold_a_positions_stakes(stakes):
+    players = len(stakes)
+    position = {"to_move": 0, "walls": [[2]] * players, "monsters": [[3]] * players}
+    ours = dicefort.make_game("fortress", num_players=players, gambling=True)
+    game = openspiel.load(ours, position | {"stakes": stakes})
+    assert game.min_utility() == pytest.approx(-max(*stakes, 18) / 18)
+    pyspiel.random_sim_test(game, num_sims=5, serialize=False, verbose=False)
