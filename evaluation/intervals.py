@@ -48,13 +48,17 @@ class Tally:
     def has_spread(self) -> bool:
         return self.variance > NO_SPREAD**2
 
+    def mean_within(self, lowest: float, highest: float) -> float:
+        """The mean of luck-adjusted samples can stray past what the true mean could be."""
+        return min(max(self.mean, lowest), highest)
+
     def interval(self, lowest: float, highest: float, caution: float = 1.0) -> Interval:
         """A 95% interval for the mean, which is known to lie from `lowest` to `highest`.
 
         It is Student's, stretched towards a long tail. It also reaches as far as an extreme
         result could move the mean while too rare to have been sampled, times `caution`.
         """
-        mean, count = self.mean, self.count
+        mean, count = self.mean_within(lowest, highest), self.count
         below = above = math.inf
         if count > 1:
             quantile = float(stdtrit(count - 1, 1 - TAIL))
@@ -66,8 +70,7 @@ class Tally:
         unseen = caution * (1 - TAIL ** (1 / count))
         below = max(below, unseen * (mean - lowest))
         above = max(above, unseen * (highest - mean))
-        # An adjusted mean can stray past the bounds; its interval must still hold it.
-        return Interval(min(max(mean - below, lowest), mean), max(min(mean + above, highest), mean))
+        return Interval(max(mean - below, lowest), min(mean + above, highest))
 
     def _central_moments(self) -> tuple[float, float]:
         first, second, third = (self._power_sums / self.count).tolist()

@@ -70,7 +70,7 @@ class Scoreboard(Watcher):
         self._meter = meter
         self._truncated = 0
         self._turns = 0
-        self._largest_reward = 1.0
+        self._prizes = np.zeros(0)
         self._single_games, self._weights = Tally(), Tally()
         self._rewards, self._wins = Tally(), Tally()
         self._adjusted_rewards, self._adjusted_wins = Tally(), Tally()
@@ -79,7 +79,8 @@ class Scoreboard(Watcher):
         rewards, wins = played.rewards, played.wins
         self._truncated += int(played.truncated.sum())
         self._turns += int(played.batch.turns.sum())
-        self._largest_reward = max(self._largest_reward, float(np.abs(rewards).max()))
+        endings = played.game.returns(played.batch.states[~played.truncated])
+        self._prizes = np.union1d(self._prizes, endings)
         self._single_games.add(rewards)
         self._rewards.add(played.by_rotation(rewards))
         self._wins.add(played.by_rotation(wins))
@@ -99,15 +100,22 @@ class Scoreboard(Watcher):
             "rotations": self._rewards.count,
             "truncated": self._truncated,
             "mean_turns": self._turns / self._single_games.count,
-            "mean_reward": self._rewards.mean,
-            "interval": self._rewards.interval(-self._largest_reward, self._largest_reward),
-            "win_rate": self._wins.mean,
+            "mean_reward": self._rewards.mean_within(*self._reward_range()),
+            "interval": self._rewards.interval(*self._reward_range()),
+            "win_rate": self._wins.mean_within(0, 1),
             "win_interval": self._wins.interval(0, 1),
         }
         return raw | self._adjusted_figures(self._meter) if self._meter else raw
 
+    def _reward_range(self) -> tuple[float, float]:
+        """A game that is simply won or lost shows both its prizes in every ending."""
+        prizes, largest = self._prizes.tolist(), float(np.abs(self._prizes).max(initial=0))
+        if len(prizes) == 2 and largest == 1 and prizes[0] < 0 < prizes[1]:
+            return prizes[0], prizes[1]
+        return -max(largest, 1.0), max(largest, 1.0)
+
     def _adjusted_figures(self, meter: LuckMeter) -> dict[str, Any]:
-        rewards, wins, largest = self._adjusted_rewards, self._adjusted_wins, self._largest_reward
+        rewards, wins, bounds = self._adjusted_rewards, self._adjusted_wins, self._reward_range()
         # Exact values leave only the agents' mistakes, so no spread means that they made none.
         trusted = rewards.count >= FEW_SAMPLES and (rewards.has_spread or meter.is_exact)
         # The part of the luck that was left in can still have rare extremes.
@@ -115,11 +123,11 @@ class Scoreboard(Watcher):
         figures: dict[str, Any] = {
             "luck": meter.name,
             "luck_weight": self._weights.mean,
-            "adjusted_reward": rewards.mean,
-            "adjusted_interval": rewards.interval(-largest, largest, caution),
+            "adjusted_reward": rewards.mean_within(*bounds),
+            "adjusted_interval": rewards.interval(*bounds, caution),
         }
         if wins.count:
-            figures["adjusted_win_rate"] = wins.mean
+            figures["adjusted_win_rate"] = wins.mean_within(0, 1)
             figures["adjusted_win_interval"] = wins.interval(0, 1, caution)
         if rewards.has_spread and trusted:
             games_a_sample = self._single_games.count / rewards.count
