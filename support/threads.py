@@ -7,9 +7,11 @@ over while another process holds a core. Here the caller does whatever no thread
 import functools
 import math
 import os
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +19,9 @@ CGROUP = Path("/sys/fs/cgroup")
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
+
+_callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("callers", default=())
+"""In a helper: an event for each call that it works for, set once that caller has left."""
 
 
 @functools.cache
@@ -44,12 +49,31 @@ def helper_pool(process: int) -> ThreadPoolExecutor:
 
 
 def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-    """`[work(part) for part in parts]`, on as many cores as are free."""
+    """`[work(part) for part in parts]`, on as many cores as are free.
+
+    Ctrl-C reaches only the caller. A helper then stops at its next part, however deeply nested.
+    """
+    callers = _callers.get()
+
+    def work_here(part: Part) -> Result:
+        if any(caller.is_set() for caller in callers):
+            raise CancelledError
+        return work(part)
+
     if len(parts) < 2 or usable_cores() < 2:
-        return [work(part) for part in parts]
-    # Helpers take parts from the back while the caller works from the front.
-    futures = [helper_pool(os.getpid()).submit(work, part) for part in parts[:0:-1]]
-    results = [work(parts[0])]
-    for part, future in zip(parts[1:], reversed(futures), strict=True):
-        results.append(work(part) if future.cancel() else future.result())
+        return [work_here(part) for part in parts]
+    has_left, pool = threading.Event(), helper_pool(os.getpid())
+
+    def work_in_helper(part: Part) -> Result:
+        _callers.set((*callers, has_left))
+        return in_parallel(work, [part])[0]
+
+    try:
+        # Helpers take parts from the back while the caller works from the front.
+        futures = [pool.submit(work_in_helper, part) for part in parts[:0:-1]]
+        results = [work_here(parts[0])]
+        for part, future in zip(parts[1:], reversed(futures), strict=True):
+            results.append(work_here(part) if future.cancel() else future.result())
+    finally:
+        has_left.set()
     return results

@@ -130,3 +130,29 @@ def test_a_forked_child_goes_on_with_a_batch_on_threads_of_its_own():
     child.join(120)
     assert (games, parts, child.exitcode) == (play(batch), [1, 2], 0)
     assert (threads > 1) == (usable_cores() > 1)
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs a helper")
+def test_a_helper_drops_nested_work_once_its_caller_is_interrupted():
+    started, interrupted, stopped = (threading.Event() for _ in range(3))
+    done = []
+
+    def inner(part):
+        started.set()
+        interrupted.wait(60)
+        done.append(part)
+
+    def outer(part):
+        if part == "caller":
+            started.wait(60)
+            raise KeyboardInterrupt
+        try:
+            for step in range(100):
+                in_parallel(inner, [step])
+        finally:
+            stopped.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        in_parallel(outer, ["caller", "helper"])
+    interrupted.set()
+    assert stopped.wait(60) and done == [0]
