@@ -1,4 +1,4 @@
-"""Running the table's server on this machine alone."""
+"""Running a server on this machine alone."""
 
 import contextlib
 import socket
@@ -15,9 +15,9 @@ HOST = "127.0.0.1"
 USUAL_PORT = 8642
 
 
-def listen(port: int | None) -> socket.socket:
+def listen(port: int | None, usual: int = USUAL_PORT) -> socket.socket:
     """A socket on `port`; by default on the usual port, or any free one if that is taken."""
-    wanted = USUAL_PORT if port is None else whole_number("the port", port, 0, 65535)
+    wanted = usual if port is None else whole_number("the port", port, 0, 65535)
     try:
         listener = socket.create_server((HOST, wanted))
     except OSError as error:
@@ -33,10 +33,12 @@ def address(listener: socket.socket) -> str:
     return f"http://{HOST}:{listener.getsockname()[1]}/"
 
 
-def serve(app: FastAPI, listener: socket.socket, browser: bool, page: str = "") -> None:
+def serve(
+    app: FastAPI, listener: socket.socket, browser: bool, page: str = "", what: str = "The table"
+) -> None:
     """Serve until Ctrl-C. `page` is added to the address that is shown and opened."""
     url = address(listener) + page
-    print(f"The table is at {url}  (Ctrl-C closes it)", flush=True)
+    print(f"{what} is at {url}  (Ctrl-C closes it)", flush=True)
     if browser:
         # A browser that runs in the terminal would hold up the server that it is waiting for.
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

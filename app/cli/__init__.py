@@ -1,19 +1,58 @@
 """The command line. Commands import what they need when they run, so `--help` is instant."""
 
+import errno
 import io
+import signal
 import sys
+import traceback
 import warnings
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
+from typer.core import TyperGroup
 
 import dicefort
-from dicefort.cli import boards, export, matches, play, replay, solve, sweep, train
+from dicefort.cli import boards, export, matches, play, replay, serve, solve, sweep, train
 
 BAD_INPUT = 2
+_SHOWN_BRIEFLY = (ValueError, OSError, ImportError, MemoryError)
 _PYTHONS_FORMAT = warnings.formatwarning
 
+
+class _Commands(TyperGroup):
+    """Commands end by returning or by `typer.Exit`, so a `SystemExit` is someone else's."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except _SHOWN_BRIEFLY:
+            if ctx.params["show_traceback"]:
+                traceback.print_exc()
+            raise
+        except SystemExit as stop:
+            if stop.code in [128 + number for number in signal.Signals]:
+                raise
+            caller = traceback.extract_tb(stop.__traceback__)[-1]
+            raise ValueError(
+                f"{caller.name}, in {caller.filename} at line {caller.lineno}, "
+                f"called sys.exit({stop.code!r}) before the command had finished"
+            ) from stop
+
+
+class _Pipe(io.FileIO):
+    """Once its reader has gone, as after `| head`, it drops what is written. The work goes on."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+                raise
+            return len(data)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Train, evaluate and play agents for the dice games Fortress and Fortify.",
     no_args_is_help=True,
     add_completion=False,
@@ -21,7 +60,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(boards.boards, name="boards")
-for module in train, matches, sweep, solve, play, replay, export:
+for module in train, matches, sweep, solve, play, replay, export, serve:
     app.add_typer(module.commands)
 
 
@@ -40,6 +79,9 @@ def _root(
         list[str] | None,
         typer.Option("--import", metavar="MODULE", help="Import a module that registers a game."),
     ] = None,
+    show_traceback: Annotated[
+        bool, typer.Option("--traceback", help="Show where an error came from.")
+    ] = False,
 ) -> None:
     for name in modules or []:
         from dicefort.agents.external import import_object
@@ -54,14 +96,23 @@ def _format_warning(message: Warning | str, category: type[Warning], *place: Any
     return _PYTHONS_FORMAT(message, category, *place)
 
 
+def _unfailing(stream: TextIO) -> TextIO:
+    """Neither a closed pipe nor a name that the encoding lacks may fail finished work."""
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    stream.reconfigure(errors="backslashreplace")
+    if stream not in (sys.__stdout__, sys.__stderr__) or stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
+
+
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A name that the output's encoding lacks, as on Windows, must not fail finished work.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = _unfailing(sys.stdout), _unfailing(sys.stderr)
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
     try:
         app(arguments, prog_name="dicefort")
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+    except _SHOWN_BRIEFLY as error:
         print(f"error: {str(error) or type(error).__name__}", file=sys.stderr)
         raise SystemExit(BAD_INPUT) from None
     finally:

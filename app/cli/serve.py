@@ -1,0 +1,105 @@
+"""`dicefort move` and `dicefort serve`."""
+
+import json
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dicefort.cli import options
+
+USUAL_PORT = 8643
+
+commands = typer.Typer()
+
+
+@commands.command()
+def move(
+    agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
+    position: Annotated[
+        str,
+        typer.Option(metavar="JSON|FILE|-", help="The position, a file of it, or - for stdin."),
+    ],
+    game: options.GameName = None,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    level: Annotated[str | None, typer.Option(help="easy, medium, hard or expert.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fix the agent's draws. Default: fresh.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Choose a move in one position."""
+    from dicefort.envs.core.registry import game_with
+    from dicefort.evaluation.reports.tables import Table, print_sections
+    from dicefort.play.answers import answer, game_shown_by, load_at_level, read_json
+    from dicefort.play.roster import Roster
+
+    given = read_json(_content(position), "the position")
+    flags = options.variant_options(players, teams, board, gambling)
+    base = game or Roster([agent]).guests.get(agent) or game_shown_by(given, flags)
+    chosen = game_with(base, flags)
+    state = chosen.from_position(given)
+    with redirect_stdout(sys.stderr):
+        found = answer(load_at_level(agent, chosen, level), state, seed)
+    if as_json:
+        return print(json.dumps(found.model_dump()))
+    form = "+z.4f" if found.value_kind == "reward" else ".4f"
+    rows = [
+        [each.text + " (wins)" * each.wins, str(each.action), format(each.value, form)]
+        for each in found.moves
+    ]
+    table = Table(f"Moves in {found.game}", ["move", "action", found.value_kind], rows)
+    return print_sections([f"{found.text} (action {found.action})", table])
+
+
+@commands.command()
+def serve(
+    agents: Annotated[
+        list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders or checkpoints.")
+    ],
+    game: options.GameName = None,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Let this site's pages ask. Repeat it for more."),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(help=f"Default: {USUAL_PORT}, or else a free one.")
+    ] = None,
+) -> None:
+    """Answer positions over HTTP, on this machine alone."""
+    from dicefort.envs.core.registry import game_taking, game_with
+    from dicefort.support.checks import import_extra
+
+    import_extra("fastapi", "play")
+    import_extra("uvicorn", "play")
+    from dicefort.play import launch
+    from dicefort.play.roster import Roster
+    from dicefort.play.service import create_app
+
+    flags = options.variant_options(players, teams, board, gambling)
+    own, served = Roster(agents).guests, {}
+    for spec in agents:
+        base = game or own.get(spec) or (game_taking(flags) if flags else None)
+        served[spec] = game_with(base, flags) if base else None
+    with redirect_stdout(sys.stderr):
+        app = create_app(served, allow_origin or ())
+    with launch.listen(port, USUAL_PORT) as listener:
+        launch.serve(app, listener, browser=False, what="The move service")
+
+
+def _content(position: str) -> bytes:
+    if position == "-":
+        return sys.stdin.buffer.read()
+    if os.path.exists(position):  # noqa: PTH110  (Path's raises on names that are too long)
+        return Path(position).read_bytes()
+    if not position.lstrip(" \t\r\n'").startswith(("{", "[")):
+        raise ValueError(f"--position is neither a JSON object nor a file: {position[:100]!r}")
+    return os.fsencode(position)
