@@ -1,10 +1,44 @@
-"""Surveys of a board, for any agent spec."""
+"""Surveys of a board for any agent spec, its diagnosis, and its cure."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.fortify import cuts
+from dicefort.envs.fortify.boards import Board
+from dicefort.envs.fortify.diagnosis import Camp, Starts, find_camps, rate_starts
 from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.surveys import MAX_SURVEY_GAMES, play_games, seconds_per_turn
 from dicefort.envs.fortify.surveys import Survey as Survey
-from dicefort.envs.fortify.surveys import play_survey
+from dicefort.support.checks import whole_number
+from dicefort.support.progress import Report, part_of, silently
+
+_USUAL_GAMES = 1000
+_NODES_TIMES_GAMES = 50_000
+_USUAL_SECONDS = 15
+
+
+class Diagnosis(NamedTuple):
+    players: int
+    survey: Survey
+    camps: list[Camp]
+    starts: Starts | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        camps = [camp.to_json() for camp in self.camps]
+        starts = self.starts and self.starts.to_json()
+        return self.survey.to_json() | {"players": self.players, "camps": camps, "starts": starts}
+
+
+class Improvement(NamedTuple):
+    board: Board
+    cuts: list[cuts.Line]
+    before: list[Diagnosis]
+    """One for each variant, on dice that the search did not use."""
+    after: list[Diagnosis]
+    faults: list[str]
+    """What is still wrong with `board`."""
 
 
 def survey(
@@ -14,4 +48,81 @@ def survey(
     seed: int = 0,
     max_turns: int = DEFAULT_MAX_TURNS,
 ) -> Survey:
-    return play_survey(game, load_agent(agent, game, seed), games, seed, max_turns)
+    return diagnose(game, agent, games, seed, max_turns, with_starts=False).survey
+
+
+def usual_games(game: Fortify, agent: object, max_turns: int) -> int:
+    """As many games as take some seconds, even if all stall. It may be 0."""
+    games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
+    seconds = seconds_per_turn(game) * whole_number("max_turns", max_turns, 1)
+    return games if agent == "random" else min(games, int(_USUAL_SECONDS / seconds))
+
+
+def diagnose(
+    game: Fortify,
+    agent: object = "heuristic",
+    games: int = 1000,
+    seed: int = 0,
+    max_turns: int = DEFAULT_MAX_TURNS,
+    with_starts: bool = True,
+    report: Report = silently,
+) -> Diagnosis:
+    """A survey and its camps. Rating the starting places takes three times as many games more."""
+    streams = range(whole_number("the number of games", games, 1, MAX_SURVEY_GAMES))
+    player, share = load_agent(agent, game, seed), 0.25 if with_starts else 1
+    played = play_games(game, player, streams, seed, max_turns, report=part_of(report, 0, share))
+    starts = None
+    if with_starts:
+        starts = rate_starts(game, player, games, seed, max_turns, part_of(report, share, 1))
+    found = played.survey(game, player, max_turns)
+    return Diagnosis(game.num_players, found, find_camps(game.board, played), starts)
+
+
+def improve(
+    variants: Sequence[Fortify],
+    keep: Collection[cuts.Line] = (),
+    agent: str = "heuristic",
+    seed: int = 0,
+    max_turns: int = DEFAULT_MAX_TURNS,
+    effort: float = 1.0,
+    report: Report = silently,
+) -> Improvement:
+    """Cut as few lines of the variants' board as make its games end, and leave its seats fair."""
+    if not 0 < effort <= 1000:
+        raise ValueError(f"effort must be above 0 and at most 1,000, not {effort}")
+
+    def measure(board: Board, begin: float) -> list[Diagnosis]:
+        found = []
+        for done, like in enumerate(variants):
+            game, step = Fortify(like.num_players, like.teams, board), 0.1 / len(variants)
+            games = max(usual_games(game, agent, max_turns), 1)
+            part = part_of(report, begin + done * step, begin + (done + 1) * step)
+            found.append(diagnose(game, agent, games, seed, max_turns, False, part))
+        return found
+
+    board = variants[0].board
+    if not all(usual_games(game, agent, max_turns) for game in variants):
+        raise ValueError(
+            f"with {len(board.edges):,} lines, this board is too slow to play on: "
+            "remove its least important lines first"
+        )
+    before = measure(board, 0)
+    search = cuts.CutSearch(
+        variants,
+        lambda game: load_agent(agent, game, seed),
+        keep,
+        seed,
+        max_turns,
+        effort * cuts.SECONDS,
+        part_of(report, 0.1, 0.9),
+    )
+    lines = search.run() if _faults(before) else []
+    board = cuts.without(board, lines)
+    after = measure(board, 0.9) if lines else before
+    return Improvement(board, lines, before, after, _faults(after))
+
+
+def _faults(found: list[Diagnosis]) -> list[str]:
+    return [
+        f"with {d.players} players, {fault}" for d in found for fault in cuts.faults_of(d.survey)
+    ]

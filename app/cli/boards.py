@@ -1,10 +1,11 @@
-"""`dicefort boards`: list, show, convert and generate Fortify's boards."""
+"""`dicefort boards`: list, show, improve, convert and generate Fortify's boards."""
 
 from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,18 +15,26 @@ from dicefort.cli import options
 
 if TYPE_CHECKING:
     from dicefort.envs.fortify.boards import Board
-    from dicefort.evaluation.surveys import Survey
+    from dicefort.envs.fortify.boards.files import Reading
+    from dicefort.evaluation.surveys import Diagnosis, Improvement
+    from dicefort.support.progress import Report
 
 boards = typer.Typer(rich_markup_mode=None)
 
-_USUAL_GAMES = 1000
-_NODES_TIMES_GAMES = 50_000
+Source = Annotated[str, typer.Argument(help="A built-in board's name, or a board file.")]
+Out = Annotated[Path, typer.Argument(metavar="OUT.json", help="Where to save the board.")]
+Picture = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also draw a heat map, as a .png or .svg file.")
+]
+FlipY = Annotated[bool, typer.Option("--flip-y", help="The file's y points down, as on a screen.")]
+
 _MOST_NODES_PRINTED = 100
+_NOT_CURED = 1
 
 
 @boards.callback(invoke_without_command=True)
 def list_boards(context: typer.Context, as_json: options.AsJson = False) -> None:
-    """List, show, convert or generate Fortify's boards."""
+    """List, show, improve, convert or generate Fortify's boards."""
     if context.invoked_subcommand is not None:
         if as_json:
             raise ValueError(f"put --json after {context.invoked_subcommand}")
@@ -48,7 +57,7 @@ def list_boards(context: typer.Context, as_json: options.AsJson = False) -> None
 
 @boards.command()
 def show(
-    board: Annotated[str, typer.Argument(help="A built-in board's name, or a board file.")],
+    board: Source,
     players: options.Players = None,
     teams: options.Teams = None,
     agents: Annotated[
@@ -60,39 +69,111 @@ def show(
     ] = None,
     max_turns: options.MaxTurns = 1000,
     seed: options.Seed = 0,
-    picture: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also draw it as a .png or .svg file.")
-    ] = None,
+    picture: Picture = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
+    flip_y: FlipY = False,
 ) -> None:
-    """Draw a board, and report its game length, truncation rate and seat balance."""
+    """Draw a board, and report its game length, seat balance, camps and starting places."""
     from dicefort.envs.drawing import save_picture
-    from dicefort.envs.fortify.boards import examine_board
     from dicefort.envs.fortify.game import Fortify
-    from dicefort.evaluation.surveys import survey
+    from dicefort.envs.fortify.heat_map import HeatMap
+    from dicefort.evaluation.reports import boards as reports
+    from dicefort.evaluation.reports.tables import print_sections
+    from dicefort.evaluation.surveys import diagnose, usual_games
+    from dicefort.support.progress import part_of
 
-    reading = examine_board(board)
-    seating = options.variant_options(players, teams, None, gambling=False)
-    game = Fortify(board=reading.board, **seating)
+    reading = _read(board, flip_y)
+    game = Fortify(board=reading.board, **options.variant_options(players, teams, None, False))
+    _check_output(picture, force, ".png", ".svg")
+    cautions, found = [*reading.warnings], []
+    names = agents or ["random", "heuristic"]
+    if not agents and games is None and not usual_games(game, "heuristic", max_turns):
+        cautions.append(
+            f"with so many lines, one {names.pop()} game may take minutes, so none was played; "
+            "--games asks for them"
+        )
+    with _working("Playing") as report:
+        for at, agent in enumerate(names, 1):
+            count = max(usual_games(game, agent, max_turns), 1) if games is None else games
+            is_last = at == len(names)  # It also rates the starts, in four times the games.
+            part = part_of(report, (at - 1) / (len(names) + 3), is_last or at / (len(names) + 3))
+            found.append(diagnose(game, agent, count, seed, max_turns, is_last, part))
+    cautions += [each.survey.warning for each in found if each.survey.warning]
+    last = found[-1]
     if picture:
-        _save(save_picture, game.board, picture, force)
-    if games is None:
-        games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
-    agents = agents or ["random", "heuristic"]
-    surveys: list[Survey] = []
-    with options.working("Playing") as advance:
-        for agent in agents:
-            advance(len(surveys), len(agents))
-            surveys.append(survey(game, agent, games, seed, max_turns))
-    cautions = reading.warnings + [each.warning for each in surveys if each.warning]
+        caption = _caption(game.board, last)
+        _save(save_picture, HeatMap(game.board, caption, last.camps, last.starts), picture)
     if as_json:
         variant = {"players": game.num_players, "teams": game.teams, "seed": seed}
-        results = {"surveys": [each.to_json() for each in surveys], "warnings": cautions}
+        results = {"surveys": [each.to_json() for each in found], "warnings": cautions}
         print(json.dumps(_facts(game.board) | {"reading": reading.summary} | variant | results))
+        return
+    _print_board(game.board, reading.summary)
+    rows = [(each.survey.agent, each) for each in found]
+    print_sections(
+        [
+            reports.survey_table(f"Game length and seat balance: {game}", "Agent", rows),
+            reports.KEY,
+            *reports.camp_tables(last, last.survey.agent),
+            *reports.start_sections(last),
+            *(f"Warning: {caution}" for caution in cautions),
+        ]
+    )
+
+
+@boards.command()
+def improve(
+    board: Source,
+    out: Out,
+    players: Annotated[str, typer.Option(help="The numbers of players to suit.")] = "2,4",
+    teams: options.Teams = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="A-B", help="A line never to cut; may repeat.")
+    ] = None,
+    agent: Annotated[str, typer.Option(help="Who plays every seat.")] = "heuristic",
+    effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
+    max_turns: options.MaxTurns = 1000,
+    seed: options.Seed = 0,
+    picture: Picture = None,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+    flip_y: FlipY = False,
+) -> None:
+    """Cut as few lines as make games end and leave the seats fair. Exits with 1 if it cannot."""
+    from dicefort.envs.drawing import save_picture
+    from dicefort.envs.fortify.boards import save_board
+    from dicefort.envs.fortify.game import Fortify
+    from dicefort.envs.fortify.heat_map import HeatMap, Stack
+    from dicefort.evaluation import surveys
+
+    old = _read(board, flip_y).warn()
+    counts = players.replace(",", " ").split()
+    if not counts or not all(map(str.isdecimal, counts)):
+        raise ValueError(f"--players takes numbers, such as 2,4, unlike {players!r}")
+    variants = [Fortify(count, teams, old) for count in sorted({*map(int, counts)})]
+    kept = [line for text in keep or () for line in old.lines_named(text)]
+    _check_output(out, force, ".json")
+    _check_output(picture, force, ".png", ".svg")
+    with _working("Searching") as report:
+        result = surveys.improve(variants, kept, agent, seed, max_turns, effort, report)
+    new, cuts, before, after, faults = result
+    if cuts or not faults:
+        _save(save_board, new, out)
+    if picture:
+        at = max(range(len(before)), key=lambda at: before[at].survey.truncation_rate)
+        panels = [
+            HeatMap(old, _caption(old, before[at]), before[at].camps, title="Before"),
+            HeatMap(new, _caption(new, after[at]), after[at].camps, cuts=cuts, title="After"),
+        ]
+        _save(save_picture, Stack(panels), picture)
+    if as_json:
+        figures = {"before": [d.to_json() for d in before], "after": [d.to_json() for d in after]}
+        print(json.dumps({"cured": not faults, "faults": faults, "cuts": cuts} | figures))
     else:
-        _print_board(game.board, reading.summary)
-        _print_surveys(str(game), surveys, cautions)
+        _print_improvement(old, result, is_drawn=bool(picture))
+    if faults:
+        raise typer.Exit(_NOT_CURED)
 
 
 @boards.command()
@@ -109,26 +190,44 @@ def generate(
     from dicefort.envs.fortify.boards import generate_board, save_board
 
     board = generate_board(nodes, seed, style)
-    _save(save_board, board, out, force)
+    _check_output(out, force, ".json")
+    _save(save_board, board, out)
     _print_board(board)
 
 
 @boards.command()
 def convert(
-    file: Annotated[str, typer.Argument(help="A board file, or a built-in board's name.")],
-    out: Annotated[Path, typer.Argument(metavar="OUT.json", help="Where to save the board.")],
+    file: Source,
+    out: Out,
     form: Annotated[
         str | None,
         typer.Option(help="What a table holds: lines, neighbours or matrix."),
     ] = None,
     force: options.Force = False,
+    flip_y: FlipY = False,
 ) -> None:
     """Save a board file as JSON, which can be read in only one way."""
-    from dicefort.envs.fortify.boards import examine_board, save_board
+    from dicefort.envs.fortify.boards import save_board
 
-    reading = examine_board(file, form)
-    _save(save_board, reading.warn(), out, force)
+    reading = _read(file, flip_y, form)
+    _check_output(out, force, ".json")
+    _save(save_board, reading.warn(), out)
     _print_board(reading.board, reading.summary)
+
+
+def _read(source: str, flip_y: bool, form: str | None = None) -> Reading:
+    from dicefort.envs.fortify.boards import examine_board
+
+    reading = examine_board(source, form)
+    if flip_y and not reading.board.coordinates:
+        reading.warnings.append(f"{source} has no coordinates, so --flip-y does nothing")
+    return reading._replace(board=reading.board.flipped()) if flip_y else reading
+
+
+@contextmanager
+def _working(task: str) -> Iterator[Report]:
+    with options.working(task) as advance:
+        yield lambda share: advance(int(1000 * share), 1000)
 
 
 def _facts(board: Board) -> dict[str, Any]:
@@ -140,9 +239,23 @@ def _facts(board: Board) -> dict[str, Any]:
     }
 
 
-def _save(write: Callable[[Board, Path], None], board: Board, path: Path, force: bool) -> None:
-    options.check_replaceable(path, force)
-    write(board, path)
+def _caption(board: Board, found: Diagnosis) -> str:
+    return (
+        f"{len(board.nodes):,} nodes, {len(board.edges):,} lines. With {found.players} "
+        f"{found.survey.agent} players, {found.survey.stalls} of games stall."
+    )
+
+
+def _check_output(path: Path | None, force: bool, *suffixes: str) -> None:
+    """Before the work, so that none is lost."""
+    if path is not None:
+        if path.suffix.lower() not in suffixes:
+            raise ValueError(f"{path} must end in {' or '.join(suffixes)}")
+        options.check_replaceable(path, force)
+
+
+def _save(write: Callable[[Any, Path], None], subject: object, path: Path) -> None:
+    write(subject, path)
     print(f"Saved {path}", file=sys.stderr)
 
 
@@ -158,19 +271,33 @@ def _print_board(board: Board, reading: str = "") -> None:
     print_sections([title.format(**_facts(board)), *how, "", *drawn])
 
 
-def _print_surveys(variant: str, surveys: list[Survey], cautions: list[str]) -> None:
+def _print_improvement(old: Board, result: Improvement, is_drawn: bool) -> None:
+    from dicefort.envs.fortify.text_map import fits_terminal, text_map
+    from dicefort.evaluation.reports import boards as reports
     from dicefort.evaluation.reports.tables import Table, print_sections
 
-    columns = ["Agent", "Games", "Median turns", "Truncated", "Wins, from the first mover on"]
-    rows = [
-        [
-            each.agent,
-            f"{each.games:,}",
-            f"{each.median_turns:,.0f}",
-            f"{each.truncation_rate:.1%}",
-            " ".join(f"{share:.0%}" for share in each.win_shares or ()) or "none finished",
-        ]
-        for each in surveys
-    ]
-    table = Table(f"Game length and seat balance: {variant}", columns, rows)
-    print_sections([table, *(f"Warning: {caution}" for caution in cautions)])
+    new, cuts, before, after, faults = result
+    sections: list[Table | str] = []
+    if cuts and fits_terminal(old):
+        sections += ["Before", "", *text_map(old, {}), "", "After", "", *text_map(new, {})]
+    elif cuts and not is_drawn:
+        sections.append("Too large for a terminal; --picture FILE.png draws it before and after.")
+    for found in before:
+        sections += reports.camp_tables(found, f"before, {found.players} players")
+    if cuts:
+        sections.append(Table("Lines cut", ["From", "To"], cuts, text_columns=2))
+    stages = {"before": before, "after": after} if cuts else {"as it is": before}
+    rows = [(f"{d.players}, {when}", d) for when, each in stages.items() for d in each]
+    title = f"{before[0].survey.agent} games, on dice that the search did not use"
+    sections += [reports.survey_table(title, "Players", rows), reports.KEY]
+    done = f"{len(cuts):,} of {len(old.edges):,} lines"
+    if not faults:
+        verdict = f"Cut {done}" if cuts else "No line needs cutting"
+        sections.append(f"{verdict}: games end, and no seat is clearly unfair.")
+    else:
+        saved = f"The nearest board, with {done} cut, is saved" if cuts else "Nothing is saved"
+        sections.append(
+            f"Could not cure this board: {'; '.join(faults)}. {saved}. "
+            "Try fewer --keep lines, fewer numbers of --players, or more --effort."
+        )
+    print_sections(sections)

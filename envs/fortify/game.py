@@ -109,7 +109,10 @@ class Fortify(Game):
         if kind == 0:
             origins = walk_origins(self.config, before, before[ROLL], self.new_scratch())
             path = [names[step] for step in trace_path(self.config, origins, node)]
-            text = f"Player {seat} moves from {path[0]} to {name}."
+            way = (
+                f"round a loop, back to {name}" if path[0] == name else f"from {path[0]} to {name}"
+            )
+            text = f"Player {seat} moves {way}."
             return [Event("move", seat, text, {"node": name, "path": path})]
         if kind == 1:
             text = f"Player {seat} neutralises the fort on {name}."

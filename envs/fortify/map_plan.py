@@ -9,8 +9,9 @@ import numpy as np
 from dicefort.envs.drawing.fonts import shorten, text_width
 from dicefort.envs.drawing.pieces import FAINT_INK, HEADING_HEIGHT, INK, MARGIN, PAPER, WIDTH
 from dicefort.envs.drawing.scene import Text
-from dicefort.envs.fortify.boards import Board, layout
+from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.boards.board import Point
+from dicefort.envs.fortify.boards.coordinates import roomy_layout
 from dicefort.support.arrays import Doubles
 
 _PAGES = ((WIDTH, 520), (WIDTH, 720), (1280, 960), (1600, 1200), (2048, 1536))
@@ -33,7 +34,7 @@ class MapPlan(NamedTuple):
 
 
 def plan_map(board: Board) -> MapPlan:
-    return _plan(board, layout(board))
+    return _plan(board, roomy_layout(board))
 
 
 @functools.lru_cache(maxsize=16)
@@ -62,7 +63,7 @@ def _plan(board: Board, places: tuple[Point, ...]) -> MapPlan:
     if size >= max(0.6 * radius, 6):
         inside = [_name(board, node, at, size, 2 * radius) for node, at in enumerate(centres)]
     size = float(np.clip(0.75 * radius, 8, 13))
-    names = [_name(board, node, at, size, 1.3 * max(gap, 36)) for node, at in enumerate(centres)]
+    names = [_name(board, node, at, size, 2 * max(gap, 36)) for node, at in enumerate(centres)]
     beside = _set_beside(names, _obstacles(board, points, radius), 1.42 * radius, width)
     return MapPlan(width, bottom, radius, centres, inside, beside)
 

@@ -37,8 +37,8 @@ def board_scene(board: Board) -> Scene:
     plan = plan_map(board)
     facts = f"{len(board.nodes):,} nodes, {len(board.edges):,} lines"
     scene = new_scene(plan.width, plan.bottom + 8)
-    _add_lines(scene, board, plan)
-    _add_nodes(scene, plan, covered=())
+    add_lines(scene, board, plan)
+    add_nodes(scene, plan, covered=())
     return with_heading(scene, board.name, facts)
 
 
@@ -48,7 +48,7 @@ def fortify_scene(state: State) -> Scene:
     forts = {board.index(name): side for name, side in position["forts"].items()}
     counters = {board.index(name): seat for seat, name in enumerate(position["counters"]) if name}
     scene = new_scene(plan.width, plan.bottom + _CARD_HEIGHT + MARGIN)
-    _add_lines(scene, board, plan)
+    add_lines(scene, board, plan)
     if state.to_move is not None and position["roll"]:
         colour = colour_of(game.sides[state.to_move])
         scene.add(*die(position["roll"], (plan.width - MARGIN - 28, 52), 56, colour))
@@ -58,7 +58,7 @@ def fortify_scene(state: State) -> Scene:
             scene.add(
                 square(plan.centres[node], side, side / (5 if node in forts else 2), reachable)
             )
-    _add_nodes(scene, plan, covered={*forts, *counters})
+    add_nodes(scene, plan, covered={*forts, *counters})
     for node, side in forts.items():
         scene.add(*_fort(side, plan.centres[node], plan.radius))
     for node, seat in counters.items():
@@ -71,18 +71,21 @@ def fortify_scene(state: State) -> Scene:
     return scene
 
 
-def _add_lines(scene: Scene, board: Board, plan: MapPlan) -> None:
+def add_lines(scene: Scene, board: Board, plan: MapPlan) -> None:
     for edge in board.edges:
         start, end = (plan.centres[board.index(name)] for name in edge)
         scene.add(Line(start, end, ROAD, max(plan.radius / 5, 1)))
 
 
-def _add_nodes(scene: Scene, plan: MapPlan, covered: Container[int]) -> None:
+def add_nodes(
+    scene: Scene, plan: MapPlan, covered: Container[int], fills: list[str] | None = None
+) -> None:
     """A node that a piece will cover is left out, and its name stands beside it."""
     radius = plan.radius if plan.inside else 0.7 * plan.radius
     for node, centre in enumerate(plan.centres):
         if node not in covered:
-            scene.add(disc(centre, radius, Paint(WHITE, FAINT_INK, max(plan.radius / 12, 1))))
+            fill = fills[node] if fills else WHITE
+            scene.add(disc(centre, radius, Paint(fill, FAINT_INK, max(plan.radius / 12, 1))))
     for node, beside in enumerate(plan.beside):
         scene.add(plan.inside[node] if plan.inside and node not in covered else beside)
 

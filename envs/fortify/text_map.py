@@ -18,6 +18,10 @@ _LONGEST_NOTE = len("@0#0")
 _Cell = tuple[int, int]
 
 
+def fits_terminal(board: Board) -> bool:
+    return _cells(board.nodes, layout(board)) is not None
+
+
 def text_map(board: Board, notes: Mapping[str, str]) -> list[str]:
     """`notes` are up to four characters to write after a node's name."""
     labels = [name + notes.get(name, "") for name in board.nodes]

@@ -7,9 +7,10 @@ import json
 import math
 import re
 import reprlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
@@ -106,6 +107,20 @@ class Board:
             stored["coordinates"] = dict(zip(self.nodes, map(list, self.coordinates), strict=True))
         return stored
 
+    def flipped(self) -> Board:
+        """The board upside down, for coordinates whose y points down."""
+        return replace(self, coordinates=tuple((x, -y) for x, y in self.coordinates or ()) or None)
+
+    def lines_named(self, text: str) -> list[tuple[str, str]]:
+        """The lines that `A-B` or `A-B,C-D` names, either way round. Names may hold hyphens."""
+        spelt = [(f"{a}-{b}", line) for line in self.edges for a, b in (line, line[::-1])]
+        found = [line for name, line in spelt if _tidy(name) == _tidy(text)]
+        if not found and "," in text:
+            return [line for part in text.split(",") for line in self.lines_named(part)]
+        if not found:
+            raise unknown("line", text, [name for name, _ in spelt])
+        return found
+
     def index(self, name: object) -> int:
         if not isinstance(name, str):
             raise ValueError(f"node names are strings, unlike {name!r}")
@@ -153,6 +168,10 @@ class Board:
             raise ValueError(
                 f"the board has disconnected parts: no path joins {self.nodes[0]!r} and {apart!r}"
             )
+
+
+def _tidy(line: str) -> str:
+    return re.sub(r"\s*[-\u2013]\s*", "-", unicodedata.normalize("NFC", line.strip()))
 
 
 def _check_point(node: str, point: Any) -> Point:

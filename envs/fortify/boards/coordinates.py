@@ -24,6 +24,24 @@ def layout(board: Board) -> tuple[Point, ...]:
     return _arrange(board)
 
 
+def roomy_layout(board: Board) -> tuple[Point, ...]:
+    """For drawing: `layout`, the same way up, with crowded nodes such as twin towns moved apart."""
+    own = board.coordinates
+    return _loosen(own) if own and 2 * len(set(own)) > len(own) + 1 else layout(board)
+
+
+@functools.lru_cache(maxsize=32)
+def _loosen(places: tuple[Point, ...]) -> tuple[Point, ...]:
+    from scipy.spatial import KDTree
+
+    points = np.array(places) - np.min(places, axis=0)
+    unit = points.max() / np.sqrt(len(points)) * 0.6  # About half the gap in an even spread.
+    if not KDTree(points / unit).query_pairs(_CROWDED):
+        return places
+    shake = np.random.default_rng(0).normal(0, 1e-4, points.shape)  # Parts those on one spot.
+    return tuple((x, y) for x, y in _spread(points / unit + shake).tolist())
+
+
 @functools.lru_cache(maxsize=32)
 def _arrange(board: Board) -> tuple[Point, ...]:
     """The least tangled of several drawings whose distances follow those along the lines."""

@@ -1,0 +1,202 @@
+"""Searching for the fewest lines to cut, so that games end and the seats are fair.
+
+Games stall when there is room for a loop each. So the search starts from boards that keep the loops
+of one district alone, then puts lines back and exchanges them, judging each board by playing on it.
+"""
+
+import functools
+import itertools
+import random
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import networkx
+import numpy as np
+
+from dicefort.envs.core.opponents import Opponent
+from dicefort.envs.fortify.boards import Board, layout
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.surveys import (
+    MAX_SURVEY_GAMES,
+    STALLED,
+    Share,
+    Survey,
+    play_games,
+    seconds_per_turn,
+)
+from dicefort.support.arrays import Ints
+from dicefort.support.progress import Report
+
+MOST_STALLS = 0.1
+SECONDS = 90
+"""The search's usual budget, as `seconds_per_turn` counts it."""
+
+Line = tuple[str, str]
+Cuts = frozenset[Line]
+
+# A board plays on to the next number of games only while it may be good enough.
+_STAGES = (16, 64, 256, 768)
+_TAIL = 0.1
+# The search aims inside the limits, so that its choice also meets them on new dice.
+_STALL_MARGIN = 0.04
+_SHARE_MARGIN = 0.015
+_STALL_WEIGHT = 3
+_MOST_DISTRICTS = 16
+_CLIMBS = 2
+_SECONDS_PER_STEP = 6e-5  # Of a batch, however few its games.
+
+
+def fair_shares(sides: int) -> tuple[float, float]:
+    """The least and the most of the finished games that a side should win."""
+    return (0.4, 0.6) if sides == 2 else (0.6 / sides, 1.6 / sides)
+
+
+def faults_of(survey: Survey) -> list[str]:
+    faults = [f"{survey.stalls} of games stall"] * (survey.truncation_rate >= MOST_STALLS)
+    for place, wins in enumerate(survey.wins, 1):
+        least, most = fair_shares(len(survey.wins))
+        if wins.high < least or wins.low > most:
+            faults.append(f"mover {place} wins {wins}, outside {least:.0%} to {most:.0%}")
+    return faults
+
+
+def without(board: Board, cuts: Collection[Line]) -> Board:
+    """The nodes stay where they were drawn."""
+    lines = [line for line in board.edges if line not in cuts]
+    places = zip(board.nodes, board.coordinates or layout(board), strict=True)
+    return Board.build(lines, (), board.name, dict(places))
+
+
+class _Rank(NamedTuple):
+    """Lower is better."""
+
+    fault: float
+    cuts: int
+
+
+class CutSearch:
+    def __init__(
+        self,
+        games: Sequence[Fortify],
+        player_for: Callable[[Fortify], Opponent],
+        keep: Collection[Line],
+        seed: int,
+        max_turns: int,
+        seconds: float,
+        report: Report,
+    ) -> None:
+        """`games` are the variants to cure, all on one board."""
+        self.games, self.board, self.keep = games, games[0].board, keep
+        self.player_for, self.seed, self.max_turns = player_for, seed, max_turns
+        self.seconds, self.spent, self.report = seconds, 0.0, report
+        self.graph = networkx.Graph(self.board.edges)
+        self.rng = random.Random(seed)
+        self._tally = functools.cache(self._play)
+
+    def run(self) -> list[Line]:
+        """The best cuts found, which may be none."""
+        whole: Cuts = frozenset()
+        # It is known to have a fault, whatever these dice say.
+        ranks = {whole: max(self._rank(whole, 0), _Rank(1e-9, 0))}
+        centres = self.rng.sample(self.board.nodes, min(_MOST_DISTRICTS, len(self.board.nodes)))
+        centres[0] = max(self.board.nodes, key=self.graph.degree)
+        starts = dict.fromkeys(self._widest_district(c) for c in centres if self._has_time(0.25))
+        for climb, start in enumerate(sorted(starts, key=len)[:_CLIMBS], 1):
+            ranks |= self._climb(start, 0.35 + 0.5 * climb / _CLIMBS)
+        # The best of many was partly lucky, so it plays more games, until the best has done so.
+        sure = {whole}
+        while (best := min(ranks, key=ranks.__getitem__)) not in sure and self._has_time(1.2):
+            ranks[best] = self._rank(best, min(ranks[each] for each in sure).fault, len(_STAGES))
+            sure.add(best)
+        return [line for line in self.board.edges if line in best]
+
+    def _widest_district(self, centre: str) -> Cuts:
+        """Keep the loops nearest the centre, as many as let games end."""
+        inside = {centre: 0}
+        pull = dict.fromkeys(self.graph[centre], 1)
+        while pull:
+            # The node with the most lines into the district joins it; between equals, the nearest.
+            inside[node := max(pull, key=pull.__getitem__)] = len(inside)
+            del pull[node]
+            pull |= {near: pull.get(near, 0) + 1 for near in self.graph[node] if near not in inside}
+        parts, spare = networkx.utils.UnionFind(), []
+        outwards = sorted(self.board.edges, key=lambda line: sorted(map(inside.get, line))[::-1])
+        for line in (*self.keep, *outwards):
+            if parts[line[0]] == parts[line[1]] and line not in self.keep:
+                spare.append(line)
+            parts.union(*line)
+        # Boards with few loops are quick to try, so the count is doubled before it is bisected.
+        ends, stalls = 0, len(spare) + 1
+        while stalls - ends > 1 and self._has_time(0.5):
+            kept = min(2 * ends + 4, (ends + stalls) // 2)
+            if self._rank(frozenset(spare[kept:]), 0, 2, weighs_seats=False).fault:
+                stalls = kept
+            else:
+                ends = kept
+        return frozenset(spare[ends:])
+
+    def _climb(self, cuts: Cuts, until: float) -> dict[Cuts, _Rank]:
+        """Take any change that is no worse, until a few rounds gain nothing. Gives the trail."""
+        trail, idle = {cuts: self._rank(cuts, 0.1)}, 0
+        while (idle := idle + 1) <= 3:
+            for change in self._changes(cuts, may_cut=trail[cuts].fault > 0):
+                tried, bar = cuts ^ change, trail[cuts]
+                if not self._has_time(until):
+                    return trail
+                is_connected = networkx.is_connected(
+                    networkx.restricted_view(self.graph, [], tried)
+                )
+                if is_connected and len(tried) <= len(cuts) + bool(bar.fault):
+                    rank = self._rank(tried, bar.fault)
+                    if rank <= bar:
+                        cuts, trail[tried], idle = tried, rank, idle * (rank == bar)
+        return trail
+
+    def _changes(self, cuts: Cuts, may_cut: bool) -> Iterator[Cuts]:
+        """Put each line back; then exchange each for one of its loop; or, if need be, cut more."""
+        lines = self.rng.sample(sorted(cuts), len(cuts))
+        yield from (frozenset([line]) for line in lines)
+        rest = networkx.restricted_view(self.graph, [], cuts)
+        for line in lines:
+            path = set(networkx.shortest_path(rest, *line))
+            loop = [each for each in self._cuttable(cuts) if path.issuperset(each)]
+            yield from (frozenset([line, other]) for other in self.rng.sample(loop, bool(loop)))
+        if may_cut:
+            others = self._cuttable(cuts)
+            yield from (frozenset([line]) for line in self.rng.sample(others, len(others)))
+
+    def _cuttable(self, cuts: Cuts) -> list[Line]:
+        return [line for line in self.board.edges if line not in cuts and line not in self.keep]
+
+    def _rank(self, cuts: Cuts, bar: float, stages: int = 3, weighs_seats: bool = True) -> _Rank:
+        """The fault is how far the board misses the aims. Play stops once that is over `bar`."""
+        least, likely = [0.0] * len(self.games), [0.0] * len(self.games)
+        for stage, variant in itertools.product(range(stages), range(len(self.games))):
+            stalls, *wins = sum(self._tally(cuts, variant, each) for each in range(stage + 1))
+            aims = [(Share.of(stalls, _STAGES[stage], _TAIL), 0.0, MOST_STALLS - _STALL_MARGIN)]
+            if weighs_seats and stalls < _STAGES[stage] / 2:
+                low, high = fair_shares(len(wins))
+                fair = low + _SHARE_MARGIN, high - _SHARE_MARGIN
+                aims += [(Share.of(won, sum(wins), _TAIL), *fair) for won in wins]
+            # Games that never end are worse than unfair ones.
+            weights = np.array([_STALL_WEIGHT] + [1] * (len(aims) - 1))
+            least[variant] = weights @ [max(a - s.high, s.low - b, 0) for s, a, b in aims]
+            likely[variant] = weights @ [max(a - s.mean, s.mean - b, 0) for s, a, b in aims]
+            if sum(least) > bar or (stage and not self._has_time(1.2)):
+                break
+        return _Rank(float(sum(likely)), len(cuts))
+
+    def _play(self, cuts: Cuts, variant: int, stage: int) -> Ints:
+        """The stalls in one stage's games, then each side's wins."""
+        like = self.games[variant]
+        game = Fortify(like.num_players, like.teams, without(self.board, cuts))
+        # A survey's dice are other streams.
+        streams = range(*(MAX_SURVEY_GAMES + n for n in (0, *_STAGES)[stage : stage + 2]))
+        played = play_games(game, self.player_for(game), streams, self.seed, self.max_turns)
+        self.spent += played.turns.sum() * seconds_per_turn(game)
+        self.spent += played.turns.max() * _SECONDS_PER_STEP
+        self.report(min(self.spent / self.seconds, 1))
+        return np.bincount(played.winners - STALLED, minlength=game.num_sides + 1)
+
+    def _has_time(self, share: float) -> bool:
+        return self.spent < share * self.seconds
