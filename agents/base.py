@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import reseed, restart_generator
 from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy, choose_all, compiled_policy_of
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import draw_keys
@@ -62,12 +63,18 @@ class Agent:
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         """Actions for those games of a batch (default: all), given as indices or as a mask."""
-        if batch.game != self.game:
-            raise ValueError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
-        states = batch.states[chosen_rows(batch, rows)]
-        if (states[:, MOVER] == NOBODY).any():
-            raise ValueError("a game is over, so there is nothing to choose")
-        return self.actions(states) if len(states) else np.zeros(0, np.int64)
+        states = batch.states[self._decisions(batch, chosen_rows(batch, rows))]
+        return self.actions(self.game.hide(states)) if len(states) else np.zeros(0, np.int64)
+
+    @property
+    def reads_batch(self) -> bool:
+        """Whether it has its own `act`, which must then be kept from what players cannot see."""
+        return getattr(self.act, "__func__", None) is not Agent.act
+
+    def reseed(self, seed: int) -> None:
+        """Restart all of the agent's chance."""
+        restart_generator(getattr(self, "rng", None), seed)
+        reseed(getattr(self, "evaluator", None), seed)
 
     def act_in_new_batch(self, states: Ints) -> Ints:
         """`actions`, for an agent that knows only how to `act`."""
@@ -78,7 +85,14 @@ class Agent:
     def _decision(self, state: State) -> Ints:
         if self.game.check_state(state).is_over:
             raise ValueError("the game is over, so there is nothing to choose")
-        return state.array[None].copy()
+        return self.game.hide(state.array[None].copy())
+
+    def _decisions(self, batch: Batch, rows: Ints) -> Ints:
+        if batch.game != self.game:
+            raise ValueError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
+        if (batch.states[rows, MOVER] == NOBODY).any():
+            raise ValueError("a game is over, so there is nothing to choose")
+        return rows
 
     def __repr__(self) -> str:
         return f"<agent {self.name} for {self.game}>"

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from dicefort.agents.base import Agent, chosen_rows
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
-from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, consult, legal_answer, name_of
+from dicefort.envs.core.opponents import AgentError, consult, legal_answer, name_of, reseed
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
@@ -100,7 +99,7 @@ class ObjectAgent(Agent):
         if not hasattr(self.inner, "act"):
             return super().act(batch, rows)
         indices = chosen_rows(batch, rows)
-        answer = consult(self.name, self.inner.act, batch, indices)
+        answer = consult(self.name, self.inner.act, batch.for_agents(), indices)
         return legal_answer(self.name, self.game, batch.states[indices], answer)
 
     def actions(self, states: Ints) -> Ints:

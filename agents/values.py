@@ -7,7 +7,7 @@ import numpy as np
 
 from dicefort.agents.base import ScoringAgent
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, failure_of, name_of
+from dicefort.envs.core.opponents import AgentError, failure_of, name_of, reseed
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.tree_kernels import count_moves
@@ -88,6 +88,9 @@ class CheckedEvaluator(Evaluator):
 
     def move_values(self, moves: Moves) -> Doubles:
         return self._ask(self.inner.move_values, moves)
+
+    def reseed(self, seed: int) -> None:
+        reseed(self.inner, seed)
 
     def _ask(self, method: Callable[[Any], Doubles], asked: Sized) -> Doubles:
         try:

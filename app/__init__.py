@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dicefort.agents.environments import make_sb3_vec_env as make_sb3_vec_env
     from dicefort.agents.formats.export import export_onnx as export_onnx
     from dicefort.agents.formats.sb3_models import save_checkpoint as save_checkpoint
+    from dicefort.agents.recurrent import RecurrentAgent as RecurrentAgent
     from dicefort.agents.solvers import solve as solve
     from dicefort.agents.specs import load_agent as load_agent
     from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
@@ -32,6 +33,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Agent": "agents.base",
     "Game": "envs.core.game",
+    "RecurrentAgent": "agents.recurrent",
     "Replay": "envs.core.replay",
     "State": "envs.core.state",
     "analyze": "evaluation.analysis",

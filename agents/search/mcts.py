@@ -228,6 +228,9 @@ class TreeSearch(Evaluator):
         wanted = min(simulations * _NODES_PER_SIMULATION, _MAX_TREE_WORDS // game.state_size)
         self._nodes = wanted + 2 * _ROOM_FOR_ONE_EXPANSION
 
+    def reseed(self, seed: int) -> None:
+        self.key = seed_key(seed)
+
     def move_values(self, moves: Moves) -> Doubles:
         game = self.game
         if self.leaves is not None:

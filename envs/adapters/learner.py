@@ -13,6 +13,7 @@ from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent, ask
+from dicefort.envs.core.opponents import reseed as reseed
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import below, branch, draw_keys
@@ -192,14 +193,6 @@ class LearnerBatch:
         if seed is not None:
             for player in (self.opponent, self.teammate):
                 reseed(player, int(players.integers(1 << 31)))
-
-
-def reseed(player: object, seed: int) -> None:
-    """Restart a player's chance, through its `reseed(seed)` method or its `rng` attribute."""
-    if callable(method := getattr(player, "reseed", None)):
-        method(seed)
-    elif isinstance(rng := getattr(player, "rng", None), np.random.Generator):
-        rng.bit_generator.state = type(rng.bit_generator)(seed).state
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +23,7 @@ from dicefort.envs.engine.batch_rules import (
     BatchArrays,
 )
 from dicefort.envs.engine.rules import MOVER, NOBODY
-from dicefort.envs.engine.stepping import TURNS
+from dicefort.envs.engine.stepping import DECISIONS, EPISODE, EPISODE_KEY, STREAM_KEY, TURNS
 from dicefort.envs.engine.worker_pool import WorkerPool
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, true_or_false, whole_number
@@ -29,6 +31,8 @@ from dicefort.support.threads import usable_cores
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
+
+_AGENTS_SEED = 1 << 64  # Beyond the seeds that people choose.
 
 
 class Batch(BatchBase):
@@ -55,6 +59,11 @@ class Batch(BatchBase):
         self.threads = usable_cores() if threads is None else whole_number("threads", threads, 1)
         self.forfeits: Ints = np.zeros(size, np.int64)
         """How many illegal actions each game has been given since the batch was made."""
+        self.memories: dict[object, Any] = {}
+        """For an agent with memory, under its own key. What is here lasts as long as the batch."""
+        self._last_episodes: dict[object, Ints] = {}
+        self._for_agents: Batch | None = None
+        self._source: weakref.ref[Batch] | None = None
         self._arrays = BatchArrays(
             config=game.config,
             states=np.zeros((size, game.state_size), np.int64),
@@ -85,7 +94,7 @@ class Batch(BatchBase):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_pool"}
+        return vars(self) | {"_pool": None, "_for_agents": None, "_source": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -121,6 +130,41 @@ class Batch(BatchBase):
     def arrays(self) -> BatchArrays:
         """For kernels that are built on `batch_rules`."""
         return self._arrays
+
+    def episode_starts(self, agent: object, rows: ArrayLike) -> Flags:
+        """Where `agent` asks for the first time in this episode of a game, in the mover's seat."""
+        if agent not in self._last_episodes:
+            self._last_episodes[agent] = np.zeros((self.size, self.game.num_players), np.int64)
+        last, rows = self._last_episodes[agent], np.asarray(rows)
+        seats, episodes = self.to_move[rows], self._arrays.clocks[rows, EPISODE]
+        is_start: Flags = last[rows, seats] != episodes
+        last[rows, seats] = episodes
+        return is_start
+
+    def for_agents(self) -> Batch:
+        """The same games, with other dice to come and nothing hidden in their states."""
+        if self._source:
+            return self
+        arrays, hide = self._arrays, self.game.hide
+        if (seen := self._for_agents) is None:
+            seen = self._for_agents = copy.copy(self)
+            seen._source = weakref.ref(self)
+            seen._arrays = arrays._replace(
+                states=hide(arrays.states),
+                final_states=hide(arrays.final_states),
+                clocks=self._new_clocks(_AGENTS_SEED, None),
+                rows=self._all_rows.copy(),
+                actions=arrays.actions.copy(),
+            )
+            seen._selected, seen._pool = self._all_rows, seen._new_pool()
+        elif self.game.hidden_fields is not None:
+            seen.states[:], seen.final_states[:] = hide(arrays.states), hide(arrays.final_states)
+        clocks = seen._arrays.clocks
+        for counter in (EPISODE, DECISIONS, TURNS):
+            clocks[:, counter] = arrays.clocks[:, counter]
+        clocks[:, EPISODE_KEY] = clocks[:, STREAM_KEY] ^ clocks[:, EPISODE]
+        seen._last_step = self._last_step
+        return seen
 
     def state_dict(self) -> dict[str, Any]:
         """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
@@ -165,6 +209,8 @@ class Batch(BatchBase):
 
     def random_actions(self) -> Ints:
         """A uniformly chosen legal action for each game. The dice are not disturbed."""
+        if self._source and (source := self._source()):
+            return source.random_actions()  # They must follow its seed.
         with self._pool.lock:
             self._pool.run(PICK, self._random_attempts, self.size)
             self._random_attempts += 1

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.hooks import Hooks
+from dicefort.envs.core.simulator import Simulator, checksums
 from dicefort.envs.core.state import Event, State, Transition, distinct_outcomes, key_of, settle
 from dicefort.envs.engine.bits import words_for
 from dicefort.envs.engine.dice import draw_keys
@@ -94,6 +95,11 @@ class Game(ABC):
         seat = int(before[MOVER])
         return [Event("roll", seat, f"Player {seat} rolls a {face}.", {"face": face})]
 
+    def deal(self, states: Ints, keys: Ints) -> None:
+        """Fill in each state's `hidden_fields` by its key: by default, as a new game would."""
+        for state, key in zip(states, keys.tolist(), strict=True):
+            state[self.hidden_fields] = self.started(key)[self.hidden_fields]
+
     # States.
 
     def new_state(self, rng: np.random.Generator) -> State:
@@ -152,7 +158,19 @@ class Game(ABC):
 
         return CudaBatch(self, size, seed, max_turns, on_illegal, streams, name)
 
+    def simulator(self) -> Simulator:
+        return Simulator(self)
+
     # Many states at once, as rows of an array.
+
+    def hide(self, states: Ints) -> Ints:
+        """The states as agents get them: what is hidden is dealt again, from what can be seen."""
+        if self.hidden_fields is None:
+            return states
+        seen = self.as_rows(states).copy()
+        seen[:, self.hidden_fields] = 0
+        self.deal(seen, checksums(seen))
+        return seen
 
     def observations(self, states: Ints, seats: Ints | None = None) -> Floats:
         """What `seats` see; by default the movers, and seat 0 where the game is over."""

@@ -29,8 +29,23 @@ def name_of(agent: object) -> str:
 def ask(agent: Opponent, batch: Batch, rows: Ints) -> Ints:
     """The agent's legal actions for those games of a batch, or an error that names it."""
     name = name_of(agent)
-    answer = consult(name, agent.act, batch, rows)
+    seen = batch.for_agents() if getattr(agent, "reads_batch", True) else batch
+    answer = consult(name, agent.act, seen, rows)
     return legal_answer(name, batch.game, batch.states[rows], answer)
+
+
+def reseed(player: object, seed: int) -> None:
+    """Restart a player's chance, through its `reseed(seed)` method or else its `rng`."""
+    if callable(method := getattr(player, "reseed", None)):
+        method(seed)
+    else:
+        restart_generator(getattr(player, "rng", None), seed)
+
+
+def restart_generator(rng: object, seed: int) -> None:
+    """In place, since the player may have shared it with its parts."""
+    if isinstance(rng, np.random.Generator):
+        rng.bit_generator.state = type(rng.bit_generator)(seed).state
 
 
 def consult(name: str, function: Callable[..., Answer], *arguments: Any) -> Answer:

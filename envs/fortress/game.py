@@ -119,6 +119,9 @@ class Fortress(Game):
     def read_position(self, position: object, array: Ints) -> None:
         positions.read_position(self.config, position, array)
 
+    def deal(self, states: Ints, keys: Ints) -> None:
+        positions.deal_loaded_dice(self.config, states, keys)
+
     def openings(self) -> list[tuple[float, State]]:
         chances, states = self.opening_arrays()
         return [(p, State(self, array)) for p, array in zip(chances.tolist(), states, strict=True)]

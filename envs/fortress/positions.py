@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.envs.engine.compile import kernel
+from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY, PLAYERS, right_of
 from dicefort.envs.fortress import loaded
-from dicefort.envs.fortress.hands import pack, unpack
+from dicefort.envs.fortress.hands import highest, pack, unpack, without_die
 from dicefort.envs.fortress.layout import (
     DICE_EACH,
     LOADED,
@@ -61,10 +61,8 @@ def read_position(config: Ints, position: object, state: Ints) -> None:
         if config[STAKE_UNIT]:
             stake = list_of("stakes", given["stakes"], players)[seat]
             state[stake_at(seat)] = whole_number(f"stakes[{seat}]", stake, 1, MAX_STAKE)
-        if config[LOADED]:
-            faces = monsters[seat] + [loaded.RETIRED] * (DICE_EACH - len(monsters[seat]))
-            for die, face in enumerate(faces, seat * DICE_EACH):
-                state[loaded.face_at(config, die)] = face
+    if config[LOADED]:
+        _show_faces(config, state)
     state[DIE] = 0
     offer_attacks_in(config, state[None])
 
@@ -79,6 +77,25 @@ def _read_hands(what: str, value: object, players: int) -> list[list[int]]:
             )
         hands.append([whole_number(f"a die in {what}[{seat}]", die, 1, FACES) for die in dice])
     return hands
+
+
+@rule
+def _show_faces(config: Ints, state: Ints) -> None:
+    """Make each seat's first loaded dice its monsters, from the highest down."""
+    for seat in range(config[PLAYERS]):
+        monsters = state[monsters_at(seat)]
+        for die in range(seat * DICE_EACH, (seat + 1) * DICE_EACH):
+            face = highest(monsters) if monsters else loaded.RETIRED
+            state[loaded.face_at(config, die)] = face
+            if monsters:
+                monsters = without_die(monsters, face)
+
+
+@kernel
+def deal_loaded_dice(config: Ints, states: Ints, keys: Ints) -> None:
+    for index in range(len(states)):
+        loaded.deal(config, states[index], keys[index])
+        _show_faces(config, states[index])
 
 
 @kernel

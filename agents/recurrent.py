@@ -1,0 +1,48 @@
+"""An agent with memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicefort.agents.base import Agent, chosen_rows
+from dicefort.envs.core.batch import Batch
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError
+from dicefort.envs.core.registry import as_game
+from dicefort.support.arrays import Floats, Ints, Masks
+from dicefort.support.checks import whole_number
+
+Step = Callable[[Floats, Masks, Floats], tuple[ArrayLike, ArrayLike]]
+
+
+class RecurrentAgent(Agent):
+    """Plays `step(observations, masks, memory) -> (actions, memory)`.
+
+    Each seat of each game has its own row of memory, which is zero when the game begins.
+    """
+
+    def __init__(self, step: Step, game: Game | str, memory_size: int) -> None:
+        super().__init__(as_game(game))
+        self.step, self.memory_size = step, whole_number("memory_size", memory_size, 1)
+
+    def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
+        rows = self._decisions(batch, chosen_rows(batch, rows))
+        shape = (len(batch), self.game.num_players, self.memory_size)
+        if self not in batch.memories:
+            batch.memories[self] = np.zeros(shape, np.float32)
+        memories, seats = batch.memories[self], batch.to_move[rows]
+        before = np.where(batch.episode_starts(self, rows)[:, None], 0, memories[rows, seats])
+        actions, after = self.step(batch.observations[rows], batch.masks[rows], before)
+        if np.shape(after) != before.shape:
+            raise AgentError(
+                f"agent {self.name!r} must return memory of shape {before.shape}, "
+                f"not {tuple(np.shape(after))}"
+            )
+        memories[rows, seats] = np.asarray(after)
+        return np.asarray(actions)
+
+    def actions(self, states: Ints) -> Ints:
+        raise AgentError(
+            f"agent {self.name!r} has memory, so it plays whole games and not single positions"
+        )
