@@ -29,11 +29,13 @@ _LEAST_LOG_CHANCE = -100.0
 
 
 class LevelAgent(ScoringAgent):
-    """`expert`, played at a temperature."""
+    """An agent, `expert`, at a lower level."""
 
-    def __init__(self, expert: Agent, temperature: float, seed: int | None) -> None:
-        super().__init__(expert.game, seed, temperature)
-        self.expert, self.evaluator = expert, getattr(expert, "evaluator", None)
+    def __init__(self, expert: Agent, level: str, seed: int | None) -> None:
+        super().__init__(expert.game, seed, temperatures(expert)[level])
+        self.expert, self.level = expert, level
+        self.name = f"{expert.name}:level={level}"
+        self.evaluator = getattr(expert, "evaluator", None)
 
     def scores(self, states: Ints) -> Doubles:
         return only_wins(self.game, states, move_scores(self.expert, states))
@@ -121,4 +123,4 @@ def at_level(agent: Agent, level: str, seed: int | None = 0) -> Agent:
         return agent
     if frozen := getattr(agent, "frozen_levels", None):
         return GreedyAgent(agent.evaluator, seed, frozen[level])  # type: ignore[attr-defined]
-    return LevelAgent(agent, temperatures(agent)[level], seed)
+    return LevelAgent(agent, level, seed)

@@ -1,0 +1,152 @@
+// An opponent exported by dicefort, for browsers and Node. agent.d.ts describes how to use it.
+
+import { isPlainObject, objectWith, oneOf, show } from "./checks.js";
+import { Features } from "./features.js";
+import { Network } from "./network.js";
+import { Rules } from "./rules.js";
+
+const FORMAT_VERSION = 1;
+const MARGIN = 1e-6; // An estimate stays this far inside its bounds, so a real win comes before any.
+const LEAST_LOGIT = -100;
+
+export async function load(files = {}) {
+  objectWith("the files", files, [], ["description", "weights"]);
+  const [description, weights] = await Promise.all([
+    files.description ?? read(new URL("./agent.json", import.meta.url)).then((file) => file.json()),
+    files.weights ?? read(new URL("./weights.safetensors", import.meta.url)).then((file) => file.arrayBuffer()),
+  ]);
+  if (description.format_version !== FORMAT_VERSION) {
+    throw new Error(`agent.json has format version ${description.format_version}, not ${FORMAT_VERSION}`);
+  }
+  const bytes = new Uint8Array(weights);
+  if (checksum(bytes) !== description.network.adler32) {
+    throw new Error("weights.safetensors is damaged, or comes from another export than agent.json");
+  }
+  return new Agent(description, bytes.buffer);
+}
+
+async function read(url) {
+  if (url.protocol === "file:") {
+    const name = "node:fs/promises"; // In a variable, so that a bundler for browsers leaves it alone.
+    const { readFile } = await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
+    return new Response(await readFile(url));
+  }
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`cannot load ${url}: HTTP ${response.status}`);
+  return response;
+}
+
+/** Adler-32. */
+function checksum(bytes) {
+  let [low, high] = [1, 0];
+  for (let index = 0; index < bytes.length; index++) {
+    low = (low + bytes[index]) % 65521;
+    high = (high + low) % 65521;
+  }
+  return high * 65536 + low;
+}
+
+class Agent {
+  #rules;
+  #features;
+  #network;
+
+  constructor(description, weights) {
+    this.description = description;
+    this.levels = Object.keys(description.levels);
+    this.#rules = new Rules(description);
+    this.#features = new Features(this.#rules, description.network.tables);
+    this.#network = new Network(description.network, weights);
+  }
+
+  moves(position) {
+    const moves = this.#score(position);
+    const values = this.description.values === "reward" ? moves.map(({ score }) => score) : softmax(moves, 1);
+    return moves.map(({ action }, index) => ({ ...this.#named(action), value: values[index] }));
+  }
+
+  policy(position, options = {}) {
+    const { level = this.description.default_level } = objectWith("the options", options, [], ["level", "random"]);
+    const temperature = this.description.levels[oneOf("level", level, this.levels)];
+    let moves = this.#score(position);
+    if (!temperature) moves = [moves[0]];
+    else if (moves.some(({ wins }) => wins)) moves = moves.filter(({ wins }) => wins);
+    const chances = softmax(moves, temperature || 1);
+    return moves.map(({ action }, index) => ({ ...this.#named(action), probability: chances[index] }));
+  }
+
+  choose(position, options = {}) {
+    const moves = this.policy(position, options);
+    let left = (options.random ?? Math.random)();
+    return this.#named((moves.find(({ probability }) => (left -= probability) < 0) ?? moves[0]).action);
+  }
+
+  start({ random = Math.random } = {}) {
+    return this.#settle(this.#rules.start(dieOf(random)), random);
+  }
+
+  step(position, action, { random = Math.random } = {}) {
+    const state = this.#read(position);
+    if (!this.#rules.legalActions(state).includes(action)) throw new Error(`action ${show(action)} is illegal here`);
+    return this.#settle(this.#rules.play(state, action), random);
+  }
+
+  #settle(state, random) {
+    const rolls = [];
+    this.#rules.roll(state, (seat) => {
+      rolls.push({ seat, face: dieOf(random)(6) });
+      return rolls.at(-1).face;
+    });
+    return { position: this.#rules.write(state), rolls, winners: this.#rules.winners(state) };
+  }
+
+  #read(position) {
+    if (isPlainObject(position) && position.to_move === null) {
+      throw new Error("to_move is null, so the game is over: a position must be a decision");
+    }
+    return this.#rules.read(position);
+  }
+
+  #named(action) {
+    return { action, text: this.description.actions[action] };
+  }
+
+  /** Each legal move, best first, with its expected reward or else its logit. */
+  #score(position) {
+    const state = this.#read(position);
+    const logits = this.description.values === "reward" ? null : this.#outputs(state, state.mover);
+    const moves = this.#rules.legalActions(state).map((action) => {
+      const after = this.#rules.play(state, action);
+      // In both games, a move that ends the game at once wins it.
+      return { action, wins: after.mover === null, score: logits ? logits[action] : this.#value(after, state.mover) };
+    });
+    moves.sort((one, other) => other.score - one.score);
+    if (logits) for (const move of moves) move.score = Math.max(move.score, moves[0].score + LEAST_LOGIT);
+    return moves;
+  }
+
+  /** The expected reward of the seat that has just moved, before any die lands. */
+  #value(state, seat) {
+    const rules = this.#rules;
+    if (state.mover === null) return rules.bounds(state, seat)[1];
+    const viewer = rules.sides === 2 ? state.mover : seat;
+    const share = 1 / (1 + Math.exp(-this.#outputs(state, viewer)[0]));
+    const [low, high] = rules.bounds(state, viewer);
+    const value = low + (high - low) * (MARGIN + share * (1 - 2 * MARGIN));
+    return viewer % rules.sides === seat % rules.sides ? value : -value;
+  }
+
+  #outputs(state, viewer) {
+    const method = this.description.network.tables.observation === undefined ? "list" : "observe";
+    return this.#network.outputs((add) => this.#features[method](state, viewer, add));
+  }
+}
+
+const dieOf = (random) => (faces) => 1 + Math.floor(random() * faces);
+
+/** `moves` come best first. */
+function softmax(moves, temperature) {
+  const weights = moves.map(({ score }) => Math.exp((score - moves[0].score) / temperature));
+  const total = weights.reduce((sum, weight) => sum + weight);
+  return weights.map((weight) => weight / total);
+}

@@ -1,0 +1,203 @@
+// What the network reads of a Fortify state. A feature is a few small facts that index a table.
+//
+// A counter's region is what it could reach if only forts barred the way. The region's core is what
+// is left once dead ends are pruned: its loops, and the roads between them.
+
+import { DESTROYED, NO_FORT, UNPLACED } from "./rules.js";
+
+const [VIEWER_TO_MOVE, ENEMY, TEAMMATE, VIEWER, ENEMY_TO_MOVE] = [0, 1, 2, 3, 4];
+const [SITE_KINDS, SPOT_KINDS, ROLL_KINDS, BARRIER_KINDS] = [64, 768, 96, 72];
+const RADIUS = 9;
+const PRUNINGS = 6;
+const USUAL_REGION = 8; // The nodes of a larger region share this much weight.
+const { min, max } = Math;
+
+// A survey marks each node with these bits.
+const [REGION, CORE, JUNCTION, ENEMY_FORT, BESIDE_FORT, IN_REACH] = [1, 2, 4, 8, 16, 32];
+const has = (marks, bit) => (marks & bit ? 1 : 0);
+
+export class Features {
+  /** `tables` gives the first feature of each table that the network has. */
+  constructor(rules, tables) {
+    Object.assign(this, { rules, tables, neighbours: rules.neighbours, sites: siteKinds(rules.neighbours) });
+  }
+
+  list(state, viewer, add) {
+    const { players, sides } = this.rules;
+    const { counters, mover } = state;
+    const isAlly = (seat) => seat % sides === viewer % sides;
+    let [allies, enemies, wait] = [0, 0, 0];
+    for (let step = 0; step < players; step++) {
+      const seat = (mover + step) % players;
+      if (seat === viewer) wait = allies + enemies;
+      if (counters[seat] === DESTROYED) continue;
+      if (isAlly(seat)) allies++;
+      else enemies++;
+    }
+    add(this.tables.turn + ((((sides > 2) * 4 + allies) * 6 + enemies) * 6 + wait) * 2 + state.placing);
+    if ("forts" in this.tables) this.#addForts(state, viewer, this.tables.forts, add);
+    const surveys = counters.map((node, seat) => (node >= 0 ? this.#survey(state, seat) : null));
+    counters.forEach((node, seat) => {
+      let role = seat === mover ? ENEMY_TO_MOVE : ENEMY;
+      if (seat === viewer) role = seat === mover ? VIEWER_TO_MOVE : VIEWER;
+      else if (isAlly(seat)) role = TEAMMATE;
+      const weight = 1 / max(isAlly(seat) ? allies : enemies, 1);
+      if (node === UNPLACED) add(this.tables.unplaced + role, weight);
+      if (node < 0) return;
+      this.#addSurroundings(state, seat, surveys, role, weight, add);
+      if ("places" in this.tables) this.#addPlaces(state, viewer, seat, role, add);
+    });
+  }
+
+  /** The observation of the environment `fortify_v0`, which a plain MLP reads instead. */
+  observe({ counters, forts, roll, placing, mover }, viewer, add) {
+    const { players, sides } = this.rules;
+    const rolls = (players + sides) * forts.length;
+    for (let place = 0; place < players; place++) {
+      const seat = (viewer + place) % players;
+      if (counters[seat] >= 0) add(place * forts.length + counters[seat]);
+      if (seat === mover) add(rolls + 7 + place);
+      if (counters[seat] === DESTROYED) add(rolls + 7 + players + place);
+    }
+    forts.forEach((side, node) => {
+      if (side !== NO_FORT) add((players + ((side - viewer + players) % sides)) * forts.length + node);
+    });
+    add(rolls + (placing ? 6 : roll - 1));
+  }
+
+  #addForts({ forts }, viewer, first, add) {
+    const own = viewer % this.rules.sides;
+    forts.forEach((side, node) => side !== NO_FORT && add(first + (side !== own) * forts.length + node));
+  }
+
+  #addPlaces(state, viewer, seat, role, add) {
+    const { tables } = this;
+    const { counters, roll, mover } = state;
+    const size = this.neighbours.length;
+    const place = role * size + counters[seat];
+    add(tables.places + place);
+    if (roll && seat === mover) add(tables.rolled + (roll - 1) * size + counters[seat]);
+    if (!("fort pairs" in tables)) return;
+    this.#addForts(state, viewer, tables["fort pairs"] + place * 2 * size, add);
+    if (seat !== viewer && counters[viewer] >= 0) add(tables["counter pairs"] + place * size + counters[viewer]);
+  }
+
+  #addSurroundings({ counters, forts }, seat, surveys, role, weight, add) {
+    const { tables, neighbours } = this;
+    const { marks, region, landings, loops, openLoops, distance } = surveys[seat];
+    const [here, side] = [counters[seat], seat % this.rules.sides];
+    const enemies = surveys.filter((survey, other) => survey && other % this.rules.sides !== side);
+    const enemyLoops = min(3, ...enemies.map((enemy) => enemy.loops));
+    const enemyMarks = (node) => enemies.reduce((all, enemy) => all | enemy.marks[node], 0);
+    // A node's part in each side's loops, and the forts on it and beside it.
+    const spotKind = (node) => {
+      const [own, enemy] = [marks[node], enemyMarks(node)];
+      let kind = (min(loops, 3) * 4 + enemyLoops) * 3 + has(own, CORE) + has(own, JUNCTION);
+      kind = kind * 4 + has(enemy, REGION) + has(enemy, CORE) + has(enemy, JUNCTION);
+      return role * SPOT_KINDS + (kind * 2 + (forts[node] === side)) * 2 + has(own, BESIDE_FORT);
+    };
+    const built = forts.filter((owner) => owner === side).length;
+    add(tables.sites + role * SITE_KINDS + this.sites[here], weight);
+    add(tables.loops + (role * 8 + min(loops, 7)) * 8 + min(openLoops, 7), weight);
+    add(tables.standings + (role * 8 + min(built, 7)) * (RADIUS + 1) + distance, weight);
+    add(tables.spots + spotKind(here), weight);
+
+    // For each roll, how many nodes it offers, and the best kinds among them.
+    const rollsTo = forts.map(() => 0);
+    landings.forEach((nodes, roll) => {
+      let [own, enemy] = [0, 0];
+      for (const node of nodes) {
+        own |= marks[node];
+        enemy |= enemyMarks(node);
+        rollsTo[node]++;
+      }
+      let kind = (min(nodes.length, 3) * 2 + (loops > 0)) * 2 + has(own, CORE);
+      kind = (kind * 3 + has(enemy, CORE) + has(enemy, JUNCTION)) * 2 + has(own, BESIDE_FORT);
+      add(tables.rolls + (role * 6 + roll) * ROLL_KINDS + kind, weight);
+    });
+    const share = (weight * USUAL_REGION) / max(region.length, USUAL_REGION);
+    for (const node of region) add(tables.ground + spotKind(node) * 3 + min(rollsTo[node], 2), share);
+
+    // Each enemy fort at the region's edge, by what neutralising it would join up.
+    marks.forEach((mark, node) => {
+      const inside = mark & ENEMY_FORT && this.#countNear(marks, node, REGION);
+      if (!inside) return;
+      const kind = (min(loops, 3) * 3 + min(inside, 3) - 1) * 3 + min(neighbours[node].length - inside, 2);
+      add(tables.barriers + role * BARRIER_KINDS + kind * 2 + neighbours[here].includes(node), weight);
+    });
+  }
+
+  #survey(state, seat) {
+    const { counters, forts } = state;
+    const [here, side] = [counters[seat], seat % this.rules.sides];
+    const marks = forts.map((owner) => (owner === NO_FORT || owner === side ? 0 : ENEMY_FORT));
+    marks.forEach((mark, node) => {
+      if (mark & ENEMY_FORT) for (const near of this.neighbours[node]) marks[near] |= BESIDE_FORT;
+    });
+    marks[here] |= REGION | IN_REACH;
+
+    const region = [here];
+    let distance = 0; // To the nearest enemy counter in the region.
+    for (let lines = 1, first = 0; lines <= RADIUS; lines++) {
+      for (const end = region.length; first < end; first++) {
+        for (const node of this.neighbours[region[first]]) {
+          if (marks[node] & (REGION | ENEMY_FORT)) continue;
+          marks[node] |= REGION;
+          region.push(node);
+          if (counters.includes(node) && counters.indexOf(node) % this.rules.sides !== side) distance ||= lines;
+        }
+      }
+    }
+    const landings = this.rules.walks(state, seat, 6);
+    for (const nodes of landings) for (const node of nodes) marks[node] |= IN_REACH;
+    const [loops, openLoops] = [REGION, IN_REACH].map((bit) => this.#countLoops(marks, region, bit));
+
+    let core = loops > 0 ? region : [];
+    for (const node of core) marks[node] |= CORE;
+    for (let pruning = 0, size = 0; pruning < PRUNINGS && size !== core.length; pruning++) {
+      const lines = core.map((node) => this.#countNear(marks, node, CORE));
+      core.forEach((node, index) => {
+        marks[node] &= ~(CORE | JUNCTION);
+        marks[node] |= (lines[index] >= 2 ? CORE : 0) | (lines[index] >= 3 ? JUNCTION : 0);
+      });
+      size = core.length;
+      core = core.filter((node) => marks[node] & CORE);
+    }
+    return { marks, region, landings, loops, openLoops, distance };
+  }
+
+  #countNear(marks, node, bit) {
+    let count = 0;
+    for (const near of this.neighbours[node]) count += has(marks[near], bit);
+    return count;
+  }
+
+  /** A connected set has as many independent loops as it has lines beyond a tree's. */
+  #countLoops(marks, region, bit) {
+    let loops = 1;
+    for (const node of region) if (marks[node] & bit) loops += this.#countNear(marks, node, bit) / 2 - 1;
+    return loops;
+  }
+}
+
+/** What never changes about each node: its lines, its way to a loop, and how central it is. */
+function siteKinds(neighbours) {
+  const around = (values) => neighbours.map((near) => near.reduce((sum, node) => sum + values[node], 0));
+  let near = neighbours.map(() => true);
+  for (let before = []; String(before) !== String(near); ) {
+    before = near;
+    near = around(before).map((count, node) => before[node] && count >= 2);
+  }
+  let depths = neighbours.map(() => 0);
+  for (let step = 0; step < 3; step++) {
+    depths = depths.map((depth, node) => depth + !near[node]);
+    near = around(near).map((count, node) => near[node] || count > 0);
+  }
+  let walks = neighbours.map(() => 1);
+  for (let step = 0; step < 6; step++) walks = around(walks).map((count, node) => count + walks[node]);
+  const most = max(...walks);
+  return neighbours.map((lines, node) => {
+    const centrality = [0.3, 0.6, 0.9].filter((bound) => bound < walks[node] / most).length;
+    return (min(lines.length - 1, 3) * 4 + depths[node]) * 4 + centrality;
+  });
+}

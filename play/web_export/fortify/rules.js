@@ -1,0 +1,171 @@
+// The rules of Fortify. With n nodes, action i goes to node i, n + i neutralises it, and 2n fortifies.
+//
+// A state has `mover` (null at the end), `placing`, `roll` (0 before the die lands), a node in
+// `counters` for each seat, and a side in `forts` for each node.
+
+import { isPlainObject, listOf, objectWith, show, wholeNumber } from "./checks.js";
+
+export const UNPLACED = -1;
+export const DESTROYED = -2;
+export const NO_FORT = -1;
+const NO_ORIGIN = -1;
+
+export class Rules {
+  constructor({ players, sides, board }) {
+    Object.assign(this, { players, sides, nodes: board.nodes });
+    this.indices = new Map(board.nodes.map((name, node) => [name, node]));
+    this.neighbours = board.nodes.map(() => []);
+    for (const line of board.lines) {
+      const [one, other] = line.map((name) => this.indices.get(name));
+      this.neighbours[one].push(other);
+      this.neighbours[other].push(one);
+    }
+  }
+
+  start(die) {
+    const counters = Array(this.players).fill(UNPLACED);
+    return { mover: die(this.players) - 1, placing: true, roll: 0, counters, forts: this.nodes.map(() => NO_FORT) };
+  }
+
+  /** For walks of 1 to `lines` lines, the nodes where they can end, teammates' nodes included. */
+  walks({ counters, forts }, seat, lines) {
+    const side = seat % this.sides;
+    const closed = forts.map((owner) => owner !== NO_FORT && owner !== side);
+    counters.forEach((node, other) => {
+      if (node >= 0 && other % this.sides !== side) closed[node] = true;
+    });
+    // A walk may not turn straight back. A node that several neighbours reach has no such origin.
+    let origins = new Map([[counters[seat], NO_ORIGIN]]);
+    return Array.from({ length: lines }, () => {
+      const reached = new Map();
+      origins.forEach((origin, node) => {
+        for (const next of this.neighbours[node]) {
+          if (next !== origin && !closed[next]) reached.set(next, reached.has(next) ? NO_ORIGIN : node);
+        }
+      });
+      origins = reached;
+      return [...reached.keys()];
+    });
+  }
+
+  legalActions(state) {
+    const { mover, roll, counters, forts } = state;
+    const ends = state.placing ? [...this.nodes.keys()] : this.walks(state, mover, roll).at(-1);
+    const actions = ends.filter((node) => node === counters[mover] || !counters.includes(node));
+    if (roll === 6) actions.push(2 * this.nodes.length);
+    if (roll === 1) {
+      for (const node of this.neighbours[counters[mover]]) {
+        if (forts[node] !== NO_FORT) actions.push(this.nodes.length + node);
+      }
+    }
+    return actions.sort((one, other) => one - other);
+  }
+
+  /** A new state: the one after a legal action, before the next die lands. */
+  play({ mover, placing, counters, forts }, action) {
+    const after = { mover, placing, roll: 0, counters: [...counters], forts: [...forts] };
+    const size = this.nodes.length;
+    if (action < size) after.counters[mover] = action;
+    else if (action < 2 * size) after.forts[action - size] = NO_FORT;
+    if (placing || action === 2 * size) after.forts[after.counters[mover]] = mover % this.sides;
+    if (!placing) return this.#handDieOn(after);
+    // Placing passes to the left, and the last to place moves first.
+    for (let step = 1; step < this.players; step++) {
+      const seat = (mover + this.players - step) % this.players;
+      if (counters[seat] === UNPLACED) return { ...after, mover: seat };
+    }
+    return { ...after, placing: false };
+  }
+
+  /** Roll until a player has a move, destroying those who have none. */
+  roll(state, die) {
+    while (state.mover !== null && !state.placing) {
+      state.roll = die(state.mover);
+      if (this.legalActions(state).length) return;
+      state.counters[state.mover] = DESTROYED;
+      state.roll = 0;
+      if (this.#sidesLeft(state).size === 1) state.mover = null;
+      else this.#handDieOn(state);
+    }
+  }
+
+  winners(state) {
+    if (state.mover !== null) return [];
+    return [...state.counters.keys()].filter((seat) => this.#sidesLeft(state).has(seat % this.sides));
+  }
+
+  /** The least and the most reward that a seat can end with. */
+  bounds() {
+    return [-1 / (this.sides - 1), 1];
+  }
+
+  write({ mover, roll, counters, forts }) {
+    return {
+      to_move: mover,
+      roll: roll || null,
+      counters: counters.map((node) => this.nodes[node] ?? null),
+      out: [...counters.keys()].filter((seat) => counters[seat] === DESTROYED),
+      forts: Object.fromEntries(forts.flatMap((side, node) => (side === NO_FORT ? [] : [[this.nodes[node], side]]))),
+    };
+  }
+
+  read(position) {
+    const given = objectWith("the position", position, ["to_move", "roll", "counters"], ["out", "forts"]);
+    const mover = wholeNumber("to_move", given.to_move, 0, this.players - 1);
+    const placing = given.roll === null;
+    const roll = placing ? 0 : wholeNumber("roll", given.roll, 1, 6);
+    const forts = this.#readForts(given);
+    const state = { mover, placing, roll, forts, counters: this.#readCounters(given, forts) };
+    if (state.counters[mover] === DESTROYED) throw new Error(`to_move is player ${mover}, who is out`);
+    if (this.#sidesLeft(state).size < 2) throw new Error("all sides but one are out, so the game is over");
+    if (placing && state.counters[mover] >= 0) {
+      throw new Error(`roll is null, which means placing, but player ${mover} has placed`);
+    }
+    if (!this.legalActions(state).length) throw new Error(`player ${mover} has no legal action with a roll of ${roll}`);
+    return state;
+  }
+
+  #readForts({ forts: given = {} }) {
+    if (!isPlainObject(given)) throw new Error("forts must map node names to sides, in a plain object");
+    const forts = this.nodes.map(() => NO_FORT);
+    for (const [name, side] of Object.entries(given)) {
+      forts[this.#node(name)] = wholeNumber(`the side of the fort on ${show(name)}`, side, 0, this.sides - 1);
+    }
+    return forts;
+  }
+
+  #readCounters({ counters, roll, out = [] }, forts) {
+    for (const seat of listOf("out", out)) wholeNumber("a seat in out", seat, 0, this.players - 1);
+    if (new Set(out).size < out.length) throw new Error("out lists a seat twice");
+    return listOf("counters (one a player)", counters, this.players).map((name, seat) => {
+      if (name === null) {
+        if (out.includes(seat)) return DESTROYED;
+        if (roll === null) return UNPLACED;
+        throw new Error(`player ${seat} has no counter, yet is not out and placing is over`);
+      }
+      const node = this.#node(name);
+      if (out.includes(seat)) throw new Error(`player ${seat} is out, but has a counter on ${show(name)}`);
+      if (counters.indexOf(name) < seat) throw new Error(`two counters share node ${show(name)}`);
+      if (forts[node] !== NO_FORT && forts[node] !== seat % this.sides) {
+        throw new Error(`player ${seat}'s counter stands on an enemy fort on ${show(name)}`);
+      }
+      return node;
+    });
+  }
+
+  #node(name) {
+    if (typeof name !== "string") throw new Error(`node names are strings, unlike ${show(name)}`);
+    if (!this.indices.has(name)) throw new Error(`unknown node ${show(name)}`);
+    return this.indices.get(name);
+  }
+
+  #handDieOn(state) {
+    do state.mover = (state.mover + 1) % this.players;
+    while (state.counters[state.mover] === DESTROYED);
+    return state;
+  }
+
+  #sidesLeft({ counters }) {
+    return new Set(counters.flatMap((node, seat) => (node === DESTROYED ? [] : [seat % this.sides])));
+  }
+}

@@ -1,0 +1,343 @@
+"""The web export, played by Node against the engine, and its page in Chromium."""
+
+import copy
+import functools
+import http.server
+import json
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import dicefort
+from dicefort.agents import levels
+from dicefort.agents.base import softmax
+from dicefort.agents.networks.kinds import new_network
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.envs.boards import generate_board
+from dicefort.envs.core.state import State
+from dicefort.play.web_export import SOURCES, export_web
+from dicefort.training.loading import load_recipe, recipe_names
+from support.examples import load_example
+from support.variants import VARIANTS, make
+
+DRIVER = Path(__file__).with_name("web_export_driver.mjs")
+STORED = Path(__file__).parents[1] / "fixtures" / "web_export_v1"
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+NAMES = [
+    "__proto__",
+    "constructor",
+    "<img src=x onerror=alert(1)>",
+    '"</script>`${x}`',
+    "Łódź",
+    "7",
+]
+BOARDS = {
+    "tree": nx.balanced_tree(2, 4),
+    "tail": nx.lollipop_graph(4, 14),
+    "names": nx.relabel_nodes(nx.wheel_graph(6), dict(enumerate(NAMES))),
+    "large": generate_board(140, 3, "open"),
+}
+
+pytestmark = pytest.mark.skipif(shutil.which("node") is None, reason="node is not on PATH")
+
+
+@pytest.fixture(autouse=True)
+def uncalibrated(monkeypatch):
+    """Calibration has its own tests, and would take seconds for each agent here."""
+    found = {"temperatures": np.array([0.9, 0.1, 0.02])}
+    monkeypatch.setattr(levels, "cached_tables", lambda *_: found)
+
+
+def node(folder, calls):
+    done = subprocess.run(
+        ["node", DRIVER, folder], input=json.dumps(calls).encode(), capture_output=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout)
+
+
+def decisions(agent, count):
+    """From games in which half the moves are the agent's, so that some last long."""
+    batch, rng, found = agent.game.batch(count // 50, seed=5), np.random.default_rng(5), []
+    for _ in range(50):
+        found.append(batch.states.copy())
+        batch.step(np.where(rng.random(len(batch)) < 0.7, agent.act(batch), batch.random_actions()))
+    return np.concatenate(found)
+
+
+def check_against_engine(agent, folder, count):
+    game, rows = agent.game, decisions(agent, count)
+    export_web(agent, folder)
+    states, some = [State(game, row) for row in rows], range(0, count, 7)
+    positions, scores = [state.position() for state in states], levels.move_scores(agent, rows)
+    values = scores if levels.has_values(agent) else softmax(scores, 1.0)
+    chosen, chances = agent.actions(rows), levels.at_level(agent, "medium").probabilities(rows)
+    steps = [states[row].advance(chosen[row], row) for row in some]
+    calls = [[method, position] for method in ("moves", "choose") for position in positions]
+    calls += [["policy", positions[row], {"level": "medium"}] for row in some]
+    calls += [
+        ["step", positions[row], int(chosen[row]), step.dice]
+        for row, step in zip(some, steps, strict=True)
+    ]
+    answers = iter(node(folder, calls))
+
+    found = np.full(scores.shape, np.nan)
+    for row in found:
+        moves = next(answers)
+        row[[move["action"] for move in moves]] = listed = [move["value"] for move in moves]
+        assert listed == sorted(listed, reverse=True)
+        assert all(move["text"] == game.describe(move["action"]) for move in moves)
+    is_legal = game.masks(rows).astype(bool)
+    assert (~np.isnan(found) == is_legal).all()
+    assert np.abs(found[is_legal] - values[is_legal]).max() < 2e-5
+    picked = [next(answers)["action"] for _ in states]
+    assert (scores[range(count), chosen] - scores[range(count), picked]).max() < 1e-5
+    for row in some:
+        policy = {move["action"]: move["probability"] for move in next(answers)}
+        listed = [policy.get(action, 0) for action in range(game.num_actions)]
+        assert np.abs(listed - chances[row]).max() < 2e-4
+    for after, _, dice in steps:
+        step, seats = next(answers), range(game.num_players)
+        assert step["position"] == after.position()
+        assert [roll["face"] for roll in step["rolls"]] == dice
+        assert step["winners"] == [s for s in seats if after.is_over and not after.has_lost(s)]
+
+
+@pytest.mark.parametrize("variant", ["fortress-4-money", "fortify", "fortify-2v2v2"])
+def test_node_plays_as_the_engine_does(variant, tmp_path):
+    check_against_engine(dicefort.load_agent("pretrained", make(variant)), tmp_path, 500)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", [*VARIANTS, "fortify-4p"])
+def test_node_plays_thousands_of_positions_of_every_variant(variant, tmp_path):
+    game = make(variant) if variant in VARIANTS else variant
+    check_against_engine(dicefort.load_agent("pretrained", game), tmp_path, 2000)
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_node_plays_on_odd_boards(board, tmp_path):
+    game = dicefort.make_game("fortify", num_players=3, board=BOARDS[board])
+    check_against_engine(noisy_agent(game, NetworkShape(kind="sparse", hidden=[4])), tmp_path, 200)
+
+
+def noisy_agent(game, shape, algorithm="td"):
+    """Every weight counts, so that no wrong feature can go unseen."""
+    network, rng = new_network(shape, game, algorithm, 0), np.random.default_rng(0)
+    arrays = network.arrays().items()
+    network.load_arrays(
+        {name: rng.normal(0, 0.2, each.shape).astype("f4") for name, each in arrays}
+    )
+    return network.agent()
+
+
+@pytest.mark.parametrize("variant", ["fortress-4-money", "fortify-2v2"])
+@pytest.mark.parametrize(
+    ("kind", "activation"),
+    [("sparse", "relu"), ("mlp", "relu")]
+    + [
+        pytest.param("mlp", each, marks=pytest.mark.slow)
+        for each in ("tanh", "elu", "silu", "leaky_relu")
+    ],
+)
+def test_node_plays_policies(variant, kind, activation, tmp_path):
+    shape = NetworkShape(kind=kind, hidden=[9, 5], activation=activation)
+    check_against_engine(noisy_agent(make(variant), shape, "ppo"), tmp_path, 200)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", recipe_names())
+def test_node_plays_the_network_of_every_built_in_recipe(name, tmp_path):
+    recipe = load_recipe(name)
+    agent = noisy_agent(recipe.make_game(), recipe.network, recipe.algorithm)
+    check_against_engine(agent, tmp_path, 100)
+
+
+def test_the_openings_are_the_engines(tmp_path):
+    game = make("fortress-4-money")
+    openings = [game.open(key) for key in range(150)]
+    assert any(len(opening.dice) > 24 for opening in openings)
+    calls = [["start", None, None, opening.dice] for opening in openings]
+    answers = node(export_web("pretrained", tmp_path, game), calls)
+    assert [each["position"] for each in answers] == [each.state.position() for each in openings]
+
+
+def spoilt(position, rng, names):
+    """With one part changed, added or dropped, which may leave it good."""
+    position = copy.deepcopy(position)
+    holder = position
+    while True:
+        keys = list(holder) if isinstance(holder, dict) else range(len(holder))
+        key = keys[rng.integers(len(keys))]
+        if not (isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.8):
+            break
+        holder = holder[key]
+    values = [None, True, -1, 0, 1, 2, 3, 6, 7, 1.5, "1", [], [0], [1, 3], [2, 2], {}, *names]
+    value, change = values[rng.integers(len(values))], rng.integers(6)
+    if change == 0:
+        del holder[key]
+    elif change > 1:
+        holder[key] = value
+    elif isinstance(holder, list):
+        holder.append(value)
+    else:
+        holder[str(rng.choice(["stakes", "toString", *names]))] = value
+    return position
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("fortress", {}),
+        ("fortress", {"num_players": 3, "gambling": True}),
+        ("fortify", {"num_players": 4, "teams": 2, "board": BOARDS["names"]}),
+    ],
+)
+def test_it_refuses_the_positions_that_the_engine_refuses(name, options, tmp_path):
+    agent = dicefort.load_agent("pretrained", game := dicefort.make_game(name, **options))
+    rng, rows = np.random.default_rng(0), decisions(agent, 1500)
+    given = [spoilt(State(game, row).position(), rng, NAMES) for row in rows] + [None, [], "{}"]
+    answers = node(export_web(agent, tmp_path), [["moves", each] for each in given])
+    refused = 0
+    for position, answer in zip(given, answers, strict=True):
+        try:
+            legal = game.from_position(position).legal_actions()
+        except ValueError as error:
+            refused += 1
+            assert answer["kind"] == "Error"
+            assert answer["error"].split()[0] == str(error).split()[0]
+        else:
+            assert sorted(move["action"] for move in answer) == legal
+    assert 100 < refused < len(given) - 30
+
+
+def test_levels_draw_their_moves_and_bad_options_are_refused(tmp_path):
+    position = {"to_move": 0, "walls": [[4, 5, 6], [3, 4]], "monsters": [[1, 4], [1, 2, 3]]}
+    winning = {"to_move": 0, "walls": [[4, 5, 6], [3]], "monsters": [[4], [1, 2, 3]]}
+    draws = [[0.5 + 6 * (n + 0.5) / 200] for n in range(200)]
+    calls = [["policy", position], ["choose", position, {"level": "eazy"}]]
+    calls += [["choose", position, "easy"], ["step", position, 0, []]]
+    calls += [["choose", each, {}, [*draw]] for each in (position, winning) for draw in draws]
+    folder = export_web("pretrained:level=easy", tmp_path, "fortress")
+    policy, level, options, step, *chosen = node(folder, calls)
+    assert 'unknown level "eazy"' in level["error"]
+    assert "must be a plain object" in options["error"]
+    assert "action 0 is illegal" in step["error"]
+    assert len(policy) == 8
+    for move in policy:
+        share = sum(each["action"] == move["action"] for each in chosen[:200]) / 200
+        assert share == pytest.approx(move["probability"], abs=0.006)
+    assert {each["text"] for each in chosen[200:]} == {"monster 4 attacks wall 3"}
+
+
+def check_stored_answers(folder):
+    cases = json.loads((folder / "tests.json").read_bytes())
+    calls = [["moves", case["position"]] for case in cases]
+    calls += [["policy", case["position"], {"level": "hard"}] for case in cases]
+    answers = node(folder, calls)
+    for case, moves, policy in zip(cases, answers, answers[len(cases) :], strict=False):
+        stored = {move["text"]: move for move in case["moves"]}
+        assert {move["text"]: move["value"] for move in moves} == pytest.approx(
+            {text: move["value"] for text, move in stored.items()}, abs=2e-5
+        )
+        assert case["action"] == case["moves"][0]["action"]
+        for move in policy:
+            assert move["probability"] == pytest.approx(stored[move["text"]]["hard"], abs=5e-4)
+
+
+def test_the_command_writes_test_positions_that_the_module_passes(cli, tmp_path):
+    code, printed, _ = cli("export", "pretrained", "--game", "fortress-3p", "--web", tmp_path / "a")
+    assert (code, "agent.js" in printed) == (0, True)
+    check_stored_answers(tmp_path / "a")
+    assert "--web DIR" in cli("export", "pretrained", "--game", "fortress")[2]
+
+
+def test_stored_data_still_plays_and_other_data_is_refused(tmp_path):
+    for source in SOURCES / "common", SOURCES / "fortify", STORED:
+        shutil.copytree(source, tmp_path, dirs_exist_ok=True)
+    check_stored_answers(tmp_path)
+    (tmp_path / "weights.safetensors").write_bytes(b"<html>Not found</html>")
+    with pytest.raises(AssertionError, match=r"weights\.safetensors is damaged"):
+        node(tmp_path, [])
+    (tmp_path / "agent.json").write_text('{"format_version": 2}')
+    with pytest.raises(AssertionError, match="format version 2"):
+        node(tmp_path, [])
+
+
+def test_it_replaces_its_own_files_and_no_others(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    export_web("pretrained", tmp_path, "fortify-petersen")
+    export_web("pretrained", tmp_path, "fortify")
+    (tmp_path / "index.html").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(ValueError, match=r"has index\.html, which"):
+        export_web("pretrained", tmp_path, "fortress")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    export_web("pretrained", tmp_path, "fortify", force=True)
+    assert (tmp_path / "index.html").read_text() != (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("heuristic", "not a plain network"),
+        ("expectimax:net=pretrained", "not a plain network"),
+        ("pretrained:temperature=1", "in place of a temperature"),
+        pytest.param("pretrained:version=1", "is a dice network", marks=pytest.mark.slow),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_before_anything_is_written(spec, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        export_web(spec, tmp_path / "out", "fortress")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_users_game_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="no JavaScript form"):
+        export_web("heuristic", tmp_path, load_example("pig.py").Pig())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
+@pytest.mark.parametrize(
+    ("name", "options"), [("fortress", {}), ("fortify", {"board": BOARDS["names"]})]
+)
+def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api")
+    export_web("pretrained", tmp_path, dicefort.make_game(name, **options))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    server, problems = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler), []
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}/"
+    with server, playwright.sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
+        page.add_init_script(
+            """let seed = 1;
+            Math.random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+            const later = setTimeout;
+            window.setTimeout = (work) => later(work, 0);"""
+        )
+        page.goto(url)
+        page.select_option("#level", "hard")
+        settled = "body:is([data-turn=you], [data-turn=nobody])"
+        while page.wait_for_selector(settled).get_attribute("data-turn") == "you":
+            page.locator("[data-action]").first.click()
+        assert page.inner_text("#status") in ("You win!", "You lose.")
+        assert "Player 1: " in page.inner_text("#log")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        if options:
+            assert set(NAMES) <= set(page.locator("svg text").all_text_contents())
+        page.click("#new")
+        page.wait_for_selector("body[data-turn=you]")
+        assert not page.locator("img").count()
+        server.shutdown()
+    assert not problems
