@@ -138,7 +138,8 @@ class Agent {
 
   #outputs(state, viewer) {
     const method = this.description.network.tables.observation === undefined ? "list" : "observe";
-    return this.#network.outputs((add) => this.#features[method](state, viewer, add));
+    this.#features[method](state, viewer, this.#network.add);
+    return this.#network.outputs();
   }
 }
 

@@ -12,7 +12,7 @@ export class Network {
   /** `description` is agent.json's `network`, and `buffer` holds weights.safetensors. */
   constructor(description, buffer) {
     const tensors = readSafetensors(buffer);
-    this.activate = ACTIVATIONS[description.activation];
+    this.activation = ACTIVATIONS[description.activation];
     this.layers = Array.from({ length: description.layers }, (_, layer) => ({
       weights: tensors[`layer${layer}.weight`], // (inputs, units)
       biases: tensors[`layer${layer}.bias`],
@@ -21,30 +21,50 @@ export class Network {
     // Most features never occur in training, so the first layer has rows only for those that did.
     this.rowOf = new Int32Array(description.inputs).fill(-1);
     tensors["layer0.rows"].forEach((feature, row) => (this.rowOf[feature] = row));
+    // The active inputs of a layer: their rows of weights, and how much of each to add.
+    this.rows = [];
+    this.amounts = [];
+    this.count = 0;
   }
 
-  /** The outputs, until the next call. `list(add)` calls `add(feature, weight)` for each active one. */
-  outputs(list) {
-    let layer = this.layers[0];
-    layer.units.set(layer.biases);
-    list((feature, weight = 1) => {
-      if (this.rowOf[feature] >= 0) addRow(layer, this.rowOf[feature], weight);
-    });
-    for (const next of this.layers.slice(1)) {
-      next.units.set(next.biases);
-      for (let unit = 0; unit < layer.units.length; unit++) {
-        const input = this.activate(layer.units[unit]);
-        if (input) addRow(next, unit, input);
-      }
-      layer = next;
+  /** Makes a feature active, for the next call of `outputs`. */
+  add = (feature, weight = 1) => {
+    if (this.rowOf[feature] >= 0) this.#activate(this.rowOf[feature], weight);
+  };
+
+  /** The last layer's units, which the next call overwrites. */
+  outputs() {
+    for (const layer of this.layers) {
+      const units = this.#addRows(layer);
+      if (layer === this.layers.at(-1)) return units;
+      for (let unit = 0; unit < units.length; unit++) this.#activate(unit, this.activation(units[unit]));
     }
-    return layer.units;
   }
-}
 
-function addRow({ weights, units }, row, weight) {
-  const first = row * units.length;
-  for (let unit = 0; unit < units.length; unit++) units[unit] += weight * weights[first + unit];
+  #activate(row, amount) {
+    if (amount === 0) return;
+    this.rows[this.count] = row;
+    this.amounts[this.count++] = amount;
+  }
+
+  /** Two rows at a time, which halves the reading and writing of `units`. */
+  #addRows({ weights, biases, units }) {
+    const { rows, amounts, count } = this;
+    const width = units.length;
+    units.set(biases);
+    for (let first = 0; first < count; first += 2) {
+      const second = Math.min(first + 1, count - 1);
+      const oneAt = rows[first] * width;
+      const otherAt = rows[second] * width;
+      const one = amounts[first];
+      const other = second > first ? amounts[second] : 0;
+      for (let unit = 0; unit < width; unit++) {
+        units[unit] += one * weights[oneAt + unit] + other * weights[otherAt + unit];
+      }
+    }
+    this.count = 0;
+    return units;
+  }
 }
 
 /** The format is the length of a JSON header, the header, and then little-endian arrays. */
@@ -66,5 +86,7 @@ function widen(halves) {
     const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
     return (bits >> 15 ? -1 : 1) * (exponent ? 2 ** (exponent - 15) * (1 + fraction) : 2 ** -14 * fraction);
   });
-  return new Float32Array(halves.length).map((_, index) => table[halves[index]]);
+  const floats = new Float32Array(halves.length);
+  for (let index = 0; index < halves.length; index++) floats[index] = table[halves[index]];
+  return floats;
 }

@@ -13,13 +13,18 @@ const USUAL_REGION = 8; // The nodes of a larger region share this much weight.
 const { min, max } = Math;
 
 // A survey marks each node with these bits.
-const [REGION, CORE, JUNCTION, ENEMY_FORT, BESIDE_FORT, IN_REACH] = [1, 2, 4, 8, 16, 32];
+const [REGION, CORE, JUNCTION, ENEMY_FORT, BESIDE_FORT, IN_REACH, ENEMY_COUNTER] = [1, 2, 4, 8, 16, 32, 64];
+const flag = (condition) => (condition ? 1 : 0);
 const has = (marks, bit) => (marks & bit ? 1 : 0);
 
 export class Features {
   /** `tables` gives the first feature of each table that the network has. */
   constructor(rules, tables) {
     Object.assign(this, { rules, tables, neighbours: rules.neighbours, sites: siteKinds(rules.neighbours) });
+    // Working memory, since making it anew would take longer than filling it.
+    const perNode = () => new Uint8Array(rules.nodes.length);
+    this.surveys = Array.from({ length: rules.players }, () => ({ marks: perNode(), rollsTo: perNode() }));
+    this.enemyMarks = perNode();
   }
 
   list(state, viewer, add) {
@@ -34,19 +39,19 @@ export class Features {
       if (isAlly(seat)) allies++;
       else enemies++;
     }
-    add(this.tables.turn + ((((sides > 2) * 4 + allies) * 6 + enemies) * 6 + wait) * 2 + state.placing);
+    add(this.tables.turn + (((flag(sides > 2) * 4 + allies) * 6 + enemies) * 6 + wait) * 2 + flag(state.placing));
     if ("forts" in this.tables) this.#addForts(state, viewer, this.tables.forts, add);
-    const surveys = counters.map((node, seat) => (node >= 0 ? this.#survey(state, seat) : null));
-    counters.forEach((node, seat) => {
+    for (let seat = 0; seat < players; seat++) if (counters[seat] >= 0) this.#survey(state, seat);
+    for (let seat = 0; seat < players; seat++) {
       let role = seat === mover ? ENEMY_TO_MOVE : ENEMY;
       if (seat === viewer) role = seat === mover ? VIEWER_TO_MOVE : VIEWER;
       else if (isAlly(seat)) role = TEAMMATE;
       const weight = 1 / max(isAlly(seat) ? allies : enemies, 1);
-      if (node === UNPLACED) add(this.tables.unplaced + role, weight);
-      if (node < 0) return;
-      this.#addSurroundings(state, seat, surveys, role, weight, add);
+      if (counters[seat] === UNPLACED) add(this.tables.unplaced + role, weight);
+      if (counters[seat] < 0) continue;
+      this.#addSurroundings(state, seat, role, weight, add);
       if ("places" in this.tables) this.#addPlaces(state, viewer, seat, role, add);
-    });
+    }
   }
 
   /** The observation of the environment `fortify_v0`, which a plain MLP reads instead. */
@@ -67,7 +72,9 @@ export class Features {
 
   #addForts({ forts }, viewer, first, add) {
     const own = viewer % this.rules.sides;
-    forts.forEach((side, node) => side !== NO_FORT && add(first + (side !== own) * forts.length + node));
+    for (let node = 0; node < forts.length; node++) {
+      if (forts[node] !== NO_FORT) add(first + flag(forts[node] !== own) * forts.length + node);
+    }
   }
 
   #addPlaces(state, viewer, seat, role, add) {
@@ -82,88 +89,105 @@ export class Features {
     if (seat !== viewer && counters[viewer] >= 0) add(tables["counter pairs"] + place * size + counters[viewer]);
   }
 
-  #addSurroundings({ counters, forts }, seat, surveys, role, weight, add) {
+  #addSurroundings({ counters, forts }, seat, role, weight, add) {
     const { tables, neighbours } = this;
-    const { marks, region, landings, loops, openLoops, distance } = surveys[seat];
-    const [here, side] = [counters[seat], seat % this.rules.sides];
-    const enemies = surveys.filter((survey, other) => survey && other % this.rules.sides !== side);
-    const enemyLoops = min(3, ...enemies.map((enemy) => enemy.loops));
-    const enemyMarks = (node) => enemies.reduce((all, enemy) => all | enemy.marks[node], 0);
-    // A node's part in each side's loops, and the forts on it and beside it.
-    const spotKind = (node) => {
-      const [own, enemy] = [marks[node], enemyMarks(node)];
-      let kind = (min(loops, 3) * 4 + enemyLoops) * 3 + has(own, CORE) + has(own, JUNCTION);
-      kind = kind * 4 + has(enemy, REGION) + has(enemy, CORE) + has(enemy, JUNCTION);
-      return role * SPOT_KINDS + (kind * 2 + (forts[node] === side)) * 2 + has(own, BESIDE_FORT);
-    };
-    const built = forts.filter((owner) => owner === side).length;
+    const { marks, rollsTo, region, landings, loops, openLoops, distance } = this.surveys[seat];
+    const here = counters[seat];
+    const side = seat % this.rules.sides;
+    const enemyMarks = this.enemyMarks.fill(0);
+    let enemyLoops = 3;
+    for (let other = 0; other < counters.length; other++) {
+      if (counters[other] < 0 || other % this.rules.sides === side) continue;
+      const enemy = this.surveys[other];
+      enemyLoops = min(enemyLoops, enemy.loops);
+      for (const node of enemy.region) enemyMarks[node] |= enemy.marks[node];
+    }
+    const loopKind = min(loops, 3) * 4 + enemyLoops;
+    const spot = (node) => role * SPOT_KINDS + spotKind(loopKind, marks[node], enemyMarks[node], forts[node] === side);
+    let built = 0;
+    for (const owner of forts) built += flag(owner === side);
     add(tables.sites + role * SITE_KINDS + this.sites[here], weight);
     add(tables.loops + (role * 8 + min(loops, 7)) * 8 + min(openLoops, 7), weight);
     add(tables.standings + (role * 8 + min(built, 7)) * (RADIUS + 1) + distance, weight);
-    add(tables.spots + spotKind(here), weight);
+    add(tables.spots + spot(here), weight);
 
     // For each roll, how many nodes it offers, and the best kinds among them.
-    const rollsTo = forts.map(() => 0);
-    landings.forEach((nodes, roll) => {
-      let [own, enemy] = [0, 0];
-      for (const node of nodes) {
+    for (let roll = 0; roll < 6; roll++) {
+      let own = 0;
+      let enemy = 0;
+      for (const node of landings[roll]) {
         own |= marks[node];
-        enemy |= enemyMarks(node);
-        rollsTo[node]++;
+        enemy |= enemyMarks[node];
       }
-      let kind = (min(nodes.length, 3) * 2 + (loops > 0)) * 2 + has(own, CORE);
+      let kind = (min(landings[roll].length, 3) * 2 + min(loops, 1)) * 2 + has(own, CORE);
       kind = (kind * 3 + has(enemy, CORE) + has(enemy, JUNCTION)) * 2 + has(own, BESIDE_FORT);
       add(tables.rolls + (role * 6 + roll) * ROLL_KINDS + kind, weight);
-    });
+    }
     const share = (weight * USUAL_REGION) / max(region.length, USUAL_REGION);
-    for (const node of region) add(tables.ground + spotKind(node) * 3 + min(rollsTo[node], 2), share);
+    for (const node of region) add(tables.ground + spot(node) * 3 + min(rollsTo[node], 2), share);
 
     // Each enemy fort at the region's edge, by what neutralising it would join up.
-    marks.forEach((mark, node) => {
-      const inside = mark & ENEMY_FORT && this.#countNear(marks, node, REGION);
-      if (!inside) return;
+    for (let node = 0; node < marks.length; node++) {
+      const inside = marks[node] & ENEMY_FORT && this.#countNear(marks, node, REGION);
+      if (!inside) continue;
       const kind = (min(loops, 3) * 3 + min(inside, 3) - 1) * 3 + min(neighbours[node].length - inside, 2);
-      add(tables.barriers + role * BARRIER_KINDS + kind * 2 + neighbours[here].includes(node), weight);
-    });
+      add(tables.barriers + role * BARRIER_KINDS + kind * 2 + flag(neighbours[here].includes(node)), weight);
+    }
   }
 
   #survey(state, seat) {
     const { counters, forts } = state;
-    const [here, side] = [counters[seat], seat % this.rules.sides];
-    const marks = forts.map((owner) => (owner === NO_FORT || owner === side ? 0 : ENEMY_FORT));
-    marks.forEach((mark, node) => {
-      if (mark & ENEMY_FORT) for (const near of this.neighbours[node]) marks[near] |= BESIDE_FORT;
-    });
-    marks[here] |= REGION | IN_REACH;
+    const survey = this.surveys[seat];
+    const marks = survey.marks.fill(0);
+    const side = seat % this.rules.sides;
+    for (let node = 0; node < forts.length; node++) {
+      if (forts[node] === NO_FORT || forts[node] === side) continue;
+      marks[node] |= ENEMY_FORT;
+      for (const near of this.neighbours[node]) marks[near] |= BESIDE_FORT;
+    }
+    for (let other = 0; other < counters.length; other++) {
+      if (counters[other] >= 0 && other % this.rules.sides !== side) marks[counters[other]] |= ENEMY_COUNTER;
+    }
+    marks[counters[seat]] |= REGION | IN_REACH;
 
-    const region = [here];
-    let distance = 0; // To the nearest enemy counter in the region.
+    const region = (survey.region = [counters[seat]]);
+    survey.distance = 0; // To the nearest enemy counter in the region.
     for (let lines = 1, first = 0; lines <= RADIUS; lines++) {
       for (const end = region.length; first < end; first++) {
         for (const node of this.neighbours[region[first]]) {
           if (marks[node] & (REGION | ENEMY_FORT)) continue;
           marks[node] |= REGION;
           region.push(node);
-          if (counters.includes(node) && counters.indexOf(node) % this.rules.sides !== side) distance ||= lines;
+          if (marks[node] & ENEMY_COUNTER) survey.distance ||= lines;
         }
       }
     }
-    const landings = this.rules.walks(state, seat, 6);
-    for (const nodes of landings) for (const node of nodes) marks[node] |= IN_REACH;
-    const [loops, openLoops] = [REGION, IN_REACH].map((bit) => this.#countLoops(marks, region, bit));
-
-    let core = loops > 0 ? region : [];
-    for (const node of core) marks[node] |= CORE;
-    for (let pruning = 0, size = 0; pruning < PRUNINGS && size !== core.length; pruning++) {
-      const lines = core.map((node) => this.#countNear(marks, node, CORE));
-      core.forEach((node, index) => {
-        marks[node] &= ~(CORE | JUNCTION);
-        marks[node] |= (lines[index] >= 2 ? CORE : 0) | (lines[index] >= 3 ? JUNCTION : 0);
-      });
-      size = core.length;
-      core = core.filter((node) => marks[node] & CORE);
+    survey.landings = this.rules.walks(state, seat, 6);
+    survey.rollsTo.fill(0);
+    for (const nodes of survey.landings) {
+      for (const node of nodes) {
+        marks[node] |= IN_REACH;
+        survey.rollsTo[node]++;
+      }
     }
-    return { marks, region, landings, loops, openLoops, distance };
+    survey.loops = this.#countLoops(marks, region, REGION);
+    survey.openLoops = this.#countLoops(marks, region, IN_REACH);
+    if (survey.loops) this.#markCore(marks, region);
+  }
+
+  #markCore(marks, region) {
+    for (const node of region) marks[node] |= CORE;
+    for (let pruning = 0; pruning < PRUNINGS; pruning++) {
+      const deadEnds = [];
+      for (const node of region) {
+        if (!(marks[node] & CORE)) continue;
+        const lines = this.#countNear(marks, node, CORE);
+        marks[node] = lines >= 3 ? marks[node] | JUNCTION : marks[node] & ~JUNCTION;
+        if (lines < 2) deadEnds.push(node);
+      }
+      if (!deadEnds.length) break;
+      for (const node of deadEnds) marks[node] &= ~CORE;
+    }
   }
 
   #countNear(marks, node, bit) {
@@ -174,10 +198,17 @@ export class Features {
 
   /** A connected set has as many independent loops as it has lines beyond a tree's. */
   #countLoops(marks, region, bit) {
-    let loops = 1;
-    for (const node of region) if (marks[node] & bit) loops += this.#countNear(marks, node, bit) / 2 - 1;
-    return loops;
+    let spareEnds = 0;
+    for (const node of region) if (marks[node] & bit) spareEnds += this.#countNear(marks, node, bit) - 2;
+    return (spareEnds >> 1) + 1;
   }
+}
+
+/** A node's part in each side's loops, and the forts on it and beside it. */
+function spotKind(loopKind, own, enemy, hasOwnFort) {
+  let kind = loopKind * 3 + has(own, CORE) + has(own, JUNCTION);
+  kind = kind * 4 + has(enemy, REGION) + has(enemy, CORE) + has(enemy, JUNCTION);
+  return (kind * 2 + flag(hasOwnFort)) * 2 + has(own, BESIDE_FORT);
 }
 
 /** What never changes about each node: its lines, its way to a loop, and how central it is. */

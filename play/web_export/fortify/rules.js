@@ -9,12 +9,16 @@ export const UNPLACED = -1;
 export const DESTROYED = -2;
 export const NO_FORT = -1;
 const NO_ORIGIN = -1;
+const CLOSED = -1;
 
 export class Rules {
   constructor({ players, sides, board }) {
     Object.assign(this, { players, sides, nodes: board.nodes });
     this.indices = new Map(board.nodes.map((name, node) => [name, node]));
     this.neighbours = board.nodes.map(() => []);
+    // Working memory for `walks`: the latest line to reach each node, and where the last two came from.
+    this.reachedBy = new Int8Array(board.nodes.length);
+    this.origins = [0, 1].map(() => new Int16Array(board.nodes.length));
     for (const line of board.lines) {
       const [one, other] = line.map((name) => this.indices.get(name));
       this.neighbours[one].push(other);
@@ -30,22 +34,32 @@ export class Rules {
   /** For walks of 1 to `lines` lines, the nodes where they can end, teammates' nodes included. */
   walks({ counters, forts }, seat, lines) {
     const side = seat % this.sides;
-    const closed = forts.map((owner) => owner !== NO_FORT && owner !== side);
-    counters.forEach((node, other) => {
-      if (node >= 0 && other % this.sides !== side) closed[node] = true;
-    });
-    // A walk may not turn straight back. A node that several neighbours reach has no such origin.
-    let origins = new Map([[counters[seat], NO_ORIGIN]]);
-    return Array.from({ length: lines }, () => {
-      const reached = new Map();
-      origins.forEach((origin, node) => {
+    const { reachedBy, origins } = this;
+    for (let node = 0; node < forts.length; node++) {
+      reachedBy[node] = forts[node] === NO_FORT || forts[node] === side ? 0 : CLOSED;
+    }
+    for (let other = 0; other < this.players; other++) {
+      if (counters[other] >= 0 && other % this.sides !== side) reachedBy[counters[other]] = CLOSED;
+    }
+    // A walk may not turn straight back to its origin. A node that several neighbours reach has none.
+    const ends = [];
+    let frontier = [counters[seat]];
+    origins[0][counters[seat]] = NO_ORIGIN;
+    for (let line = 1; line <= lines; line++) {
+      const before = origins[(line - 1) % 2];
+      const after = origins[line % 2];
+      const reached = [];
+      for (const node of frontier) {
         for (const next of this.neighbours[node]) {
-          if (next !== origin && !closed[next]) reached.set(next, reached.has(next) ? NO_ORIGIN : node);
+          if (next === before[node] || reachedBy[next] === CLOSED) continue;
+          if (reachedBy[next] !== line) reached.push(next);
+          after[next] = reachedBy[next] === line ? NO_ORIGIN : node;
+          reachedBy[next] = line;
         }
-      });
-      origins = reached;
-      return [...reached.keys()];
-    });
+      }
+      ends.push((frontier = reached));
+    }
+    return ends;
   }
 
   legalActions(state) {
