@@ -16,10 +16,9 @@ from dicefort.agents.base import Agent, RandomAgent
 from dicefort.agents.levels import RankedMove, at_level, has_levels, has_values, ranked_moves
 from dicefort.agents.specs import load_agent
 from dicefort.agents.wins import immediate_wins
-from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import consult, legal_answer
+from dicefort.envs.core.opponents import consult, legal_answer, reseed
 from dicefort.envs.core.registry import make_game
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves

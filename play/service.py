@@ -14,7 +14,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 import dicefort
-from dicefort.agents.levels import LEVELS
+from dicefort.agents.levels import EXPERT, LEVELS
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
@@ -24,7 +24,7 @@ from dicefort.play.guards import AsciiJson, LocalOnly, origin_of, refusal
 from dicefort.support.checks import one_of
 
 MAX_BYTES = 256 << 10
-MAX_LINES = 400
+MAX_LINES, MAX_LINES_AT_A_LEVEL = 400, 100
 MAX_WAITING = 64
 _AGENTS_KEPT = 32
 # Their work grows steeply with the board, so only the command line may give them a new one.
@@ -76,7 +76,7 @@ class Service:
         if question.options:
             game = stored_game(game.name, game.options | question.options)
         if game != own:
-            _check_work(spec, game)
+            _check_work(spec, game, question.level)
         state = game.from_position(question.position)
         return answer(self._agent(spec, game, question.level), state, question.seed)
 
@@ -94,13 +94,17 @@ class Service:
         raise errors[0]
 
 
-def _check_work(spec: str, game: Game) -> None:
-    remedy = "name it on the command line, with --board"
-    is_new = any(isinstance(game.options.get(key), Mapping) for key in file_options())
-    if is_new and Spec.parse(spec).target in _SEARCHES:
+def _check_work(spec: str, game: Game, level: str | None) -> None:
+    """Of a board that a request brings. A level must be calibrated for it, by playing games."""
+    if not any(isinstance(game.options.get(key), Mapping) for key in file_options()):
+        return
+    parsed, remedy = Spec.parse(spec), "name it on the command line, with --board"
+    if parsed.target in _SEARCHES:
         raise ValueError(f"{spec} takes only a built-in board from a request; {remedy}")
-    if is_new and (lines := game.hooks.table.lines(game)) > MAX_LINES:
-        raise ValueError(f"a request's board may have {MAX_LINES} lines, not {lines:,}; {remedy}")
+    is_expert = {level, parsed.options.get("level")} <= {None, EXPERT}
+    most = MAX_LINES if is_expert else MAX_LINES_AT_A_LEVEL
+    if (lines := game.hooks.table.lines(game)) > most:
+        raise ValueError(f"this request's board may have {most} lines, not {lines:,}; {remedy}")
 
 
 def create_app(served: Mapping[str, Game | None], origins: Sequence[str] = ()) -> FastAPI:
@@ -162,3 +166,5 @@ def _respond(service: Service, content: bytes) -> Response:
         return refusal(400, f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}")
     except ValueError as error:
         return refusal(400, str(error))
+    except SystemExit as stop:
+        return refusal(400, f"the agent called sys.exit({stop.code!r})")

@@ -8,17 +8,20 @@ from dicefort.agents.base import ScoringAgent
 from dicefort.agents.formats.headers import Header
 from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.sparse import SparseNetwork
-from dicefort.agents.values import in_chunks
+from dicefort.agents.values import Evaluator, in_chunks
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.tree import roll_every_way
+from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.checks import import_extra
 
 OBSERVATION = "observation"
 ACTION_MASK = "action_mask"
 PROBABILITIES = "probabilities"
+VALUES = "values"
 # In place of those, for a sparse network whose features only the engine can find.
 FEATURES, WEIGHTS, OUTPUTS = "features", "weights", "outputs"
+
+VALUE_KIND, REWARD, LOG_PROBABILITY = "value_kind", "reward", "log_probability"
 
 _MOVES_AT_ONCE = 2048
 
@@ -35,10 +38,21 @@ class OnnxFile:
             self.session = runtime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its errors have no common base.
             raise ValueError(f"{path} is not an ONNX model, or is damaged: {error}") from None
-        self.header = Header.parse(self.session.get_modelmeta().custom_metadata_map, path)
+        self.metadata = self.session.get_modelmeta().custom_metadata_map
+        self.header = Header.parse(self.metadata, path)
 
     def __reduce__(self) -> tuple[type, tuple[Path, bytes]]:
         return OnnxFile, (self.path, self.content)
+
+    def run(self, output: str, game: Game, states: Ints) -> Doubles:
+        def run_some(some: Ints) -> Doubles:
+            inputs = {OBSERVATION: game.observations(some), ACTION_MASK: game.masks(some)}
+            return np.asarray(self.session.run([output], inputs)[0], np.float64)
+
+        found = in_chunks(run_some, game, states, _MOVES_AT_ONCE)
+        if not np.isfinite(found).all():
+            raise ValueError(f"{self.path} gave NaN {output}")
+        return found
 
     def agent(self, game: Game, seed: int | None, temperature: float) -> ScoringAgent:
         self.header.check_plays(game, self.path)
@@ -51,18 +65,24 @@ class OnnxAgent(ScoringAgent):
     def __init__(self, file: OnnxFile, game: Game, seed: int | None, temperature: float) -> None:
         super().__init__(game, seed, temperature)
         self.file = file
+        # The file has the mover's values alone, which settle the others' only with two sides.
+        if file.metadata.get(VALUE_KIND) == REWARD and game.num_sides == 2:
+            self.evaluator = OnnxValues(file, game)
 
     def scores(self, states: Ints) -> Doubles:
-        return in_chunks(self._log_probabilities, self.game, states, _MOVES_AT_ONCE)
-
-    def _log_probabilities(self, states: Ints) -> Doubles:
-        inputs = {OBSERVATION: self.game.observations(states), ACTION_MASK: self.game.masks(states)}
-        (chances,) = self.file.session.run([PROBABILITIES], inputs)
-        if not np.isfinite(chances).all():
-            raise ValueError(f"{self.file.path} gave NaN probabilities")
         with np.errstate(divide="ignore"):
-            scores: Doubles = np.log(chances, dtype=np.float64)
+            scores: Doubles = np.log(self.file.run(PROBABILITIES, self.game, states))
         return scores
+
+
+class OnnxValues(Evaluator):
+    def __init__(self, file: OnnxFile, game: Game) -> None:
+        super().__init__(game)
+        self.file = file
+
+    def move_values(self, moves: Moves) -> Doubles:
+        own = self.file.run(VALUES, self.game, moves.states)[moves.parents, moves.actions, None]
+        return np.where(np.array(self.game.sides) == moves.movers[:, None] % 2, own, -own)
 
 
 class OnnxLayers(SparseNetwork):

@@ -20,8 +20,9 @@ class Viewed(NamedTuple):
     by_opponent: Tensor
     """1 where the viewer is the enemy of the observation's mover, of two sides."""
     is_won: Tensor
+    low: Tensor
     span: Tensor
-    """From the least that the mover can end with to the most."""
+    """The least that the mover can end with, and how far it is from there to the most."""
 
 
 class SparseLayers(nn.Module):
@@ -74,6 +75,6 @@ class SparsePolicy(nn.Module):
         found: Viewed = self.view(observations[legal // masks.shape[1]], legal % masks.shape[1])
         estimate = self.layers(found.features, found.weights)[:, 0] * (1 - 2 * found.by_opponent)
         share = torch.maximum(MARGIN + estimate.sigmoid() * (1 - 2 * MARGIN), found.is_won)
-        logits = (share - 1) * found.span / REWARD_PER_LOGIT
+        logits = (found.low + share * found.span) / REWARD_PER_LOGIT
         table = torch.zeros_like(masks, dtype=logits.dtype).flatten()
         return table.scatter(0, legal, logits).reshape(masks.shape)

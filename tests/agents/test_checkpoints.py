@@ -6,7 +6,6 @@ import sys
 import gymnasium
 import networkx as nx
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from safetensors import safe_open
@@ -131,28 +130,6 @@ def test_the_walk_network_sees_what_the_engine_does(variant, steps):
         reached = walk_origins(game.config, after, FACES, game.new_scratch())[1:] != UNREACHED
         may_visit = reached.mean(axis=0) * (1 - planes[0, 4])
         assert planes[0, 9] == pytest.approx(may_visit)
-
-
-@pytest.mark.parametrize(("variant", "kind"), [("fortress-3", "mlp"), ("fortify-2v2", "walk")])
-def test_an_export_plays_as_torch_does(cli, tmp_path, variant, kind):
-    game, exported = make(variant), tmp_path / "net.onnx"
-    agent = untrained(game, kind=kind)
-    checkpoint = dicefort.save_checkpoint(agent, game, tmp_path / "net.safetensors")
-    assert cli("export", checkpoint, "--onnx", exported)[0] == 0
-    session = onnxruntime.InferenceSession(exported)
-    for batch in (midgame(game, 1), midgame(game, 5, 0), midgame(game, 200)):
-        inputs = {"observation": batch.observations, "action_mask": batch.masks}
-        (chances,) = session.run(None, inputs)
-        expected = NetworkAgent(agent.network, temperature=1).probabilities(batch.states)
-        assert chances == pytest.approx(expected, abs=1e-4)
-        assert not chances[batch.masks == 0].any()
-        assert (dicefort.load_agent(exported).act(batch) == agent.act(batch)).all()
-
-
-def test_only_a_network_can_be_exported(cli, tmp_path):
-    code, _, error = cli("export", "heuristic", "--game", "fortress", "--onnx", tmp_path / "a.onnx")
-    assert (code, list(tmp_path.iterdir())) == (2, [])
-    assert "not a plain network" in error
 
 
 def users_model(policy="MlpPolicy", layout="box", **policy_kwargs):

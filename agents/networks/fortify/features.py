@@ -96,10 +96,11 @@ class TensorFeatures(nn.Module):
                     self._find("fort pairs", placed * all_forts, role, place, is_enemys, nodes),
                 ]
         features, weights = (torch.cat(parts, 1) for parts in zip(*found, strict=True))
+        # Most slots are empty. On a large board, looking up all their rows takes gigabytes.
+        weights, slots = weights.topk((weights > 0).sum(1).max(), 1)  # type: ignore[arg-type]
         zero = placing[:, 0] * 0
-        return Viewed(
-            features, weights, 1 - allied[0, :, 0], zero, zero + 1 + 1 / (board.sides - 1)
-        )
+        low = zero - 1 / (board.sides - 1)
+        return Viewed(features.gather(1, slots), weights, 1 - allied[0, :, 0], zero, low, 1 - low)
 
     def _find(self, table: str, weights: Tensor, *facts: Tensor | float) -> tuple[Tensor, Tensor]:
         """Features and weights as (positions, slots), from a fact for each of the table's axes."""

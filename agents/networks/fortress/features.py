@@ -72,10 +72,11 @@ class TensorFeatures(nn.Module):
                 found.append(starts[tables.WALL_PAIRS] + walls[seat] * HANDS + walls[target])
         features, is_won = torch.stack(found, 1), (walls[1] == 0).float()
         weights = torch.ones_like(features, dtype=torch.float32)
-        return Viewed(features, weights, zero.float() + viewer, is_won, self._span(seats))
+        return Viewed(features, weights, zero.float() + viewer, is_won, *self._bounds(seats))
 
-    def _span(self, seats: Tensor) -> Tensor:
+    def _bounds(self, seats: Tensor) -> tuple[Tensor, Tensor]:
         survivors, scale = self.game.num_players - 1, HIGHEST_WALL * self.game.stake_unit
+        stake = seats[:, 0, STAKE]  # 0, unless the game is for money.
         if not self.game.gambling:
-            return seats[:, 0, STAKE] + 1 + 1 / survivors
-        return ((seats[..., STAKE] * scale).round().sum(1) / survivors).ceil() / scale
+            return stake - 1, stake + 1 + 1 / survivors
+        return -stake, ((seats[..., STAKE] * scale).round().sum(1) / survivors).ceil() / scale
