@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from typing import TYPE_CHECKING, Any
 
+from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
 from dicefort.agents import external
@@ -39,9 +40,10 @@ class GymVectorEnv(LearnerVectorEnv):
         num_envs: int = 1,
         layout: str = "box",
         render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         **options: Any,
     ) -> None:
-        super().__init__(_learners(game, num_envs, **options), layout, render_mode)
+        super().__init__(_learners(game, num_envs, **options), layout, render_mode, autoreset_mode)
 
 
 def make_sb3_vec_env(
@@ -61,7 +63,9 @@ def make_sb3_vec_env(
 
     game = game_with(game, game_options)
     others = _other_players(game, opponent, teammate)
-    return SB3VecEnv(game, num_envs, *others, seat, seed, max_turns, on_illegal, render_mode)
+    env = SB3VecEnv(game, num_envs, *others, seat, seed, max_turns, on_illegal, render_mode)
+    env.core.load = _load
+    return env
 
 
 def _learners(
@@ -76,7 +80,9 @@ def _learners(
 ) -> LearnerBatch:
     game = game_with(game, game_options)
     others = _other_players(game, opponent, teammate)
-    return LearnerBatch(game, size, *others, seat, None, max_turns, on_illegal)
+    core = LearnerBatch(game, size, *others, seat, None, max_turns, on_illegal)
+    core.load = _load
+    return core
 
 
 def _other_players(

@@ -19,15 +19,17 @@ from dicefort.envs.adapters.common import (
     position_in,
 )
 from dicefort.envs.adapters.learner import LearnerBatch
+from dicefort.envs.adapters.settings import Settings, SharedSettings
+from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.state import State
-from dicefort.support.arrays import Flags, Floats, Ints
-from dicefort.support.checks import whole_number
+from dicefort.support.arrays import Flags, Floats, Ints, Masks
+from dicefort.support.checks import list_of, one_of, whole_number
 
 Info = dict[str, Any]
 _VECTOR_RENDER_MODES = ["ansi", "rgb_array"]
 
 
-class LearnerEnv(gymnasium.Env[Any, Any]):
+class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
     """The one game of `core`. Its episode ends when the learner's side is out or the game over."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -52,6 +54,10 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
     def seat(self) -> int:
         """The learner's seat in this episode."""
         return int(self.core.seats[0])
+
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        self.core.change("seat", seat)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -83,8 +89,11 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         return self._layout.pack(self.core.observations()[0], mask.copy()), info
 
 
-class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
-    """All games of `core`, stepped as one batch. An ended game restarts in the same step."""
+class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
+    """All games of `core`, stepped as one batch.
+
+    Unless it restarts in the same step, an ended game's mask allows action 0 alone, as a pass.
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": _VECTOR_RENDER_MODES,
@@ -93,63 +102,124 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
     }
 
     def __init__(
-        self, core: LearnerBatch, layout: str = "box", render_mode: str | None = None
+        self,
+        core: LearnerBatch,
+        layout: str = "box",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
     ) -> None:
         self.core, self.game, self.num_envs = core, core.game, core.size
         self._layout = Layout(layout)
         self._renderer = Renderer(render_mode, _VECTOR_RENDER_MODES)
         self.render_mode = render_mode
+        name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
+        mode = AutoresetMode(one_of("autoreset_mode", name, [each.value for each in AutoresetMode]))
+        self.metadata = self.metadata | {"autoreset_mode": mode}
+        self._mode = mode
+        self._waiting: Flags = np.zeros(core.size, np.bool_)
+        """The games whose ending the caller has been shown, and which have not begun again."""
         self.single_observation_space = self._layout.space(self.game)
         self.single_action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, core.size)
         self.action_space = batch_space(self.single_action_space, core.size)
 
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self._mode
+
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Mapping[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> tuple[Any, Info]:
         """`options` may hold a `position` for every game, and Gymnasium's `reset_mask`."""
-        position, one_seed = position_in(options), _one_seed(seed)
+        position, one_seed = position_in(options), _one_seed(seed, self.num_envs)
         if options is not None and "reset_mask" in options:
             self.core.begin(self._rows_to_reset(options["reset_mask"], one_seed), position)
         else:
             self.core.reset(one_seed, position)
         super().reset(seed=one_seed)
-        return self._restart_and_view(np.zeros(self.num_envs, np.int64))
+        return self._view(np.zeros(self.num_envs, np.int64))
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, Info]:
-        rewards, terminated, truncated, illegal_actions = self.core.step(actions)
-        observations, info = self._restart_and_view(illegal_actions)
+        results = self._step_or_restart(actions) if self._waiting.any() else self.core.step(actions)
+        rewards, terminated, truncated, illegal_actions = results
+        observations, info = self._view(illegal_actions)
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Flags:
-        return self.core.masks().view(np.bool_)
+        return self._masks().view(np.bool_)
 
     def render(self) -> tuple[Any, ...] | None:
-        if self.render_mode is None:
-            return None
-        return tuple(self._renderer.render(self.core.state(row)) for row in range(self.num_envs))
+        return None if self.render_mode is None else self.call("render")
 
-    def _restart_and_view(self, illegal_actions: Ints) -> tuple[Any, Info]:
-        core, pack = self.core, self._layout.pack
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """As in Gymnasium's own vector envs, `name` may be a method or an attribute."""
+        rows = range(self.num_envs)
+        if callable(getattr(type(self), name, None)):
+            return tuple(self._call(name, rows, *arguments, *keywords.values()))
+        return tuple(self._get(name, rows))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """`values` is one value, or a list that holds the same one for each game."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        first = list_of(f"the values of {name}", values, self.num_envs)[0]
+        alike = [row for row, value in enumerate(values) if value is first or value == first]
+        self._set(name, first, alike)
+
+    def _step_or_restart(self, actions: ArrayLike) -> list[Any]:
+        if self._mode == AutoresetMode.DISABLED:
+            raise ResetNeededError(
+                f"game {self._waiting.argmax()} has ended, and autoreset is disabled: "
+                'call reset(options={"reset_mask": terminated | truncated})'
+            )
+        rows, results = np.flatnonzero(~self._waiting), []
+        for result in self.core.step(integers("actions", actions, self.num_envs)[rows], rows):
+            results.append(np.zeros(self.num_envs, result.dtype))
+            results[-1][rows] = result
+        self.core.begin(np.flatnonzero(self._waiting))
+        return results
+
+    def _masks(self) -> Masks:
+        masks = self.core.masks()
+        if self._mode != AutoresetMode.SAME_STEP:
+            masks[self._waiting] = np.arange(masks.shape[1]) == 0
+        return masks
+
+    def _view(self, illegal_actions: Ints) -> tuple[Any, Info]:
+        core, layout = self.core, self._layout
+        endings = self._restart(illegal_actions) if self._mode == AutoresetMode.SAME_STEP else {}
+        self._waiting = core.ended.copy()
+        masks = self._masks()
+        info = {MASK: masks, "seat": core.seats.copy(), "illegal_actions": illegal_actions.copy()}
+        return (
+            layout.pack(core.observations(), masks if layout.key is None else masks.copy()),
+            _for_games(np.ones(self.num_envs, np.bool_), info) | endings,
+        )
+
+    def _restart(self, illegal_actions: Ints) -> Info:
+        """Begin the ended games again, and return their endings."""
+        core, layout = self.core, self._layout
         ended = core.ended.copy()
         rows = ended.nonzero()[0]
         final_masks = np.zeros(core.batch.masks.shape, np.int8)
-        final_observations = np.full(self.num_envs, None)
+        final_observations = np.full(self.num_envs, None).view(_FinalObservations)
+        final_observations.width = self.game.observation_size
         final_seats = core.seats.copy()
         if rows.size:
             observations, masks = core.final_observations(rows), core.final_masks(rows)
             final_masks[rows] = masks
-            packed = observations if self._layout.key is None else map(pack, observations, masks)
+            packed = observations if layout.key is None else map(layout.pack, observations, masks)
             final_observations[rows] = np.fromiter(packed, object, len(rows))
             core.begin(rows)
         final_info = {MASK: final_masks, "seat": final_seats, "illegal_actions": illegal_actions}
         final = {"final_obs": final_observations, "final_info": _for_games(ended, final_info)}
-        masks = core.masks()
-        info = {MASK: masks, "seat": core.seats.copy(), "illegal_actions": illegal_actions.copy()}
-        return (
-            pack(core.observations(), masks if self._layout.key is None else masks.copy()),
-            _for_games(np.ones(self.num_envs, np.bool_), info) | _for_games(ended, final),
-        )
+        return _for_games(ended, final)
 
     def _rows_to_reset(self, reset_mask: ArrayLike, seed: int | None) -> Ints:
         chosen = np.asarray(reset_mask)
@@ -157,9 +227,25 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans")
         if seed is not None:
             raise ValueError("a seed restarts every game, so it cannot go with reset_mask")
-        if self.core.ended.any():
+        if (self.core.ended & ~self._waiting).any():
             raise ResetNeededError("reset every game once before using reset_mask")
         return chosen.nonzero()[0]
+
+
+class _FinalObservations(np.ndarray):
+    """Gymnasium's array of objects, with None for each game that goes on.
+
+    No tensor holds objects, so `NumpyToTorch` and its kin get the numbers, with zeros for None.
+    """
+
+    width = 0
+
+    def __dlpack__(self, **options: Any) -> Any:  # type: ignore[override]
+        numbers = np.zeros((len(self), self.width), np.float32)
+        for row, seen in enumerate(self):
+            if seen is not None:
+                numbers[row] = next(iter(seen.values())) if isinstance(seen, dict) else seen
+        return numbers.__dlpack__(**options)
 
 
 def _for_games(games: Flags, entries: Info) -> Info:
@@ -167,9 +253,10 @@ def _for_games(games: Flags, entries: Info) -> Info:
     return entries | {f"_{key}": games.copy() for key in entries}
 
 
-def _one_seed(seed: int | Sequence[int] | None) -> int | None:
+def _one_seed(seed: int | Sequence[int | None] | None, games: int) -> int | None:
     """A batch has a single seed, so a list of them, as other vector envs take, is mixed."""
-    if isinstance(seed, Sequence | np.ndarray):
-        entropy = [whole_number("seed", each, 0) for each in seed]
-        return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
-    return None if seed is None else whole_number("seed", seed, 0)
+    if not isinstance(seed, Sequence | np.ndarray):
+        return None if seed is None else whole_number("seed", seed, 0)
+    seeds = list_of("a list of seeds", list(seed), games)
+    entropy = [whole_number("seed", each, 0) for each in seeds if each is not None]
+    return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0]) if entropy else None

@@ -3,7 +3,9 @@
 The Gymnasium envs, their vector form and the SB3 `VecEnv` are thin layers over `LearnerBatch`.
 """
 
-from typing import NamedTuple
+import secrets
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 from dicefort.envs.adapters.common import ResetNeededError
 from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.core.batch_base import check_limits
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent, ask
 from dicefort.envs.core.opponents import reseed as reseed
@@ -22,10 +25,12 @@ from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import whole_number
 
 MAX_DEALS = 200
+MAX_WAIT = 10_000
+"""With no turn limit, an episode is truncated once its learner has waited this many turns."""
 
 
 class LearnerStep(NamedTuple):
-    """New arrays, with an entry for each game."""
+    """New arrays, with an entry for each game that moved."""
 
     rewards: Floats
     terminated: Flags
@@ -38,7 +43,8 @@ class LearnerBatch:
 
     A learner's episode ends when its side is out or the game is over. A game that ends before
     the learner's first decision is dealt again. `opponent` and `teammate` may be replaced at
-    any time. The rest of what changes is `batch` and the arrays named in `ARRAYS`.
+    any time; `change` also takes what `load` can make a player of. The rest of what changes in play
+    is `batch` and the arrays named in `ARRAYS`.
     """
 
     ARRAYS = ("seats", "seat_keys", "owed", "ended")
@@ -55,6 +61,8 @@ class LearnerBatch:
         on_illegal: str = "forfeit",
     ) -> None:
         self.game, self.opponent, self.teammate = game, opponent, teammate
+        self.load: Callable[[Any, Game], Opponent] | None = None
+        self.max_turns, self.on_illegal = max_turns, on_illegal
         self.seat = None if seat is None else game.check_seat(seat)
         self.batch: Batch = game.batch(size, seed, "cpu", max_turns, on_illegal, restart=False)
         self.size = size = self.batch.size
@@ -64,22 +72,37 @@ class LearnerBatch:
         self.owed: Floats = np.zeros(size, np.float32)
         """Reward that has not reached the learner yet."""
         self.ended: Flags = np.ones(size, np.bool_)
-        self._seed_players(seed)
+        self._player_seeds = None if seed is None else self._seed_players(seed)
         self._is_fresh = True
 
     def reset(self, seed: int | None = None, position: object = None) -> None:
         """Begin every game. A seed restarts the dice, the seats and the other players' chance."""
         if position is not None:
             self.game.from_position(position)  # Refuse a bad one before anything changes.
+        if seed is None and self._player_seeds is None:
+            seed = secrets.randbits(63)  # Only now, so that copies of a new env play apart.
         if seed is not None:
-            old = self.batch
-            self.batch = self.game.batch(
-                self.size, seed, "cpu", old.max_turns, old.on_illegal, restart=False
-            )
-            self.batch.has_warned = old.has_warned
-            self._seed_players(seed)
+            has_warned, limits = self.batch.has_warned, (self.max_turns, self.on_illegal)
+            self.batch = self.game.batch(self.size, seed, "cpu", *limits, restart=False)
+            self.batch.has_warned = has_warned
+            self._player_seeds = self._seed_players(seed)
             self._is_fresh = True
         self.begin(np.arange(self.size), position)
+
+    def change(self, name: str, value: Any) -> None:
+        """Set `opponent`, `teammate`, `seat`, `max_turns` or `on_illegal`. The games go on."""
+        if name == "seat":
+            value = None if value is None else self.game.check_seat(value)
+        elif name in ("max_turns", "on_illegal"):
+            limits = {"max_turns": self.max_turns, "on_illegal": self.on_illegal, name: value}
+            self.batch._max_turns, self.batch.on_illegal = check_limits(**limits)
+        else:
+            if self.load and (value is not None or name == "opponent"):
+                loaded = self.load(value, self.game)
+                value = value if hasattr(value, "act") else loaded
+            if self._player_seeds is not None:
+                reseed(value, int(self._player_seeds.integers(1 << 31)))
+        setattr(self, name, value)
 
     def begin(self, rows: Ints, position: object = None) -> None:
         """Start the next episode of these games, and play on to each learner's first decision."""
@@ -106,19 +129,22 @@ class LearnerBatch:
             "check its seat, the position and max_turns"
         )
 
-    def step(self, actions: ArrayLike) -> LearnerStep:
-        """Play each learner's action, and the other seats' until its next decision or its end."""
-        if self.ended.any():
+    def step(self, actions: ArrayLike, rows: Ints | None = None) -> LearnerStep:
+        """Play each learner's action, and the other seats' until its next decision or its end.
+
+        Given `rows`, only those games move, and the actions and results are theirs.
+        """
+        some = slice(None) if rows is None else rows
+        if self.ended[some].any():
             raise ResetNeededError("no episode is under way: call reset() before step()")
-        rows, terminated = np.arange(self.size), np.zeros(self.size, np.bool_)
+        moving, terminated = np.arange(self.size)[some], np.zeros(self.size, np.bool_)
         forfeits = self.batch.forfeits.copy()
-        self._book(rows, *self.batch.step(actions), terminated)
-        self._play_others(rows, terminated)
-        rewards = self.owed.copy()
+        self._book(moving, *self.batch.step(actions, rows), terminated)
+        self._play_others(moving, terminated)
+        rewards = self.owed[some].copy()
         self.owed[:] = 0
-        return LearnerStep(
-            rewards, terminated, self.ended & ~terminated, self.batch.forfeits - forfeits
-        )
+        truncated, forfeits = self.ended & ~terminated, self.batch.forfeits - forfeits
+        return LearnerStep(rewards, terminated[some], truncated[some], forfeits[some])
 
     def observations(self) -> Floats:
         """What each learner sees, as a new array: its decision, or the end of its episode."""
@@ -152,12 +178,16 @@ class LearnerBatch:
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
         batch, ledger = self.batch, Ledger(self.seats, self.owed, terminated, self.ended)
         teammate = self.opponent if self.teammate is None else self.teammate
+        # The teammates of a destroyed learner may never finish.
+        last_turns = batch.turns + MAX_WAIT if self.max_turns is None else None
         try:
             while (
                 rows := rows[~self.ended[rows] & (batch.to_move[rows] != self.seats[rows])]
             ).size:
                 if (asked := play_compiled(batch, rows, ledger, self.opponent, teammate)).size:
                     self._book(asked, *batch.step(self._ask_others(asked), asked), terminated)
+                if last_turns is not None:
+                    self.ended |= batch.turns >= last_turns
         except BaseException:
             self.ended[rows] = True  # Or the learner would go on to play another's seat.
             raise
@@ -186,13 +216,13 @@ class LearnerBatch:
             return self.game.from_position(position, next(dealers)).array[None]
         return np.array([self.game.from_position(position, dealer).array for dealer in dealers])
 
-    def _seed_players(self, seed: int | None) -> None:
-        entropy = None if seed is None else whole_number("seed", seed, 0)
-        seating, players = np.random.default_rng(entropy).spawn(2)
+    def _seed_players(self, seed: int) -> np.random.Generator:
+        """Returns the source of seeds for players who join later."""
+        seating, seeds = np.random.default_rng(whole_number("seed", seed, 0)).spawn(2)
         self.seat_keys[:] = draw_keys(seating, self.size)
-        if seed is not None:
-            for player in (self.opponent, self.teammate):
-                reseed(player, int(players.integers(1 << 31)))
+        for player in (self.opponent, self.teammate):
+            reseed(player, int(seeds.integers(1 << 31)))
+        return seeds
 
 
 @kernel

@@ -126,8 +126,7 @@ class GameAECEnv(_Players, AECEnv):  # type: ignore[misc]
         else:
             self.rewards = dict(zip(self.possible_agents, rewards, strict=True))
             self._accumulate_rewards()
-        if single.illegal_actions[seat] or self._layout.key is None:
-            self._write_infos()
+        self._write_infos()  # Anew, since wrappers write into them and hand them on.
         if single.status == RUNNING:
             self.agent_selection = self.possible_agents[single.mover]
         else:

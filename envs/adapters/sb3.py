@@ -1,25 +1,30 @@
 """A native Stable-Baselines3 `VecEnv`: one learner in each game of a batch."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from dicefort.envs.adapters.common import Renderer, observation_box, position_in
+from dicefort.envs.adapters.common import RENDER_FPS, Renderer, observation_box, position_in
 from dicefort.envs.adapters.learner import LearnerBatch
+from dicefort.envs.adapters.settings import SharedSettings
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent
-from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.support.arrays import Floats, Ints
 
 
-class SB3VecEnv(VecEnv):
+class SB3VecEnv(SharedSettings, VecEnv):
     """All that changes is in `core`, and in `episode_returns` and `episode_lengths`.
 
-    An ended episode's info has the `episode` entry that a `Monitor` would add.
+    It stands in for a `Monitor`: an ended episode's info has the `episode` entry.
     """
+
+    spec = None
 
     def __init__(
         self,
@@ -45,6 +50,8 @@ class SB3VecEnv(VecEnv):
         self.render_mode = render_mode
         actions: gymnasium.Space[Any] = gymnasium.spaces.Discrete(game.num_actions)
         super().__init__(self.num_envs, observation_box(game), actions)
+        self.metadata["render_fps"] = RENDER_FPS
+        self._made_at = time.time()
 
     def reset(self) -> Floats:
         self.core.reset(self._seeds[0])
@@ -72,6 +79,7 @@ class SB3VecEnv(VecEnv):
         ]
         dones = terminated | truncated
         if (rows := dones.nonzero()[0]).size:
+            seconds = round(time.time() - self._made_at, 6)
             for row, observation, total, length in zip(
                 rows.tolist(),
                 core.final_observations(rows),
@@ -79,51 +87,34 @@ class SB3VecEnv(VecEnv):
                 self.episode_lengths[rows].tolist(),
                 strict=True,
             ):
-                infos[row].update(
-                    terminal_observation=observation, episode={"r": total, "l": length}
-                )
+                episode = {"r": total, "l": length, "t": seconds}
+                infos[row].update(terminal_observation=observation, episode=episode)
             self.episode_returns[rows] = self.episode_lengths[rows] = 0
             core.begin(rows)
         return core.observations(), rewards, dones, infos
 
-    def action_masks(self) -> Flags:
-        """Every learner's legal actions in one array: faster than `env_method`."""
-        return self.core.masks().view(np.bool_)
-
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"the games of a batch have no method {method_name!r}")
-        masks = self.action_masks()
-        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
+            return list(self.action_masks())
+        return self._call(method_name, self._get_indices(indices), *method_args, *keywords.values())
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        rows = self._get_indices(indices)
-        if attr_name == "game_state":
-            return [self.core.state(row) for row in rows]
-        if attr_name == "seat":
-            return [int(self.core.seats[row]) for row in rows]
-        value = getattr(self._owner_of(attr_name), attr_name)
-        return [value for _ in rows]
+        return self._get(attr_name, self._get_indices(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if len(set(self._get_indices(indices))) != self.num_envs:
-            raise ValueError("the games of a batch share their attributes: set them for all")
-        setattr(self._owner_of(attr_name), attr_name, value)
-
-    def _owner_of(self, attr_name: str) -> object:
-        return self.core if attr_name in ("opponent", "teammate") else self
+        self._set(attr_name, value, self._get_indices(indices))
 
     def env_is_wrapped(
         self,
         wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
         indices: VecEnvIndices = None,
     ) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return [self._renderer.render(state) for state in self.get_attr("game_state")]
+        return self.env_method("render")
 
     def close(self) -> None:
         self._renderer.close()

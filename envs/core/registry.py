@@ -76,12 +76,24 @@ def game_taking(options: Collection[str]) -> str:
     )
 
 
+class UnknownOptionError(ValueError, TypeError):
+    """Libraries probe a constructor with keywords, and expect Python's own error and words."""
+
+
+def _unknown_option(game: str, option: str, known: Collection[str]) -> UnknownOptionError:
+    problem = str(unknown(f"{game} option", option, known))
+    if option in ("max_episode_steps", "max_cycles", "max_steps"):
+        problem = f"unknown {game} option {option!r}: limit a game's length with max_turns"
+    return UnknownOptionError(f"{problem} (unexpected keyword argument {option!r})")
+
+
 def make_game(name: str, **options: Any) -> Game:
     factory = _factory(name)
     parameters = inspect.signature(factory).parameters
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for option in options:
-            one_of(f"{name} option", option, parameters)
+            if option not in parameters:
+                raise _unknown_option(name, option, parameters)
     game = factory(**options)
     if not isinstance(game, Game):
         raise ValueError(f"the factory of {name!r} made {type(game).__name__}, not a Game")
@@ -125,6 +137,8 @@ def stored_game(name: object, options: object) -> Game:
         )
     try:
         return make_game(name, **options)
+    except UnknownOptionError:
+        raise
     except TypeError as error:
         raise ValueError(f"these are not options of {name}: {error}") from None
 

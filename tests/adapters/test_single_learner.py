@@ -190,6 +190,7 @@ def test_a_reset_mask_restarts_only_its_games():
     assert (before != after).any(axis=1).tolist() == [False, True, False]
 
 
+@pytest.mark.filterwarnings("ignore:The environment is already wrapped")
 def test_sb3_reports_each_episode_as_a_monitor_would():
     plain = dicefort.make_sb3_vec_env("fortress-3p-money", 16, seed=0)
     watched = VecMonitor(dicefort.make_sb3_vec_env("fortress-3p-money", 16, seed=0))
@@ -199,12 +200,11 @@ def test_sb3_reports_each_episode_as_a_monitor_would():
         actions = np.stack(watched.env_method("action_masks")).argmax(axis=1)
         for ours, theirs in zip(plain.step(actions)[3], watched.step(actions)[3], strict=True):
             if "episode" in theirs:
-                assert ours["episode"] == {key: theirs["episode"][key] for key in "rl"}
+                assert ours["episode"] == {**theirs["episode"], "t": ours["episode"]["t"]}
                 episodes += 1
     assert episodes > 16
 
 
-@pytest.mark.filterwarnings("ignore:Evaluation environment is not wrapped")
 def test_maskable_ppo_finds_the_masks():
     env = dicefort.make_sb3_vec_env("fortify-petersen", 16, on_illegal="raise")
     assert env.has_attr("action_masks") and not env.has_attr("no_such_thing")
