@@ -9,12 +9,16 @@ from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import Solution
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
+from dicefort.agents.wins import immediate_wins
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.evaluation.luck import reference_evaluator
-from dicefort.support.arrays import Doubles
+from dicefort.support.arrays import Doubles, Flags
+
+_DOUBT = 0.001
+"""The least chance that an estimate leaves to any ending that is still possible."""
 
 
 class WinChances:
@@ -32,7 +36,7 @@ class WinChances:
         rewards_and_total = np.array([[*ending.returns(), 1.0] for ending in endings])
         self._unmix = np.linalg.pinv(rewards_and_total)
 
-    def __call__(self, state: State, values: Doubles) -> Doubles:
+    def __call__(self, state: State, values: Doubles, least: float = 0.0) -> Doubles:
         """Each seat's chance, from (..., seats) values of `state` or of its moves."""
         if state.is_over:
             return _survivors(state)
@@ -40,8 +44,10 @@ class WinChances:
         mixture = np.concatenate([values, ones], axis=-1) @ self._unmix
         # Estimates can stray outside what the endings allow, or favour a side that is out.
         possible = (self._wins <= _survivors(state)).all(axis=1)
-        mixture = np.maximum(mixture, 1e-15) * possible
-        chances: Doubles = mixture / mixture.sum(axis=-1, keepdims=True) @ self._wins
+        for floor in 1e-15, least:
+            mixture = np.maximum(mixture, floor) * possible
+            mixture /= mixture.sum(axis=-1, keepdims=True)
+        chances: Doubles = mixture @ self._wins
         return chances
 
     @property
@@ -72,6 +78,8 @@ class Options(NamedTuple):
     actions: list[int]
     values: Doubles
     chances: Doubles
+    wins: Flags
+    """Whether each wins at once. Those come first, and no estimate is as sure."""
 
 
 class ValueFunction(NamedTuple):
@@ -93,11 +101,21 @@ class ValueFunction(NamedTuple):
         return f"Estimated by {self.source}{dice}."
 
     def options(self, state: State, to_chances: WinChances | None = None) -> Options:
-        moves = Moves(state.game, state.array[None])
-        values = self.evaluator.move_values(moves)
-        order = np.argsort(-values[:, state.to_move], kind="stable")
-        chances = (to_chances or WinChances(state))(state, values[order])
-        return Options(moves.actions[order].tolist(), values[order], chances)
+        """The best move is the likeliest to win; or for money, the one that gains most."""
+        game, seat = state.game, state.to_move
+        moves = Moves(game, state.array[None])
+        values, wins = self.evaluator.move_values(moves).astype(float), immediate_wins(moves)
+        ends = np.flatnonzero(moves.afterstates[:, MOVER] == NOBODY)
+        values[ends] = game.returns(moves.afterstates[ends])
+        chances = (to_chances or WinChances(state))(state, values, 0.0 if self.exact else _DOUBT)
+        for move in ends:
+            chances[move] = _survivors(State(game, moves.afterstates[move]))
+        if wins.any() and not self.exact:
+            least = values[wins][values[wins, seat].argmin()]
+            values[~wins & (values[:, seat] > least[seat])] = least
+        worth = values if game.hooks.table.coins(game) else chances
+        order = np.lexsort((-values[:, seat], -worth[:, seat], ~wins))
+        return Options(moves.actions[order].tolist(), values[order], chances[order], wins[order])
 
 
 @functools.lru_cache(maxsize=8)

@@ -27,6 +27,13 @@ def retell(game: Game, event: Event) -> str:
     return text
 
 
+def stand_in(seat: str, absent: str) -> str:
+    return (
+        f"{seat} was played by “{absent}”, who is not on offer, so a person takes that seat. "
+        "To seat an agent again, start “dicefort play” with --agent."
+    )
+
+
 def outcome(replay: Replay) -> str | None:
     """How the game ended, if it has."""
     game, state = replay.game, replay.state

@@ -48,6 +48,11 @@ class Room:
                 self._tables.popitem(last=False)
         return held
 
+    def under_way(self) -> list[HeldTable]:
+        """The unfinished games, the most recently used first."""
+        with self._lock:
+            return [held for held in reversed(self._tables.values()) if not held.table.is_finished]
+
     @contextmanager
     def visit(self, table_id: str, revision: int | None = None) -> Iterator[HeldTable]:
         """Have a table to oneself. With `revision`, only if it has not changed since."""

@@ -1,10 +1,13 @@
 """Who may take a seat. Requests pick a name from here; agent specs come from the command line."""
 
+import functools
+import os
 from collections.abc import Sequence
 
 from dicefort.agents.base import Agent
 from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.solvers import is_solvable
+from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import game_of, load_agent
 from dicefort.envs.core.game import Game
 from dicefort.support.checks import one_of
@@ -13,9 +16,6 @@ PERSON = "person"
 DEFAULT_LEVEL = "medium"
 LEVELS = ("random", "easy", "medium", "hard", "expert", "perfect")
 
-# The work of a search grows with a board's lines to the power of its depth.
-_MOST_LINES_AT_DEPTH = {3: 120, 2: 600}
-
 
 def level_spec(level: str, game: Game) -> str:
     """The agent that plays a level: a pretrained network where there is one, or else a search."""
@@ -23,13 +23,9 @@ def level_spec(level: str, game: Game) -> str:
         return level
     if has_pretrained(game):
         return f"pretrained:level={level}"
-    if level == "easy":
-        return "heuristic:temperature=0.15"
-    depth = {"medium": 1, "hard": 2, "expert": 3}[level] if game.fair_dice else 1
-    lines = game.hooks.table.lines(game)
-    while depth > 1 and lines > _MOST_LINES_AT_DEPTH[depth]:
-        depth -= 1
-    return "heuristic" if depth == 1 else f"expectimax:depth={depth}"
+    if not game.fair_dice:
+        return f"heuristic:level={level}"
+    return "expectimax:depth=3" if level == "expert" else f"expectimax:depth=2:level={level}"
 
 
 def _own_game(spec: str) -> Game | None:
@@ -39,13 +35,26 @@ def _own_game(spec: str) -> Game | None:
         return None
 
 
-def _plays(spec: str, game: Game) -> bool:
-    """Whether an agent that was trained for another variant, as on other boards, takes this one."""
+def _plays(guest: str, game: Game) -> bool:
+    """Found without solving the game or calibrating a level, which would hold up the preview."""
+    spec = Spec.parse(guest)
+    if spec.target == "perfect":
+        return is_solvable(game)
+    spec.options.pop("level", None)
     try:
-        load_agent(spec, game)
+        load_agent(str(spec), game)
     except ValueError:
         return False
     return True
+
+
+def _canonical(name: str) -> object:
+    """The same for "runs/a", "runs/a/" and "./runs/a". Nothing is opened."""
+    try:
+        spec = Spec.parse(name)
+    except ValueError:
+        return name
+    return os.path.abspath(os.path.expanduser(spec.target)), spec.options  # noqa: PTH100, PTH111
 
 
 class Roster:
@@ -53,17 +62,18 @@ class Roster:
 
     def __init__(self, guests: Sequence[str] = ()) -> None:
         self.guests = {spec: _own_game(spec) for spec in guests if spec not in (PERSON, *LEVELS)}
+        self._plays = functools.lru_cache(_plays)
 
     def choices(self, game: Game) -> list[str]:
-        """The names that may sit at `game`. Levels that would all play alike are offered once."""
-        levels: dict[str, str] = {}
-        for level in LEVELS:
-            if level != "perfect" or is_solvable(game):
-                levels.setdefault(level_spec(level, game), level)
-        guests = [
-            spec for spec, own in self.guests.items() if own in (None, game) or _plays(spec, game)
-        ]
-        return [PERSON, *levels.values(), *guests]
+        """The names that may sit at `game`."""
+        levels = [level for level in LEVELS if level != "perfect" or is_solvable(game)]
+        return [PERSON, *levels, *(spec for spec in self.guests if self._plays(spec, game))]
+
+    def find(self, name: str, game: Game) -> str | None:
+        """The choice that a replay's label names, if any."""
+        choices = self.choices(game)
+        alike = (guest for guest in self.guests if _canonical(guest) == _canonical(name))
+        return next((each for each in (name, *alike) if each in choices), None)
 
     def agent(self, name: str, game: Game, seed: int | None) -> Agent:
         """The agent of a level or a guest. No other name is ever read as a spec."""

@@ -8,7 +8,7 @@ from dicefort.agents.base import Agent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.replay import Move, Replay
+from dicefort.envs.core.replay import UNKNOWN, Move, Replay
 from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.evaluation.win_chances import Options, best_value_function
 from dicefort.play.roster import PERSON, Roster
@@ -30,9 +30,12 @@ class Table:
         self.game = replay.game
         self.roster = roster or Roster()
         if seats is None:
-            known = self.roster.choices(self.game)
-            seats = [name if name in known else PERSON for name in replay.players]
+            seats = [self.roster.find(name, self.game) or PERSON for name in replay.players]
         self.seats = tuple(seats)
+        self._recorded = list(zip(replay.moves, replay.keys[1:], strict=True))
+        self._recorded_players = replay.players
+        self._retraced = len(replay.moves)
+        """How many of the moves are still those of the record."""
         self._key = seed_key(seed)
         self._agents: dict[str, Agent] = {}
         self._turns = sum(map(_counts_as_turn, replay.moves))
@@ -63,6 +66,16 @@ class Table:
     def can_undo(self) -> bool:
         return any(self.seats[move.seat] == PERSON for move in self.replay.moves)
 
+    @property
+    def absent(self) -> dict[int, str]:
+        """The seats that a person is about to take over, and who played them."""
+        named = enumerate(() if self.is_finished else self.replay.players)
+        return {
+            seat: name
+            for seat, name in named
+            if self.seats[seat] == PERSON and name not in (PERSON, UNKNOWN)
+        }
+
     def play(self, action: int) -> Move:
         """Make a person's move."""
         if not self.awaits_person:
@@ -73,6 +86,8 @@ class Table:
         """Let the agent whose turn it is make one move."""
         if not self.awaits_agent:
             raise ValueError("the game is over" if self.is_finished else "a person is to move")
+        if recorded := self._next_recorded:
+            return self._advance(recorded[0].action)
         agent = self._agent(self._mover)
         reseed(agent, branch_key(branch_key(self._key, -1), len(self.replay.moves)))
         return self._advance(agent.choose(self.replay.state))
@@ -85,6 +100,8 @@ class Table:
         last = max(index for index, move in enumerate(moves) if self.seats[move.seat] == PERSON)
         self._turns -= sum(map(_counts_as_turn, moves[last:]))
         self.replay.rewind(last)
+        self._retraced = min(self._retraced, last)
+        self._credit()
 
     def hint(self) -> Options:
         if self.is_finished:
@@ -95,8 +112,27 @@ class Table:
     def _mover(self) -> str:
         return self.seats[self.replay.state.to_move or 0]
 
+    @property
+    def _next_recorded(self) -> tuple[Move, int] | None:
+        """What came next in the replay that was loaded, unless play has left its line."""
+        is_on_line = len(self.replay.moves) == self._retraced < len(self._recorded)
+        return self._recorded[self._retraced] if is_on_line else None
+
+    def _credit(self) -> None:
+        """A seat is credited to whoever holds it, from their first move that is not on record."""
+        moved = {move.seat for move in self.replay.moves[self._retraced :]}
+        self.replay.players = tuple(
+            self.seats[seat] if seat in moved else name
+            for seat, name in enumerate(self._recorded_players)
+        )
+
     def _advance(self, action: int) -> Move:
-        move = self.replay.play(action, branch_key(self._key, len(self.replay.moves) + 1))
+        if (recorded := self._next_recorded) and recorded[0].action == action:
+            move = self.replay.play(action, recorded[0].dice, recorded[1])
+            self._retraced += 1
+        else:
+            move = self.replay.play(action, branch_key(self._key, len(self.replay.moves) + 1))
+        self._credit()
         self._turns += _counts_as_turn(move)
         self.replay.truncated = self._turns >= DEFAULT_MAX_TURNS and not move.after.is_over
         return move

@@ -21,6 +21,13 @@ def event_line(event: Event) -> str:
     return event.text + (f" Path: {' > '.join(path)}." if len(path) > 2 else "")
 
 
+def percent(chance: float) -> str:
+    """Never rounds a mere likelihood to 0% or 100%."""
+    if 1e-6 < min(chance, 1 - chance) <= 5e-4:
+        return "<0.1%" if chance < 0.5 else ">99.9%"
+    return f"{chance:.1%}"
+
+
 def seating(replay: Replay) -> list[str]:
     return [f"Player {seat}: {name}" for seat, name in enumerate(replay.players)]
 
@@ -79,7 +86,7 @@ def _move_row(move: MoveReview) -> list[str]:
 
 
 def _percentages(chances: list[float]) -> list[str]:
-    return [f"{chance:.1%}" for chance in chances]
+    return [percent(chance) for chance in chances]
 
 
 def _splits(unit: str, analysis: Analysis, splits: list[Split], scale: int, digits: int) -> Table:

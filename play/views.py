@@ -12,10 +12,12 @@ from dicefort.envs.drawing import svg
 from dicefort.envs.drawing.pieces import colour_of, mark
 from dicefort.evaluation.analysis import analyze
 from dicefort.evaluation.win_chances import best_value_function
-from dicefort.play.names import outcome, retell, seat_name, side_name
+from dicefort.play.names import outcome, retell, seat_name, side_name, stand_in
 from dicefort.play.room import HeldTable
 from dicefort.play.roster import PERSON
 from dicefort.play.table import Table
+
+_TIE = 1e-6
 
 
 def variant(game: Game) -> Json:
@@ -41,6 +43,10 @@ def variant(game: Game) -> Json:
     }
 
 
+def summary(held: HeldTable) -> Json:
+    return {"id": held.id, "title": str(held.table.game), "moves": len(held.table.replay.moves)}
+
+
 def progress(held: HeldTable, first: int) -> Json:
     """The table now, with its frames from `first` on. Frame 0 is the opening."""
     table, replay = held.table, held.table.replay
@@ -54,7 +60,10 @@ def progress(held: HeldTable, first: int) -> Json:
         "revision": held.revision,
         "first": first,
         "frames": frames,
-        "players": replay.players,
+        "players": replay.players if table.is_finished else table.seats,
+        "notices": [
+            stand_in(seat_name(table.game, seat), name) for seat, name in table.absent.items()
+        ],
         "people": [name == PERSON for name in table.seats],
         "awaits": "person" if table.awaits_person else "agent" if table.awaits_agent else None,
         "choices": _choices(state, state.legal_actions()) if table.awaits_person else [],
@@ -66,15 +75,15 @@ def progress(held: HeldTable, first: int) -> Json:
 def hint(table: Table) -> Json:
     state, options = table.replay.state, table.hint()
     value_function = best_value_function(table.game)
-    chances = options.chances[:, state.to_move].tolist()
-    return {
-        "exact": value_function.exact,
-        "basis": value_function.basis,
-        "choices": [
-            choice | {"chance": chance}
-            for choice, chance in zip(_choices(state, options.actions), chances, strict=True)
-        ],
-    }
+    coins = table.game.hooks.table.coins(table.game)
+    values, chances = options.values[:, state.to_move], options.chances[:, state.to_move]
+    is_best = (abs(values - values[0]) < _TIE) & (options.wins == options.wins[0])
+    choices = _choices(state, options.actions)
+    for rank, choice in enumerate(choices):
+        choice.update(chance=chances[rank], wins=bool(options.wins[rank]), best=bool(is_best[rank]))
+        if coins:
+            choice["coins"] = coins * values[rank]
+    return {"exact": value_function.exact, "basis": value_function.basis, "choices": choices}
 
 
 def review(table: Table) -> Json:
@@ -106,6 +115,7 @@ def _scene(state: State, events: list[Event]) -> Json:
         "position": state.position(),
         "to_move": state.to_move,
         "roll": None,
+        "pot": game.hooks.table.pot(state, lambda seat: seat_name(game, seat)),
         "picture": svg(state) if is_drawn_here else None,
         **game.hooks.table.position(state),
         "events": [

@@ -95,13 +95,13 @@ def play(
 def _in_terminal(table: Table, save: Path | None) -> None:
     from dicefort.play.terminal import play_in_terminal
 
-    if save:
-        if save.exists():
-            raise ValueError(f"{save} already exists; choose another name")
-        table.replay.save(save)  # If it cannot be written, say so before the game, not after.
+    if not save:
+        return play_in_terminal(table)
+    if save.exists():
+        raise ValueError(f"{save} already exists; choose another name")
+    table.replay.save(save)  # If it cannot be written, say so before the game, not after.
     try:
-        play_in_terminal(table)
+        return play_in_terminal(table, lambda: table.replay.save(save))
     finally:
-        if save:
-            table.replay.save(save)
-            print(f"Saved {save}.")
+        table.replay.save(save)  # Ctrl-C may have come between a move and its saving.
+        print(f"Saved {save}.")

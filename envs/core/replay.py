@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import stored_game
-from dicefort.envs.core.state import Event, State, Transition
+from dicefort.envs.core.state import Event, State, Transition, key_of, settle
 from dicefort.support.checks import (
     check_format_version,
     list_of,
@@ -23,9 +24,11 @@ from dicefort.support.files import write_atomically
 from dicefort.support.text import decode
 
 FORMAT = "dicefort-replay"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds keys, which only a game with hidden dice needs. Others are written as 1."""
 MAX_REPLAY_BYTES = 8 << 20
 MAX_MOVES = 100_000
+UNKNOWN = "unknown"
 
 
 class Move(NamedTuple):
@@ -61,6 +64,8 @@ class Replay:
         else:
             self.opening = game.open(opening)
         self.moves: list[Move] = []
+        self.keys = [0 if isinstance(opening, State) else key_of(opening) or 0]
+        """For the opening and each move: the key that chose what no face shows, such as a deal."""
 
     @classmethod
     def from_batch_keys(
@@ -90,32 +95,43 @@ class Replay:
         """The first decision, then the position after each move."""
         return [self.opening.state, *(move.after for move in self.moves)]
 
-    def play(self, action: int, dice: int | Sequence[int]) -> Move:
-        """Add a move, with `dice` either a key or the faces that fall."""
-        before = self.state
+    def play(self, action: int, dice: int | Sequence[int], key: int = 0) -> Move:
+        """Add a move, with `dice` either a key or the faces that fall. `key` goes with faces."""
+        game, before = self.game, self.state
         after, events, faces = before.advance(action, dice)
+        if key and game.hidden_fields:
+            array = before.array.copy()
+            game.kernels.play(game.config, array, int(action), key)
+            after = settle(game, array, faces, []).state
         assert before.to_move is not None
+        self.keys.append(key or key_of(dice) or 0)
         self.moves.append(Move(before.to_move, int(action), faces, events, before, after))
         return self.moves[-1]
 
     def rewind(self, moves: int) -> None:
         """Keep only the first `moves` moves."""
         del self.moves[whole_number("the number of moves", moves, 0, len(self.moves)) :]
+        del self.keys[moves + 1 :]
         self.truncated = False
 
     # Files.
 
     def to_json(self) -> dict[str, Any]:
         start = self.opening.state.position() if self.from_position else self.opening.dice
+        keys = [{"key": f"{key:x}"} if key and self.game.hidden_fields else {} for key in self.keys]
         return {
             "format": FORMAT,
-            "version": FORMAT_VERSION,
+            "version": FORMAT_VERSION if any(keys) else 1,
             "game": self.game.name,
             "options": self.game.options,
             "players": list(self.players),
             "truncated": self.truncated,
             "position" if self.from_position else "opening": start,
-            "moves": [{"action": move.action, "dice": move.dice} for move in self.moves],
+            **keys[0],
+            "moves": [
+                {"action": move.action, "dice": move.dice, **key}
+                for move, key in zip(self.moves, keys[1:], strict=True)
+            ],
         }
 
     def dumps(self) -> str:
@@ -159,22 +175,24 @@ class Replay:
         check_format_version("the replay", stored.get("version"), FORMAT_VERSION)
         start = "position" if "position" in stored else "opening"
         required = ["format", "version", "game", start, "moves"]
-        mapping_with("the replay", stored, required, ["options", "players", "truncated"])
+        mapping_with("the replay", stored, required, ["options", "players", "truncated", "key"])
         game = stored_game(stored["game"], stored.get("options", {}))
         players = _check_players(game, stored.get("players"))
         try:
             if start == "position":
                 replay = cls(game, game.from_position(stored[start]), players)
             else:
-                replay = cls(game, list_of("its dice", stored[start]), players)
+                replay = cls(game, faces := list_of("its dice", stored[start]), players)
+                replay.keys[0] = _stored_key(stored)
+                replay.opening = settle(game, game.started(replay.keys[0]), faces, [])
         except ValueError as error:
             raise ValueError(f"the {start} breaks the rules: {error}") from None
         moves = list_of("moves", stored["moves"])
         whole_number("the number of moves", len(moves), 0, MAX_MOVES)
         for number, move in enumerate(moves, 1):
             try:
-                given = mapping_with("the move", move, ["action", "dice"])
-                replay.play(given["action"], list_of("its dice", given["dice"]))
+                given = mapping_with("the move", move, ["action", "dice"], ["key"])
+                replay.play(given["action"], list_of("its dice", given["dice"]), _stored_key(given))
             except ValueError as error:
                 raise ValueError(f"move {number} breaks the rules: {error}") from None
         replay.truncated = true_or_false("truncated", stored.get("truncated", False))
@@ -186,9 +204,17 @@ class Replay:
         return f"<replay of {self.game}, {len(self.moves)} moves>"
 
 
+def _stored_key(holder: Mapping[str, Any]) -> int:
+    """Keys are text, since JavaScript would round so large a number."""
+    key = holder.get("key", "0")
+    if not (isinstance(key, str) and re.fullmatch("[0-7]?[0-9a-f]{1,15}", key)):
+        raise ValueError(f"its key must be 63 bits in hexadecimal, not {reprlib.repr(key)}")
+    return int(key, 16)
+
+
 def _check_players(game: Game, players: object) -> tuple[str, ...]:
     if players is None:
-        return ("unknown",) * game.num_players
+        return (UNKNOWN,) * game.num_players
     names = tuple(list_of("players (one a seat)", players, game.num_players))
     if not all(isinstance(name, str) for name in names):
         raise ValueError(f"players must be names, not {reprlib.repr(names)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,8 +14,24 @@ Json = dict[str, Any]
 
 class TableView:
     def lines(self, game: Any) -> int:
-        """The size of the game's map, which limits the table and the depth of its searches."""
+        """The size of the game's map, which the table limits."""
         return 0
+
+    def coins(self, game: Any) -> int:
+        """How many coins a reward of 1 is worth; 0 if the game is not for money."""
+        return 0
+
+    def pot(self, state: State, name: Callable[[int], str]) -> str | None:
+        """What is played for, or how it was shared, as a sentence. `name` names a seat."""
+        return None
+
+    def read_board(self, content: bytes, filename: str, form: str | None) -> Json:
+        """The value of the `board` option for an uploaded file."""
+        raise ValueError("this game has no board")
+
+    def readings(self, content: bytes, filename: str) -> dict[str, str]:
+        """For each form in which a doubtful file can be read, what it would give."""
+        return {}
 
     def variant(self, game: Any) -> Json:
         return {}

@@ -1,19 +1,37 @@
 """What the table's page needs to draw Fortify."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from dicefort.envs.core.state import Event, State
 from dicefort.envs.core.table_view import Json, TableView
 from dicefort.envs.fortify.boards import Board, layout
+from dicefort.envs.fortify.boards.files import examine
+from dicefort.envs.fortify.boards.formats.tables import FORMS
 from dicefort.envs.fortify.game import Fortify
+from dicefort.support.arrays import Doubles
 
 _NODE_SPACING = 100
-_WIDEST_MAP = 40 * _NODE_SPACING
+_LEAST_GAP = 0.65
+"""Between two nodes, as a share of the gap that they would have if spread evenly."""
+_MOST_NUDGES = 200
 
 
 class FortifyView(TableView):
     def lines(self, game: Fortify) -> int:
         return len(game.board.edges)
+
+    def read_board(self, content: bytes, filename: str, form: str | None) -> Json:
+        board, summary, warnings = examine(content, filename, form)
+        return board.to_json() | {"reading": summary, "warnings": warnings}
+
+    def readings(self, content: bytes, filename: str) -> dict[str, str]:
+        found = {}
+        for form in FORMS:
+            with suppress(ValueError):
+                found[form] = examine(content, filename, form).summary
+        return found
 
     def variant(self, game: Fortify) -> Json:
         return {"map": _map(game.board)}
@@ -32,14 +50,32 @@ def _map(board: Board) -> Json:
     points -= points.min(axis=0)
     points /= points.max()
     gaps = np.linalg.norm(points[:, None] - points, axis=2) + 2 * np.eye(len(points))
-    spacing = max(float(np.quantile(gaps.min(axis=1), 0.1)), _NODE_SPACING / _WIDEST_MAP)
-    points = (points * _NODE_SPACING / spacing).round(1)
+    even = max(np.sqrt(points.max(axis=0).prod() / len(points)), 1 / len(points))
+    spacing = max(gaps.min(), _LEAST_GAP * even)
+    points = _apart(points * _NODE_SPACING / spacing)
+    points = (points - points.min(axis=0)).round(1)
     return {
         "nodes": board.nodes,
         "points": points.tolist(),
         "lines": board.edges,
         "size": points.max(axis=0).tolist(),
     }
+
+
+def _apart(points: Doubles) -> Doubles:
+    """Real towns come in clusters. As on a transit map, those that would overlap give way."""
+    from scipy.spatial import KDTree
+
+    for _ in range(_MOST_NUDGES):
+        first, second = KDTree(points).query_pairs(0.95 * _NODE_SPACING, output_type="ndarray").T
+        if not len(first):
+            break
+        apart = points[first] - points[second]
+        length = np.linalg.norm(apart, axis=1, keepdims=True).clip(1e-9)
+        nudge = 0.25 * (_NODE_SPACING - length) * apart / length
+        np.add.at(points, first, nudge)
+        np.add.at(points, second, -nudge)
+    return points
 
 
 VIEW = FortifyView()

@@ -1,6 +1,7 @@
 """What the table's page needs to draw Fortress."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from dicefort.envs.core.replay import Move
 from dicefort.envs.core.state import State
@@ -15,9 +16,26 @@ class FortressView(TableView):
         sides = (move.seat, faces["monster"]), (faces["target_seat"], faces["target"])
         return {"clash": [_fighter(move, seat, face) for seat, face in sides]}
 
+    def coins(self, game: Fortress) -> int:
+        return HIGHEST_WALL * game.stake_unit * game.gambling
+
+    def pot(self, state: State, name: Callable[[int], str]) -> str | None:
+        if not (stakes := state.position().get("stakes")):
+            return None
+        if not state.is_over:
+            return f"The pot is {sum(stakes):,} coins."
+        shares = [
+            f"{stakes[seat] + gain:,} to {name(seat)}"
+            for seat, gain in enumerate(self._gains(state))
+            if not state.has_lost(seat)
+        ]
+        return f"The pot of {sum(stakes):,} coins is paid out: {', '.join(shares)}."
+
     def result(self, game: Fortress, state: State) -> Json:
-        coins = [round(each * HIGHEST_WALL * game.stake_unit) for each in state.returns()]
-        return {"coins": coins} if game.gambling else {}
+        return {"coins": self._gains(state)} if game.gambling else {}
+
+    def _gains(self, state: State) -> list[int]:
+        return [round(each * state.game.hooks.table.coins(state.game)) for each in state.returns()]
 
 
 def _fighter(move: Move, seat: int, face: int) -> Json:

@@ -1,118 +1,17 @@
-"""The page in headless Chromium, used as a player would: by clicks and keys."""
-
-import shutil
+"""Whole games on the page, and its main uses."""
 
 import networkx as nx
 import pytest
 
 import dicefort
-from dicefort import Replay
 from dicefort.play import launch, server
 from dicefort.play.roster import Roster
+from support.browser import DESKTOP, PHONE, Player
 from support.examples import load_example
 from support.replays import from_position
 from support.variants import make
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
-# The first request may have to compile the rules and solve the game.
-PATIENCE_MS = 180_000
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
-
-
-class Player:
-    def __init__(self, chromium, url, viewport):
-        self.url, self.errors, self.requested = url, [], []
-        self.page = page = chromium.new_page(viewport=viewport, reduced_motion="reduce")
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: self.errors.append(error))
-        page.on("request", lambda request: self.requested.append(request.url))
-        page.add_init_script("localStorage.setItem('pace', 'instant')")
-        page.goto(url)
-
-    def leave(self):
-        self.page.close()
-        assert not self.errors
-        assert all(address.startswith(self.url) for address in self.requested)
-
-    def set_up(self, *clicks, **selections):
-        for target in clicks:
-            self.form()
-            self.page.click(target)
-        for name, label in selections.items():
-            self.form()
-            self.page.select_option(f"#{name.replace('_', '-')}", label=label)
-        self.form()
-        assert self.fits()
-        self.page.click("#start")
-
-    def form(self):
-        self.page.wait_for_selector(".setup[aria-busy=false] #start")
-
-    def has_turn(self):
-        """Wait until a person is to move or the game has ended, and say which."""
-        settled = ".table:not([aria-busy=true]):is([data-awaits=person], [data-awaits=nobody])"
-        return self.page.wait_for_selector(settled).get_attribute("data-awaits") == "person"
-
-    def click_move(self):
-        if self.page.locator(".keeps").count():
-            self.page.locator(".attacker").last.click()
-            self.page.locator(".target").first.click()
-        else:
-            self.page.locator("[data-pick]").first.click()
-
-    def play_out(self):
-        while self.has_turn():
-            self.click_move()
-        return self.save()
-
-    def save(self):
-        with self.page.expect_download() as download:
-            self.page.click("#save")
-        return Replay.load(download.value.path())
-
-    def upload(self, field, name, text):
-        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
-        self.page.set_input_files(field, file)
-
-    def load(self, replay):
-        self.form()
-        self.upload("#replay-file", "game.json", replay.dumps())
-        self.page.wait_for_selector(".table:not([aria-busy=true])")
-
-    def fits(self):
-        return self.page.evaluate(
-            """() => [document.documentElement, ...document.querySelectorAll(".keep, .stage")]
-                .every((element) => element.scrollWidth <= element.clientWidth)"""
-        )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE_MS)
-    with launch.serving(server.create_app(seed=3)) as url, playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        yield chromium, url
-        chromium.close()
-
-
-@pytest.fixture
-def player(browser, request):
-    player = Player(*browser, getattr(request, "param", DESKTOP))
-    yield player
-    player.leave()
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def slow(*values, id):
@@ -141,8 +40,9 @@ def test_a_whole_game_by_clicking(player, clicks, board, options):
     assert options.items() <= replay.game.options.items()
     assert replay.state.is_over
     assert any(move.seat == 0 for move in replay.moves)
+    won = "Victory" if replay.state.returns()[0] > 0 else "You survive"
     expect(page.locator(".prompt h2")).to_contain_text(
-        "Defeat" if replay.state.has_lost(0) else "Victory"
+        "Defeat" if replay.state.has_lost(0) else won
     )
     expect(page.locator(".prompt p")).to_contain_text("is destroyed: ")
     expect(page.locator(".chart polyline")).to_have_count(replay.game.num_sides)
@@ -162,10 +62,12 @@ def test_a_whole_game_by_keyboard(player, clicks):
     expect(player.page.locator("[data-pick]").first).to_be_focused()
     while player.has_turn():
         keys.press("Enter")
+        keys.press("Shift")  # Any other key shows that the next Enter is no echo.
     moves = len(player.save().moves)
     keys.press("Home")
     keys.press(".")
     expect(player.page.locator("#counter")).to_have_text(f"1 / {moves}")
+    keys.press("End")
     keys.press("u")
     expect(player.page.locator(".prompt h2")).to_contain_text("Your move")
 
@@ -257,21 +159,6 @@ def test_the_review_of_a_loaded_replay_shows_the_better_move(player):
     expect(page.locator(".slot.shown")).to_have_count(2)
     page.click("#rules")
     expect(page.locator("dialog")).to_contain_text("Fortress in brief")
-
-
-@pytest.mark.slow
-def test_a_second_tab_catches_up_and_a_lost_game_is_explained(player):
-    page = player.page
-    player.set_up(seat_1="Person")
-    assert player.has_turn()
-    table = page.url.replace("#", "api/tables/")
-    action = page.request.get(table).json()["choices"][0]["action"]
-    page.request.post(f"{table}/move", data={"revision": 0, "action": action})
-    player.click_move()
-    expect(page.locator("#counter")).to_have_text("1 / 1")
-    assert player.save().moves[0].action == action
-    page.goto(page.url + "x")
-    expect(page.locator("#notice")).to_contain_text("no longer on the server")
 
 
 @pytest.mark.slow

@@ -38,6 +38,7 @@ def test_a_batchs_game_is_retraced_and_survives_saving(variant, tmp_path):
     assert loaded.game == game
     assert [state.position() for state in loaded.states] == positions
     assert loaded.truncated == truncated[0]
+    assert loaded.state.array.tolist() == batch.final_states[0].tolist()
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,13 @@ def test_replays_of_format_1_are_still_read(name, moves, returns):
     replay = Replay.load(FIXTURES / f"{name}.json")
     assert len(replay.moves) == moves
     assert replay.state.returns() == pytest.approx(returns)
+
+
+def test_format_2_keeps_where_the_loaded_dice_lie():
+    replay = Replay.load(FIXTURES / "fortress-loaded.json")
+    assert replay.to_json() == stored("fortress-loaded")
+    for key, move in zip(replay.keys[1:], replay.moves, strict=True):
+        assert move.before.advance(move.action, key).dice == move.dice
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -79,7 +87,7 @@ def change_move(**changes):
         (change_move(dice=4), "move 3 .* must be a list"),
         (lambda replay: replay["moves"].append(replay["moves"][0]), "the game is over"),
         (lambda replay: replay["opening"].pop(), "the opening breaks the rules"),
-        (lambda replay: replay.update(version=2), "format version 2, newer"),
+        (lambda replay: replay.update(version=3), "format version 3, newer"),
         (lambda replay: replay.update(format="other"), "not a replay"),
         (lambda replay: replay.update(game="fortres"), "did you mean 'fortress'"),
         (lambda replay: replay.update(players=["one"]), "must have 3 entries"),
@@ -125,7 +133,7 @@ JSON_VALUES = st.recursive(
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(["fortress", "fortify"]), JSON_VALUES, st.data())
+@given(st.sampled_from(["fortress", "fortify", "fortress-loaded"]), JSON_VALUES, st.data())
 def test_any_damage_gives_a_replay_or_a_clear_error(name, value, data):
     holder = replay = stored(name)
     while True:

@@ -68,11 +68,67 @@ def test_every_level_on_offer_can_move(variant):
         assert move.action in move.before.legal_actions()
 
 
-def test_without_a_network_search_is_shallower_on_larger_boards(monkeypatch):
-    monkeypatch.setattr("dicefort.play.roster.has_pretrained", lambda game: False)
-    games = [dicefort.make_game("fortify", board=nx.cycle_graph(size)) for size in (20, 200, 700)]
-    specs = [level_spec("expert", game) for game in games]
-    assert specs == ["expectimax:depth=3", "expectimax:depth=2", "heuristic"]
+def test_every_seating_has_the_networks_levels():
+    games = [
+        dicefort.make_game(name, num_players=players)
+        for name in ("fortress", "fortify")
+        for players in range(2, 7)
+    ]
+    assert {level_spec("hard", game) for game in games} == {"pretrained:level=hard"}
+
+
+def test_a_guest_is_not_offered_where_it_cannot_play(monkeypatch):
+    monkeypatch.setattr("dicefort.agents.levels.calibrate", lambda *_: pytest.fail("it waited"))
+    guests = ["pretrained:version=1:level=hard", "perfect:level=easy", "heuristic:level=hard"]
+    roster = Roster(guests)
+    offered = [
+        [name for name in roster.choices(make(variant)) if name in guests]
+        for variant in ("fortress", "fortress-6")
+    ]
+    assert offered == [guests, ["heuristic:level=hard"]]
+
+
+@pytest.mark.parametrize("variant", ["fortress-3", "fortress-loaded", "fortify"])
+def test_a_loaded_game_keeps_its_dice_and_replies_through_undo(variant):
+    game = make(variant)
+    first = Table.deal(game, ["person", *["random"] * (game.num_players - 1)], seed=2)
+    for _ in range(3):
+        first.play(until_person(first).legal_actions()[-1])
+    until_person(first)
+    table = Table(Replay.loads(first.replay.dumps()), seed=99)
+    for _ in range(3):
+        table.undo()
+    for _ in range(3):
+        table.play(until_person(table).legal_actions()[-1])
+    until_person(table)
+    assert table.replay.dumps() == first.replay.dumps()
+    assert table.replay.state.array.tolist() == first.replay.state.array.tolist()
+
+
+def test_a_run_keeps_its_seat_however_its_path_is_written(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    saved = Replay(make("fortress"), 0, ["person", "v2/fortress.safetensors"])
+    table = Table(saved, Roster(["./v2//fortress.safetensors"]))
+    assert (table.seats[1], table.absent) == ("./v2//fortress.safetensors", {})
+
+
+@pytest.mark.parametrize("variant", ["fortress-3", "fortress-4-money", "fortress-loaded"])
+def test_hints_put_a_win_first_and_are_sure_of_nothing_else(variant):
+    game, wins = make(variant), 0
+    for seed in range(12):
+        table = Table.deal(game, ["person"] * game.num_players, seed=seed)
+        while not table.is_finished:
+            state, hint = table.replay.state, table.hint()
+            ends = [state.advance(action, 0).state.is_over for action in hint.actions]
+            assert ends == sorted(ends, reverse=True) == hint.wins.tolist()
+            chances = hint.chances[:, state.to_move]
+            assert (chances[ends] == 1).all()
+            assert (abs(chances[~hint.wins] - 0.5) < 0.4995).all()
+            ranked = (hint.values if game.gambling else hint.chances)[:, state.to_move].tolist()
+            assert ranked == sorted(ranked, reverse=True)
+            wins += ends[0] and len(ends) > 1
+            table.play(hint.actions[0])
+    assert wins > 5
 
 
 def test_a_guest_is_offered_wherever_it_can_play():
@@ -123,6 +179,21 @@ def test_the_terminals_commands(type_in, tmp_path):
     code, out, _ = type_in("7\n", "--replay", path, "--save", tmp_path / "more.json")
     assert (code, "unfinished" in out) == (0, True)
     assert [move.action for move in Replay.load(tmp_path / "more.json").moves] == [3, 7]
+
+
+def test_the_terminal_saves_after_every_move(cli, tmp_path, monkeypatch):
+    path, typed, saved = tmp_path / "a.json", ["1", "1", "undo", "hint", "quit"], []
+
+    def answer(prompt):
+        saved.append(len(Replay.load(path).moves))
+        return typed.pop(0)
+
+    monkeypatch.setattr("builtins.input", answer)
+    game = ["--players", 3, "--people", 3, "--gambling"]
+    _, out, _ = cli("play", *game, "--terminal", "--save", path)
+    assert saved == [0, 1, 2, 1, 1]
+    assert "The pot is" in out
+    assert "the best move gains most" in out
 
 
 def test_a_game_that_could_not_be_saved_is_not_begun(type_in):

@@ -5,9 +5,9 @@ import numpy as np
 from dicefort.envs.core.replay import Replay
 
 
-def random_game(game, seed=0, most_moves=300):
+def random_game(game, seed=0, most_moves=300, players=None):
     rng = np.random.default_rng(seed)
-    replay = Replay(game, seed, ["random"] * game.num_players)
+    replay = Replay(game, seed, players or ["random"] * game.num_players)
     while not replay.state.is_over and len(replay.moves) < most_moves:
         replay.play(int(rng.choice(replay.state.legal_actions())), int(rng.integers(1 << 62)))
     return replay

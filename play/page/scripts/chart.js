@@ -6,7 +6,7 @@ import { shape } from "./pieces.js";
 const [WIDTH, HEIGHT] = [340, 140];
 const [LEFT, RIGHT, TOP, BOTTOM] = [36, 10, 10, 22];
 
-export function chart(match, series) {
+export function chart(match, series, now) {
   const { view, review } = match;
   const last = Math.max(series.length - 1, 1);
   const span = WIDTH - LEFT - RIGHT;
@@ -24,7 +24,7 @@ export function chart(match, series) {
   const points = (seat) => series.map((_, move) => at(move, seat)).join(" ");
   const line = (side, seat) => svg("polyline", { points: points(seat), "--side": side.colour });
   const dot = (side, seat) =>
-    svg("g", { transform: `translate(${at(match.cursor, seat)})` }, shape(side, 4));
+    svg("g", { transform: `translate(${at(now, seat)})` }, shape(side, 4));
   const blunder = ({ number, seat }) =>
     svg("circle", { class: "blunder", r: 4.5, transform: `translate(${at(number, seat)})` });
 
@@ -43,7 +43,7 @@ export function chart(match, series) {
     ]),
     svg("text", { x: LEFT, y: HEIGHT - 4 }, "opening"),
     svg("text", { x: x(last), y: HEIGHT - 4, "text-anchor": "end" }, `move ${last}`),
-    svg("path", { class: "cursor", d: `M${x(match.cursor)} ${y(0)}V${y(1)}` }),
+    svg("path", { class: "cursor", d: `M${x(now)} ${y(0)}V${y(1)}` }),
     view.sides.map(line),
     review.moves.filter((move) => move.blunder).map(blunder),
     view.sides.map(dot),

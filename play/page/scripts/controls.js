@@ -14,13 +14,19 @@ export function makeControls(match) {
     return element;
   }
   const arrow = (id, title, enabled, act) =>
-    button(id, icon(id), enabled, act, { title, "aria-label": title, class: "square" });
+    button(id, icon(id), enabled, act, {
+      title,
+      "aria-label": title,
+      class: "square",
+      "data-repeats": true,
+    });
 
   const canHint = () => match.choices.length > 0;
   const hasPast = () => match.cursor > 0;
   const canRun = () => match.canRun;
   const hint = button("hint", "Hint", canHint, () => match.toggleHint());
-  const undo = button("undo", "Undo", () => match.view.can_undo, () => match.undo());
+  const canUndo = () => match.view.can_undo && match.isLive;
+  const undo = button("undo", "Undo", canUndo, () => match.undo());
   const pause = button("pause", "Pause", canRun, () => match.togglePause());
   const pace = html(
     "select",
@@ -47,8 +53,8 @@ export function makeControls(match) {
 
   function update() {
     for (const [each, enabled] of conditions) each.setAttribute("aria-disabled", !enabled());
-    hint.setAttribute("aria-pressed", canHint() && match.hint !== null);
-    const stopped = match.paused && match.canRun;
+    hint.setAttribute("aria-pressed", canHint() && (match.hint !== null || match.wantsHint));
+    const stopped = match.canRun && !match.isRunning;
     pause.textContent = stopped ? "Play" : "Pause";
     pause.classList.toggle("primary", stopped);
     counter.textContent = `${match.cursor} / ${match.latest}`;

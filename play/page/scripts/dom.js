@@ -22,10 +22,20 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS(SVG, tag), attributes, children);
 
-/** Replace an element's children. The focus stays on the control with the same id. */
+/**
+ * Replace an element's children. Those that stay are not touched, since that would end a click, a
+ * drag or a scroll on them. The focus stays on the control with the same id.
+ */
 export function fill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement.id;
-  element.replaceChildren(...present(children));
+  const wanted = new Set(present(children));
+  for (const child of [...element.childNodes]) if (!wanted.has(child)) child.remove();
+  let next = element.firstChild;
+  for (const child of wanted) {
+    if (child === next) next = next.nextSibling;
+    else if (next) next.before(child);
+    else element.append(child);
+  }
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
@@ -33,7 +43,7 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 
 /** Never rounds a mere likelihood to 0% or 100%. */
 export function percent(chance) {
-  if (chance > 0.995 && chance < 1 - 1e-6) return ">99%";
+  if (chance >= 0.995 && chance < 1 - 1e-6) return ">99%";
   if (chance < 0.005 && chance > 1e-6) return "<1%";
   return `${Math.round(100 * chance)}%`;
 }
@@ -43,23 +53,13 @@ export function signed(number) {
   return whole === 0 ? "0" : `${whole > 0 ? "+" : "−"}${Math.abs(whole).toLocaleString("en")}`;
 }
 
-export function notify(message) {
-  const notice = document.getElementById("notice");
-  const dismiss = html("button", { onclick: () => notify(null) }, "Dismiss");
-  fill(notice, message && [html("p", {}, message), dismiss]);
-}
+export const count = (number, noun) =>
+  `${number.toLocaleString("en")} ${noun}${Math.abs(number) === 1 ? "" : "s"}`;
 
 /** A change listener for a file input, which may then be given the same file again. */
 export const withChosenFile = (use) => async (event) => {
   const input = event.target;
   const [file] = input.files;
-  if (!file) return;
-  try {
-    notify(null);
-    await use(file);
-  } catch (error) {
-    const isNamed = error.message.includes(`${file.name}:`);
-    notify(isNamed ? capitalised(error.message) : `${file.name}: ${error.message}`);
-  }
+  if (file) await use(file);
   input.value = "";
 };

@@ -1,15 +1,15 @@
 // Fortify: the map with its forts and counters, and a ring on each node that can be chosen.
 
-import { capitalised, fill, html, percent, svg } from "./dom.js";
-import { isBest, picking, withChance } from "./hints.js";
-import { MapDrawing, RADIUS } from "./map.js";
+import { capitalised, count, fill, html, percent, svg } from "./dom.js";
+import { picking, withChance } from "./hints.js";
+import { RADIUS } from "./map.js";
 import { nameTag, shape, sideOf, whoPlays } from "./pieces.js";
 import { trail, walk } from "./walks.js";
 
 const FORT = "M-26 25V-27h11v9h9.5v-9h11v9H15v-9h11V25z";
 const CROSS = "M-5-5L5 5M5-5L-5 5";
 const SLASH = "M-19-19L19 19M19-19L-19 19";
-const ABOVE = `translate(0,${-RADIUS - 13})`;
+const MOST_BADGES = 12;
 const isOnNode = (choice) => choice.kind === "move" || choice.kind === "place";
 
 function fort(drawing, name, side) {
@@ -35,21 +35,23 @@ function counter(match, drawing, seat, name, inFort) {
   );
 }
 
-function ring(match, drawing, choice, preview) {
+function ring(match, drawing, choice, preview, isBadged) {
   const asButton = { role: "button", tabindex: 0, "aria-label": withChance(choice.text, choice) };
+  const onfocusin = ({ target }) =>
+    target.matches(":focus-visible") && drawing.viewport.reveal([drawing.places.get(choice.node)]);
   return drawing.at(
     choice.node,
-    { class: ["pick", choice.kind], ...asButton, ...picking(match, choice, preview) },
+    { class: ["pick", choice.kind], ...asButton, onfocusin, ...picking(match, choice, preview) },
     svg("title", {}, capitalised(choice.text)),
     svg("circle", { class: "reach", r: 2 * RADIUS }),
     svg("circle", { class: "ring", r: RADIUS + 10 }),
     choice.kind === "neutralise" && crossBadge(),
-    match.hint &&
+    isBadged &&
       svg(
         "g",
-        { class: ["chance", isBest(match, choice) && "best"], transform: ABOVE },
-        svg("rect", { x: -27, y: -12, width: 54, height: 24, rx: 12 }),
-        svg("text", {}, percent(choice.chance)),
+        { class: ["chance", choice.best && "best"] },
+        svg("rect", { x: -29, y: -24, width: 58, height: 24, rx: 12 }),
+        svg("text", { y: -12 }, percent(choice.chance)),
       ),
   );
 }
@@ -72,11 +74,10 @@ function lastStand(match, seat) {
 const grave = (drawing, name, side) =>
   drawing.at(name, { class: "grave" }, shape(side, 17), svg("path", { d: SLASH }));
 
-/** The move that led to the frame on show, and anyone whom the next roll destroyed. */
+/** The move that led to the frame on show. */
 function news(match) {
-  const told = match.frame.events.filter((event) => event.kind !== "roll");
-  const line = ({ kind, text }) => html("span", { class: kind === "destroyed" && "death" }, text);
-  return html("p", { class: "news" }, told.map(line));
+  const told = match.frame.events.filter((event) => !["roll", "destroyed"].includes(event.kind));
+  return html("p", { class: "news" }, told.map((event) => event.text).join(" "));
 }
 
 function players(match) {
@@ -95,7 +96,7 @@ function players(match) {
       },
       nameTag(view, seat),
       html("small", {}, whoPlays(view, seat)),
-      html("span", { class: "tally" }, out ? "out" : `${forts} fort${forts === 1 ? "" : "s"}`),
+      html("span", { class: "tally" }, out ? "out" : count(forts, "fort")),
       death && html("p", { class: "death" }, death.text),
     );
   });
@@ -107,10 +108,9 @@ function instruction(roll, canWalk, deed) {
   return `Choose a ringed node to walk to${deed ? `, or ${deed}` : ""}.`;
 }
 
-export function fortifyScene(match, animate) {
+export function fortifyScene(match, animate, drawing) {
   const { view, choices } = match;
   const { position, events } = match.frame;
-  const drawing = new MapDrawing(view.map, true);
   const mover = position.to_move === null ? null : sideOf(view, position.to_move);
   const forts = new Map(Object.entries(position.forts));
   const [last] = events;
@@ -145,24 +145,32 @@ export function fortifyScene(match, animate) {
 
   const deaths = events.filter((event) => event.kind === "destroyed");
   const graves = new Map(deaths.map(({ seat }) => [lastStand(match, seat), sideOf(view, seat)]));
-  const covered = (name) => forts.has(name) || position.counters.includes(name);
-  const map = drawing.frame(
-    "The board",
-    drawing.roads(),
-    spotlight,
-    trails,
-    view.map.nodes.filter((name) => !covered(name)).map((name) => drawing.node(name)),
-    [...forts].map(([name, side]) => fort(drawing, name, view.sides[side])),
-    counters,
-    [...graves].map(([name, side]) => grave(drawing, name, side)),
-    rings.map((choice) => ring(match, drawing, choice, preview)),
-    view.map.nodes.map((name) => drawing.label(name, covered(name) || graves.has(name))),
+  const nodesOf = (some) => some.map((choice) => choice.node);
+  const standing = position.counters.filter((name) => name !== null);
+  const badged = match.hint ? choices.filter((it) => rings.includes(it)).slice(0, MOST_BADGES) : [];
+  const here = position.counters[position.to_move] ?? null;
+  const inPlay = choices.length ? [here, ...nodesOf(choices)] : [last?.node, here];
+  drawing.show(
+    [spotlight, trails],
+    [
+      [...forts].map(([name, side]) => fort(drawing, name, view.sides[side])),
+      counters,
+      [...graves].map(([name, side]) => grave(drawing, name, side)),
+      rings.map((choice) => ring(match, drawing, choice, preview, badged.includes(choice))),
+    ],
+    {
+      covered: new Set([...standing, ...forts.keys(), ...graves.keys()]),
+      ringed: new Set(here === null ? [] : nodesOf(rings)),
+      badged: nodesOf(badged),
+      followed: here === null && mover ? nodesOf(badged) : inPlay.filter((name) => drawing.places.has(name)),
+    },
   );
-  map.style.setProperty("--side", mover?.colour ?? "");
+  drawing.svg.style.setProperty("--side", mover?.colour ?? "");
 
   const actions = html("div", { class: "actions" }, deeds.map(button));
+  fill(drawing.under, news(match), actions, drawing.viewport.buttons);
   return {
-    element: [map, html("div", { class: "under-map" }, news(match), actions)],
+    element: [drawing.element, drawing.under],
     instruction: instruction(position.roll, destinations.size > 0, deeds[0]?.kind),
     aside: players(match),
     preview,

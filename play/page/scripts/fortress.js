@@ -2,8 +2,8 @@
 
 import { fill, html, percent, signed } from "./dom.js";
 import { recentClashes } from "./clashes.js";
-import { isBest, withChance } from "./hints.js";
-import { restoreFocus } from "./keyboard.js";
+import { isFirst, withChance } from "./hints.js";
+import { focusBoard } from "./keyboard.js";
 import { die, nameTag, sideOf, whoPlays } from "./pieces.js";
 
 const SLOTS = 3;
@@ -11,16 +11,16 @@ const ROWS = { walls: "attack", monsters: "fight" };
 
 export function fortressScene(match, animate) {
   const { view, choices } = match;
-  const { position } = match.frame;
+  const { position, pot } = match.frame;
   const keeps = html("div", { class: "keeps", "data-players": view.seats.length });
   const attackers = new Set(choices.map((choice) => choice.monster));
   let chosen = match.hint || attackers.size === 1 ? choices[0]?.monster : null;
   let shown = null;
 
   function choose(face) {
-    chosen = face;
+    [chosen, shown] = [face, null];
     draw();
-    restoreFocus(".keeps .target");
+    focusBoard(".keeps .target");
   }
 
   /** What a click on a die does, if anything. */
@@ -28,31 +28,42 @@ export function fortressScene(match, animate) {
     const aimedAt = (move) =>
       move.target_seat === seat && move.kind === ROWS[row] && move.target === face;
     const isMovers = seat === position.to_move && row === "monsters";
-    if (shown) return { look: (isMovers ? shown.monster === face : aimedAt(shown)) && "shown" };
+    if (shown && !choices.length) {
+      return { look: (isMovers ? shown.monster === face : aimedAt(shown)) && "shown" };
+    }
     if (isMovers && attackers.has(face)) {
       return {
         look: face === chosen ? "attacker chosen" : ["attacker", !chosen && "inviting"],
         choice: choices.find((move) => move.monster === face),
         label: `monster ${face}`,
+        selects: true,
         onclick: () => choose(face),
       };
     }
     const choice = choices.find((move) => move.monster === chosen && aimedAt(move));
     if (!choice) return {};
-    return { look: "target", choice, label: choice.text, onclick: () => match.play(choice.action) };
+    const look = ["target", choice === shown && "shown"];
+    return { look, choice, label: choice.text, onclick: () => match.play(choice.action) };
   }
 
   function slot(seat, row, index) {
     const face = position[row][seat][index];
     if (!face) return html("span", { class: "slot empty" });
     const picture = die(face, row === "monsters" && sideOf(view, seat));
-    const { look, choice, label, onclick } = role(seat, row, face);
+    const { look, choice, label, selects, onclick } = role(seat, row, face);
     if (!choice) return html("span", { class: ["slot", look] }, picture);
-    const chance = { class: ["chance", isBest(match, choice) && "best"] };
+    const chance = { class: ["chance", choice.best && "best"] };
     const spoken = withChance(label, choice);
     return html(
       "button",
-      { class: ["slot", look], "data-pick": true, "aria-label": spoken, onclick },
+      {
+        class: ["slot", look],
+        "data-pick": true,
+        "data-repeats": selects,
+        "data-best": isFirst(match, choice),
+        "aria-label": spoken,
+        onclick,
+      },
       picture,
       match.hint && html("span", chance, percent(choice.chance)),
     );
@@ -68,6 +79,7 @@ export function fortressScene(match, animate) {
   function keep(seat) {
     const fallen = !position.walls[seat].length;
     const coins = match.isLive ? view.result?.coins?.[seat] : undefined;
+    const stake = position.stakes?.[seat];
     const attacks = ["attacks", nameTag(view, (seat + 1) % view.seats.length)];
     return html(
       "section",
@@ -83,9 +95,8 @@ export function fortressScene(match, animate) {
         {},
         fallen && html("b", {}, "Destroyed"),
         !fallen && html("span", {}, position.to_move === null ? "Survived" : attacks),
-        coins !== undefined
-          ? html("b", {}, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`)
-          : position.stakes && html("span", {}, `stake ${position.stakes[seat]}`),
+        stake && html("span", {}, `stake ${stake.toLocaleString("en")}`),
+        coins !== undefined && html("b", {}, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`),
       ),
     );
   }
@@ -93,10 +104,12 @@ export function fortressScene(match, animate) {
   const draw = () => fill(keeps, view.seats.map((_, seat) => keep(seat)));
   draw();
   return {
-    element: [keeps, recentClashes(match, animate)],
+    element: [pot && position.to_move !== null && html("p", { class: "pot" }, pot), keeps, recentClashes(match, animate)],
     instruction: "Pick one of your monsters, then a ringed die to attack.",
     preview(choice) {
+      if (!choice) return keeps.querySelector(".target.shown")?.classList.remove("shown");
       shown = choice;
+      if (choice && choices.length) chosen = choice.monster;
       draw();
     },
   };

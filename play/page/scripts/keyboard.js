@@ -6,54 +6,90 @@ export const KEYS = {
   "H, U, P": "Hint, undo, pause",
   "Comma, period": "Step back and forth through the game",
   "Home, End": "Go to the first or the latest position",
+  "+, −, 0": "Zoom a map in, out, or to the whole of it",
+  "Shift and arrows": "Move the map",
 };
 
-const SHORTCUTS = {
-  h: (match) => match.toggleHint(),
-  u: (match) => match.undo(),
-  p: (match) => match.togglePause(),
-  ",": (match) => match.goTo(match.cursor - 1),
-  ".": (match) => match.step(),
-  home: (match) => match.goTo(0),
-  end: (match) => match.goTo(match.latest),
+/** These act once, however long they are held. */
+const COMMANDS = {
+  h: ({ match }) => match.toggleHint(),
+  u: ({ match }) => match.undo(),
+  p: ({ match }) => match.togglePause(),
 };
-const STRIDES = { arrowleft: -1, arrowup: -1, arrowright: 1, arrowdown: 1 };
+const STEPS = {
+  ",": ({ match }) => match.goTo(match.cursor - 1),
+  ".": ({ match }) => match.step(),
+  home: ({ match }) => match.goTo(0),
+  end: ({ match }) => match.goTo(match.latest),
+  "+": ({ map }) => map?.viewport.zoomIn(),
+  "=": ({ map }) => map?.viewport.zoomIn(),
+  "-": ({ map }) => map?.viewport.zoomOut(),
+  0: ({ map }) => map?.viewport.showWhole(),
+};
+const ARROWS = { arrowleft: [-1, 0], arrowup: [0, -1], arrowright: [1, 0], arrowdown: [0, 1] };
+const LISTS = [".hint", ".moment"];
 
-const picks = () => [...document.querySelectorAll("[data-pick]")];
+const all = (selector) => [...document.querySelectorAll(selector)];
 let usingKeys = false;
 
-/** After a redraw, put a keyboard player's focus back on the board. */
-export function restoreFocus(selector = "[data-pick]") {
-  if (usingKeys && document.activeElement === document.body) {
-    document.querySelector(selector)?.focus();
-  }
+/** Put a keyboard player's focus on the board: on what the hint favours, if there is one. */
+export function focusBoard(selector = "[data-pick]") {
+  if (usingKeys) (all(`${selector}[data-best]`)[0] ?? all(selector)[0])?.focus();
 }
 
-function handle(event, match) {
-  const key = event.key.toLowerCase();
-  const all = picks();
-  const at = all.indexOf(event.target);
-  if (Object.hasOwn(SHORTCUTS, key)) {
-    SHORTCUTS[key](match);
-  } else if (Object.hasOwn(STRIDES, key) && all.length) {
-    all.at(at < 0 ? 0 : (at + STRIDES[key]) % all.length).focus();
-  } else if (key === "arrowleft" || key === "arrowright") {
-    SHORTCUTS[key === "arrowleft" ? "," : "."](match);
-  } else if ((key === "enter" || key === " ") && event.target.matches("g[data-pick]")) {
-    // Unlike a real button, a node of the map is not clicked by these keys.
-    event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+/** After a redraw that has removed what had the focus. */
+export function restoreFocus(selector) {
+  if (document.activeElement === document.body) focusBoard(selector);
+}
+
+function followArrow(event, screen, [across, down]) {
+  const { target } = event;
+  const stride = across + down;
+  const group = all(LISTS.find((list) => target.matches(list)) ?? "[data-pick]");
+  const at = group.indexOf(target);
+  if (event.shiftKey && screen.map) {
+    screen.map.viewport.nudge(across, down);
+  } else if (down && target.matches(".move:not(.moment)")) {
+    screen.match.goTo(screen.match.cursor + down);
+    all(".move[aria-current]")[0]?.focus({ preventScroll: true });
+  } else if (group.length) {
+    group.at(at < 0 ? 0 : (at + stride) % group.length).focus();
+  } else if (across) {
+    STEPS[across < 0 ? "," : "."](screen);
   } else {
-    return;
+    return false;
   }
-  event.preventDefault();
+  return true;
 }
 
-export function listenToKeys(currentMatch) {
+/** Whether the key has been used. */
+function handle(event, screen) {
+  const { target } = event;
+  const key = event.key.toLowerCase();
+  const chooses = key === "enter" || key === " ";
+  if (target.matches("select")) {
+    if (chooses || ARROWS[key]?.[1]) return false;
+    // Firefox lets a list act on a key whose default has been prevented.
+    if (key in COMMANDS || key in STEPS || key in ARROWS) target.blur();
+  }
+  if (key in ARROWS) return followArrow(event, screen, ARROWS[key]);
+  if (key in STEPS) STEPS[key](screen);
+  else if (key in COMMANDS) event.repeat || COMMANDS[key](screen);
+  else if (chooses && target === document.body && all("[data-pick]").length) focusBoard();
+  // Unlike a real button, a node of the map is not clicked by these keys.
+  else if (chooses && target.matches("[data-pick]")) {
+    target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  } else return false;
+  return true;
+}
+
+export function listenToKeys(currentScreen) {
   addEventListener("pointerdown", () => (usingKeys = false));
+  // A list chosen from by pointer would keep the up and down arrows for itself.
+  addEventListener("change", ({ target }) => usingKeys || (currentScreen() && target.blur()));
   addEventListener("keydown", (event) => {
     usingKeys = true;
-    const elsewhere = document.querySelector("select:focus, dialog[open]");
-    if (event.ctrlKey || event.metaKey || event.altKey || elsewhere) return;
-    if (currentMatch()) handle(event, currentMatch());
+    if (event.ctrlKey || event.metaKey || event.altKey || all("dialog[open]").length) return;
+    if (currentScreen() && handle(event, currentScreen())) event.preventDefault();
   });
 }

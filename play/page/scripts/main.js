@@ -1,31 +1,30 @@
 // The address says which screen is shown: "#ID" is a game on the server, and none the set-up.
 
 import * as api from "./api.js";
-import { capitalised, fill, notify, withChosenFile } from "./dom.js";
+import { capitalised, fill, html, withChosenFile } from "./dom.js";
+import { ignoreEchoes } from "./gestures.js";
 import { listenToKeys } from "./keyboard.js";
 import { Match } from "./match.js";
+import { notify, report } from "./notices.js";
 import { showRules } from "./rules.js";
 import { Setup } from "./setup.js";
 import { TableScreen } from "./table.js";
 
 const byId = (id) => document.getElementById(id);
-const menu = await api.get("menu");
-const setup = new Setup(menu, open);
+const setup = new Setup(await api.get("menu"), open);
 let match = null;
+let screen = null;
 
 function show(view, fromStart = false) {
   match?.close();
+  for (const cause of ["action", "seats", "history"]) notify(null, cause);
   match = view && new Match(view, fromStart);
+  screen = view && new TableScreen(match);
   byId("variant").textContent = view ? capitalised(view.title) : "";
   byId("save").hidden = byId("new-game").hidden = !view;
-  if (view) {
-    byId("save").href = `api/tables/${view.id}/replay`;
-    fill(byId("screen"), new TableScreen(match).element);
-    match.changed();
-  } else {
-    fill(byId("screen"), setup.element);
-    setup.refresh();
-  }
+  fill(byId("screen"), (screen ?? setup).element);
+  if (view) match.changed();
+  else setup.enter();
   scrollTo(0, 0);
 }
 
@@ -36,23 +35,42 @@ function open(view, fromStart) {
 
 async function followAddress() {
   const id = location.hash.slice(1);
-  notify(null);
   try {
     show(id ? await api.get(`tables/${encodeURIComponent(id)}`) : null);
   } catch (error) {
     show(null);
-    notify(capitalised(error.message));
+    report(error);
   }
 }
 
-async function loadReplay(file) {
-  const view = await api.upload("replays", file);
-  open(view, view.result !== null);
+async function load(file) {
+  notify(`Loading ${file.name}…`);
+  try {
+    const view = await api.upload("replays", file);
+    open(view, view.result !== null);
+  } catch (error) {
+    notify(null);
+    notify(`${file.name}: ${error.message}`, error.cause);
+  }
 }
 
-byId("rules").addEventListener("click", () => showRules(menu, match?.view.game ?? setup.game));
+async function save() {
+  const { id, game } = match.view;
+  notify(null);
+  try {
+    const href = URL.createObjectURL(await api.download(`tables/${id}/replay`));
+    html("a", { href, download: `${game}-${id}.json` }).click();
+  } catch (error) {
+    report(error, "The game was not saved.");
+  }
+}
+
+byId("rules").addEventListener("click", () => showRules(setup.menu, match?.view.game ?? setup.game));
+byId("save").addEventListener("click", save);
 byId("load").addEventListener("click", () => byId("replay-file").click());
-byId("replay-file").addEventListener("change", withChosenFile(loadReplay));
+byId("replay-file").addEventListener("change", withChosenFile(load));
 addEventListener("hashchange", followAddress);
-listenToKeys(() => match);
+api.server.addEventListener("back", () => (match ? match.catchUp() : setup.enter()));
+ignoreEchoes();
+listenToKeys(() => screen);
 await followAddress();

@@ -1,34 +1,39 @@
 // A Fortify board as SVG, in the units of the server's map: close nodes are 100 apart.
 
-import { html, svg } from "./dom.js";
+import { fill, html, svg } from "./dom.js";
+import { placeLabels } from "./labels.js";
+import { Viewport } from "./viewport.js";
 
 export const RADIUS = 23;
+const MARGIN = RADIUS + 18;
 const LONGEST_INSIDE = 3;
-const LONGEST_BESIDE = 12;
-const SPOTS = [90, 45, 135, 0, 180, -45, -135, 68, 112, 22, 158].map((d) => (d * Math.PI) / 180);
-/** Pixels a unit: below this nodes are too small to tap, so the map scrolls instead. */
-const LEAST_SCALE = 0.27;
-const COMFORTABLE_SCALE = 0.45;
-const MOST_SCALE = 1.35;
-
-function shortened(name) {
-  const letters = [...name];
-  if (letters.length <= LONGEST_BESIDE) return name;
-  return [...letters.slice(0, LONGEST_BESIDE - 5), "…", ...letters.slice(-4)].join("");
-}
+/** Below this many pixels a unit, a badge stops shrinking with the map. */
+const LEAST_BADGE_SCALE = 0.7;
+const MOST_VITAL = 12;
 
 export class MapDrawing {
-  /** With `upright`, a wide map is turned if it would not otherwise fit a narrow screen. */
-  constructor(map, upright = false) {
-    this.namesFit = map.nodes.every((name) => name.length <= LONGEST_INSIDE);
-    this.margin = this.namesFit ? 56 : 76;
-    const [wide, high] = map.size.map((extent) => extent + 2 * this.margin);
-    const turned = upright && wide > high && wide * COMFORTABLE_SCALE > innerWidth - 40;
-    [this.width, this.height] = turned ? [high, wide] : [wide, high];
-    this.map = map;
-    this.places = new Map(
-      map.points.map(([x, y], node) => [map.nodes[node], turned ? [map.size[1] - y, x] : [x, y]]),
-    );
+  #pieces = svg("g");
+  #labels = svg("g");
+  #note = html("small", { class: "map-note", hidden: true }, "Zoom in for more names");
+  #marks = { covered: new Set(), ringed: new Set(), badged: [] };
+  #bearings;
+  /** The strip below the map, which lasts so that a redraw cuts no click on it short. */
+  under = html("div", { class: "under-map" });
+
+  constructor(map) {
+    this.places = new Map(map.nodes.map((name, node) => [name, map.points[node]]));
+    this.#bearings = new Map(map.nodes.map((name) => [name, []]));
+    for (const [from, to] of map.lines.flatMap((line) => [line, line.toReversed()])) {
+      const [[x0, y0], [x1, y1]] = [from, to].map((name) => this.places.get(name));
+      this.#bearings.get(from).push(Math.atan2(y1 - y0, x1 - x0));
+    }
+    const d = map.lines.map((line) => this.outline(line)).join("");
+    const look = { class: "map", role: "group", "aria-label": "The board" };
+    this.svg = svg("svg", look, svg("path", { class: "roads", d }), this.#pieces, this.#labels);
+    const padding = map.nodes.every((name) => name.length <= LONGEST_INSIDE) ? [4, 14] : [24, 20];
+    this.viewport = new Viewport(this.svg, map.size, MARGIN, padding, () => this.#label());
+    this.element = this.viewport.element;
+    this.element.append(this.#note);
   }
 
   /** A group whose origin is the node's centre. */
@@ -40,66 +45,52 @@ export class MapDrawing {
     return `M${names.map((name) => this.places.get(name)).join("L")}`;
   }
 
-  roads() {
-    const d = this.map.lines.map((line) => this.outline(line)).join("");
-    return svg("path", { class: "roads", d });
+  /**
+   * Draw `below` and `above` round the bare nodes. `marks` names the nodes that are `covered` by a
+   * piece, `ringed` or `badged`, and those to keep in view, which are `followed`.
+   */
+  show(below = [], above = [], marks = this.#marks) {
+    const node = (name) =>
+      this.at(name, { class: "node" }, svg("title", {}, name), svg("circle", { r: RADIUS }));
+    const bare = [...this.places.keys()].filter((name) => !marks.covered.has(name));
+    this.#marks = marks;
+    fill(this.#pieces, below, bare.map(node), above);
+    this.viewport.follow((marks.followed ?? []).map((name) => this.places.get(name)));
   }
 
-  node(name) {
-    return this.at(name, { class: "node" }, svg("title", {}, name), svg("circle", { r: RADIUS }));
-  }
-
-  /** A name stands in its node if it fits and no piece covers it. */
-  label(name, covered) {
-    if (this.namesFit && !covered) return this.at(name, { class: "label" }, svg("text", {}, name));
-    const [x, y] = this.namesFit ? this.#clearSpot(name) : [0, RADIUS + 21];
-    return this.at(name, { class: "label beside" }, svg("text", { x, y }, shortened(name)));
-  }
-
-  /** The spot beside a node, below it if possible, that is farthest from the node's lines. */
-  #clearSpot(name) {
-    const [x, y] = this.places.get(name);
-    const bearings = this.map.lines
-      .filter((line) => line.includes(name))
-      .map((line) => this.places.get(line.find((end) => end !== name)))
-      .map(([farX, farY]) => Math.atan2(farY - y, farX - x));
-    const crowding = (angle) => Math.max(0.75, ...bearings.map((each) => Math.cos(each - angle)));
-    const best = SPOTS.reduce((a, b) => (crowding(b) < crowding(a) - 0.01 ? b : a));
-    return [Math.cos(best), Math.sin(best)].map((part) => part * (RADIUS + 21));
-  }
-
-  frame(label, ...layers) {
-    const { width, height, margin } = this;
-    const drawing = svg(
-      "svg",
-      {
-        class: "map",
-        viewBox: `${-margin} ${-margin} ${width} ${height}`,
-        role: "group",
-        "aria-label": label,
-        "--least-width": `${width * LEAST_SCALE}px`,
-        "--most-width": `${width * MOST_SCALE}px`,
-        "--aspect": width / height,
-      },
-      layers,
-    );
-    return html("div", { class: "map-frame" }, drawing);
+  #label() {
+    const { scale, bounds, inView } = this.viewport;
+    const { covered, ringed, badged, followed = [] } = this.#marks;
+    const vital = new Set(followed.slice(0, MOST_VITAL));
+    const inPixels = (name) => this.places.get(name).map((part) => part * scale);
+    const names = new Set([...vital, ...covered, ...this.places.keys()]);
+    const nodes = [...names].map((name) => {
+      const [x, y] = inPixels(name);
+      const radius = scale * (RADIUS + (ringed.has(name) ? 12 : covered.has(name) ? 6 : 2));
+      const bearings = this.#bearings.get(name);
+      return { name, x, y, radius, bearings, covered: covered.has(name), vital: vital.has(name) };
+    });
+    const badge = Math.max(scale, LEAST_BADGE_SCALE);
+    const badges = badged.map(inPixels).map(([x, y]) => {
+      return { x, y: y - RADIUS * scale - 12 * badge, w: 29 * badge, h: 12 * badge };
+    });
+    const box = (ranges) => {
+      const [[x, w], [y, h]] = ranges.map(([low, high]) =>
+        [high + low, high - low].map((part) => (part * scale) / 2),
+      );
+      return { x, y, w, h };
+    };
+    const { labels, radius } = placeLabels(nodes, badges, box(bounds), box(inView), scale);
+    this.svg.style.setProperty("--node", `${Math.max(RADIUS, radius / scale)}px`);
+    this.svg.style.setProperty("--badge", badge / scale);
+    this.#labels.setAttribute("transform", `scale(${1 / scale})`);
+    fill(this.#labels, labels.map(text));
+    this.#note.hidden = labels.length === nodes.length;
   }
 }
 
-/** Where a map is too large for its frame, scroll to the counter of the player to move. */
-export function centreOnMover(board) {
-  const [frame, counter] = [".map-frame", ".counter.to-move"].map((it) => board.querySelector(it));
-  if (!counter) return;
-  const [inner, outer] = [counter, frame].map((element) => element.getBoundingClientRect());
-  frame.scrollLeft += inner.left + inner.width / 2 - outer.left - outer.width / 2;
-}
-
-export function emptyMap(map) {
-  const drawing = new MapDrawing(map);
-  return drawing.frame(
-    "The board",
-    drawing.roads(),
-    map.nodes.map((name) => [drawing.node(name), drawing.label(name, false)]),
-  );
+function text({ lines, x, y, size, inside, leading = 0 }) {
+  const top = y - (leading * (lines.length - 1)) / 2;
+  const spans = lines.map((line, row) => svg("tspan", { x, y: top + row * leading }, line));
+  return svg("text", { class: ["label", !inside && "beside"], "font-size": size }, spans);
 }

@@ -1,30 +1,39 @@
 // One game as the page knows it: its frames, the one on show, and the agents' turns.
 
 import * as api from "./api.js";
-import { capitalised, notify } from "./dom.js";
+import { notify, report } from "./notices.js";
 
 /** Milliseconds for which a move stays on show before the next is asked for. */
 export const PACES = { slow: 1800, normal: 800, fast: 250, instant: 0 };
 const STALE = 409;
+const MOVED_ON = "The game had moved on in another tab, and this is where it stands.";
+const UNDO_IS_LIVE = "Undo takes back the latest move, so go to the latest position first.";
 
 export class Match {
   onChange = () => {};
   onBusy = () => {};
   hint = null;
+  wantsHint = false;
+  /** While agents play on, it may lack their latest moves. */
   review = null;
   /** The blunder whose better move is on show. */
   lesson = null;
   tab = "moves";
   pace = localStorage.getItem("pace") ?? "normal";
+  /** How often the player has chosen which frame to see. */
+  jumps = 0;
+  /** Only Pause stops the agents. Looking back holds them up, but no longer than it lasts. */
+  #paused = false;
+  #replaying = false;
   #timer = null;
   #closed = false;
   #queue = Promise.resolve();
+  #queued = 0;
 
   constructor(view, fromStart) {
     this.view = view;
     this.frames = view.frames;
     this.cursor = fromStart ? 0 : this.latest;
-    this.paused = fromStart;
     if (view.result) this.showTab("review");
   }
 
@@ -45,18 +54,21 @@ export class Match {
     return this.isLive ? (this.hint?.choices ?? this.view.choices) : [];
   }
 
-  /** Whether the game would go on without a person's move. */
+  /** Whether the game could go on without a person's move. */
   get canRun() {
     return !this.isLive || this.view.awaits === "agent";
+  }
+
+  get isRunning() {
+    return this.isLive ? this.canRun && !this.#paused && !api.server.isSilent : this.#replaying;
   }
 
   changed() {
     clearTimeout(this.#timer);
     if (this.#closed) return;
     this.onChange();
-    if (this.canRun && !this.paused) {
-      this.#timer = setTimeout(() => this.#advance(), PACES[this.pace]);
-    }
+    if (this.isRunning) this.#timer = setTimeout(() => this.#advance(), PACES[this.pace]);
+    else if (this.#lacksReview && !this.#queued) this.#askForReview();
   }
 
   close() {
@@ -66,32 +78,46 @@ export class Match {
 
   play(action) {
     const { revision } = this.view;
-    this.paused = false;
-    // A double click must not also make the next person's move.
-    this.#ask(() => revision === this.view.revision && this.#change("move", { action }));
+    this.#paused = false;
+    this.#act("Your move was not made.", async () => {
+      if (revision === this.view.revision) await this.#change("move", { action });
+    });
   }
 
   undo() {
-    this.#ask(() => this.view.can_undo && this.#change("undo"));
+    if (!this.view.can_undo) return;
+    if (!this.isLive) return notify(UNDO_IS_LIVE, "history");
+    this.#act("Nothing was undone.", () => this.view.can_undo && this.#change("undo"));
   }
 
   toggleHint() {
-    this.#ask(async () => {
-      if (this.isLive && this.view.awaits === "person") {
-        this.hint = this.hint ? null : await this.#get("hint");
-      }
-    });
+    if (this.wantsHint || !this.choices.length) return;
+    this.wantsHint = !this.hint;
+    this.hint = null;
+    if (this.wantsHint) {
+      this.#act("There is no hint.", async () => {
+        try {
+          if (this.view.awaits === "person") this.hint = await this.#get("hint");
+        } finally {
+          this.wantsHint = false;
+        }
+      });
+    }
+    this.changed();
   }
 
   showTab(tab) {
     this.tab = tab;
-    if (tab === "review" && this.canRun) this.paused = true;
-    if (tab === "review") this.#ask(() => this.#fetchReview());
+    if (this.#lacksReview) this.#askForReview();
     this.changed();
   }
 
   togglePause() {
-    this.paused = this.canRun && !this.paused;
+    if (!this.canRun) return;
+    notify(null);
+    const stops = this.isRunning;
+    this.#paused = stops && this.isLive;
+    this.#replaying = !stops && !this.isLive;
     this.changed();
   }
 
@@ -101,76 +127,113 @@ export class Match {
   }
 
   goTo(frame, lesson = null) {
-    this.cursor = Math.max(0, Math.min(frame, this.latest));
-    this.lesson = lesson;
-    this.paused = !(this.isLive && this.view.people.includes(true));
-    this.changed();
+    this.#replaying = false;
+    this.jumps += 1;
+    this.#show(frame, lesson);
   }
 
   step() {
-    if (!this.canRun) return;
-    this.paused = true;
-    this.#advance();
+    if (!this.isLive) this.goTo(this.cursor + 1);
+    else if (this.canRun) this.#advance();
+  }
+
+  catchUp() {
+    this.#ask("", () => this.#reload());
+  }
+
+  get #lacksReview() {
+    return this.tab === "review" && this.review?.moves.length !== this.latest;
+  }
+
+  #askForReview() {
+    this.#ask("There is no review.", async () => {
+      try {
+        if (this.#lacksReview) this.review = await this.#get("review");
+      } catch (error) {
+        this.tab = "moves";
+        throw error;
+      }
+    });
+  }
+
+  #show(frame, lesson = null) {
+    this.cursor = Math.max(0, Math.min(frame, this.latest));
+    this.lesson = lesson;
+    if (this.isLive) this.#replaying = false;
+    this.changed();
   }
 
   #advance() {
-    if (this.isLive) {
-      const { revision } = this.view;
-      this.#ask(() => revision === this.view.revision && this.#change("reply"));
-    } else {
-      this.cursor += 1;
-      this.lesson = null;
-      this.changed();
-    }
+    if (!this.isLive) return this.#show(this.cursor + 1);
+    const { revision } = this.view;
+    this.#ask("", async () => {
+      try {
+        if (revision === this.view.revision) await this.#change("reply");
+      } catch (error) {
+        // An agent that has failed would only fail again.
+        if (error.status && error.status !== STALE) this.#paused = true;
+        throw error;
+      }
+    });
   }
 
   #get(what) {
     return api.get(`tables/${this.view.id}/${what}?revision=${this.view.revision}`);
   }
 
-  async #fetchReview() {
-    this.review ??= await this.#get("review");
-  }
-
   async #change(what, details = {}) {
     const { id, revision } = this.view;
+    if (what !== "reply") this.tab = "moves";
     this.#take(await api.post(`tables/${id}/${what}`, { revision, ...details }));
-    if (this.view.result) this.showTab("review");
+  }
+
+  async #reload() {
+    const view = await api.get(`tables/${this.view.id}`);
+    if (view.revision !== this.view.revision) this.#take(view);
   }
 
   #take(progress) {
     // Whoever is looking at an earlier position stays there, unless moves were taken back.
-    const follows = this.isLive || progress.first <= this.latest;
+    const rewound = progress.first <= this.latest;
+    const follows = this.isLive || rewound;
     this.frames = [...this.frames.slice(0, progress.first), ...progress.frames];
     this.view = { ...this.view, ...progress };
-    if (follows) this.cursor = this.latest;
-    this.hint = this.review = this.lesson = null;
-    this.tab = "moves";
+    if (follows) [this.cursor, this.lesson] = [this.latest, null];
+    if (rewound || this.tab !== "review") this.review = null;
+    if (this.view.result) this.tab = "review";
+    this.hint = null;
+  }
+
+  /** A player's request, which puts an end to any message about their last. */
+  #act(failure, request) {
+    notify(null);
+    this.#ask(failure, request);
   }
 
   /** Requests run one after another, so each sees the game as the last one left it. */
-  #ask(request) {
+  #ask(failure, request) {
+    this.#queued += 1;
+    this.onBusy(true);
     this.#queue = this.#queue.then(async () => {
       if (this.#closed) return;
-      this.onBusy(true);
       try {
-        await this.#catchingUp(request);
+        await this.#catchingUp(failure, request);
       } catch (error) {
-        this.paused = true;
-        this.tab = "moves";
-        notify(capitalised(error.message));
+        if (!this.#closed) report(error, failure);
       }
-      this.onBusy(false);
+      this.#queued -= 1;
       this.changed();
+      this.onBusy(this.#queued > 0);
     });
   }
 
-  async #catchingUp(request) {
+  async #catchingUp(failure, request) {
     try {
       await request();
     } catch (error) {
       if (error.status !== STALE) throw error;
-      this.#take(await api.get(`tables/${this.view.id}`));
+      await this.#reload();
+      if (failure) notify(`${failure} ${MOVED_ON}`);
     }
   }
 }

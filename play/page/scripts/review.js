@@ -1,11 +1,11 @@
 // The review: chances move by move, luck and skill, and the moments worth a second look.
 
 import { chart } from "./chart.js";
-import { capitalised, html, percent, signed } from "./dom.js";
+import { html, percent, signed } from "./dom.js";
 import { basis } from "./hints.js";
 import { mark, sideOf } from "./pieces.js";
 
-const WAITING = "Going through the game. The first review can take a while…";
+const WAITING = "Going through the game. The first review may have to solve it, which can take a minute…";
 const note = (text) => html("p", { class: "small" }, text);
 const sideTag = (side) => html("span", { class: "name-tag" }, mark(side), side.name);
 
@@ -39,14 +39,14 @@ function moment(match, move) {
   const [what, remark] = move.blunder
     ? [move.played.text, `Better: ${move.better.text}`]
     : [move.note, "The only move feeds the die that kills."];
-  const title = view.seats[move.seat].name;
+  const { name } = view.seats[move.seat];
   const onclick = () => match.goTo(move.number - 1, move.blunder ? move : null);
   return html(
     "button",
-    { id: `moment-${move.number}`, class: "move moment", title, onclick },
+    { id: `moment-${move.number}`, class: "move moment", onclick },
     html("span", { class: "number" }, move.number),
     mark(sideOf(view, move.seat)),
-    html("span", { class: "told" }, capitalised(what), html("span", { class: "aside" }, remark)),
+    html("span", { class: "told" }, `${name}: ${what}`, html("span", { class: "aside" }, remark)),
     move.blunder && html("b", { class: "loss" }, signed(-100 * move.cost)),
   );
 }
@@ -55,14 +55,15 @@ export function reviewPanel(match) {
   const { view, review } = match;
   if (!review) return html("p", { class: "small waiting" }, WAITING);
   const series = [review.opening_chances, ...review.moves.map((move) => move.chances)];
+  const now = Math.min(match.cursor, review.moves.length);
   const standing = (side, seat) =>
-    html("span", {}, sideTag(side), html("b", {}, percent(series[match.cursor][seat])));
+    html("span", {}, sideTag(side), html("b", {}, percent(series[now][seat])));
   const moments = review.moves.filter((move) => move.blunder || move.note);
   return html(
     "div",
     { class: "review" },
     html("h3", {}, "Chance of winning"),
-    chart(match, series),
+    chart(match, series, now),
     html("div", { class: "legend" }, view.sides.map(standing)),
     basis(review),
     luckAndSkill(match),

@@ -1,66 +1,102 @@
 // The set-up screen: the game, its variant, and who sits where.
 
 import * as api from "./api.js";
-import { capitalised, fill, html, notify, withChosenFile } from "./dom.js";
+import { BoardPicker } from "./boards.js";
+import { capitalised, count, fill, html } from "./dom.js";
 import { checkbox, radios, select } from "./fields.js";
-import { emptyMap } from "./map.js";
+import { notify, report } from "./notices.js";
 import { die, nameTag, playerLabel } from "./pieces.js";
 
 const PLAYER_COUNTS = [2, 3, 4, 5, 6];
-const GOOD_FILE = "from,to\nGate,Keep\nKeep,Mill\nMill,Gate\nMill,Ford";
+const MOST_LINKS = 2;
+const SETTING = "A level’s first game on a board can take some seconds…";
 const teamCounts = (players) => [2, 3].filter((teams) => players > teams && players % teams === 0);
 const oneCheat = (players) =>
   Array.from({ length: players }, (_, seat) => [1, 1, 1, 1, 1, seat ? 1 : 5]);
 
 export class Setup {
   element = html("form", { class: "setup", onsubmit: (event) => this.#start(event) });
+  // These last, or a preview that came in the middle of a click would swallow it.
+  #links = html("nav", { class: "under-way", "aria-label": "Games under way" });
+  #variant = html("section", { class: "card" });
+  #seating = html("section", { class: "card" });
+  #label = new Text();
+  #button = html("button", { id: "start", class: "primary" }, this.#label);
   /** The options of each game, kept while the other is looked at. */
   #options = {};
-  #ownBoards = [];
+  #boards;
   #preview = null;
   #problem = null;
   #starting = false;
-  #asked = 0;
+  #asking = null;
 
   constructor(menu, open) {
     this.menu = menu;
     this.open = open;
-    this.#adopt(menu.first, menu.first.seats);
+    const kept = JSON.parse(sessionStorage.getItem("setup")) ?? {};
+    const choose = (board) => this.#set({ board }, "fortify");
+    this.#boards = new BoardPicker(kept.boards ?? [], choose, () => this.#draw());
+    // A reload keeps the choices, unless the command line has since made others.
+    if (kept.first === JSON.stringify(menu.first)) this.#adopt(kept, kept.seats);
+    else this.#adopt(menu.first, menu.first.seats);
   }
 
   get options() {
     return (this.#options[this.game] ??= { num_players: 2 });
   }
 
+  /** The server may have other games under way by now, or have been started afresh. */
+  async enter() {
+    this.element.setAttribute("aria-busy", true);
+    this.menu = await api.get("menu").catch(() => this.menu);
+    const link = ({ id, title, moves }) =>
+      html("a", { class: "button", href: `#${id}` }, `Back to ${title}, after ${count(moves, "move")}`);
+    fill(this.#links, this.menu.tables.slice(0, MOST_LINKS).map(link));
+    this.#refresh();
+  }
+
   /** Ask the server what the variant looks like, and who can play it. */
-  async refresh() {
-    const asked = ++this.#asked;
+  async #refresh() {
     this.element.setAttribute("aria-busy", true);
     const variant = { game: this.game, options: this.options };
-    const answer = await api.post("variants", variant).catch((error) => error);
-    if (asked !== this.#asked) return;
+    const asking = (this.#asking = api.post("variants", variant).catch((error) => error));
+    const answer = await asking;
+    if (asking !== this.#asking) return;
     const failed = answer instanceof Error;
-    this.#problem = failed ? capitalised(answer.message) : null;
+    this.#asking = null;
+    this.#problem = failed ? answer : null;
     this.#preview = failed ? null : answer;
+    this.#remember();
     this.#draw();
     this.element.setAttribute("aria-busy", false);
+  }
+
+  #remember() {
+    const { game, options, seats } = this;
+    const kept = { first: JSON.stringify(this.menu.first), game, options, seats, boards: this.#boards.own };
+    try {
+      sessionStorage.setItem("setup", JSON.stringify(kept));
+      notify(null, "storage");
+    } catch {
+      notify("The browser has no room for your boards, so a reload will forget them.", "storage");
+    }
   }
 
   #adopt({ game, options }, seats) {
     this.game = game;
     this.#options[game] = { ...options };
     this.seats = [...seats];
-    if (options.board?.edges && !this.#ownBoards.includes(options.board)) {
-      this.#ownBoards.push(options.board);
-    }
+    if (options.board?.edges) this.#boards.keep(options.board);
   }
 
-  #set(changes) {
+  #set(changes, game = this.game) {
+    this.game = game;
     const options = Object.assign(this.options, changes);
     const { num_players: players, teams, dice_weights: weights } = options;
     if (teams && !teamCounts(players).includes(teams)) options.teams = null;
     if (weights && weights.length !== players) options.dice_weights = oneCheat(players);
-    this.refresh();
+    notify(null);
+    this.#refresh();
   }
 
   #occupant(seat) {
@@ -70,48 +106,46 @@ export class Setup {
 
   async #start(event) {
     event.preventDefault();
-    if (this.#starting || !this.#preview) return;
-    const { game, options } = this;
-    const seats = this.#preview.seats.map((_, seat) => this.#occupant(seat));
+    if (this.#starting) return;
     this.#starting = true;
     notify(null);
+    if (!this.#preview) this.#refresh();
     this.#draw();
     try {
+      while (this.#asking) await this.#asking;
+      if (this.#problem) throw this.#problem;
+      const { game, options } = this;
+      const seats = this.#preview.seats.map((_, seat) => this.#occupant(seat));
+      this.#remember();
       this.open(await api.post("tables", { game, options, seats }));
     } catch (error) {
-      notify(capitalised(error.message));
+      report(error, "The game was not started.");
     }
     this.#starting = false;
     this.#draw();
   }
 
   #draw() {
-    const counts = PLAYER_COUNTS.map((count) => [count, count]);
+    const counts = PLAYER_COUNTS.map((number) => [number, number]);
     const players = this.options.num_players;
-    const seat = (count) => this.#set({ num_players: count });
-    const ready = this.#preview && !this.#starting;
+    const seat = (number) => this.#set({ num_players: number });
+    const problem = this.#problem && capitalised(this.#problem.message);
+    this.#label.data = this.#starting ? "Setting the table…" : "Start the game";
+    this.#button.setAttribute("aria-disabled", this.#starting);
     fill(
-      this.element,
-      this.#games(),
-      html(
-        "section",
-        { class: "card" },
-        players && radios("players", "Players", counts, players, seat),
-        this.game === "fortify" && this.#fortifyFields(),
-        this.game === "fortress" && this.#fortressFields(),
-      ),
-      html(
-        "section",
-        { class: "card" },
-        this.#preview ? this.#seats() : html("p", { class: "death", role: "alert" }, this.#problem),
-        this.#runs(),
-        html(
-          "button",
-          { id: "start", class: "primary", "aria-disabled": String(!ready) },
-          this.#starting ? "Setting the table…" : "Start the game",
-        ),
-      ),
+      this.#variant,
+      players && radios("players", "Players", counts, players, seat),
+      this.game === "fortify" && this.#fortifyFields(),
+      this.game === "fortress" && this.#fortressFields(),
     );
+    fill(
+      this.#seating,
+      this.#preview ? this.#seats() : html("p", { class: "death", role: "alert" }, problem),
+      this.#runs(),
+      this.#button,
+      this.#starting && html("p", { class: "small slow", role: "status" }, SETTING),
+    );
+    fill(this.element, this.#links, this.#games(), this.#variant, this.#seating);
   }
 
   #games() {
@@ -120,10 +154,7 @@ export class Setup {
       [die([6, 1][index] ?? 3), html("b", {}, capitalised(name)), html("small", {}, summary)],
     ];
     const cards = Object.entries(this.menu.games).map(card);
-    return radios("game", "Choose a game", cards, this.game, (game) => {
-      this.game = game;
-      this.refresh();
-    });
+    return radios("game", "Choose a game", cards, this.game, (game) => this.#set({}, game));
   }
 
   #fortressFields() {
@@ -141,38 +172,11 @@ export class Setup {
   #fortifyFields() {
     const { num_players: players, teams = null } = this.options;
     const board = this.options.board ?? this.#preview?.options.board;
-    const splits = teamCounts(players).map((count) => [count, `${count} teams`]);
-    const split = (count) => this.#set({ teams: count });
-    const boards = [
-      ...this.menu.boards.map((name) => [name, capitalised(name)]),
-      ...this.#ownBoards.map((own) => [own, `${own.name} (yours)`]),
-    ];
-    const onchange = withChosenFile(async (file) => {
-      const own = await api.upload(`boards?name=${encodeURIComponent(file.name)}`, file);
-      this.#ownBoards.push(own);
-      this.#set({ board: own });
-    });
-    const file = html("input", { id: "board-file", type: "file", hidden: true, onchange });
+    const splits = teamCounts(players).map((number) => [number, `${number} teams`]);
+    const split = (number) => this.#set({ teams: number });
     return [
       splits.length > 0 && radios("teams", "Teams", [[null, "No teams"], ...splits], teams, split),
-      html("label", { class: "heading", for: "board" }, "Board"),
-      html(
-        "div",
-        { class: "row" },
-        select("board", boards, board, (chosen) => this.#set({ board: chosen })),
-        html("button", { type: "button", onclick: () => file.click() }, "Upload a board…"),
-        file,
-      ),
-      board?.reading && html("p", { id: "reading", class: "small" }, `Read as ${board.reading}.`),
-      board?.warnings?.map((text) => html("p", { class: "caution" }, `Warning: ${text}`)),
-      html(
-        "details",
-        { class: "small" },
-        html("summary", {}, "What a board file looks like"),
-        html("p", {}, "A line to a row, as here; a row of neighbours for each node; or a matrix."),
-        html("pre", {}, GOOD_FILE),
-      ),
-      this.#preview?.map && emptyMap(this.#preview.map),
+      this.#boards.fields(this.menu.boards, board, this.#preview?.map),
     ];
   }
 
@@ -183,11 +187,18 @@ export class Setup {
         "label",
         { class: "seat" },
         nameTag(this.#preview, seat),
-        select(`seat-${seat}`, choices, this.#occupant(seat), (name) => (this.seats[seat] = name)),
+        select(`seat-${seat}`, choices, this.#occupant(seat), (name) => {
+          this.seats[seat] = name;
+          this.#remember();
+          this.#draw();
+        }),
       );
+    const wanted = new Set(this.seats.slice(0, this.#preview.seats.length));
+    const unfit = [...wanted].filter((name) => name && !this.#preview.choices.includes(name));
     return [
       html("h3", { class: "heading" }, "Who plays"),
       this.#preview.seats.map(row),
+      unfit.map((name) => html("p", { class: "caution" }, `${playerLabel(name)} is not on offer for this variant.`)),
       html("p", { class: "small" }, "People share this screen. With none, you watch."),
     ];
   }
@@ -197,7 +208,7 @@ export class Setup {
     const offer = (run) => {
       const onclick = () => {
         this.#adopt(run, ["person", ...PLAYER_COUNTS.map(() => run.name)]);
-        this.refresh();
+        this.#refresh();
       };
       const label = `Play ${run.name} at ${run.title}`;
       return html("button", { type: "button", class: "run", onclick }, label);

@@ -5,9 +5,10 @@ import { fill, html } from "./dom.js";
 import { fortifyScene } from "./fortify.js";
 import { fortressScene } from "./fortress.js";
 import { hintPanel } from "./hints.js";
-import { restoreFocus } from "./keyboard.js";
-import { centreOnMover } from "./map.js";
-import { moveList, revealCurrentMove } from "./moves.js";
+import { focusBoard, restoreFocus } from "./keyboard.js";
+import { MapDrawing } from "./map.js";
+import { MoveList } from "./moves.js";
+import { notify } from "./notices.js";
 import { plainScene } from "./plain.js";
 import { prompt } from "./prompt.js";
 import { reviewPanel } from "./review.js";
@@ -26,9 +27,12 @@ export class TableScreen {
   #panel = html("div", { class: "panel" });
   #drawn = {};
   #scene = null;
+  #moves;
 
   constructor(match) {
     this.match = match;
+    this.map = match.view.map && new MapDrawing(match.view.map);
+    this.#moves = new MoveList(match, this.#panel);
     this.#controls = makeControls(match);
     for (const [id, label] of Object.entries(TABS)) {
       const onclick = () => match.showTab(id);
@@ -46,7 +50,6 @@ export class TableScreen {
         html("section", { class: "card record" }, this.#tabs, this.#panel),
       ),
     );
-    new ResizeObserver(() => revealCurrentMove(this.#panel)).observe(this.#panel);
     match.onChange = () => this.#draw();
     match.onBusy = (busy) => this.element.setAttribute("aria-busy", busy);
   }
@@ -54,26 +57,29 @@ export class TableScreen {
   #draw() {
     const { match } = this;
     const { frame, cursor, hint, lesson, tab, review } = match;
-    const now = { frame, cursor, hint, lesson, tab, review, revision: match.view.revision };
+    const { revision, notices } = match.view;
+    const now = { frame, cursor, hint, lesson, tab, review, revision, seats: notices.join(" ") };
     const differs = (...keys) => keys.some((key) => now[key] !== this.#drawn[key]);
     // A needless redraw would cut an animation short, or forget a chosen monster.
     if (differs("frame", "hint", "lesson", "revision")) {
       this.#drawScene(cursor === this.#drawn.cursor + 1);
     }
     if (differs("frame", "tab", "review", "revision")) this.#drawRecord();
+    if (differs("seats")) notify(now.seats, "seats");
+    if (match.isLive) notify(null, "history");
     fill(this.#prompt, prompt(match, this.#scene));
     this.#controls.update();
     this.element.dataset.awaits = match.isLive ? (match.view.awaits ?? "nobody") : "viewer";
-    this.element.dataset.revision = match.view.revision;
+    this.element.dataset.revision = revision;
+    if (hint && differs("hint")) focusBoard();
+    else restoreFocus();
     this.#drawn = now;
-    restoreFocus();
   }
 
   #drawScene(animate) {
     const { match } = this;
-    this.#scene = (SCENES[match.view.game] ?? plainScene)(match, animate);
+    this.#scene = (SCENES[match.view.game] ?? plainScene)(match, animate, this.map);
     fill(this.#board, this.#scene.element);
-    centreOnMover(this.#board);
     fill(this.#players, this.#scene.aside);
     fill(this.#hints, match.isLive && match.hint && hintPanel(match, this.#scene));
     if (match.lesson) {
@@ -87,10 +93,10 @@ export class TableScreen {
     for (const tab of this.#tabs.children) {
       tab.setAttribute("aria-pressed", tab.value === match.tab);
     }
-    const scrolled = match.tab === this.#drawn.tab ? this.#panel.scrollTop : 0;
-    fill(this.#panel, match.tab === "moves" ? moveList(match) : reviewPanel(match));
     this.#panel.dataset.tab = match.tab;
+    if (match.tab === "moves") return this.#moves.draw();
+    const scrolled = match.tab === this.#drawn.tab ? this.#panel.scrollTop : 0;
+    fill(this.#panel, reviewPanel(match));
     this.#panel.scrollTop = scrolled;
-    revealCurrentMove(this.#panel);
   }
 }

@@ -1,0 +1,119 @@
+"""The table's page in headless Chromium, used as a player would: by clicks and keys."""
+
+import shutil
+
+from dicefort import Replay
+from support.replays import from_position
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 740}
+# The first request may have to compile the rules and solve the game.
+PATIENCE_MS = 180_000
+
+
+class Player:
+    def __init__(self, chromium, url, viewport, **context):
+        self.url, self.errors, self.requested = url, [], []
+        self.page = page = chromium.new_page(viewport=viewport, reduced_motion="reduce", **context)
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: self.errors.append(error))
+        page.on("request", lambda request: self.requested.append(request.url))
+        page.add_init_script("localStorage.setItem('pace', 'instant')")
+        page.goto(url)
+
+    def leave(self):
+        self.page.close()
+        assert not self.errors
+        assert all(address.removeprefix("blob:").startswith(self.url) for address in self.requested)
+
+    def set_up(self, *clicks, **selections):
+        for target in clicks:
+            self.form()
+            self.page.click(target)
+        for name, label in selections.items():
+            self.form()
+            self.page.select_option(f"#{name.replace('_', '-')}", label=label)
+        self.form()
+        assert self.fits()
+        self.page.click("#start")
+
+    def form(self):
+        self.page.wait_for_selector(".setup[aria-busy=false] #start")
+
+    def has_turn(self):
+        """Wait until a person is to move or the game has ended, and say which."""
+        settled = ".table:not([aria-busy=true]):is([data-awaits=person], [data-awaits=nobody])"
+        return self.page.wait_for_selector(settled).get_attribute("data-awaits") == "person"
+
+    def click_move(self):
+        if self.page.locator(".keeps").count():
+            self.page.locator(".attacker").last.click()
+            self.page.locator(".target").first.click()
+        else:
+            self.page.locator("[data-pick]").first.click()
+
+    def play_out(self):
+        while self.has_turn():
+            self.click_move()
+        return self.save()
+
+    def save(self):
+        with self.page.expect_download() as download:
+            self.page.click("#save")
+        return Replay.load(download.value.path())
+
+    def upload(self, field, name, text):
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+        self.page.set_input_files(field, file)
+
+    def load(self, replay):
+        self.form()
+        self.upload("#replay-file", "game.json", replay.dumps())
+        self.page.wait_for_selector(".table:not([aria-busy=true])")
+
+    def open(self, game, position, *moves, players=None):
+        self.load(from_position(game, position, *moves, players=players))
+
+    def moves(self):
+        """How many the server holds, once the page has nothing left to send."""
+        self.page.wait_for_selector(".table:not([aria-busy=true])")
+        return len(self.page.request.get(self.table).json()["frames"]) - 1
+
+    @property
+    def table(self):
+        return self.page.url.replace("#", "api/tables/")
+
+    def hold(self, route):
+        """Keep the page's requests to a route waiting, in the list that is returned."""
+        held = []
+        self.page.route(f"**/{route}*", lambda request: held.append(request))
+        return held
+
+    def release(self, held):
+        for request in held:
+            request.continue_()
+        self.page.unroute_all()
+
+    def sees(self, selector):
+        """Whether all of it is on the screen, with nothing on top."""
+        return self.page.locator(selector).first.evaluate(
+            """(element) => {
+                const { left, right, top, bottom } = element.getBoundingClientRect();
+                return [top + 2, bottom - 2].every((y) =>
+                    element.contains(document.elementFromPoint((left + right) / 2, y)));
+            }"""
+        )
+
+    def fits(self):
+        return self.page.evaluate(
+            """() => [document.documentElement, ...document.querySelectorAll(".keep, .stage")]
+                .every((element) => element.scrollWidth <= element.clientWidth)"""
+        )
