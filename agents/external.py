@@ -1,6 +1,7 @@
 """Users' own agents: objects, evaluators, plain functions, and `py:module:name` factories."""
 
 import importlib
+import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -65,12 +66,29 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
         from dicefort.agents.formats.sb3_models import adopt_model
 
         return adopt_model(thing, game, seed)
+    if is_torch_module(thing):
+        from dicefort.agents.torch_agent import TorchAgent
+
+        return TorchAgent(thing, game)  # type: ignore[arg-type]
     if callable(thing):
         return FunctionAgent(thing, game, seed)
     raise AgentError(
         "an agent is a spec, an object with act or choose, an Evaluator, a MaskablePPO model, "
-        f"or a function f(observations, masks); not {type(thing).__name__}"
+        f"a torch module, or a function f(observations, masks); not {type(thing).__name__}"
     )
+
+
+def is_torch_module(thing: object) -> bool:
+    """One whose `forward` needs masks as well counts as a plain function."""
+    if "torch" not in sys.modules or not isinstance(thing, sys.modules["torch"].nn.Module):
+        return False
+    try:
+        inspect.signature(thing.forward).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # TorchScript hides the signature.
+        pass
+    return True
 
 
 class FunctionAgent(Agent):

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.base import ScoringAgent
+from dicefort.agents.networks.seats import by_seat
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError, failure_of, name_of, reseed
 from dicefort.envs.core.tree import Moves, roll_every_way
-from dicefort.envs.engine.rules import MOVER, NOBODY
+from dicefort.envs.engine.rules import MOVER, NOBODY, OUT
 from dicefort.envs.engine.tree_kernels import count_moves
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.threads import in_parallel
@@ -104,6 +105,20 @@ class CheckedEvaluator(Evaluator):
         if not np.isfinite(values).all():
             raise AgentError(f"the evaluator {self.name!r} gave a value that is not finite")
         return values
+
+
+def total_values(game: Game, states: Ints, to_go: Doubles) -> Doubles:
+    """(states, seats), from the return to go of the mover, or of each seat from the mover on."""
+    movers, to_go = states[:, MOVER], to_go.reshape(len(states), -1)
+    if to_go.shape[1] > 1:
+        return game.returns(states) + by_seat(to_go, movers)
+    # The mover's gain is the loss, in equal shares, of the other sides still in the game.
+    sides = np.array(game.sides)
+    allies = sides == sides[movers, None]
+    rivals = ~allies & (states[:, OUT, None] >> np.arange(game.num_players) & 1 == 0)
+    share = allies.sum(axis=1, keepdims=True) / rivals.sum(axis=1, keepdims=True).clip(1)
+    values: Doubles = game.returns(states) + to_go * (allies - rivals * share)
+    return values
 
 
 def for_movers(moves: Moves, values: Doubles) -> Doubles:

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from dicefort.agents.formats.export import export_onnx as export_onnx
     from dicefort.agents.formats.sb3_models import save_checkpoint as save_checkpoint
     from dicefort.agents.recurrent import RecurrentAgent as RecurrentAgent
+    from dicefort.agents.search.gumbel import search as search
     from dicefort.agents.solvers import solve as solve
     from dicefort.agents.specs import load_agent as load_agent
+    from dicefort.agents.torch_agent import TorchAgent as TorchAgent
     from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
     from dicefort.envs.adapters.pettingzoo_envs import make_parallel_env as make_parallel_env
     from dicefort.envs.core.game import Game as Game
@@ -36,6 +38,7 @@ _HOMES = {
     "RecurrentAgent": "agents.recurrent",
     "Replay": "envs.core.replay",
     "State": "envs.core.state",
+    "TorchAgent": "agents.torch_agent",
     "analyze": "evaluation.analysis",
     "evaluate": "evaluation.harness",
     "export_onnx": "agents.formats.export",
@@ -47,6 +50,7 @@ _HOMES = {
     "make_task": "suite.trial",
     "register_game": "envs.core.registry",
     "save_checkpoint": "agents.formats.sb3_models",
+    "search": "agents.search.gumbel",
     "solve": "agents.solvers",
     "sweep": "suite.sweeps.runner",
     "tournament": "evaluation.tournaments",

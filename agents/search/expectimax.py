@@ -45,19 +45,20 @@ class Expectimax(Evaluator):
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only("depth", "net", "temperature", *NET_OPTIONS)
     depth = spec.integer("depth", DEFAULT_DEPTH, 1, MAX_DEPTH)
-    leaves = net_option(spec, game, seed) or heuristic_evaluator(game)
+    network = net_option(spec, game, seed)
+    leaves = heuristic_evaluator(game) if network is None else load_evaluator(network, game)[0]
     return GreedyAgent(Expectimax(leaves, depth), seed, spec.number("temperature", 0.0))
 
 
-def net_option(spec: Spec, game: Game, seed: int | None) -> Evaluator | None:
-    """The evaluator that `net=` names. No built-in search may read a solver's table."""
+def net_option(spec: Spec, game: Game, seed: int | None) -> Agent | None:
+    """The agent that `net=` names. No built-in search may read a solver's table."""
     passed_on = {key: value for key, value in spec.options.items() if key in NET_OPTIONS}
     if (net := spec.options.get("net")) is None:
         if passed_on:
             raise ValueError(f"{min(passed_on)} is an option of net=, which {spec} does not give")
         return None
     if net == "pretrained" or net.startswith(PREFIX) or (net and stored_path(Spec(net, {}))):
-        return load_evaluator(load_agent(str(Spec(net, passed_on)), game, seed), game)[0]
+        return load_agent(str(Spec(net, passed_on)), game, seed)
     raise ValueError(
         f"net must be pretrained, a run folder, a checkpoint or py:module:name, not {net!r}"
     )

@@ -16,6 +16,7 @@ import numpy as np
 from dicefort.agents.base import Agent
 from dicefort.agents.heuristics import REWARD_SO_FAR, heuristic_of
 from dicefort.agents.search.expectimax import DISCOUNT, NET_OPTIONS, net_option
+from dicefort.agents.search.gumbel import MAX_SIMULATIONS, NetworkSearch, SearchAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
@@ -31,13 +32,13 @@ from dicefort.support.checks import whole_number
 from dicefort.support.threads import in_parallel
 
 DEFAULT_SIMULATIONS = 200
-MAX_SIMULATIONS = 1_000_000
 EXPLORATION = 0.3
 
 _MAX_TREE_WORDS = 1 << 25  # A search whose tree is full stops early.
 _NODES_PER_SIMULATION = 64
 _ROOM_FOR_ONE_EXPANSION = 4096
 _ROOTS_AT_ONCE = 64
+_SIMULATIONS_PER_CALL = 4096  # Ctrl-C cannot interrupt a call.
 
 # Columns of `Tree.links`.
 PARENT = 0
@@ -181,20 +182,28 @@ def _kernels(rules: Rules, heuristic: Heuristic) -> _Kernels:
         agent_key: int,
         tree: Tree,
         scratch: Ints,
+        progress: Ints,
         move_values: Doubles,
     ) -> None:
-        for index in range(len(roots)):
-            add_node(tree, ROOT, NOBODY, roots[index])
-            key, size = key_of_root(roots[index], agent_key), 1
-            for simulation in range(simulations):
-                node = find_leaf(tree, branch(key, simulation))
-                size = expand(config, tree, node, size, scratch)
-                back_up_path(tree, node)
-                if size + _ROOM_FOR_ONE_EXPANSION > len(tree.states):
+        """Carry on from `progress`: the root, its simulations so far, and its tree's size."""
+        index, simulation, size = progress[0], progress[1], progress[2]
+        key = key_of_root(roots[index], agent_key)
+        for _ in range(_SIMULATIONS_PER_CALL):
+            if simulation == 0:
+                add_node(tree, ROOT, NOBODY, roots[index])
+                key, size = key_of_root(roots[index], agent_key), 1
+            node = find_leaf(tree, branch(key, simulation))
+            size = expand(config, tree, node, size, scratch)
+            back_up_path(tree, node)
+            simulation += 1
+            if simulation == simulations or size + _ROOM_FOR_ONE_EXPANSION > len(tree.states):
+                for rank, child in enumerate(children_of(tree, ROOT)):
+                    for seat in range(tree.values.shape[1]):
+                        move_values[starts[index] + rank, seat] = tree.values[child, seat]
+                index, simulation = index + 1, 0
+                if index == len(roots):
                     break
-            for rank, child in enumerate(children_of(tree, ROOT)):
-                for seat in range(tree.values.shape[1]):
-                    move_values[starts[index] + rank, seat] = tree.values[child, seat]
+        progress[0], progress[1], progress[2] = index, simulation, size
 
     @kernel
     def grow(
@@ -243,7 +252,10 @@ class TreeSearch(Evaluator):
         def search_from(first: int) -> None:
             rows, tree = slice(first, first + _ROOTS_AT_ONCE), self._new_tree()
             roots, starts, scratch = moves.states[rows], moves.starts[rows], game.new_scratch()
-            search(game.config, roots, starts, self.simulations, self.key, tree, scratch, values)
+            progress = np.zeros(3, np.int64)
+            arguments = (roots, starts, self.simulations, self.key, tree, scratch, progress, values)
+            while progress[0] < len(roots):  # As a part, each call sees if the caller has left.
+                in_parallel(lambda config: search(config, *arguments), [game.config])
 
         in_parallel(search_from, range(0, len(moves.states), _ROOTS_AT_ONCE))
         return values
@@ -282,5 +294,8 @@ class TreeSearch(Evaluator):
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only("sims", "net", "temperature", *NET_OPTIONS)
     simulations = spec.integer("sims", DEFAULT_SIMULATIONS, 1, MAX_SIMULATIONS)
-    search = TreeSearch(game, simulations, seed, net_option(spec, game, seed))
-    return GreedyAgent(search, seed, spec.number("temperature", 0.0))
+    network, temperature = net_option(spec, game, seed), spec.number("temperature", 0.0)
+    leaves = getattr(network, "evaluator", None)
+    if network is None or isinstance(leaves, CheckedEvaluator):  # A formula of the user's own.
+        return GreedyAgent(TreeSearch(game, simulations, seed, leaves), seed, temperature)
+    return SearchAgent(NetworkSearch(network, game, simulations, seed), seed, temperature)

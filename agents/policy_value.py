@@ -1,0 +1,81 @@
+"""Agents made of a user's network: a function of arrays, or a torch module."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dicefort.agents.base import ScoringAgent
+from dicefort.agents.values import Evaluator, total_values
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError, consult
+from dicefort.envs.core.registry import as_game
+from dicefort.envs.core.tree import Moves
+from dicefort.support.arrays import Doubles, Floats, Ints, Masks
+
+_STATES_AT_ONCE = 8192
+
+
+class PolicyValueAgent(ScoringAgent):
+    """Plays `network(observations, masks)`, which gives logits, or (logits, values).
+
+    Values are the reward still to come: the mover's, or each seat's from the mover on.
+    """
+
+    def __init__(
+        self, network: Callable[[Floats, Masks], Any], game: Game | str, temperature: float = 0.0
+    ) -> None:
+        if not (isinstance(temperature, int | float) and 0 <= temperature < np.inf):
+            raise ValueError(f"temperature must be a number, 0 or more, not {temperature!r}")
+        super().__init__(as_game(game), 0, temperature)
+        self.name = getattr(network, "__name__", type(network).__name__)
+        self.function, self.evaluator = network, _Critic(self)
+
+    def scores(self, states: Ints) -> Doubles:
+        scores = np.empty((len(states), self.game.num_actions))
+        for first in range(0, len(states), _STATES_AT_ONCE):
+            moves = Moves(self.game, states[first : first + _STATES_AT_ONCE])
+            scores[first : first + _STATES_AT_ONCE] = moves.by_action(self._ask(moves)[0], -np.inf)
+        return scores
+
+    def logits_and_values(self, moves: Moves) -> tuple[Doubles, Doubles]:
+        """Each move's logit, and each seat's total reward in each state."""
+        logits, answer = self._ask(moves)
+        count, players = len(moves.states), self.game.num_players
+        if answer is None:
+            raise AgentError(f"network {self.name!r} must return (logits, values) to judge states")
+        values = self._checked("values", answer, (count,), (count, 1), (count, players))
+        return logits, total_values(self.game, moves.states, self._finite("values", values))
+
+    def _ask(self, moves: Moves) -> tuple[Doubles, Any]:
+        game, states = self.game, moves.states
+        answer = consult(self.name, self.function, game.observations(states), game.masks(states))
+        is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+        logits, values = answer if is_pair else (answer, None)
+        logits = self._checked("logits", logits, (len(states), game.num_actions))
+        return self._finite("logits of legal actions", logits[moves.parents, moves.actions]), values
+
+    def _checked(self, what: str, answer: Any, *shapes: tuple[int, ...]) -> np.ndarray:
+        if hasattr(answer, "detach"):
+            answer = answer.detach().float().cpu()
+        array = consult(self.name, np.asarray, answer)
+        if array.shape not in shapes or array.dtype.kind not in "fiu":
+            raise AgentError(
+                f"network {self.name!r} must return {what} of shape {shapes[0]}, "
+                f"not {array.dtype} of shape {array.shape}"
+            )
+        return array
+
+    def _finite(self, what: str, numbers: np.ndarray) -> Doubles:
+        if not np.isfinite(numbers).all():
+            raise AgentError(f"network {self.name!r} gave NaN or infinite {what}")
+        return numbers.astype(np.float64)
+
+
+class _Critic(Evaluator):
+    def __init__(self, agent: PolicyValueAgent) -> None:
+        super().__init__(agent.game)
+        self.agent = agent
+
+    def decision_values(self, states: Ints) -> Doubles:
+        return self.agent.logits_and_values(Moves(self.game, states))[1]
