@@ -240,7 +240,7 @@ class _FinalObservations(np.ndarray):
 
     width = 0
 
-    def __dlpack__(self, **options: Any) -> Any:  # type: ignore[override]
+    def __dlpack__(self, **options: Any) -> Any:
         numbers = np.zeros((len(self), self.width), np.float32)
         for row, seen in enumerate(self):
             if seen is not None:

@@ -50,7 +50,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
         self.render_mode = render_mode
         actions: gymnasium.Space[Any] = gymnasium.spaces.Discrete(game.num_actions)
         super().__init__(self.num_envs, observation_box(game), actions)
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._made_at = time.time()
 
     def reset(self) -> Floats:
