@@ -37,7 +37,7 @@ class Move(BaseModel):
     text: str
     """The move in words."""
     value: float
-    """As `value_kind` says."""
+    """See value_kind."""
     wins: bool
     """Whether it wins at once."""
 

@@ -1,10 +1,13 @@
 """Running a server on this machine alone."""
 
 import contextlib
+import os
 import socket
 import threading
 import webbrowser
 from collections.abc import Iterator
+from types import FrameType
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -13,6 +16,7 @@ from dicefort.support.checks import whole_number
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8642
+_SECONDS_TO_FINISH = 1.0
 
 
 def listen(port: int | None, usual: int = USUAL_PORT) -> socket.socket:
@@ -42,14 +46,16 @@ def serve(
     if browser:
         # A browser that runs in the terminal would hold up the server that it is waiting for.
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    server = _Server(app)
     with contextlib.suppress(KeyboardInterrupt):
-        _server(app).run([listener])
+        server.run([listener])
+    server.deadline.cancel()
 
 
 @contextlib.contextmanager
 def serving(app: FastAPI) -> Iterator[str]:
     """Serve on a free port while the block runs, and give the address."""
-    server = _server(app)
+    server = _Server(app)
     with listen(0) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
@@ -60,9 +66,15 @@ def serving(app: FastAPI) -> Iterator[str]:
             thread.join()
 
 
-def _server(app: FastAPI) -> uvicorn.Server:
-    return uvicorn.Server(
-        uvicorn.Config(
-            app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=2
-        )
-    )
+class _Server(uvicorn.Server):
+    """A thread that is at work on a request cannot be stopped, so the process ends without it."""
+
+    def __init__(self, app: FastAPI) -> None:
+        quietly: dict[str, Any] = {"log_level": "warning", "ws": "none", "lifespan": "off"}
+        super().__init__(uvicorn.Config(app, timeout_graceful_shutdown=2, **quietly))
+        self.deadline = threading.Timer(_SECONDS_TO_FINISH, os._exit, [0])
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if not self.should_exit:
+            super().handle_exit(sig, frame)
+            self.deadline.start()

@@ -127,6 +127,7 @@ def create_app(served: Mapping[str, Game | None], origins: Sequence[str] = ()) -
         "/api/move",
         summary="Choose a move",
         response_model=Answer,
+        response_description="The answer",
         responses={
             400: {"model": Refusal, "description": "A bad request or position"},
             403: {"model": Refusal, "description": "A host or origin that is not allowed"},

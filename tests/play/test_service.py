@@ -20,6 +20,7 @@ import pytest
 import dicefort
 from dicefort.envs.core.registry import named_game
 from dicefort.play import launch, service
+from support.processes import running
 from support.variants import make
 
 SITE = "http://localhost:5173"
@@ -240,13 +241,32 @@ def test_the_page_describes_and_tries_the_service_with_nothing_from_elsewhere(cl
     assert all(url.startswith(str(client.base_url)) for url in requested)
 
 
+SLOW_AGENT = """
+import sys, time
+def make(game, seed):
+    def play(observations, masks):
+        if game.num_players == 3:
+            sys.exit(0)
+        if game.num_players == 4:
+            print("thinking", flush=True)
+            time.sleep(600)
+        return masks.argmax(1)
+    return play
+"""
+
+
 @pytest.mark.slow
-def test_the_command_serves_until_ctrl_c():
-    command = [sys.executable, "-m", "dicefort", "serve", "random", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-            assert ask(connect(url)).status_code == 200
-        finally:
-            process.send_signal(signal.SIGINT)
-    assert process.returncode == 0
+def test_the_command_outlives_an_agents_exit_and_ctrl_c_stops_it_at_work(tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW_AGENT)
+    command = ["-m", "dicefort", "serve", "py:slow:make", "--port", 0]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with ThreadPoolExecutor() as pool, running(*command, cwd=tmp_path, **pipes) as process:
+        client = connect(re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0])
+        two, three, four = (
+            {"to_move": 0, "walls": [[1]] * n, "monsters": [[1]] * n} for n in (2, 3, 4)
+        )
+        assert [ask(client, each).status_code for each in (three, two)] == [400, 200]
+        pool.submit(ask, client, four)
+        assert process.stdout.readline() == "thinking\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), "Traceback" in process.stderr.read()) == (0, False)
