@@ -1,6 +1,5 @@
 import base64
 import dataclasses
-import shutil
 from itertools import combinations
 
 import pytest
@@ -9,6 +8,7 @@ import dicefort
 from dicefort.evaluation.intervals import Interval
 from dicefort.evaluation.reports import standings
 from dicefort.evaluation.standings import Rating
+from support.browser import CHROMIUM, OFFLINE
 
 LONG = "runs/{}/lr=0.0003-entropy=0.01-width=256-and-a-very-long-common-ending"
 BOXES = (
@@ -18,10 +18,10 @@ BOXES = (
 
 @pytest.fixture(scope="module")
 def tab():
-    if not (chromium := shutil.which("chromium")):
+    if not CHROMIUM:
         pytest.skip("chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
 
 
 def overlap(a, b):

@@ -5,7 +5,6 @@ import io
 import json
 import random
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +19,7 @@ import pytest
 import dicefort
 from dicefort.envs.core.registry import named_game
 from dicefort.play import launch, service
+from support.browser import CHROMIUM, OFFLINE
 from support.processes import running
 from support.variants import make
 
@@ -228,11 +228,11 @@ def test_damaged_requests_get_an_answer_or_a_cause(cli, client):
     assert {cli("move", "heuristic", f"--position={each}")[0] for each in damaged} == {0, 2}
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+@pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 def test_the_page_describes_and_tries_the_service_with_nothing_from_elsewhere(client):
     playwright, requested = pytest.importorskip("playwright.sync_api"), []
     with playwright.sync_playwright() as browsers:
-        page = browsers.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = browsers.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
         page.on("request", lambda request: requested.append(request.url))
         page.goto(f"{client.base_url}docs")
         page.get_by_text("level: string, optional").wait_for()
