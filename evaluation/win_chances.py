@@ -103,7 +103,7 @@ class ValueFunction(NamedTuple):
     def options(self, state: State, to_chances: WinChances | None = None) -> Options:
         """The best move is the likeliest to win; or for money, the one that gains most."""
         game, seat = state.game, state.to_move
-        moves = Moves(game, state.array[None])
+        moves = Moves(game, game.hide(state.array[None].copy()))
         values, wins = self.evaluator.move_values(moves).astype(float), immediate_wins(moves)
         ends = np.flatnonzero(moves.afterstates[:, MOVER] == NOBODY)
         values[ends] = game.returns(moves.afterstates[ends])

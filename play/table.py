@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dicefort.agents.base import Agent
-from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import reseed
 from dicefort.envs.core.replay import UNKNOWN, Move, Replay
 from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.evaluation.win_chances import Options, best_value_function
