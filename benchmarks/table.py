@@ -54,7 +54,8 @@ def main(level: str, games: int) -> None:
             walls, cpus = ([1000 * each for each in column] for column in zip(*times, strict=True))
             print(
                 f"{view['title']}: {len(times)} replies, median {statistics.median(walls):.0f} ms, "
-                f"slowest {max(walls):.0f} ms (most CPU time {max(cpus):.0f} ms)",
+                f"slowest {max(walls):.0f} ms "
+                f"(CPU time: median {statistics.median(cpus):.0f} ms, most {max(cpus):.0f} ms)",
                 flush=True,
             )
 

@@ -99,7 +99,9 @@ def analyze(
         if state.is_over:
             return [], both(state, np.array(state.returns()))[None]
         options = value_function.options(state, to_chances)
-        return options.actions, np.stack([options.values, options.chances], axis=1)
+        # Even a win in hand is in doubt until it is taken.
+        chances = to_chances(state, options.values, value_function.doubt)
+        return options.actions, np.stack([options.values, chances], axis=1)
 
     actions, worth = outlook(states[0])
     opening = worth[0]

@@ -17,9 +17,6 @@ from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.evaluation.luck import reference_evaluator
 from dicefort.support.arrays import Doubles, Flags
 
-_DOUBT = 0.001
-"""The least chance that an estimate leaves to any ending that is still possible."""
-
 
 class WinChances:
     """Turns values into chances, for positions of the game that `start` is from.
@@ -93,6 +90,11 @@ class ValueFunction(NamedTuple):
         return isinstance(self.evaluator, Solution)
 
     @property
+    def doubt(self) -> float:
+        """The least chance that is left to any ending that is still possible."""
+        return 0.0 if self.exact else 0.001
+
+    @property
     def basis(self) -> str:
         """One sentence on where the values come from."""
         if self.exact:
@@ -107,7 +109,7 @@ class ValueFunction(NamedTuple):
         values, wins = self.evaluator.move_values(moves).astype(float), immediate_wins(moves)
         ends = np.flatnonzero(moves.afterstates[:, MOVER] == NOBODY)
         values[ends] = game.returns(moves.afterstates[ends])
-        chances = (to_chances or WinChances(state))(state, values, 0.0 if self.exact else _DOUBT)
+        chances = (to_chances or WinChances(state))(state, values, self.doubt)
         for move in ends:
             chances[move] = _survivors(State(game, moves.afterstates[move]))
         if wins.any() and not self.exact:

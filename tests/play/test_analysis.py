@@ -82,7 +82,7 @@ def test_estimates_say_so_and_end_at_the_result(variant):
     for move, played in zip(review.moves, replay.moves, strict=True):
         assert sum(move.chances) == pytest.approx(winners)
         assert min(move.chances) >= 0
-        assert played.after.is_over or game.name == "fortress" or max(move.chances) < 0.9995
+        assert played.after.is_over or max(move.chances) < 0.9995
         assert played.dice or move.luck == pytest.approx(0, abs=1e-6)
     assert review.moves[-1].chances == [
         float(not replay.state.has_lost(seat)) for seat in range(game.num_players)

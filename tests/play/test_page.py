@@ -71,6 +71,7 @@ def test_a_gesture_does_not_play_the_next_persons_move(player, gesture):
     assert player.moves() == 2
 
 
+@pytest.mark.slow
 def test_a_double_click_on_a_hint_or_on_undo_acts_once(player):
     page = player.page
     player.load(random_game(make("fortify"), most_moves=12, players=["person"] * 2))
@@ -93,7 +94,7 @@ def test_a_win_comes_first_and_is_the_only_certainty(player):
     assert [text.endswith("100%") for text in page.locator(".hint").all_inner_texts()] == [1, 0, 0]
     expect(page.locator(".hint.best")).to_have_count(1)
     page.click("#tab-review")
-    expect(page.locator(".legend b")).to_have_text(["100%", "0%", "100%"])
+    expect(page.locator(".legend b")).to_have_text([">99%", "<1%", ">99%"])
 
 
 def test_for_money_the_hint_ranks_by_coins_and_the_pot_is_shared_out(player):
@@ -139,11 +140,13 @@ def test_a_tab_that_is_out_of_date_says_so(player):
     expect(page.locator("#notice")).to_contain_text("no longer on the server")
 
 
+@pytest.mark.slow
 def test_a_silent_server_is_reported_until_it_answers(player):
     page = player.page
     player.form()
+    page.select_option("#seat-1", label="Person")
     page.route("**/api/**", lambda request: request.abort())
-    page.click("#players-3")
+    page.click("#gambling")
     expect(page.locator(".setup")).to_contain_text("does not answer")
     page.unroute_all()
     page.click("#start")
@@ -155,9 +158,14 @@ def test_a_silent_server_is_reported_until_it_answers(player):
     expect(page.locator("#notice")).to_be_empty()
 
 
+@pytest.mark.slow
 def test_waits_are_shown_and_impatience_does_no_harm(player):
     page = player.page
     player.form()
+    page.click("#players-4")
+    player.form()
+    for seat in 1, 2:
+        page.select_option(f"#seat-{seat}", label="Person")
     page.check("#loaded")
     player.form()
     held = player.hold("variants")
@@ -207,6 +215,7 @@ LABELS = """(labels) => labels.map((label) => {
 })"""
 
 
+@pytest.mark.slow
 def test_names_are_whole_and_readable_and_the_map_pans_and_zooms(player):
     game, page = towns(60), player.page
     player.open(game, PLACING)
@@ -239,6 +248,7 @@ def test_names_are_whole_and_readable_and_the_map_pans_and_zooms(player):
     assert view_box(page)[2] == pytest.approx(whole[2], rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_phone_pinches_the_map_and_redraws_it_when_turned(browser):
     player = Player(*browser, PHONE, has_touch=True)
     names = ["Saint-Martin-de-Ré", "Saint-Malo-de-Ré", "Llanfairpwllgwyngyll", "A", "B", "C"]
@@ -256,11 +266,13 @@ def test_a_phone_pinches_the_map_and_redraws_it_when_turned(browser):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
     assert view_box(page)[2] < 0.7 * whole[2]
     assert player.moves() == 0
+    assert whole[2] < whole[3]
     page.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
     page.wait_for_function(
         "() => { const { width, height } = document.querySelector('.map').viewBox.baseVal;"
-        " return width > 2 * height; }"
+        " return width > height; }"
     )
+    assert player.sees("#last")
     player.leave()
 
 
@@ -277,6 +289,7 @@ def test_clustered_towns_are_drawn_apart_with_north_up():
     assert c[1] < e[1] < a[1]
 
 
+@pytest.mark.slow
 def test_large_text_does_not_overprint_and_the_move_list_stays_put(player):
     page = player.page
     player.load(random_game(towns(60), most_moves=30, players=["person"] * 2))
@@ -293,6 +306,7 @@ def test_large_text_does_not_overprint_and_the_move_list_stays_put(player):
     assert panel.evaluate("(it) => it.scrollTop") == 40
 
 
+@pytest.mark.slow
 def test_a_teams_blunders_name_the_teammate(player):
     player.load(random_game(make("fortify-2v2"), seed=1))
     expect(player.page.locator(".moment .told").first).to_contain_text(
@@ -323,6 +337,7 @@ def test_keys_work_from_the_pace_and_among_hints_and_lead_to_the_best_move(playe
     assert player.save().moves[0].action == best
 
 
+@pytest.mark.slow
 def test_looking_back_or_at_the_review_does_not_stop_the_agents(player):
     page, keys = player.page, player.page.keyboard
     player.form()
@@ -358,6 +373,7 @@ def test_the_way_back_to_a_game_and_undo_only_of_what_is_on_show(player):
     expect(page.locator("#notice")).to_be_empty()
 
 
+@pytest.mark.slow
 def test_an_upload_is_explained_listed_once_and_kept(player):
     page = player.page
     player.form()

@@ -74,7 +74,11 @@ export class BoardPicker {
     const { file, readings } = this.#refused;
     const offer = ([form, summary]) => {
       const choice = { id: `form-${form}`, type: "button", class: "run" };
-      return html("button", { ...choice, onclick: () => this.#upload(file, form) }, `Read as ${summary}`);
+      return html(
+        "button",
+        { ...choice, onclick: () => this.#upload(file, form) },
+        `Read as ${summary}`,
+      );
     };
     const question = html("p", { class: "caution" }, "What does the file hold?");
     return html("div", { id: "readings" }, question, Object.entries(readings).map(offer));
@@ -93,7 +97,10 @@ export class BoardPicker {
       return this.choose(answer);
     }
     const { message, cause, body: { readings = {} } = {} } = answer;
-    notify(message.includes(`${file.name}:`) ? capitalised(message) : `${file.name}: ${message}`, cause);
+    notify(
+      message.includes(`${file.name}:`) ? capitalised(message) : `${file.name}: ${message}`,
+      cause,
+    );
     if (Object.keys(readings).length) this.#refused = { file, readings };
     else this.#example.open = true;
     this.redraw();

@@ -162,7 +162,10 @@ export function fortifyScene(match, animate, drawing) {
       covered: new Set([...standing, ...forts.keys(), ...graves.keys()]),
       ringed: new Set(here === null ? [] : nodesOf(rings)),
       badged: nodesOf(badged),
-      followed: here === null && mover ? nodesOf(badged) : inPlay.filter((name) => drawing.places.has(name)),
+      followed:
+        here === null && mover
+          ? nodesOf(badged)
+          : inPlay.filter((name) => drawing.places.has(name)),
     },
   );
   drawing.svg.style.setProperty("--side", mover?.colour ?? "");

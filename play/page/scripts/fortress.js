@@ -96,15 +96,24 @@ export function fortressScene(match, animate) {
         fallen && html("b", {}, "Destroyed"),
         !fallen && html("span", {}, position.to_move === null ? "Survived" : attacks),
         stake && html("span", {}, `stake ${stake.toLocaleString("en")}`),
-        coins !== undefined && html("b", {}, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`),
+        coins !== undefined &&
+          html("b", {}, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`),
       ),
     );
   }
 
-  const draw = () => fill(keeps, view.seats.map((_, seat) => keep(seat)));
+  const draw = () =>
+    fill(
+      keeps,
+      view.seats.map((_, seat) => keep(seat)),
+    );
   draw();
   return {
-    element: [pot && position.to_move !== null && html("p", { class: "pot" }, pot), keeps, recentClashes(match, animate)],
+    element: [
+      pot && position.to_move !== null && html("p", { class: "pot" }, pot),
+      keeps,
+      recentClashes(match, animate),
+    ],
     instruction: "Pick one of your monsters, then a ringed die to attack.",
     preview(choice) {
       if (!choice) return keeps.querySelector(".target.shown")?.classList.remove("shown");

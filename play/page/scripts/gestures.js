@@ -39,7 +39,7 @@ function onKey(event) {
   }
   const isEcho = event.timeStamp - chosenAt < ECHO_MILLISECONDS;
   if (isEcho || (event.repeat && event.target.matches(`${ONCE}, [data-pick]`))) swallow(event);
-  else if (event.target.matches(ONCE)) chosenAt = event.timeStamp;
+  else if (event.target.matches(`${ONCE}, [type=radio]`)) chosenAt = event.timeStamp;
 }
 
 export function ignoreEchoes() {

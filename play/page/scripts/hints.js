@@ -58,9 +58,14 @@ export function hintPanel(match, scene) {
       html("b", {}, percent(choice.chance)),
     );
   return [
-    html("h3", {}, forMoney ? "Average gain, and chance of surviving" : "Chance of winning after each move"),
+    html(
+      "h3",
+      {},
+      forMoney ? "Average gain, and chance of surviving" : "Chance of winning after each move",
+    ),
     html("div", { class: "hint-list" }, match.hint.choices.map(row)),
-    forMoney && html("p", { class: "basis" }, "The game is for money, so the best move gains most."),
+    forMoney &&
+      html("p", { class: "basis" }, "The game is for money, so the best move gains most."),
     basis(match.hint),
   ];
 }

@@ -5,7 +5,16 @@ const LINE_HEIGHT = 1.1;
 /** The radius, in the map's units, to which nodes may grow so as to hold their names. */
 const WIDEST_NODE = 36;
 /** Directions from a node, the most natural first. */
-const SPOTS = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+const SPOTS = [
+  [0, 1],
+  [0, -1],
+  [1, 0],
+  [-1, 0],
+  [1, 1],
+  [-1, 1],
+  [1, -1],
+  [-1, -1],
+];
 const ruler = document.createElement("canvas").getContext("2d");
 
 const overlap = (a, b) =>

@@ -11,7 +11,11 @@ import { Setup } from "./setup.js";
 import { TableScreen } from "./table.js";
 
 const byId = (id) => document.getElementById(id);
-const setup = new Setup(await api.get("menu"), open);
+const menu = await api.get("menu").catch((error) => {
+  report(error, "The page could not start; reload it.");
+  throw error;
+});
+const setup = new Setup(menu, open);
 let match = null;
 let screen = null;
 
@@ -65,7 +69,7 @@ async function save() {
   }
 }
 
-byId("rules").addEventListener("click", () => showRules(setup.menu, match?.view.game ?? setup.game));
+byId("rules").addEventListener("click", () => showRules(menu, match?.view.game ?? setup.game));
 byId("save").addEventListener("click", save);
 byId("load").addEventListener("click", () => byId("replay-file").click());
 byId("replay-file").addEventListener("change", withChosenFile(load));

@@ -4,9 +4,12 @@ import { capitalised, fill, html } from "./dom.js";
 
 const messages = new Map();
 const bar = document.getElementById("notice");
-new ResizeObserver(() => {
-  document.body.style.setProperty("--notice", `${bar.offsetHeight}px`);
-}).observe(bar);
+// The board takes what these two leave of the screen.
+const above = [document.querySelector(".masthead"), bar];
+const measure = new ResizeObserver(() => {
+  document.body.style.setProperty("--above", `${above[0].offsetHeight + bar.offsetHeight}px`);
+});
+for (const element of above) measure.observe(element);
 
 function draw() {
   const lines = [...messages.values()].map((text) => html("p", {}, text));

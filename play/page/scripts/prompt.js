@@ -4,7 +4,8 @@ import { capitalised, count, html } from "./dom.js";
 import { advice } from "./hints.js";
 import { die, mark, sideOf, yourSeat } from "./pieces.js";
 
-const HINT_WAIT = "Working out the hint. The first may have to solve the game, which can take a minute…";
+const HINT_WAIT =
+  "Working out the hint. The first may have to solve the game, which can take a minute…";
 
 /** Who was destroyed in the last round. Once no person is left, theirs stay on show. */
 function deaths({ view, frames, cursor, frame }) {
@@ -14,7 +15,9 @@ function deaths({ view, frames, cursor, frame }) {
     .filter((event) => event.kind === "destroyed");
   const noneLeft = view.people.every((is, seat) => !is || all.some((each) => each.seat === seat));
   const round = frame.to_move === null ? 1 : view.seats.length;
-  return all.filter(({ seat, number }) => number > cursor - round || (noneLeft && view.people[seat]));
+  return all.filter(
+    ({ seat, number }) => number > cursor - round || (noneLeft && view.people[seat]),
+  );
 }
 
 function verdict({ headline, winners, coins }, you) {
@@ -67,6 +70,11 @@ export function prompt(match, scene) {
     "div",
     { class: ["prompt-body", ended && "ended"], "--side": side?.colour },
     side && html("span", { class: "emblem" }, roll ? die(roll, side) : mark(side)),
-    html("div", { class: "words" }, html("h2", {}, capitalised(title)), html("p", {}, told, detail)),
+    html(
+      "div",
+      { class: "words" },
+      html("h2", {}, capitalised(title)),
+      html("p", {}, told, detail),
+    ),
   );
 }

@@ -5,7 +5,8 @@ import { html, percent, signed } from "./dom.js";
 import { basis } from "./hints.js";
 import { mark, sideOf } from "./pieces.js";
 
-const WAITING = "Going through the game. The first review may have to solve it, which can take a minute…";
+const WAITING =
+  "Going through the game. The first review may have to solve it, which can take a minute…";
 const note = (text) => html("p", { class: "small" }, text);
 const sideTag = (side) => html("span", { class: "name-tag" }, mark(side), side.name);
 

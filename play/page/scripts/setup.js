@@ -50,7 +50,11 @@ export class Setup {
     this.element.setAttribute("aria-busy", true);
     this.menu = await api.get("menu").catch(() => this.menu);
     const link = ({ id, title, moves }) =>
-      html("a", { class: "button", href: `#${id}` }, `Back to ${title}, after ${count(moves, "move")}`);
+      html(
+        "a",
+        { class: "button", href: `#${id}` },
+        `Back to ${title}, after ${count(moves, "move")}`,
+      );
     fill(this.#links, this.menu.tables.slice(0, MOST_LINKS).map(link));
     this.#refresh();
   }
@@ -73,7 +77,13 @@ export class Setup {
 
   #remember() {
     const { game, options, seats } = this;
-    const kept = { first: JSON.stringify(this.menu.first), game, options, seats, boards: this.#boards.own };
+    const kept = {
+      first: JSON.stringify(this.menu.first),
+      game,
+      options,
+      seats,
+      boards: this.#boards.own,
+    };
     try {
       sessionStorage.setItem("setup", JSON.stringify(kept));
       notify(null, "storage");
@@ -198,7 +208,9 @@ export class Setup {
     return [
       html("h3", { class: "heading" }, "Who plays"),
       this.#preview.seats.map(row),
-      unfit.map((name) => html("p", { class: "caution" }, `${playerLabel(name)} is not on offer for this variant.`)),
+      unfit.map((name) =>
+        html("p", { class: "caution" }, `${playerLabel(name)} is not on offer for this variant.`),
+      ),
       html("p", { class: "small" }, "People share this screen. With none, you watch."),
     ];
   }

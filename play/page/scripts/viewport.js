@@ -25,9 +25,17 @@ export class Viewport {
   constructor(drawing, size, margin, padding, onScale) {
     Object.assign(this, { drawing, size, margin, padding, onScale });
     this.#centre = size.map((extent) => extent / 2);
-    this.element = html("div", { class: "map-frame", "--high": `${size[1] + 2 * margin}px` }, drawing);
+    this.element = html(
+      "div",
+      { class: "map-frame", "--high": `${size[1] + 2 * margin}px` },
+      drawing,
+    );
     const button = (id, label, title, onclick) =>
-      html("button", { id, type: "button", title, "aria-label": title, "data-repeats": true, onclick }, label);
+      html(
+        "button",
+        { id, type: "button", title, "aria-label": title, "data-repeats": true, onclick },
+        label,
+      );
     this.buttons = html(
       "div",
       { class: "zoom" },
@@ -66,7 +74,10 @@ export class Viewport {
     let scale = this.#chosen ?? this.#whole;
     if (this.#chosen === null && scale < TOO_SMALL_TO_TAP && points.length) {
       const spans = AXES.map((axis) => points.map((point) => point[axis]));
-      scale = Math.min(CLOSE_SCALE, this.#fitting(spans.map((all) => Math.max(...all) - Math.min(...all))));
+      scale = Math.min(
+        CLOSE_SCALE,
+        this.#fitting(spans.map((all) => Math.max(...all) - Math.min(...all))),
+      );
       if (!resized && this.scale >= TOO_SMALL_TO_TAP) scale = Math.min(scale, this.scale);
     }
     this.scale = clamp(scale, this.#whole, MOST_SCALE);
@@ -117,7 +128,9 @@ export class Viewport {
 
   #zoom(factor, still) {
     const scale = (this.#chosen = clamp(this.scale * factor, this.#whole, MOST_SCALE));
-    this.#centre = AXES.map((axis) => this.#centre[axis] + still[axis] * (1 / this.scale - 1 / scale));
+    this.#centre = AXES.map(
+      (axis) => this.#centre[axis] + still[axis] * (1 / this.scale - 1 / scale),
+    );
     if (scale === this.#whole) this.#chosen = 0; // It stays whole when the frame changes.
     this.scale = scale;
     this.#look();
