@@ -25,7 +25,7 @@ def level_spec(level: str, game: Game) -> str:
     if one_of("level", level, LEVELS) in ("random", "perfect"):
         return level
     if (shipped := game.hooks.pretrained) and has_pretrained(game):
-        if game.hooks.table.lines(game) > _MOST_LINES_CALIBRATED:
+        if shipped.first_levels and game.hooks.table.lines(game) > _MOST_LINES_CALIBRATED:
             return f"pretrained:temperature={shipped.first_levels.get(level, 0)}"
         return f"pretrained:level={level}"
     if not game.fair_dice:

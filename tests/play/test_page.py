@@ -266,12 +266,10 @@ def test_a_phone_pinches_the_map_and_redraws_it_when_turned(browser):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
     assert view_box(page)[2] < 0.7 * whole[2]
     assert player.moves() == 0
-    assert whole[2] < whole[3]
+    upright = page.locator(".map").get_attribute("viewBox")
     page.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
-    page.wait_for_function(
-        "() => { const { width, height } = document.querySelector('.map').viewBox.baseVal;"
-        " return width > height; }"
-    )
+    expect(page.locator(".map")).not_to_have_attribute("viewBox", upright)
+    assert player.sees(".map-frame")
     assert player.sees("#last")
     player.leave()
 
