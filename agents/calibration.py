@@ -8,6 +8,7 @@ Work is counted in moves, never in seconds, so the result does not depend on the
 
 import warnings
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,15 +27,16 @@ SHARES = {"easy": 0.25, "medium": 0.55, "hard": 0.8}
 """How far each level's reward against `heuristic` lies from `random`'s to the agent's own."""
 
 _SEED = 1 << 55  # Far from the dice of training and of users' matches.
-_PRECISION = 0.015  # The standard error of a share at which the games stop,
-_MOST_MOVES = 1_200_000  # unless this many legal moves have been weighed by then.
-_MOST_MOVES_OF_A_SEARCH = 100_000
+_BUDGET, _BUDGET_OF_A_SEARCH = 1_200_000, 60_000  # In legal moves weighed.
+_AIMS = ((0.015, 1), (0.035, 3))  # A standard error of the shares, and the budgets that it is worth.
 _FIRST_GAMES, _MOST_GAMES = 48, 4096  # At each temperature, in one round.
-_FIRST_REGRETS = np.array([0.03, 0.1, 0.25, 0.45, 0.7])
+_FIRST_REGRETS = np.array([0.02, 0.07, 0.18, 0.4, 0.7])
 _SCALE_POSITIONS = 512
-# The curve is a straight line plus sine waves, of about these heights as shares of the lead.
-_WAVES = np.arange(1, 9)
-_WAVE_HEIGHTS = 0.2 / _WAVES**1.5
+# The curve is a line, bent the more that a few mistakes cost, plus sine waves of about these
+# heights as shares of the lead.
+_BENDS = (0, 1, 3, 7, 15, 30, 60)
+_WAVES = np.arange(1, 7)
+_WAVE_HEIGHTS = 0.1 / _WAVES**1.5
 
 
 def sample_positions(game: Game, count: int) -> Ints:
@@ -50,19 +52,23 @@ def calibrate(agent: Agent, score: Score) -> Doubles:
     """The temperature of `score` for each of `SHARES`."""
     game, evaluator = agent.game, getattr(agent, "evaluator", None)
     searches = hasattr(evaluator, "simulations") or getattr(evaluator, "shallower", None)
-    budget = _MOST_MOVES_OF_A_SEARCH if searches else _MOST_MOVES
-    curve, games, spent, played = _Curve(), _FIRST_GAMES, 0, 0
+    budget = _BUDGET_OF_A_SEARCH if searches else _BUDGET
+    rounds, games, spent, played = [], _FIRST_GAMES, 0, 0
     with progress_bar(f"calibrating levels for {game}") as report:
         temperature_at, regrets = _regret_scale(game, score), _FIRST_REGRETS
         while games >= _FIRST_GAMES:
             tried = np.array([0.0, *temperature_at(regrets), np.inf])
             rewards, moves = _play(agent, score, tried, games, _SEED + played)
-            curve.add(np.array([0.0, *regrets, 1.0]), rewards)
-            regrets, error = curve.regrets_for(np.array([*SHARES.values()]))
+            rounds.append((np.array([0.0, *regrets, 1.0]), rewards))
+            fits = [_fit(rounds, bend) for bend in _BENDS]
+            _, regrets, error = max(fits, key=lambda fit: fit.log_evidence)
             spent, played = spent + moves, played + games
             report(min(spent / budget, 1.0))
-            needed = played * (min(error / _PRECISION, 1e3) ** 2 - 1)
-            games = int(min(needed, 3 * played, _MOST_GAMES, games * (budget - spent) / moves))
+            wanted = max(
+                min(played * ((error / aim) ** 2 - 1), games * (budgets * budget - spent) / moves)
+                for aim, budgets in _AIMS[: 1 if error == np.inf else None]
+            )
+            games = int(min(wanted, 3 * played, _MOST_GAMES))
     if error == np.inf:
         warnings.warn(
             f"{agent.name} does not clearly beat random's results in {game}, "
@@ -119,41 +125,47 @@ def _play(
     return rewards.reshape(len(temperatures), -1, sides).mean(axis=2), moves
 
 
-class _Curve:
-    """Bayesian linear regression of the reward above `random`'s on regret."""
+class _Fit(NamedTuple):
+    log_evidence: float
+    regrets: Doubles
+    """Where the curve reaches each of `SHARES`."""
+    error: float
+    """The largest standard error of a share there."""
 
-    def __init__(self) -> None:
-        self.gram = np.zeros((len(_WAVES) + 1,) * 2)
-        self.moments = np.zeros(len(_WAVES) + 1)
-        self.squares, self.freedom = 1e-9, 0
 
-    @staticmethod
-    def basis(regrets: Doubles) -> Doubles:
-        """The first coefficient is the agent's own lead, since the waves are 0 at both ends."""
-        return np.column_stack([1 - regrets, np.sin(np.pi * np.outer(regrets, _WAVES))])
+def _basis(regrets: Doubles, bend: float) -> Doubles:
+    """The first coefficient is the agent's own lead, since the waves are 0 at both ends."""
+    share = (1 - regrets) / (1 + bend * regrets)
+    return np.column_stack([share, np.sin(np.pi * np.outer(share, _WAVES))])
 
-    def add(self, regrets: Doubles, rewards: Doubles) -> None:
-        """Only differences within a rotation count, which takes out the luck that they share."""
-        basis, rewards = self.basis(regrets), rewards - rewards.mean(axis=0)
-        basis -= basis.mean(axis=0)
-        self.gram += rewards.shape[1] * basis.T @ basis
-        self.moments += basis.T @ rewards.sum(axis=1)
-        self.squares += rewards.var(axis=1).sum() * rewards.shape[1]
-        self.freedom += (len(rewards) - 1) * (rewards.shape[1] - 1)
 
-    def regrets_for(self, shares: Doubles) -> tuple[Doubles, float]:
-        """Where the curve reaches each share of the lead, and the largest standard error there."""
-        noise = self.squares / self.freedom
-        slope = self.moments[0] / self.gram[0, 0]
-        if slope <= 2 * np.sqrt(noise / self.gram[0, 0]):
-            return 1 - shares, np.inf
-        prior = np.diag([0, *(slope * _WAVE_HEIGHTS) ** -2.0])
-        covariance = np.linalg.inv(self.gram / noise + prior)
-        fitted = covariance @ self.moments / noise
-        if (lead := fitted[0]) <= 0:
-            return 1 - shares, np.inf
-        grid = np.linspace(1, 0, 401)
-        regrets = np.interp(shares, np.maximum.accumulate(self.basis(grid) @ fitted / lead), grid)
-        gradients = self.basis(regrets)
-        gradients[:, 0] -= shares
-        return regrets, float(np.sqrt((gradients @ covariance * gradients).sum(1).max()) / lead)
+def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float) -> _Fit:
+    """Bayesian linear regression of reward on regret, from each round's regrets and rewards.
+
+    Only differences within a rotation count, which takes out the luck that its games share.
+    """
+    shares, size = np.array([*SHARES.values()]), len(_WAVES) + 1
+    gram, moments, squares, freedom = np.zeros((size, size)), np.zeros(size), 1e-9, 0
+    for regrets, rewards in rounds:
+        basis, rotations = _basis(regrets, bend), rewards.shape[1]
+        basis, differences = basis - basis.mean(axis=0), rewards - rewards.mean(axis=0)
+        gram += rotations * basis.T @ basis
+        moments += basis.T @ differences.sum(axis=1)
+        squares += rotations * differences.var(axis=1).sum()
+        freedom += (len(regrets) - 1) * (rotations - 1)
+    gram, moments = gram * freedom / squares, moments * freedom / squares
+    no_lead = _Fit(-np.inf, 1 - shares, np.inf)
+    if moments[0] <= 3 * np.sqrt(gram[0, 0]):
+        return no_lead
+    prior = (moments[0] / gram[0, 0] * _WAVE_HEIGHTS) ** -2.0
+    covariance = np.linalg.inv(gram + np.diag([0, *prior]))
+    fitted = covariance @ moments
+    if (lead := fitted[0]) <= 0:
+        return no_lead
+    evidence = moments @ fitted + np.linalg.slogdet(covariance)[1] + np.log(prior).sum()
+    grid = np.linspace(1, 0, 401) ** 2
+    regrets = np.interp(shares, np.maximum.accumulate(_basis(grid, bend) @ fitted / lead), grid)
+    gradients = _basis(regrets, bend)
+    gradients[:, 0] -= shares
+    error = np.sqrt((gradients @ covariance * gradients).sum(axis=1).max()) / lead
+    return _Fit((evidence - np.log1p(bend)) / 2, regrets, error)
