@@ -28,7 +28,10 @@ SHARES = {"easy": 0.25, "medium": 0.55, "hard": 0.8}
 
 _SEED = 1 << 55  # Far from the dice of training and of users' matches.
 _BUDGET, _BUDGET_OF_A_SEARCH = 1_200_000, 60_000  # In legal moves weighed.
-_AIMS = ((0.015, 1), (0.035, 3))  # A standard error of the shares, and the budgets that it is worth.
+_AIMS = (
+    (0.015, 1),
+    (0.035, 3),
+)  # A standard error of the shares, and the budgets that it is worth.
 _FIRST_GAMES, _MOST_GAMES = 48, 4096  # At each temperature, in one round.
 _FIRST_REGRETS = np.array([0.02, 0.07, 0.18, 0.4, 0.7])
 _SCALE_POSITIONS = 512
@@ -45,13 +48,13 @@ def sample_positions(game: Game, count: int) -> Ints:
     for _ in range(16 * 3):
         batch.step(batch.random_actions())
         found.append(batch.states.copy())
-    return np.concatenate(found[::3])
+    return game.hide(np.concatenate(found[::3]))
 
 
 def calibrate(agent: Agent, score: Score) -> Doubles:
     """The temperature of `score` for each of `SHARES`."""
     game, evaluator = agent.game, getattr(agent, "evaluator", None)
-    searches = hasattr(evaluator, "simulations") or getattr(evaluator, "shallower", None)
+    searches = any(getattr(evaluator, name, None) for name in ("simulations", "sims", "shallower"))
     budget = _BUDGET_OF_A_SEARCH if searches else _BUDGET
     rounds, games, spent, played = [], _FIRST_GAMES, 0, 0
     with progress_bar(f"calibrating levels for {game}") as report:
@@ -104,7 +107,7 @@ def _play(
     batch = game.batch(len(slots), seed, streams=slots // sides, restart=False)
     opponent, moves = HeuristicAgent(heuristic_evaluator(game)), 1
     while len(rows := np.flatnonzero(batch.to_move != NOBODY)):
-        states, actions, heat = batch.states[rows], np.empty_like(rows), heats[rows]
+        states, actions, heat = game.hide(batch.states[rows]), np.empty_like(rows), heats[rows]
         is_ours = batch.to_move[rows] % sides == slots[rows] % sides
         for player, turns in (opponent, ~is_ours), (agent, is_ours & (heat == 0)):
             if turns.any():

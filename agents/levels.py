@@ -23,21 +23,24 @@ EXPERT = "expert"
 LEVELS = (*SHARES, EXPERT)
 
 # Raise it whenever calibration would give other temperatures, so that stored ones are left behind.
-_METHOD_VERSION = 2
+_METHOD_VERSION = 3
 _FINGERPRINT_POSITIONS = 48
 _LEAST_LOG_CHANCE = -100.0
 
 
 class LevelAgent(ScoringAgent):
-    """An agent, `expert`, at a lower level."""
+    """An agent, `expert`, at a lower level. One with `frozen_levels` plays them as released."""
 
     def __init__(self, expert: Agent, level: str, seed: int | None) -> None:
-        super().__init__(expert.game, seed, temperatures(expert)[level])
+        self._frozen = getattr(expert, "frozen_levels", None)
+        super().__init__(expert.game, seed, (self._frozen or temperatures(expert))[level])
         self.expert, self.level = expert, level
         self.name = f"{expert.name}:level={level}"
-        self.evaluator = getattr(expert, "evaluator", None)
+        self.evaluator: Evaluator | None = getattr(expert, "evaluator", None)
 
     def scores(self, states: Ints) -> Doubles:
+        if self._frozen and self.evaluator:
+            return self.evaluator.score_actions(states)
         return only_wins(self.game, states, move_scores(self.expert, states))
 
 
@@ -88,7 +91,7 @@ def ranked_moves(source: Agent | Evaluator, state: State) -> list[RankedMove]:
     game = agent.game
     if game.check_state(state).is_over:
         raise ValueError("the game is over, so there is nothing to choose")
-    moves = Moves(game, state.array[None].copy())
+    moves = Moves(game, game.hide(state.array[None].copy()))
     scores, wins = move_scores(agent, moves.states)[:, moves.actions], immediate_wins(moves)
     if has_values(agent):
         values = np.where(wins, game.returns(moves.afterstates)[:, state.to_move], scores[0])
@@ -119,8 +122,4 @@ def temperatures(agent: Agent) -> dict[str, float]:
 
 def at_level(agent: Agent, level: str, seed: int | None = 0) -> Agent:
     agent = expert_of(agent)
-    if one_of("level", level, LEVELS) == EXPERT:
-        return agent
-    if frozen := getattr(agent, "frozen_levels", None):
-        return GreedyAgent(agent.evaluator, seed, frozen[level])  # type: ignore[attr-defined]
-    return LevelAgent(agent, level, seed)
+    return agent if one_of("level", level, LEVELS) == EXPERT else LevelAgent(agent, level, seed)

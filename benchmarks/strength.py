@@ -3,12 +3,18 @@
 python benchmarks/strength.py [perfect] [baselines] [variants] [unseen] [levels] [large]
 """
 
+import os
 import sys
 import time
+from functools import partial
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import networkx as nx
 
 import dicefort
+from dicefort.agents.calibration import SHARES
+from dicefort.agents.levels import at_level
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import game_with
 
@@ -93,11 +99,29 @@ def unseen():
 
 
 def levels():
-    heading("Against `heuristic`", "Fortress", "Fortify")
-    cases = (game_with("fortress", {}), 10_000), (game_with("fortify", {}), 1000)
-    for level in ("easy", "medium", "hard", "expert"):
-        spec = f"pretrained:level={level}"
-        row(f"`{level}`", *(as_points(spec, game, "heuristic", games) for game, games in cases))
+    """Calibration is timed with an empty cache, and measured on other dice than its own."""
+    unseen = generate_board(32, 7), generate_board(24, 7, "open")
+    cases = [
+        ("pretrained", "fortress", {}, 20_000),
+        ("pretrained", "fortress-3p-money", {}, 30_000),
+    ]
+    cases += [("pretrained", "fortify", {}, 2000), ("pretrained", "fortify-4p", {}, 1200)]
+    cases += [("pretrained", "fortify", {"board": board}, 1000) for board in unseen]
+    cases += [("heuristic", "fortify", {}, 3000)]
+    heading("Agent", "Game", *(f"`{level}`" for level in SHARES), "95% interval", "CPU seconds")
+    for spec, name, options, games in cases:
+        game = game_with(name, options)
+        agent = dicefort.load_agent(spec, game)
+        play = partial(dicefort.evaluate, game=game, against="heuristic", games=games, seed=SEED)
+        low, high = (play(each, luck=False).mean_reward for each in ("random", agent))
+        with TemporaryDirectory() as cache, patch.dict(os.environ, DICEFORT_CACHE=cache):
+            began = time.process_time()
+            players = [at_level(agent, level) for level in SHARES]
+            seconds = time.process_time() - began
+        results = [play(each, luck=False) for each in players]
+        shares = (f"{(each.mean_reward - low) / (high - low):.0%}" for each in results)
+        margin = max(each.interval[1] - each.mean_reward for each in results) / (high - low)
+        row(f"`{spec}`", game, *shares, f"± {100 * margin:.0f}", f"{seconds:.1f}")
 
 
 def large():

@@ -108,7 +108,7 @@ def check_against_engine(agent, folder, count):
         assert step["winners"] == [s for s in seats if after.is_over and not after.has_lost(s)]
 
 
-@pytest.mark.parametrize("variant", ["fortress-4-money", "fortify", "fortify-2v2v2"])
+@pytest.mark.parametrize("variant", ["fortress-4-money", "fortify-2v2v2"])
 def test_node_plays_as_the_engine_does(variant, tmp_path):
     check_against_engine(dicefort.load_agent("pretrained", make(variant)), tmp_path, 500)
 
@@ -120,7 +120,7 @@ def test_node_plays_thousands_of_positions_of_every_variant(variant, tmp_path):
     check_against_engine(dicefort.load_agent("pretrained", game), tmp_path, 2000)
 
 
-@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize("board", ["tree", "tail", pytest.param("large", marks=pytest.mark.slow)])
 def test_node_plays_on_odd_boards(board, tmp_path):
     game = dicefort.make_game("fortify", num_players=3, board=BOARDS[board])
     check_against_engine(noisy_agent(game, NetworkShape(kind="sparse", hidden=[4])), tmp_path, 200)
