@@ -1,13 +1,15 @@
-"""Measure Fortify's maps: `python benchmarks/maps.py [built-in | generated | choose]`."""
+"""Measure Fortify's maps: `python benchmarks/maps.py [built-in | generated | choose | improve]`."""
 
 import argparse
 import itertools
 import statistics
+import sys
+import time
 
 from dicefort.envs.boards import builtin_names, generate_board, load_board
 from dicefort.envs.fortify.boards.generator import STYLES
 from dicefort.envs.fortify.game import Fortify
-from dicefort.evaluation.surveys import survey
+from dicefort.evaluation.surveys import improve, survey
 
 # For each number of players: the most heuristic games that may stall, and the first mover's share.
 CONDITIONS = {2: (0.05, (0.40, 0.60)), 4: (0.15, (0.15, 0.40))}
@@ -65,8 +67,22 @@ def choose() -> None:
                 break
 
 
+def improved() -> None:
+    """Cure some maps, and see how often `pretrained` players then stall."""
+    for board in map(load_board, sys.argv[2:]) if sys.argv[2:] else [generate_board(48, 1, "open")]:
+        began = time.process_time()
+        found = improve([Fortify(players, board=board) for players in CONDITIONS])
+        print(f"{board.name}: {len(found.cuts)} cuts, {time.process_time() - began:.0f} s of CPU")
+        for before, after in zip(found.before, found.after, strict=True):
+            games = [Fortify(before.players, board=each) for each in (board, found.board)]
+            networks = [survey(game, "pretrained", 200).stalls for game in games]
+            wins = " ".join(map(str, after.survey.wins))
+            print_row(before.players, before.survey.stalls, after.survey.stalls, *networks, wins)
+
+
 if __name__ == "__main__":
-    jobs = {"built-in": built_in, "generated": generated, "choose": choose}
+    jobs = {"built-in": built_in, "generated": generated, "choose": choose, "improve": improved}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", nargs="?", choices=jobs, default="built-in")
+    parser.add_argument("boards", nargs="*", help="for improve; default: a generated open map")
     jobs[parser.parse_args().job]()

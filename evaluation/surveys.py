@@ -51,11 +51,11 @@ def survey(
     return diagnose(game, agent, games, seed, max_turns, with_starts=False).survey
 
 
-def usual_games(game: Fortify, agent: object, max_turns: int) -> int:
+def usual_games(game: Fortify, agent: object, max_turns: int, effort: float = 1) -> int:
     """As many games as take some seconds, even if all stall. It may be 0."""
     games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
     seconds = seconds_per_turn(game) * whole_number("max_turns", max_turns, 1)
-    return games if agent == "random" else min(games, int(_USUAL_SECONDS / seconds))
+    return games if agent == "random" else min(games, int(effort * _USUAL_SECONDS / seconds))
 
 
 def diagnose(
@@ -91,11 +91,11 @@ def improve(
     if not 0 < effort <= 1000:
         raise ValueError(f"effort must be above 0 and at most 1,000, not {effort}")
 
-    def measure(board: Board, begin: float) -> list[Diagnosis]:
+    def measure(board: Board, begin: float, effort: float) -> list[Diagnosis]:
         found = []
         for done, like in enumerate(variants):
             game, step = Fortify(like.num_players, like.teams, board), 0.1 / len(variants)
-            games = max(usual_games(game, agent, max_turns), 1)
+            games = max(usual_games(game, agent, max_turns, effort), 1)
             part = part_of(report, begin + done * step, begin + (done + 1) * step)
             found.append(diagnose(game, agent, games, seed, max_turns, False, part))
         return found
@@ -106,7 +106,7 @@ def improve(
             f"with {len(board.edges):,} lines, this board is too slow to play on: "
             "remove its least important lines first"
         )
-    before = measure(board, 0)
+    before = measure(board, 0, 1)
     search = cuts.CutSearch(
         variants,
         lambda game: load_agent(agent, game, seed),
@@ -118,7 +118,8 @@ def improve(
     )
     lines = search.run() if _faults(before) else []
     board = cuts.without(board, lines)
-    after = measure(board, 0.9) if lines else before
+    # Games that end are short, so more are afforded.
+    after = measure(board, 0.9, 3) if lines else before
     return Improvement(board, lines, before, after, _faults(after))
 
 

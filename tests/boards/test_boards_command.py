@@ -25,7 +25,7 @@ def test_show_draws_and_measures_a_file_and_keeps_names_as_text(cli, tmp_path):
     code, out, _ = cli("boards", "show", tmp_path / "map.csv", "--games", 40)
     assert code == 0
     assert "Read as lines in rows" in out
-    for expected in ("map.csv: 4 nodes, 4 lines", "([red])", "Median turns", "heuristic"):
+    for expected in ("map.csv: 4 nodes, 4 lines", "([red])", "Median turns", "Best start"):
         assert expected in out
 
 
@@ -75,6 +75,10 @@ def test_convert_settles_a_doubt(cli, tmp_path):
         (["show", "marches", "--picture", "a.bmp"], ".png or .svg"),
         (["generate", "a.json", "--style", "citadle"], "did you mean 'citadel'"),
         (["convert", "a.csv", "a.json"], "cannot read board file"),
+        (["improve", "marches", "a.json", "--keep", "0-23"], "unknown line '0-23'"),
+        (["improve", "marches", "a.json", "--players", "two"], "such as 2,4"),
+        (["improve", "marches", "a.json", "--effort", 0], "effort must be"),
+        (["improve", "marches", "a.csv"], "must end in .json"),
         (["generate", "a.csv"], "must end in .json"),
         (["generate", "a.json", "--nodes", 2000], "nodes must be"),
     ],

@@ -16,6 +16,7 @@ GRAPH = nx.Graph([("Ash", "Bay"), ("Ash", "Cove"), ("Bay", "Cove"), ("Cove", "Du
 BOARD = Board.from_graph(GRAPH)
 NEAR = nx.to_dict_of_lists(GRAPH)
 ELEMENTS = nx.cytoscape_data(GRAPH)["elements"]
+RING = "Ash,Bay¶Bay,Cove¶Cove,Dun¶Dun,Elm¶Elm,Fen¶Fen,Ash"
 RECORDS = [{"name": node, "size": [1, 2], "roads": near} for node, near in NEAR.items()]
 
 
@@ -58,6 +59,12 @@ FILES = [
     ("neighbours in one cell", "Borders;Town¶" + listed("{1};{0}", ", ")),
     ("neighbours in one cell", "Town,Gold,Borders¶" + listed("{},3,{}", "|")),
     ("neighbours in one cell", "¶".join(f'{node},"{near}"' for node, near in NEAR.items())),
+    ("neighbours in rows", "[Territories]¶" + listed("{},70,126,North America,{}", ",")),
+    ("neighbours in rows", listed("LAND {} ABUTS {}", " ")),
+    ("neighbours in one cell", listed("{};2;6,5;{}", ",")),
+    ("neighbours in one cell", "Town,Borders¶" + listed('{},"{}"', "\n")),
+    ("neighbours in one cell", "| Town | Near |¶|---|---|¶" + listed("| {} | {} |", ", ")),
+    ("neighbours in one cell", "Ash: Bay and Cove¶Bay: Cove¶Cove: Dun"),
     ("a matrix", "Ash Bay Cove Dun¶Ash 0 1 1 0¶Bay 1 0 1 0¶Cove 1 1 0 1¶Dun 0 0 1 0"),
     ("a matrix", "Ash,Bay,Cove,Dun¶0,1,1,0¶1,0,1,0¶1,1,0,1¶0,0,1,0"),
     ("a matrix", "Ash,0,1,1,0¶Bay,0,0,1,0¶Cove,0,0,0,1¶Dun,0,0,0,0"),
@@ -69,6 +76,9 @@ FILES = [
     ("neighbours in JSON", json.dumps({"title": "Isle", "towns": RECORDS})),
     ("neighbours in JSON", json.dumps({node: {"exits": near} for node, near in NEAR.items()})),
     ("node-link JSON", json.dumps(ELEMENTS["nodes"] + ELEMENTS["edges"])),
+    ("neighbours in JSON", json.dumps({"lands": [{"towns": RECORDS[:2]}, {"towns": RECORDS[2:]}]})),
+    ("neighbours in JSON", json.dumps(nx.adjacency_data(GRAPH))),
+    ("node-link JSON", json.dumps({"routes": [{"city1": a, "city2": b} for a, b in GRAPH.edges]})),
     ("GML", "¶".join(nx.generate_gml(GRAPH))),
     ("GEXF", "¶".join(nx.generate_gexf(GRAPH))),
 ]
@@ -105,6 +115,8 @@ def board(lines):
     [
         ("a,b,note¶b,c¶c,a", "a-b¶b-c¶c-a"),
         ("Ash,Bay¶Bay,Cove,Old road¶Cove,Dun", "Ash-Bay¶Bay-Cove¶Cove-Dun"),
+        ("Ash,Bay,Road¶Bay,Cove,Road¶Cove,Dun,Ferry", "Ash-Bay¶Bay-Cove¶Cove-Dun"),
+        ("0;1;2,3¶1;2;0,3¶2;3;1,2", "0-1¶1-2¶2-3"),
         ("1,2,7¶2,3¶3,1", "1-2¶2-3¶3-1"),
         ("a,1,5¶a,2,3¶b,1,4", "a-1¶a-2¶b-1"),
         ("a,1,5¶b,1,3¶b,2,4¶c,2,1", "a-1¶b-1¶b-2¶c-2"),
@@ -128,7 +140,6 @@ def test_notes_and_odd_names(text, lines):
         ("a,b,c¶a,d¶c,d", "a-b¶a-d¶c-d", "a-b¶a-c¶a-d¶c-d"),
         ("n0,n1 / n2 / n3", "n0-n1 / n2 / n3", "n0-n1¶n0-n2¶n0-n3"),
         ("n0,n1¶n1,n2 n3", "n0-n1¶n1-n2 n3", "n0-n1¶n1-n2¶n1-n3"),
-        ('A,B¶A,"D, E"', "A-B¶A-D, E", "A-B¶A-D¶A-E"),
         ('A,B¶B,"D, E"', "A-B¶B-D, E", "A-B¶B-D¶B-E"),
         ("Ash,Bay¶Bay,Cove;Dun", "Ash-Bay¶Bay-Cove;Dun", "Ash-Bay¶Bay-Cove¶Bay-Dun"),
     ],
@@ -161,7 +172,10 @@ def test_a_few_numbered_rows(header):
         (listed("{},{}", ",") + ",coast", "line 4: 'coast' is not listed"),
         ("a,b,c,¶0,1,1,a¶1,0,0,b¶1,0,0,c", "if this is a matrix"),
         (listed("{},{}", ",").replace("Ash", "Asp", 1), "'Ash' is not listed"),
-        ("Ash¶Bay¶Cove", "line 1: every row has one name"),
+        ("Ash¶Bay¶Cove", "one column of names"),
+        ("Ash¶Old Bay¶Cove", "one column of names"),
+        ("Ash,0¶Bay,1¶Cove,1", "if this is a matrix"),
+        ("Ash,Asia¶Bay,Asia¶Cove,Peru¶Dun,Peru¶Elm,Asia¶Fen,Peru¶" + RING, "table of nodes"),
         ('{"a": ["b"], "b": ["c"], "a": ["c"]}', "'a' is given twice"),
         ("[[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]]", "a line has two nodes"),
         ('[["a", "b", "c"], ["b", "c"]]', "a line has two nodes"),

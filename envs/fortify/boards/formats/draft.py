@@ -1,7 +1,6 @@
 """A board as a file gives it, with the place in the file of each node and line."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,29 +8,13 @@ from typing import Any, NamedTuple
 
 from dicefort.envs.fortify.boards.board import MAX_NODES, Board
 
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _MADE_UP_ID = re.compile(r"n?[0-9]+(::n[0-9]+)*|[0-9a-f-]{36}")
-_NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 
 
 class Link(NamedTuple):
     place: str
     first: str
     second: str
-
-
-def clean_name(text: str) -> str:
-    """Names that look the same are the same: spacing, hidden marks and the coding of accents."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def both_ways(pairs: Collection[tuple[Any, Any]]) -> float:
-    """The share of the pairs that are also given in reverse."""
-    return sum((second, first) in pairs for first, second in pairs) / max(len(pairs), 1)
 
 
 @dataclass
@@ -81,7 +64,7 @@ class Draft:
             if node not in main:
                 raise ValueError(
                     f"{place}: the board has disconnected parts: "
-                    f"no path joins {names[node]!r} and {names[min(main)]!r}"
+                    f"no path joins {names[node]!r} and {names[min(main)]!r}; join or remove one"
                 )
         edges = [(names[first], names[second]) for _, first, second in self.links]
         points = {names[node]: at for node, at in self.coordinates.items() if node in names}

@@ -2,7 +2,8 @@
 
 import re
 
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link, clean_name
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link
+from dicefort.envs.fortify.boards.formats.names import clean_name
 
 
 def read_gml(text: str) -> Draft:

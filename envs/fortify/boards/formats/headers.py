@@ -1,4 +1,4 @@
-"""Telling a table's titles and header from its body.
+"""Finding a table's header, and the columns that hold its nodes.
 
 Boards are connected, so a row whose names appear nowhere else cannot be part of one. It is passed
 over only if it also looks like a heading: otherwise it may be a stray part.
@@ -6,47 +6,56 @@ over only if it also looks like a heading: otherwise it may be a stray part.
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from dicefort.envs.fortify.boards.formats.draft import both_ways, is_number
+from dicefort.envs.fortify.boards.board import MAX_NODES
+from dicefort.envs.fortify.boards.formats.names import both_ways, is_number, list_reader
 from dicefort.envs.fortify.boards.formats.rows import Row
 
 MOST_TITLES = 20
 HEADER_ADVICE = "if it is a title or header, put # before it"
 LISTS = {"neighbours", "neighbors", "borders", "connections", "adjacencies", "links", "exits"}
-_NEIGHBOUR = LISTS | {"neighbour", "neighbor", "adjacent", "connects", "connected"}
+NEIGHBOUR = LISTS | {"neighbour", "neighbor", "adjacent", "connects", "connected"}
 _FROM = {"source", "src", "from", "start", "origin", "first", "begin", "tail", "parent", "u"}
 _FROM |= {"von", "quelle", "de", "origine", "origen", "desde", "da", "van"}
 _TO = {"target", "tgt", "dst", "dest", "destination", "to", "end", "second", "head", "child", "v"}
 _TO |= {"nach", "ziel", "zu", "\u00e0", "vers", "cible", "destino", "hasta", "para", "naar"}
 _PAIRS = [({"source"}, {"target"}), ({"from"}, {"to"}), (_FROM, _TO)]
-_PAIRS += [({"node", "vertex"}, _NEIGHBOUR)]
+_PAIRS += [({"node", "vertex"}, NEIGHBOUR)]
+_NODES_WITHIN = 5  # Columns from the left.
+_LETTERS = (["a", "b"], ["x", "y"], ["i", "j"])
 
 
 class Body(NamedTuple):
     rows: list[Row]
     """Each as a node, its neighbour or neighbours, and the cells that no title explains."""
-    titles: tuple[str, ...] = ()
-    """The titles of the first two, if they say what the columns hold."""
+    form: str | None = None
+    """What the header, or the rows themselves, show them to be."""
     unread: tuple[str, ...] = ()
     """The titles of other columns that name nodes."""
 
 
 def find_body(rows: list[Row]) -> Body:
-    # A title may end as `Town,Connects to` does, so a fuller header below it comes first.
-    for find_columns in (_two_ends, _node_and_neighbours):
-        for index, row in enumerate(rows[:MOST_TITLES]):
-            below = [each for each in rows[index + 1 :] if each.cells != row.cells]
-            if columns := find_columns(row, below):
-                names = {each.at(column) for each in below for column in columns}
-                titles = {row.at(column) for column in columns}
-                if titles.isdisjoint(names.union(*(each.cells for each in rows[:index]))):
-                    check_titles(rows[:index], names)
-                    return _under_header(row, below, *columns)
-                if not index and set(map(str.lower, titles)) in [a | b for a, b in _PAIRS[:2]]:
-                    raise _header_or_line(row)
-    return _without_header(rows)
+    return _mirrored(rows) or _titled(rows) or _untitled(rows)
+
+
+def words(cell: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell[:60])
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def two_ends(titles: list[str]) -> tuple[int, int] | None:
+    """The columns under `id,source,target` or `Town A,Town B`."""
+    for firsts, seconds in _PAIRS:
+        first, second = _column(titles, firsts), _column(titles, seconds)
+        if first is not None and second is not None and first != second:
+            return first, second
+    for at, (left, right) in enumerate(itertools.pairwise(map(words, titles))):
+        is_numbered = left[-1:] + right[-1:] in (["1", "2"], ["a", "b"], ["one", "two"])
+        if is_numbered and left[:-1] == right[:-1] and len("".join(left[:-1])) > 1:
+            return at, at + 1
+    return None
 
 
 def check_titles(titles: list[Row], names: set[str]) -> None:
@@ -62,114 +71,129 @@ def check_titles(titles: list[Row], names: set[str]) -> None:
             )
 
 
-def words(cell: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell[:60])
-    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
-
-
-def _stem(cell: str) -> list[str]:
-    """`Town` of `Town 2` and of `Town B`."""
-    return [word for word in words(cell) if not re.fullmatch(r"\d+|[a-h]|one|two", word)]
-
-
-def _mentions(cell: str) -> set[str]:
-    """The cell, and the names that it holds if it is a list."""
-    parts = re.split("[,;|/]", cell) + re.split(r"[\s,;|/]", cell)
-    return {cell, *(part.strip(" []'") for part in parts)} - {""}
-
-
-def _is_mirrored(rows: list[Row], node: int, near: slice) -> bool:
-    """Whether the rows name each other as neighbours, which columns do not do by chance."""
-    nodes = {row.at(node) for row in rows}
-    pairs = {(r.at(node), n) for r in rows for c in r.cells[near] for n in _mentions(c) & nodes}
-    return len(pairs) > len(nodes) and both_ways({(a, b) for a, b in pairs if a != b}) > 0.9
-
-
-def _titled(row: Row, below: list[Row], vocabulary: set[str]) -> int | None:
-    """The column with the shortest such title, so that `source` is preferred to `source x`."""
-    found = [at for at, cell in enumerate(row.cells) if vocabulary.intersection(words(cell))]
-    # A title such as `Roads from A to B` has its words above nothing.
-    found = [at for at in found if not below or any(each.at(at) for each in below)]
-    return min(found, key=lambda at: len(words(row.at(at))), default=None)
-
-
-def _two_ends(row: Row, below: list[Row]) -> tuple[int, int] | None:
-    """The columns under `id,source,target` or `Town A,Town B`."""
-    for firsts, seconds in _PAIRS:
-        first, second = _titled(row, below, firsts), _titled(row, below, seconds)
-        if first is not None and second is not None and first != second:
-            return first, second
-    for at, (left, right) in enumerate(itertools.pairwise(map(words, row.cells))):
-        numbered = left[-1:] + right[-1:] in (["1", "2"], ["a", "b"], ["one", "two"])
-        if not (numbered and left[:-1] == right[:-1] and len("".join(left[:-1])) > 1):
+def _mirrored(rows: list[Row]) -> Body | None:
+    """Rows that name each other show their own columns, since that never happens by chance."""
+    cells = {cell for row in rows for cell in row.cells}
+    if len(rows) > MAX_NODES + MOST_TITLES or len(cells) > MOST_TITLES * MAX_NODES:
+        return None
+    for own in range(min(len(rows[-1].cells), _NODES_WITHIN)):
+        counts = Counter(row.at(own) for row in rows if row.at(own))
+        if len(counts) < max(counts.total() * 0.9, 3):
             continue
-        names = {cell for each in below for cell in each.cells[at : at + 2]}
-        if any(words(name)[:-1] == left[:-1] for name in names):
-            return None  # `Room 1,Room 2` above `Room 3,Room 4` is a stray part.
-        # `Exit 1,Exit 2` may be the neighbours of a node in an earlier column.
-        is_list = left[0] in {"exit", *_NEIGHBOUR} or _stem(row.at(at + 2)) == left[:-1]
-        is_list |= any(_is_mirrored(below, node, slice(at, at + 2)) for node in range(at))
-        is_list |= any(c in names and not is_number(c) for e in below for c in e.cells[:at] if c)
-        return (_node_column(row, below, at), at) if at and is_list else (at, at + 1)
+        names_in = list_reader({*counts}, cells, may_guess=False)
+        columns = defaultdict(set)
+        for row in rows:
+            for at, cell in enumerate(row.cells):
+                columns[at] |= {(row.at(own), name) for name in names_in(cell) if at != own}
+        every = {(a, b) for pairs in columns.values() for a, b in pairs if a != b}
+        near = [
+            at
+            for at, pairs in columns.items()
+            if 2 * sum(pair[::-1] in every for pair in pairs) > len(pairs) - (len(pairs) > 1)
+        ]
+        pairs = {pair for at in near for pair in columns[at]}
+        joined = {a for a, b in pairs if (b, a) in pairs}
+        joined |= {a for a, _ in pairs} - {a for a, b in pairs if b not in counts}
+        pairs = {(a, b) for a, b in pairs if a in joined}
+        if len(pairs) > len(joined) > len(counts) / 2 and both_ways(pairs) > 0.85:
+            top = next(at for at, row in enumerate(rows) if row.at(own) in joined)
+            titles = [row for row in rows[:top] if row.at(near[0]) or row.at(1)]
+            start = rows.index(titles[-1]) + 1 if titles else top
+            header = titles[-1] if titles else Row("", [])
+            return _under(header, rows[start:], own, near)._replace(form="neighbours")
     return None
 
 
-def _node_and_neighbours(row: Row, below: list[Row]) -> tuple[int, int] | None:
+def _titled(rows: list[Row]) -> Body | None:
+    # A title may end as `Town,Connects to` does, so a fuller header below it comes first.
+    for find, index in itertools.product((_both_titled, _one_titled), range(MOST_TITLES)):
+        header = rows[min(index, len(rows) - 1)]
+        below = [row for row in rows[index + 1 :] if row.cells != header.cells]
+        # A title such as `Roads from A to B` has its words above nothing.
+        titles = [t * any(r.at(at) for r in below or [header]) for at, t in enumerate(header.cells)]
+        if columns := find(titles, below):
+            names = {row.at(column) for row in below for column in columns}
+            own = {header.at(column) for column in columns}
+            if own.isdisjoint(names.union(*(row.cells for row in rows[:index]))):
+                check_titles(rows[:index], names)
+                return _under(header, below, columns[0], [columns[1]])
+            if not index and set(map(str.lower, own)) in [a | b for a, b in _PAIRS[:2]]:
+                raise _header_or_line(header)
+    return None
+
+
+def _both_titled(titles: list[str], below: list[Row]) -> tuple[int, int] | None:
+    if not (ends := two_ends(titles)) or (stem := _stem(titles[ends[0]])) != _stem(titles[ends[1]]):
+        return ends
+    names = {row.at(column) for row in below for column in ends}
+    if stem in map(_stem, names):
+        return None  # `Room 1,Room 2` above `Room 3,Room 4` is a stray part.
+    # `Exit 1,Exit 2` may be the neighbours of a node in an earlier column.
+    earlier = {cell for row in below for cell in row.cells[: ends[0]] if not is_number(cell)}
+    is_list = names & earlier - {""} or "" in names or {"exit", *NEIGHBOUR}.intersection(stem)
+    return _whose(ends[0], below) if ends[0] and is_list else ends
+
+
+def _one_titled(titles: list[str], below: list[Row]) -> tuple[int, int] | None:
     """The columns under `Region,Town,Borders`, where only the neighbours' title is known."""
-    near = _titled(row, below, _NEIGHBOUR | {"to"})
-    if near is None or len(row.filled) < 2 or any({*row.filled[:2]} & {*e.cells} for e in below):
+    near = _column(titles, NEIGHBOUR | {"to"})
+    if near is None or sum(map(bool, titles)) < 2:
         return None
-    return _node_column(row, below, near), near
+    shared = {row.filled[0] for row in below} & {cell for row in below for cell in row.filled[1:2]}
+    is_third = sum(map(bool, titles[:near])) > 1
+    return None if is_third and not all(map(is_number, shared)) else _whose(near, below)
 
 
-def _node_column(header: Row, rows: list[Row], near: int) -> int:
-    """The one column that holds the nodes that the neighbours' column names."""
-    named = {name for row in rows for name in _mentions(row.at(near))}
-    is_numeric = all(map(is_number, named - {row.at(near) for row in rows} or named))
-    found = [at for at, title in enumerate(header.cells) if _stem(title) != _stem(header.at(near))]
-    for could_be in (
-        lambda at: all(row.at(at) for row in rows),
-        lambda at: any(is_number(r.at(at)) if is_numeric else r.at(at) in named for r in rows),
-        lambda at: _is_mirrored(rows, at, slice(near, near + 1)),
-        lambda at: at < near,
-    ):
-        found = [at for at in found if could_be(at)] or found
-    if len(found) != 1:
+def _whose(near: int, rows: list[Row]) -> tuple[int, int] | None:
+    """Beside a column of neighbours, the one column whose cells they name."""
+    cells, found = {row.at(near) for row in rows}, []
+    for at in range(min(near or 2, _NODES_WITHIN)):
+        nodes = {row.at(at) for row in rows}
+        names = {name for each in map(list_reader(nodes, cells, False), cells) for name in each}
+        # With many columns to choose from, it takes more than a chance match of two numbers.
+        is_apart = all(row.at(at) not in ("", row.at(near)) for row in rows)
+        if is_apart and (near < 2 or 4 * len(names & nodes) > len(names)):
+            found.append(at)
+    if len(found) > 1 and rows:
         raise ValueError(
-            f"{header.place}: it is not clear whose neighbours are under {header.at(near)!r}; "
-            "call that column neighbours, and the nodes' column node"
+            f"{rows[0].place}: it is not clear whose neighbours are in column {near + 1}; "
+            "call the nodes' column from, and that one to"
         )
-    return found[0]
+    return (found[0], near) if found else None
 
 
-def _under_header(header: Row, rows: list[Row], first: int, second: int) -> Body:
-    names = {row.at(column) for row in rows for column in (first, second)}
-    width = max((len(row.cells) for row in rows), default=0)
-    others = [at for at in range(width) if at not in (first, second)]
-    stem = _stem(header.at(second))
-    alike = [at for at in others if _stem(header.at(at)) == stem != _stem(header.at(first))]
+def _under(header: Row, rows: list[Row], own: int, near: list[int]) -> Body:
+    """Columns of neighbours go on under like titles, or none; other titles are over notes."""
+    names = {row.at(column) for row in rows for column in (own, *near)}
+    stem = _stem(header.at(near[0]))
     # R and pandas leave out the first title, so titles that fall short explain nothing.
     is_short = all(row.at(len(header.cells)) for row in rows)
-    later = [at for at in others if at > second and (is_short or not header.at(at))]
-    spare = sorted({*alike, *later})
-    unread = []
-    for at in (at for at in others if header.at(at) and at not in spare):
+    alike, spare, unread = [], [], []
+    for at in sorted({*range(max((len(row.cells) for row in rows), default=0))} - {own, *near}):
         cells = [row.at(at) for row in rows if row.at(at)]
-        if 2 * sum(cell in names and not is_number(cell) for cell in cells) > len(cells):
-            unread.append(header.at(at))
-    body = [Row(row.place, [row.at(at) for at in (first, second, *spare)]) for row in rows]
-    near = "neighbours" if alike or LISTS.intersection(stem) else header.at(second)
-    return Body(body, (header.at(first), near), tuple(unread))
+        if header.at(at) and _stem(header.at(at)) == stem != _stem(header.at(own)):
+            alike.append(at)
+        elif at > near[0] and (is_short or not header.at(at)):
+            spare.append(at)
+        elif 2 * sum(cell in names and not is_number(cell) for cell in cells) > len(cells):
+            unread.append(header.at(at) or str(at + 1))
+    body = [Row(row.place, [row.at(at) for at in (own, *near, *alike, *spare)]) for row in rows]
+    form = "neighbours" if alike or LISTS.intersection(stem) else None
+    return Body(body, "lines" if header.at(own) == "node1" and not spare else form, tuple(unread))
 
 
-def _without_header(rows: list[Row]) -> Body:
+def _untitled(rows: list[Row]) -> Body:
     start = next((index for index, row in enumerate(rows) if len(row.filled) > 1), 0)
-    indent = min((row.cells.index(row.filled[0]) for row in rows[start + 1 :] or rows), default=0)
+    indent = min(row.cells.index(row.filled[0]) for row in rows[start + 1 :] or rows)
     table = [Row(row.place, [*row.cells[indent:], "", ""]) for row in rows[start:]]
 
+    names_in = list_reader({r.at(0) for r in table}, {r.at(1) for r in table}, may_guess=False)
+
     def named(row: Row) -> set[str]:
-        further = [cell for cell in row.cells[2:] if is_number(cell) == is_number(row.at(0))]
-        return {row.at(0), *_mentions(row.at(1)), *further} - {""}
+        further = [*row.cells[2:], *names_in(row.at(1))]
+        return {*row.cells[:2], *(c for c in further if is_number(c) == is_number(row.at(0)))} - {
+            ""
+        }
 
     counts = Counter(name for row in table for name in named(row))
     last = min(len(table) - 1, MOST_TITLES)
@@ -179,23 +203,33 @@ def _without_header(rows: list[Row]) -> Body:
     check_titles(rows[:start], names)
     for row in table[:top]:
         titles = [title.casefold() for title in row.cells[:2]]
-        is_wider = len(row.filled) > max(len(each.filled) for each in body)
         is_heading = (
             _heads_numbers(row, body, 0)
             or (titles == ["0", "1"] and not any(map(is_number, names)))  # As pandas writes.
-            or (titles in (["a", "b"], ["x", "y"], ["i", "j"]) and all(n[1:] for n in names))
-            or (is_wider and not is_number(row.at(2)))
-            or _is_mirrored(body, 0, slice(1, None))
+            or (titles in _LETTERS and all(name[1:] for name in names))
+            or (len(row.filled) > max(len(e.filled) for e in body) and not is_number(row.at(2)))
         )
         if len(row.filled) > 1 and not (is_heading and len(body) >= top):
             raise ValueError(
                 f"{row.place}: the board has disconnected parts: nothing else is joined to "
-                f"{row.filled[0]!r} and {row.filled[1]!r}; {HEADER_ADVICE}"
+                f"{row.filled[0]!r} and {row.filled[1]!r}; {HEADER_ADVICE}, "
+                "or title the nodes' columns from and to"
             )
     is_new = not top and len(body) > 2 and 1 in map(counts.get, body[0].cells[:2])
     if is_new and _heads_numbers(body[0], body[1:], 2):
         raise _header_or_line(body[0])
     return Body(body)
+
+
+def _column(titles: list[str], vocabulary: set[str]) -> int | None:
+    """The one with the shortest such title, so that `source` is preferred to `source x`."""
+    found = [at for at, title in enumerate(titles) if vocabulary.intersection(words(title))]
+    return min(found, key=lambda at: len(words(titles[at])), default=None)
+
+
+def _stem(cell: str) -> list[str]:
+    """`Town` of `Town 2` and of `Town B`."""
+    return [word for word in words(cell) if not re.fullmatch(r"\d+|[a-h]|one|two", word)]
 
 
 def _heads_numbers(row: Row, body: list[Row], first_column: int) -> bool:

@@ -3,13 +3,14 @@
 import json
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dicefort.envs.fortify.boards.board import Board
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link, both_ways, clean_name
-from dicefort.envs.fortify.boards.formats.headers import LISTS, words
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link
+from dicefort.envs.fortify.boards.formats.headers import LISTS, NEIGHBOUR, two_ends, words
 from dicefort.envs.fortify.boards.formats.lists import read_neighbours
+from dicefort.envs.fortify.boards.formats.names import both_ways, clean_name
 from dicefort.envs.fortify.boards.formats.rows import Row
 from dicefort.support.checks import check_format_version, list_of
 
@@ -19,7 +20,8 @@ _NO_LINES = (
     'it has no lines between nodes: expected a list of "links" or "edges", '
     'or every node with a list of its neighbours, as in {"a": ["b"], "b": ["a"]}'
 )
-_END_KEYS = (("source", "target"), ("from", "to"))
+_LINE_KEYS = ("routes", "roads", "lines", "connections", "borders")
+_DEEPEST = 4
 _NAME_KEYS = ("id", "key", "name", "label")
 
 
@@ -42,84 +44,78 @@ def write_node_link(board: Board) -> str:
 
 def read_json(text: str) -> Draft:
     document = _parse(text)
-    if isinstance(document, list):
-        if draft := _neighbours(document):
-            return draft
-        document = {"edges": document}
-    if not isinstance(document, dict):
-        raise ValueError(_NO_LINES)
-    if isinstance(graph := document.get("graph"), dict) and _VERSION_KEY in graph:
+    given = document if isinstance(document, dict) else {"edges": document}
+    if isinstance(graph := given.get("graph"), dict) and _VERSION_KEY in graph:
         check_format_version("the board", graph[_VERSION_KEY], FORMAT_VERSION)
     # Cytoscape has its nodes and edges under "elements", apart or in one list.
-    elements = document.get("elements", document.get("edges"))
+    elements = given.get("elements", given.get("edges"))
     if isinstance(elements, list) and all(isinstance(e, dict) and "data" in e for e in elements):
-        nodes = [each for each in elements if not {"source", "target"} & {*_fields(each)}]
-        edges = [each for each in elements if {"source", "target"} & {*_fields(each)}]
-        if nodes or "elements" in document:
-            document["elements"] = {"nodes": nodes, "edges": edges}
-    if isinstance(document.get("elements"), dict):
-        document |= document["elements"]
-    if document.get("links") or document.get("edges"):
-        return _node_link(document)
-    if draft := _neighbours(document):
-        return draft
-    inner = {key: draft for key, value in document.items() if (draft := _neighbours(value))}
-    if len(inner) > 1:
-        raise ValueError(f"{reprlib.repr([*inner])} each give neighbours; keep one")
-    if not inner:
+        edges = [each for each in elements if _pair(each)]
+        if (nodes := [each for each in elements if not _pair(each)]) or "elements" in given:
+            given = given | {"elements": {"nodes": nodes, "edges": edges}}
+    if isinstance(given.get("elements"), dict):
+        given = given | given["elements"]
+    if isinstance(given.get("adjacency"), list) and isinstance(given.get("nodes"), list):
+        document = dict(zip(map(str, map(_key, given["nodes"])), given["adjacency"], strict=False))
+    keys = [key for key in ("links", "edges") if given.get(key)]
+    keys = keys or [key for key in _LINE_KEYS if given.get(key)]
+    if not (keys and isinstance(links := given[keys[0]], list) and _pair(links[0])):
+        found = [draft for records in _tables(document) if (draft := _neighbours(records))]
+        if len(found) > 1:
+            raise ValueError("it gives neighbours in two places; join them, or keep one")
+        if found:
+            return found[0]
+    if not keys:
         raise ValueError(_NO_LINES)
-    return inner.popitem()[1]
+    if given[keys[0]] != given[keys[-1]]:
+        raise ValueError(f'it has both "{keys[0]}" and "{keys[-1]}", and they differ; keep one')
+    return _node_link(given, keys[0])
 
 
-def _neighbours(value: object) -> Draft | None:
-    """A map from each node to its neighbours, or records that list them."""
-    entries = list(value.values()) if isinstance(value, dict) else value
-    if not (entries and isinstance(entries, list)):
-        return None
-    if all(isinstance(entry, dict) for entry in entries):
-        keyed = zip(value, entries, strict=True) if isinstance(value, dict) else ()
-        if draft := _records([entry | {"key": key} for key, entry in keyed] or entries):
-            return draft
-    if not (isinstance(value, dict) and all(isinstance(each, list | dict) for each in entries)):
-        return None
-    lists = {
-        node: [n for n in near if isinstance(near, list) or near[n] not in (0, None)]
-        for node, near in value.items()
-    }
-    if not any(_key(each) in value for near in lists.values() for each in near):
-        return None
-    if any(isinstance(n, list) and _key(n) not in value for near in lists.values() for n in near):
-        raise ValueError("a node's neighbours must be a list of names, with no lists inside")
-    rows = [_row(f"entry {node[:60]!r}", node, near) for node, near in lists.items()]
-    return read_neighbours(rows, "neighbours in JSON")
+def _tables(value: object, depth: int = 0) -> Iterator[list[dict[str, Any]]]:
+    """Each list of records in a document. A mapping is one too, with its keys as their ids."""
+    if depth > _DEEPEST or not value:
+        return
+    if isinstance(value, dict):
+        if all(isinstance(each, list | dict | str) for each in value.values()):
+            yield [{"id": key, "to": near} for key, near in value.items()]
+        if all(isinstance(each, dict) for each in value.values()):
+            yield [record | {"key": key} for key, record in value.items()]
+        for inner in value.values():
+            yield from _tables(inner, depth + 1)
+    elif isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        yield value
+        # Continents may each hold their own territories.
+        for key in value[0]:
+            inner = [each for r in value if isinstance(r.get(key), list) for each in r[key]]
+            yield from _tables(inner, depth + 1)
 
 
-def _records(records: list[dict[str, Any]]) -> Draft | None:
-    if any({*ends} <= records[0].keys() for ends in _END_KEYS):
-        return None
-    lists = {key for record in records for key in record if isinstance(record[key], list)}
-    lists |= {key for key in records[0] if LISTS.intersection(words(key))}
-    for own in dict.fromkeys([*_NAME_KEYS, *records[0]]):
+def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
+    """If one field of the records lists the values of another."""
+    fields = {key for record in records for key in record if isinstance(record[key], list)}
+    fields |= {key for key in records[0] if {"to", *NEIGHBOUR}.intersection(words(key))}
+    for own in dict.fromkeys([*_NAME_KEYS, *records[0]][:20]):
         names = {_key(record.get(own)) for record in records}
-        if None in names or len(names) < len(records):
-            continue
         found = []
-        for key in sorted(lists):
+        for key in sorted(fields - {own})[:20] if len(names - {None}) == len(records) else ():
             pairs = {(_key(r[own]), _key(n)) for r in records for n in _listed(r.get(key))}
             named = [near for _, near in pairs if near and near in names]
             # Numbers may name nodes by chance, as a position's do.
-            is_meant = LISTS.intersection(words(key)) or both_ways(pairs) > 0.9
+            is_meant = {"to", *NEIGHBOUR}.intersection(words(key)) or both_ways(pairs) > 0.9
             if named and (is_meant or (2 * len(named) > len(pairs) and not named[0].isdecimal())):
                 found.append(key)
         if len(found) > 1:
             raise ValueError(f"{reprlib.repr(found)} each list nodes; join them, or keep one")
         if found:
-            draft = Draft("neighbours in JSON")
-            for number, record in enumerate(records, 1):
-                place = f"entry {number}"
-                _add_node(draft, record | {"id": record[own]}, number, place, has_labels=True)
-                node, *near = _row(place, record[own], _listed(record.get(found[0]))).cells
-                draft.links += [Link(place, node, other) for other in near]
+            places = [f"entry {str(record[own])[:60]!r}" for record in records]
+            lists = [
+                Row(place, [_name(each, place) for each in (r[own], *_listed(r.get(found[0])))])
+                for place, r in zip(places, records, strict=True)
+            ]
+            draft = read_neighbours(lists, "neighbours in JSON")
+            for record, row in zip(records, lists, strict=True):
+                _describe(draft, row.at(0), _fields(record), has_labels=True)
             return draft
     return None
 
@@ -127,24 +123,23 @@ def _records(records: list[dict[str, Any]]) -> Draft | None:
 def _listed(value: object) -> list[Any]:
     if isinstance(value, str):
         return [name for name in re.split("[,;|]", value) if name.strip()]
-    return list(value) if isinstance(value, list | dict) else [] if value is None else [value]
+    if isinstance(value, dict):
+        return [name for name, weight in value.items() if weight not in (0, None)]
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _row(place: str, node: object, near: list[Any]) -> Row:
-    return Row(place, [_name(each, place) for each in (node, *near)])
-
-
-def _node_link(document: dict[str, Any]) -> Draft:
+def _node_link(document: dict[str, Any], key: str) -> Draft:
     draft, is_cytoscape = Draft("node-link JSON"), "elements" in document
     for number, node in enumerate(list_of("nodes", document.get("nodes", [])), 1):
-        _add_node(draft, node, number, f'entry {number} of "nodes"', is_cytoscape, is_cytoscape)
+        place = f'entry {number} of "nodes"'
+        fields = _fields(node) if isinstance(node, dict) else {"id": node}
+        name = _name(next((fields[k] for k in _NAME_KEYS if k in fields), number - 1), place)
+        draft.declare(name, place)
+        _describe(draft, name, fields, has_labels=is_cytoscape, y_is_down=is_cytoscape)
     if isinstance(points := document.get("coordinates"), Mapping):
         draft.coordinates |= {clean_name(name): point for name, point in points.items()}
-    keys = [key for key in ("links", "edges") if document.get(key)]
-    if document[keys[0]] != document[keys[-1]]:
-        raise ValueError('it has both "links" and "edges", and they differ; keep one')
-    links = list_of(keys[0], document[keys[0]])
-    places = [f'entry {number} of "{keys[0]}"' for number in range(1, len(links) + 1)]
+    links = list_of(key, document[key])
+    places = [f'entry {number} of "{key}"' for number in range(1, len(links) + 1)]
     pairs = [_ends(link, place) for link, place in zip(links, places, strict=True)]
     listed = list(draft.mentioned)
     # D3 refers to named nodes by their position in the list.
@@ -190,13 +185,9 @@ def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
     return fields | dict(entry)
 
 
-def _add_node(
-    draft: Draft, node: object, number: int, place: str, has_labels: bool, y_is_down: bool = False
+def _describe(
+    draft: Draft, name: str, fields: dict[str, Any], has_labels: bool, y_is_down: bool = False
 ) -> None:
-    fields: dict[str, Any] = _fields(node) if isinstance(node, Mapping) else {"id": node}
-    key = next((key for key in _NAME_KEYS if key in fields), None)
-    name = str(number - 1) if key is None else _name(fields[key], place)
-    draft.declare(name, place)
     if fields.get("pos") is not None:
         draft.coordinates[name] = fields["pos"]
     elif fields.get("x") is not None and (y := fields.get("y")) is not None:
@@ -206,14 +197,20 @@ def _add_node(
         draft.labels[name] = clean_name(fields["name"])
 
 
-def _ends(link: object, place: str) -> tuple[Any, Any]:
+def _pair(link: object) -> tuple[Any, Any] | None:
     if isinstance(link, list) and len(link) in (2, 3):
         return link[0], link[1]
-    if isinstance(link, Mapping):
-        fields = _fields(link)
-        for first, second in _END_KEYS:
-            if first in fields and second in fields:
-                return fields[first], fields[second]
+    fields = _fields(link) if isinstance(link, dict) else {}
+    keys = [[*fields][at] for at in two_ends([*fields]) or ()]
+    if not keys or LISTS.intersection(words(keys[1])):
+        return None
+    first, second = fields[keys[0]], fields[keys[1]]
+    return (first, second) if isinstance(first, list) == isinstance(second, list) else None
+
+
+def _ends(link: object, place: str) -> tuple[Any, Any]:
+    if pair := _pair(link):
+        return pair
     raise ValueError(f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}')
 
 

@@ -1,9 +1,21 @@
-"""Reading rows as a list: of lines, or of each node's neighbours."""
+"""Reading rows as a list of lines, or of each node's neighbours.
 
-import re
+Lines fit if they pass over no cell that names a node. Neighbours fit if they make a node of no cell
+that is a note. One must fit and the other not, unless they give the same board.
+"""
 
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link, both_ways, is_number
-from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, clean_cell
+import itertools
+from collections.abc import Callable
+
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link
+from dicefort.envs.fortify.boards.formats.names import (
+    LIST_MARKS,
+    both_ways,
+    is_number,
+    list_reader,
+    look,
+)
+from dicefort.envs.fortify.boards.formats.rows import Row
 
 REMEDY = (
     "Say which in a header: for lines, title every column, with node1 and node2 over the two "
@@ -11,35 +23,100 @@ REMEDY = (
     "Or, if the nodes are in the first column, use "
     "`dicefort boards convert FILE OUT.json` with `--form lines` or `--form neighbours`"
 )
-_NOTHING = {"-", "\u2013", "\u2014", "n/a", "[]"}
-_LIST_MARKS = (";", "|", ",", " / ")
-_NAME_MARKS = ("/", " and ", "&", "+", SPACE)  # These part lists too, but are common in names.
+_FEW_ROWS = 2
 
 
-def look(name: str) -> str:
-    """How a name is written. A board's nodes are written alike, and mostly unlike its notes."""
-    if is_number(name):
-        return "whole" if name.isdecimal() else "number"
-    if len(name) == 1 and name.isascii():
-        return "letter"
-    if any(map(str.isdigit, name)):
-        return "numbered"
-    return "capitals" if name.isupper() else "small" if name.split()[-1].islower() else "word"
+def read_list(rows: list[Row], form: str | None, is_spaced: bool) -> Draft:
+    """`rows` have a node, then its neighbour or neighbours, then cells of unknown meaning."""
+    if form == "lines":
+        return _lines(rows)
+    nodes = {row.at(0) for row in rows}
+    cells = {c for row in rows for at, c in enumerate(row.cells) if at < 2 or not is_number(c)}
+    names_in = list_reader(nodes, cells, may_guess=len(nodes) == len(rows))
+    lists = [Row(p, [node, *(n for c in near for n in names_in(c))]) for p, (node, *near) in rows]
+    is_parted = any(len(names_in(cell)) > 1 for row in rows for cell in row.cells[1:])
+    if not is_parted and all(len(row.filled) == 2 and row.at(1) not in "-" for row in rows):
+        return _lines(rows)
+    as_neighbours = f"neighbours in {'one cell' if is_parted else 'rows'}"
+    if form:
+        return read_neighbours(lists, as_neighbours)
+    dropped, invented = _node_dropped(rows, names_in, is_spaced), _node_invented(lists, is_spaced)
+    pairs = {(row.at(0), name) for row in lists for name in row.cells[1:]}
+    is_mirrored = len(nodes) == len(rows) and both_ways(pairs) > 0.5
+    # Unless they name each other, nodes hardly all have as many neighbours, nor a first one
+    # that never has a row.
+    is_even = not is_parted and len({len(row.cells) for row in lists}) == 1
+    is_unlikely = is_even or (len(rows) > 1 and nodes.isdisjoint(row.at(1) for row in lists))
+    if not invented and (both_ways(pairs) > 0.7 or (dropped and not is_unlikely)):
+        return read_neighbours(lists, as_neighbours)
+    if not (dropped or is_mirrored) and (invented or (is_even and len(rows) > _FEW_ROWS)):
+        return _lines(rows)
+    row = next((row for row in lists if len(row.cells) != 2), lists[0])
+    doubt = dropped or f"{row.place}: {row.cells[:3][-1]!r} may be a third node"
+    why = f", and as neighbours, {invented}" if dropped and invented else ""
+    quotes = " Put double quotes round a name with spaces." * is_spaced
+    raise ValueError(
+        f"{doubt}{why}. The rows may be lines with a weight or note, or neighbours."
+        f"{quotes} {REMEDY}"
+    )
 
 
-def read_lines(rows: list[Row]) -> Draft:
+def _node_dropped(
+    rows: list[Row], names_in: Callable[[str], list[str]], is_spaced: bool
+) -> str | None:
+    """Why the rows cannot be lines."""
+    firsts, seconds = {row.at(0) for row in rows}, {row.at(1) for row in rows}
+    ends, further = firsts | seconds, {cell for row in rows for cell in row.cells[2:] if cell}
+    widths = {len(row.filled) for row in rows}
+    # One number is a weight, even if a node has that number too.
+    are_nodes = len(widths) > 2 or (further <= ends and (len(widths) > 1 or len(further) > 2))
+    # Where the second column is unlike the first, it is the likelier note.
+    looks = set(map(look, firsts)) if {*map(look, firsts)}.isdisjoint(map(look, seconds)) else ()
+    for row in rows:
+        if not row.at(0) or row.at(1) in "-":
+            return _not_two_names(row)
+        for at, cell in enumerate(row.cells[1:], 1):
+            names = names_in(cell) if at == 1 or not is_number(cell) else []
+            if len(names) > 1 and ends.issuperset(names):
+                return f"{row.place}: {cell[:60]!r} may be several nodes"
+            is_name = any(name in ends or look(name) in looks for name in names)
+            is_name |= bool(names) and is_spaced and len(widths) > 1
+            if at > 1 and (is_name or (are_nodes and cell in ends and len(row.filled) > 3)):
+                return f"{row.place}: {cell[:60]!r} may be a third node"
+    return None
+
+
+def _node_invented(lists: list[Row], is_spaced: bool) -> str | None:
+    """Why the rows cannot be neighbours."""
+    nodes = {row.at(0): row for row in lists}
+    rowless = {name for row in lists for name in row.cells} - nodes.keys()
+    looks = set(map(look, nodes)) - {"word", "small"} if is_spaced else set(map(look, nodes))
+    # Numbered nodes are numbered in even steps, unlike weights.
+    numbers = sorted(int(name) for name in {*nodes, *rowless} if look(name) == "whole")
+    steps = [later - number for number, later in itertools.pairwise(numbers)]
+    if len(set(steps)) > 1:
+        looks.discard("whole")
+    for row in lists:
+        if nodes[row.at(0)] is not row:
+            return f"{row.at(0)[:60]!r} has two rows"
+        if len({*row.cells}) < len(row.cells):
+            return f"{row.place} has a name twice"
+        for name in rowless.intersection(row.cells):
+            if look(name) not in looks:
+                return f"{name[:60]!r} is unlike the nodes"
+    return None
+
+
+def _lines(rows: list[Row]) -> Draft:
     has_notes = any(any(row.cells[2:]) for row in rows)
     draft = Draft("lines with a weight or note" if has_notes else "lines in rows")
     firsts = {row.at(0) for row in rows}
     names = firsts | {row.at(1) for row in rows}
-    marks = [mark for mark in _LIST_MARKS if not any(mark in name for name in firsts)]
+    marks = [mark for mark in LIST_MARKS if not any(mark in name for name in firsts)]
     for row in rows:
         first, second = row.cells[:2]
-        if not (first and second) or (second.lower() in _NOTHING and second not in firsts):
-            raise ValueError(
-                f"{row.place}: a line needs two node names, "
-                f"separated as in the other rows, but this has {' '.join(row.filled)[:60]!r}"
-            )
+        if not (first and second):
+            raise ValueError(_not_two_names(row))
         name, _, remark = second.partition(" #")
         if remark and name in names and second not in firsts:
             second = name
@@ -49,69 +126,29 @@ def read_lines(rows: list[Row]) -> Draft:
     return draft
 
 
-def read_neighbours(rows: list[Row], form: str) -> Draft:
+def _not_two_names(row: Row) -> str:
+    return (
+        f"{row.place}: a line needs two node names, separated as in the other rows, "
+        f"but this has {' '.join(row.filled)[:60]!r}"
+    )
+
+
+def read_neighbours(lists: list[Row], form: str) -> Draft:
     """From rows that hold a node and then its neighbours."""
-    draft = Draft(form)
-    firsts = {row.at(0) for row in rows}
-    for place, (node, *near) in rows:
+    draft = Draft(
+        form, [Link(place, node, name) for place, (node, *near) in lists for name in near]
+    )
+    for place, (node, *_) in lists:
         if not node:
             raise ValueError(f"{place}: this row lacks its node")
         draft.mentioned.setdefault(node, place)
-        near = [name for name in near if name in firsts or name.lower() not in {"none", *_NOTHING}]
-        draft.links += [Link(place, node, name) for name in near if name]
     # Where lines are given from both ends, a name with no row is a slip or a note.
     is_mirrored = len(draft.links) > 4 and both_ways({link[1:] for link in draft.links}) > 0.3
-    kinds = set(map(is_number, firsts))
+    kinds = set(map(is_number, draft.mentioned))
     for place, _, name in draft.links:
-        if name not in firsts and (is_mirrored or is_number(name) not in kinds):
+        if name not in draft.mentioned and (is_mirrored or is_number(name) not in kinds):
             raise ValueError(
                 f"{place}: {name[:60]!r} is not listed with its own neighbours; "
                 "list it if it is a node, or else correct or remove it"
             )
     return draft
-
-
-def open_cells(rows: list[Row], is_declared: bool) -> list[Row]:
-    """Part a cell such as `Keep, Mill` if it must be a list, and refuse it if it only may be."""
-    firsts = {row.at(0) for row in rows}
-    may_list = is_declared or len(firsts) == len(rows)
-    near = [[row.at(1)] for row in rows]
-    for mark in (*_LIST_MARKS, *_NAME_MARKS):
-        cells = {c: r for r, each in zip(rows, near, strict=True) for c in (r.at(0), *each) if c}
-        lists = {cell: parts for cell in cells if len(parts := _parts(cell, mark)) > 1}
-        known = cells.keys() - lists.keys()
-        looks = set(map(look, known))
-        is_in_names = not firsts.isdisjoint(lists)
-        is_parted = any(len(each) > 1 for each in near) or any(any(r.cells[2:]) for r in rows)
-        proven, possible = [], []
-        for cell, parts in lists.items():
-            alike = [part for part in parts if look(part) in looks]
-            is_coded = alike == parts and {*map(look, parts)} <= {"whole", "letter", "numbered"}
-            if known.issuperset(parts) and cells[cell].at(1) and cells[cell].at(0) not in parts:
-                proven += [cell] * (mark != SPACE or (may_list and not is_in_names))
-            elif is_in_names or not (may_list or is_coded):
-                continue
-            elif is_declared and (is_coded or (mark in _LIST_MARKS and alike == parts)):
-                proven.append(cell)
-            elif is_coded or not known.isdisjoint(parts):
-                possible += [cell] * (mark != SPACE or not is_parted)
-            elif not is_parted and (is_declared or (mark != SPACE and len(alike) > 1)):
-                possible.append(cell)
-        if proven and may_list and not is_in_names:
-            near = [[name for cell in each for name in _parts(cell, mark)] for each in near]
-        elif doubt := next(iter(proven + possible), None):
-            advice = "Part names with semicolons, and give a node so named a row of its own"
-            raise ValueError(
-                f"{cells[doubt].place}: {doubt[:60]!r} may be one name or several neighbours. "
-                f"{advice if is_declared else REMEDY}"
-            )
-    return [
-        Row(row.place, [row.at(0), *(each or [""]), *row.cells[2:]])
-        for row, each in zip(rows, near, strict=True)
-    ]
-
-
-def _parts(cell: str, mark: str) -> list[str]:
-    """The names in a cell, with or without a list's brackets."""
-    parts = re.sub(r"^[\[{](.*)[\]}]$", r"\1", cell).split(mark)
-    return [name for name in map(clean_cell, parts) if name]

@@ -4,8 +4,9 @@ import functools
 import itertools
 
 from dicefort.envs.fortify.boards.board import MAX_NODES
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link, is_number
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link
 from dicefort.envs.fortify.boards.formats.headers import MOST_TITLES, check_titles
+from dicefort.envs.fortify.boards.formats.names import is_number
 from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, Table
 
 _MARKS = dict.fromkeys([*"x\u00d7\u2713\u2714\u2717\u2022\u25cf*+y", "yes", "true"], True)
@@ -31,8 +32,8 @@ def read_matrix(table: Table, is_sure: bool) -> Draft | None:
 @functools.lru_cache(maxsize=4096)
 def _joins(cell: str) -> bool | None:
     """Whether a cell joins its row and column; None if it is no mark."""
-    if is_number(cell) and not cell.startswith("-"):
-        return bool(cell.lower().partition("e")[0].strip("+0.,"))
+    if is_number(cell):
+        return not cell.startswith("-") and bool(cell.lower().partition("e")[0].strip("+0.,"))
     return _MARKS.get(cell.lower())
 
 
@@ -56,7 +57,7 @@ def _labelled(top: Row, rows: list[Row], is_sure: bool) -> tuple[list[str], list
     if len({*heads}) < len(heads) or len({*names}) < len(names):
         raise ValueError(f"{top.place}: two rows or columns have one name; rename one")
     # A triangle may lack the first node's row and the last one's column, or the reverse.
-    if (odd := {*names} ^ {*heads}) and names[:-1] != heads[1:] and names[1:] != heads[:-1]:
+    if (odd := {*names} - {""} ^ {*heads}) and names[:-1] != heads[1:] and names[1:] != heads[:-1]:
         raise ValueError(
             f"{top.place}: {min(odd)!r} needs both a row and a column; "
             "add the other, even if empty, or remove it if it is no node"
@@ -116,9 +117,9 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
             other = columns[at] if at < len(columns) else ""
             if other == node and len(diagonal) == 1:
                 continue
-            if _joins(cell) is None or (cell and not other):
+            if _joins(cell) is None or (cell and not (node and other)):
                 raise ValueError(
-                    f"{place}: {cell[:60]!r} is no mark under a node's name; "
+                    f"{place}: {cell[:60]!r} is no mark between two nodes' names; "
                     "write 1 or x for a line, and 0 or nothing for none"
                 )
             if _joins(cell):

@@ -1,11 +1,10 @@
 """Cutting text into rows of cells, whatever separates them."""
 
 import csv
-import functools
 import re
 from typing import NamedTuple
 
-from dicefort.envs.fortify.boards.formats.draft import clean_name
+from dicefort.envs.fortify.boards.formats.names import clean_cell, clean_name
 
 SPACE = " "
 FAILED_FORMULA = re.compile(r"#(N/A|N/D|NV\b|[A-Z¡¿/0]{3,}[!?])|Err:[0-9]{3}")
@@ -14,13 +13,12 @@ _MOST_CELLS = 5_000_000
 _LONGEST_ROW = 20_000
 _SAMPLE_LINES = 300
 # Separators that `csv` cannot take, and that are made tabs first.
-_SIGNS = {" -> ": "<?-{1,2}>|--|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]", ": ": r":(?!\S)"}
-_COMMENT_MARKS = ("#", "//", "%", "```")
+_SIGNS = {" -> ": "<?-{1,2}>|--|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]", ": ": r":(?!\S)| = "}
+_COMMENT_MARKS = ("#", "//", "%", "```", "|--", "|:-", "| --")
 _QUOTED_OR_REMARK = re.compile(r"""("[^"]*")|(?<=[\s,;])(?:(?:#|//)(?:\s.*|$)|\{(?:'.*)?\}\s*$)""")
 _TWO_TUPLES = re.compile(r"^(\([^()]*\))([\s,;]+)(\([^()]*\))")
 _ONE_TUPLE = re.compile(r"^\s*[(\[]([^()\[\]]*)[)\]],?\s*$")
 _DASHED_PAIR = re.compile(r"(\w+)[-\u2013](\w+)[,;]?")
-_QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
 
 
 class Row(NamedTuple):
@@ -65,12 +63,6 @@ def cut(text: str) -> Table:
     if len(rows) * max((len(row.cells) for row in rows), default=0) > _MOST_CELLS:
         raise ValueError(f"it is too large: a table has at most {_MOST_CELLS:,} cells")
     return Table(rows, separator, comments)
-
-
-@functools.lru_cache(maxsize=4096)  # A matrix repeats a few cells a million times.
-def clean_cell(text: str) -> str:
-    cell = clean_name(text)
-    return cell[1:-1].strip() if len(cell) > 2 and cell[0] + cell[-1] in _QUOTE_PAIRS else cell
 
 
 def _plain(line: str) -> str:

@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link, clean_name
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link
+from dicefort.envs.fortify.boards.formats.names import clean_name
 
 _MOST_ELEMENTS = 200_000
 _PLACE = "place in the file"

@@ -1,0 +1,114 @@
+"""Camps, starting places and cuts, on boards where the answer is plain."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.stats import binomtest
+
+from dicefort.envs.boards import Board, generate_board, load_board, save_board
+from dicefort.envs.fortify.boards.coordinates import roomy_layout
+from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.surveys import Share
+from dicefort.evaluation.surveys import diagnose, improve, survey, usual_games
+
+# Two districts full of loops, with a long road between them.
+TWINS = load_board(nx.relabel_nodes(nx.barbell_graph(4, 3), "Stoke-on {}".format))
+DISTRICTS = [set(TWINS.nodes[:4]), set(TWINS.nodes[-4:])]
+
+
+@pytest.mark.parametrize(("count", "games"), [(0, 9), (1, 1), (30, 200)])
+def test_intervals(count, games):
+    assert Share.of(count, games)[1:] == pytest.approx(binomtest(count, games).proportion_ci())
+
+
+def test_players_camp_in_both_districts():
+    found = diagnose(Fortify(board=TWINS), games=100, max_turns=300, with_starts=False)
+    assert found.survey.truncation_rate > 0.3
+    for district in DISTRICTS:
+        held = sum(camp.games.mean for camp in found.camps if district.issuperset(camp.loop))
+        assert held == pytest.approx(found.survey.truncation_rate, abs=0.1)
+
+
+def test_dead_ends_are_the_worst_starts():
+    game = Fortify()
+    starts = diagnose(game, games=240).starts
+    lines = nx.Graph(game.board.edges).degree
+    assert all(lines[node] > 2 for node in starts.best)
+    assert lines[next(iter(starts.worst))] == 1
+    assert max(s.high for s in starts.worst.values()) < max(s.low for s in starts.best.values())
+
+
+def test_show_gives_no_shares_of_a_few_games(cli):
+    out = cli("boards", "show", "marches", "--games", 4, "--agent", "heuristic")[1]
+    assert "too few" in out.partition("heuristic")[2].splitlines()[0]
+
+
+def test_the_usual_work_shrinks_with_the_lines():
+    sparse, dense = (
+        Fortify(board=nx.connected_watts_strogatz_graph(240, n, 0.2, seed=0)) for n in (3, 30)
+    )
+    assert usual_games(dense, "heuristic", 1000) < 10 < usual_games(sparse, "heuristic", 1000)
+
+
+def test_improve_makes_games_end_and_keeps_a_line(cli, tmp_path):
+    save_board(TWINS, tmp_path / "in.json")
+    files = (tmp_path / "in.json", tmp_path / "out.json", "--picture", tmp_path / "both.png")
+    flags = ("--players", 2, "--keep", "Stoke-on 10 - Stoke-on 9", "--effort", 0.03, "--json")
+    code, out, _ = cli("boards", "improve", *files, *flags, "--max-turns", 300)
+    report, board = json.loads(out), load_board(tmp_path / "out.json")
+    assert (code == 0) == report["cured"]
+    assert board.nodes == TWINS.nodes
+    assert {*TWINS.edges} - {*board.edges} == {*map(tuple, report["cuts"])}
+    assert ("Stoke-on 9", "Stoke-on 10") in board.edges
+    assert report["before"][0]["truncation_rate"] > 0.3
+    assert survey(Fortify(board=board), "heuristic", 300, seed=9).truncation_rate < 0.1
+    with Image.open(tmp_path / "both.png") as picture:
+        assert picture.height > 300
+
+
+def test_improve_says_when_it_cannot(cli, tmp_path):
+    save_board(TWINS, tmp_path / "in.json")
+    keep = ",".join(map("-".join, TWINS.edges))
+    command = ("boards", "improve", tmp_path / "in.json", tmp_path / "out.json", "--keep", keep)
+    code, out, _ = cli(*command, "--players", 2, "--max-turns", 100, "--effort", 0.01)
+    assert (code, (tmp_path / "out.json").exists()) == (1, False)
+    assert "Could not cure this board: with 2 players" in out
+
+
+def test_a_sound_board_is_left_whole():
+    found = improve([Fortify()])
+    assert (found.cuts, found.faults, found.board) == ([], [], load_board("marches"))
+
+
+@pytest.mark.slow
+def test_an_open_map_is_cured_for_two_and_four():
+    board = generate_board(32, 1, "open")
+    found = improve([Fortify(players, board=board) for players in (2, 4)], effort=0.15)
+    assert min(each.survey.truncation_rate for each in found.before) > 0.2
+    assert max(each.survey.truncation_rate for each in found.after) < 0.1
+    assert len(found.board.edges) > len(board.nodes)
+
+
+def test_flip_y(cli, tmp_path):
+    assert cli("boards", "convert", "marches", tmp_path / "a.json", "--flip-y")[0] == 0
+    flipped = np.array(load_board(tmp_path / "a.json").coordinates)
+    assert (flipped * [1, -1] == load_board("marches").coordinates).all()
+
+
+def test_twin_towns_are_drawn_apart_and_the_same_way_up():
+    places = {"a": (0, 0), "b": (0.01, 0), "c": (5, 9), "d": (9, 1), "e": (9, 1)}
+    board = Board.build(zip("abcd", "bcde", strict=True), coordinates=places)
+    a, b, c, d, e = np.array(roomy_layout(board)) @ [1, 1j]
+    assert min(abs(a - b), abs(d - e)) > abs(a - c) / 10
+    assert a.real < b.real < c.real < d.real
+    assert c.imag > d.imag
+
+
+def test_a_loop_is_narrated_as_one():
+    game = Fortify(board=nx.Graph(["ab", "bc", "ca", "cd", "de"]))
+    state = game.from_position({"to_move": 0, "roll": 3, "counters": ["a", "e"]})
+    _, events = state.step(0, np.random.default_rng(0))
+    assert events[0].text == "Player 0 moves round a loop, back to a."
