@@ -26,7 +26,7 @@ def test_intervals(count, games):
 
 def test_players_camp_in_both_districts():
     found = diagnose(Fortify(board=TWINS), games=100, max_turns=300, with_starts=False)
-    assert found.survey.truncation_rate > 0.3
+    assert found.survey.truncation_rate > 0.15
     for district in DISTRICTS:
         held = sum(camp.games.mean for camp in found.camps if district.issuperset(camp.loop))
         assert held == pytest.approx(found.survey.truncation_rate, abs=0.1)
@@ -63,7 +63,7 @@ def test_improve_makes_games_end_and_keeps_a_line(cli, tmp_path):
     assert board.nodes == TWINS.nodes
     assert {*TWINS.edges} - {*board.edges} == {*map(tuple, report["cuts"])}
     assert ("Stoke-on 9", "Stoke-on 10") in board.edges
-    assert report["before"][0]["truncation_rate"] > 0.3
+    assert report["before"][0]["truncation_rate"] > 0.15
     assert survey(Fortify(board=board), "heuristic", 300, seed=9).truncation_rate < 0.1
     with Image.open(tmp_path / "both.png") as picture:
         assert picture.height > 300

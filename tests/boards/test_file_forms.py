@@ -209,7 +209,7 @@ REFUSED = {
     "full-width.csv": ("1,2\n\uff11,3\n3,2", "line 2: .* may be one node"),
     "formula.csv": (CSV + "#N/A,Ely", "line 7: #N/A is a spreadsheet's error"),
     "neighbours.txt": ("a b c\nb c d\nc d a", "line 1: 'c' may be a third node"),
-    "numbered-neighbours.txt": ("0 1 2\n1 2 3", "line 1: '2' may be a third node"),
+    "numbered-neighbours.txt": ("0 1 3\n1 2 3", "line 1: '3' may be a third node"),
     "unquoted-spaces.txt": ("a b\nb New York\na c", "line 2: 'York' .*double quotes"),
     "counts.txt": ("4 5\n1 2\n2 3\n3 4\n4 1\n1 3", "line 1: .*numbers of nodes and lines"),
     "row-numbers.csv": ("1,0,2\n2,0,3\n3,1,2\n4,1,3\n5,3,4", "line 1: .*row numbers"),

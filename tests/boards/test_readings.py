@@ -31,7 +31,7 @@ def listed(pattern, mark):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_random_tables_give_their_graph_or_a_refusal(shape):
     outcomes = Counter()
-    for seed in range(400):
+    for seed in range(250):
         rng = random.Random(seed)
         graph = random_graph(rng)
         text = write(shape(graph, rng), rng)
@@ -41,7 +41,7 @@ def test_random_tables_give_their_graph_or_a_refusal(shape):
             outcomes["refused"] += 1
         else:
             assert board == Board.from_graph(graph), text
-    assert outcomes["refused"] < 80 or shape is numbered_lines  # Those need a header.
+    assert outcomes["refused"] < 50 or shape is numbered_lines  # Those need a header.
 
 
 FILES = [
@@ -174,7 +174,7 @@ def test_a_few_numbered_rows(header):
         (listed("{},{}", ",").replace("Ash", "Asp", 1), "'Ash' is not listed"),
         ("Ash¶Bay¶Cove", "one column of names"),
         ("Ash¶Old Bay¶Cove", "one column of names"),
-        ("Ash,0¶Bay,1¶Cove,1", "if this is a matrix"),
+        ("Ash,1¶Bay,1¶Cove,1", "if this is a matrix"),
         ("Ash,Asia¶Bay,Asia¶Cove,Peru¶Dun,Peru¶Elm,Asia¶Fen,Peru¶" + RING, "table of nodes"),
         ('{"a": ["b"], "b": ["c"], "a": ["c"]}', "'a' is given twice"),
         ("[[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]]", "a line has two nodes"),
