@@ -69,7 +69,7 @@ def choose() -> None:
 
 def improved() -> None:
     """Cure some maps, and see how often `pretrained` players then stall."""
-    for board in map(load_board, sys.argv[2:]) if sys.argv[2:] else [generate_board(48, 1, "open")]:
+    for board in map(load_board, sys.argv[2:]) if sys.argv[2:] else [generate_board(32, 1, "open")]:
         began = time.process_time()
         found = improve([Fortify(players, board=board) for players in CONDITIONS])
         print(f"{board.name}: {len(found.cuts)} cuts, {time.process_time() - began:.0f} s of CPU")

@@ -120,6 +120,9 @@ def improve(
     board = cuts.without(board, lines)
     # Games that end are short, so more are afforded.
     after = measure(board, 0.9, 3) if lines else before
+    old, new = (sum(cuts.severity(each.survey) for each in found) for found in (before, after))
+    if _faults(after) and new >= old:
+        return Improvement(variants[0].board, [], before, before, _faults(before))
     return Improvement(board, lines, before, after, _faults(after))
 
 

@@ -1,11 +1,14 @@
 """Draw the docs' pictures of the games and the maps again: `python docs/images/draw.py`."""
 
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 
 import dicefort
-from dicefort.envs.boards import load_board
+from dicefort.envs.boards import generate_board, load_board, save_board
 from dicefort.envs.drawing import save_picture
 
 FOLDER = Path(__file__).parent
@@ -28,3 +31,8 @@ if __name__ == "__main__":
     save_picture(fortify_midgame(), FOLDER / "fortify.png")
     for name in ("marches", "highlands", "realm"):
         save_picture(load_board(name), FOLDER / f"{name}.png")
+    with tempfile.TemporaryDirectory() as scratch:
+        save_board(generate_board(32, 1, "open"), f"{scratch}/open.json")
+        command = [sys.executable, "-m", "dicefort", "boards", "improve", f"{scratch}/open.json"]
+        outputs = [f"{scratch}/out.json", "--force", "--picture", FOLDER / "improved.png"]
+        subprocess.run([*command, *outputs], check=True)

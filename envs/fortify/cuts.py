@@ -37,12 +37,13 @@ Cuts = frozenset[Line]
 # A board plays on to the next number of games only while it may be good enough.
 _STAGES = (16, 64, 256, 768)
 _TAIL = 0.1
+_HOPELESS = 0.1  # A fault so large that its exact size does not matter.
 # The search aims inside the limits, so that its choice also meets them on new dice.
 _STALL_MARGIN = 0.04
 _SHARE_MARGIN = 0.015
 _STALL_WEIGHT = 3
 _MOST_DISTRICTS = 16
-_CLIMBS = 2
+_CLIMBS = 5
 _SECONDS_PER_STEP = 6e-5  # Of a batch, however few its games.
 
 
@@ -58,6 +59,12 @@ def faults_of(survey: Survey) -> list[str]:
         if wins.high < least or wins.low > most:
             faults.append(f"mover {place} wins {wins}, outside {least:.0%} to {most:.0%}")
     return faults
+
+
+def severity(survey: Survey) -> float:
+    least, most = fair_shares(max(len(survey.wins), 2))
+    unfairness = sum(max(least - wins.high, wins.low - most, 0) for wins in survey.wins)
+    return _STALL_WEIGHT * max(survey.stalls.low - MOST_STALLS, 0) + unfairness
 
 
 def without(board: Board, cuts: Collection[Line]) -> Board:
@@ -95,19 +102,18 @@ class CutSearch:
 
     def run(self) -> list[Line]:
         """The best cuts found, which may be none."""
-        whole: Cuts = frozenset()
-        # It is known to have a fault, whatever these dice say.
-        ranks = {whole: max(self._rank(whole, 0), _Rank(1e-9, 0))}
         centres = self.rng.sample(self.board.nodes, min(_MOST_DISTRICTS, len(self.board.nodes)))
         centres[0] = max(self.board.nodes, key=self.graph.degree)
         starts = dict.fromkeys(self._widest_district(c) for c in centres if self._has_time(0.25))
-        for climb, start in enumerate(sorted(starts, key=len)[:_CLIMBS], 1):
-            ranks |= self._climb(start, 0.35 + 0.5 * climb / _CLIMBS)
+        ranks: dict[Cuts, _Rank] = {}
+        for start in sorted(starts, key=len)[:_CLIMBS]:
+            if not ranks or self._has_time(0.85):
+                ranks |= self._climb(start, until=0.85 if ranks else 0.6)
         # The best of many was partly lucky, so it plays more games, until the best has done so.
-        sure = {whole}
+        sure: dict[Cuts, float] = {}
         while (best := min(ranks, key=ranks.__getitem__)) not in sure and self._has_time(1.2):
-            ranks[best] = self._rank(best, min(ranks[each] for each in sure).fault, len(_STAGES))
-            sure.add(best)
+            ranks[best] = self._rank(best, min(sure.values(), default=_HOPELESS), len(_STAGES))
+            sure[best] = ranks[best].fault
         return [line for line in self.board.edges if line in best]
 
     def _widest_district(self, centre: str) -> Cuts:
@@ -120,7 +126,7 @@ class CutSearch:
             del pull[node]
             pull |= {near: pull.get(near, 0) + 1 for near in self.graph[node] if near not in inside}
         parts, spare = networkx.utils.UnionFind(), []
-        outwards = sorted(self.board.edges, key=lambda line: sorted(map(inside.get, line))[::-1])
+        outwards = sorted(self.board.edges, key=lambda line: sorted(inside[n] for n in line)[::-1])
         for line in (*self.keep, *outwards):
             if parts[line[0]] == parts[line[1]] and line not in self.keep:
                 spare.append(line)
@@ -137,7 +143,7 @@ class CutSearch:
 
     def _climb(self, cuts: Cuts, until: float) -> dict[Cuts, _Rank]:
         """Take any change that is no worse, until a few rounds gain nothing. Gives the trail."""
-        trail, idle = {cuts: self._rank(cuts, 0.1)}, 0
+        trail, idle = {cuts: self._rank(cuts, _HOPELESS)}, 0
         while (idle := idle + 1) <= 3:
             for change in self._changes(cuts, may_cut=trail[cuts].fault > 0):
                 tried, bar = cuts ^ change, trail[cuts]
@@ -172,7 +178,7 @@ class CutSearch:
         """The fault is how far the board misses the aims. Play stops once that is over `bar`."""
         least, likely = [0.0] * len(self.games), [0.0] * len(self.games)
         for stage, variant in itertools.product(range(stages), range(len(self.games))):
-            stalls, *wins = sum(self._tally(cuts, variant, each) for each in range(stage + 1))
+            stalls, *wins = np.sum([self._tally(cuts, variant, s) for s in range(stage + 1)], 0)
             aims = [(Share.of(stalls, _STAGES[stage], _TAIL), 0.0, MOST_STALLS - _STALL_MARGIN)]
             if weighs_seats and stalls < _STAGES[stage] / 2:
                 low, high = fair_shares(len(wins))

@@ -144,8 +144,8 @@ def play_games(
         )
         scores = is_left[everyone, first_placers] / is_left[:, : game.num_sides].sum(axis=1)
         parts.append(Games(batch.turns, winners, scores, stays[~is_won]))
-    turns, winners, scores = (np.concatenate([each[at] for each in parts]) for at in range(3))
-    return Games(turns, winners, scores, parts[0].stays)
+    *columns, kept = zip(*parts, strict=True)
+    return Games._make([*map(np.concatenate, columns), kept[0]])
 
 
 def seconds_per_turn(game: Fortify) -> float:

@@ -81,7 +81,7 @@ def _mirrored(rows: list[Row]) -> Body | None:
         if len(counts) < max(counts.total() * 0.9, 3):
             continue
         names_in = list_reader({*counts}, cells, may_guess=False)
-        columns = defaultdict(set)
+        columns: dict[int, set[tuple[str, str]]] = defaultdict(set)
         for row in rows:
             for at, cell in enumerate(row.cells):
                 columns[at] |= {(row.at(own), name) for name in names_in(cell) if at != own}
