@@ -10,6 +10,7 @@ from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import make_game
 from dicefort.training.games import TrainingGames
+from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
 from dicefort.training.opponents import Opponents
 from dicefort.training.recipe import Recipe
@@ -43,6 +44,7 @@ class VariantsLearner(Learner):
         chosen = rng.choice(len(self.games), self._at_once, replace=False)
         return [(self._networks[index], self.games[index]) for index in chosen]
 
+    @holding_generators()
     def teachers_values(self, game: Game) -> Evaluator:
         return load_evaluator(self.teacher if game == self.game else self.recipe.init, game)[0]
 

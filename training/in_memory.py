@@ -11,6 +11,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.support.checks import one_of
 from dicefort.training.games import RewardShaper
+from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
 from dicefort.training.loading import load_recipe
 from dicefort.training.ppo import PpoLearner
@@ -21,6 +22,7 @@ from dicefort.training.warm_start import warm_start
 _SETTINGS: dict[str, type[LearnerSettings]] = {"ppo": PpoSettings, "td": TdSettings}
 
 
+@holding_generators()
 def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> Learner:
     """Those that need torch are imported only when they are asked for."""
     if recipe.device != "cpu" and is_compiled(recipe.network, recipe.algorithm):

@@ -1,5 +1,6 @@
 """What the learning algorithms share: a network, its schedule, and a state that can be saved."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -19,6 +20,8 @@ from dicefort.training.sparse_adam import Loss, SparseAdam
 
 Arrays = Mapping[str, np.ndarray]
 
+_THREAD_SAFE_DEVICES = ("cpu", "cuda")
+
 
 class Optimiser(Protocol):
     def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]: ...
@@ -37,12 +40,22 @@ class Learner(ABC):
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.game, self.steps = recipe, recipe.make_game(), 0
+        self.progress = 0.0
+        """The share of the run that was done before this update, which the schedules follow."""
         self.network, self.optimiser = self.make_network()
+        self.player = self.network
+        """The network that plays. Agents call it from several threads, which `mps` cannot take,
+        so there it is a copy on the CPU."""
+        is_safe = recipe.device.startswith(_THREAD_SAFE_DEVICES)
+        if not (is_safe or isinstance(self.network, SparseNetwork)):
+            self.player = copy.deepcopy(self.network).cpu()
         temperature = 0.0 if recipe.algorithm == "td" else 1.0
-        self.past = PastSelves(self.network, temperature) if recipe.opponents.get(PAST) else None
+        self.past = PastSelves(self.player, temperature) if recipe.opponents.get(PAST) else None
         self.games: list[TrainingGames] = []
         self.teacher: Agent | None = None
         """While there is one, updates imitate it."""
+        self.count_model_calls: Callable[[int], None] | None = None
+        """Is told of the states that the learner gets from the rules, outside its games."""
 
     def make_network(self) -> tuple[AnyNetwork, Optimiser]:
         recipe = self.recipe
@@ -63,7 +76,7 @@ class Learner(ABC):
 
     def share_of(self, schedule: Schedule) -> float:
         """What a schedule now leaves of its starting value."""
-        done = min(self.steps / self.recipe.steps, 1.0)
+        done = min(self.progress, 1.0)
         return {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}[
             schedule
         ]
@@ -74,12 +87,15 @@ class Learner(ABC):
         return settings.learning_rate * self.share_of(settings.learning_rate_schedule)
 
     def learn_from(self, rng: np.random.Generator) -> dict[str, float]:
+        self._update_player()
         if self.past and not self.teacher:
-            self.past.choose(self.steps / self.recipe.steps, rng)
+            self.past.choose(self.progress, rng)
         with self.optimiser.running(self.recipe.threads, rng):
             return self.learn_once(rng)
 
-    def update(self) -> dict[str, float]:
+    def update(self, progress: float | None = None) -> dict[str, float]:
+        """`progress` is for a run whose budget is not the recipe's steps alone."""
+        self.progress = self.steps / self.recipe.steps if progress is None else progress
         rate = self.learning_rate
         figures = self.learn_from(np.random.default_rng([self.recipe.seed, self.steps]))
         self.steps += self.steps_per_update
@@ -91,8 +107,13 @@ class Learner(ABC):
         return figures | {"learning_rate": rate}
 
     def agent(self) -> Agent:
-        """The network as it now is, and as it goes on learning."""
-        return self.network.agent()
+        """The network as it now is, which may go on learning."""
+        self._update_player()
+        return self.player.agent()
+
+    def _update_player(self) -> None:
+        if self.player is not self.network:
+            self.player.load_arrays(self.network.arrays())
 
     def game_arrays(self) -> dict[str, np.ndarray]:
         """The live arrays of the games under way."""

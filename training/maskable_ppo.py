@@ -29,9 +29,9 @@ class MaskablePpoLearner(Learner):
         super().__init__(recipe)
         core = self.env.core
         core.opponent = self.opponents = Opponents(
-            recipe.opponents, self.game, core.size, self.past, self.network.agent(0, 1.0)
+            recipe.opponents, self.game, core.size, self.past, self.player.agent(0, 1.0)
         )
-        core.teammate = self.network.agent(0, 1.0)
+        core.teammate = self.player.agent(0, 1.0)
         core.reset(recipe.seed)
         self.model.set_logger(Logger(None, []))
         # SB3 would make one for every update, each in a reference cycle with a step's arrays.

@@ -16,6 +16,7 @@ from dicefort.support.threads import in_parallel
 from dicefort.training.curriculum import VariantsLearner
 from dicefort.training.games import TrainingGames
 from dicefort.training.sparse_adam import SparseAdam
+from dicefort.training.successors import count_replies, count_successors
 
 _STATES_AT_ONCE = 256
 
@@ -52,7 +53,7 @@ class TdLearner(VariantsLearner):
         game, settings, batch = games.game, self.recipe.td, games.batch
         games.begin_rollout(rng)
         positions, backups, goes_on = [], [], []
-        best = _back_up(network, batch.states, batch.states)[1]
+        best = self.back_up(network, batch.states, batch.states)[1]
         for _ in range(settings.rollout):
             explores = rng.random(len(batch)) < settings.exploration
             actions = np.where(explores, batch.random_actions(), best)
@@ -61,7 +62,7 @@ class TdLearner(VariantsLearner):
             positions.append(moved if network.features.before_roll else result.reached)
             # An opponent's replies are not the best ones, so there the target is what came of them.
             ahead = np.where(games.opponents.is_self[:, None], positions[-1], result.following)
-            backup, best = _back_up(network, ahead, batch.states)
+            backup, best = self.back_up(network, ahead, batch.states)
             backups.append(backup)
             goes_on.append(~result.ended[:, None])
 
@@ -78,6 +79,15 @@ class TdLearner(VariantsLearner):
                 later_errors = targets[step + 1] - values[step + 1]
                 targets[step] += settings.trace * goes_on[step] * later_errors
         return _examples(network, flat, targets.reshape(len(flat), -1))
+
+    def back_up(
+        self, network: SparseNetwork, states: Ints, decisions: Ints
+    ) -> tuple[Doubles, Ints]:
+        if self.count_model_calls:
+            game, before_roll = network.game, network.features.before_roll
+            self.count_model_calls(count_replies(game, states, before_roll))
+            self.count_model_calls(count_successors(game, decisions, before_roll))
+        return _back_up(network, states, decisions)
 
     def add_gradient(self, examples: Examples, chosen: Ints, size: int) -> list[float]:
         """Of the cross-entropy, over a minibatch of that size. Returns sums of squared errors."""

@@ -16,14 +16,16 @@ from dicefort.agents.networks.fortify.walk import WalkNetwork
 from dicefort.agents.networks.fortify.walk_inputs import WalkInputs
 from dicefort.agents.networks.seats import from_seat
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
-from dicefort.agents.values import Evaluator, best_values, for_movers
+from dicefort.agents.values import best_values, for_movers
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.support.arrays import Doubles, Flags, Ints
 from dicefort.training.curriculum import VariantsLearner
 from dicefort.training.games import TrainingGames
+from dicefort.training.learner import Learner
 from dicefort.training.opponents import SELF
-from dicefort.training.recipe import Recipe, TdSettings
+from dicefort.training.recipe import Recipe
+from dicefort.training.successors import count_successors
 
 
 class Turn(NamedTuple):
@@ -38,9 +40,16 @@ class Turn(NamedTuple):
 class SelfPlay:
     """A batch of one variant, and the network that plays all its seats."""
 
-    def __init__(self, network: Network, games: TrainingGames, settings: TdSettings) -> None:
-        self.network, self.batch, self.settings = network, games.batch, settings
-        self.evaluator = network.evaluator()
+    def __init__(self, network: Network, games: TrainingGames, learner: Learner) -> None:
+        self.network, self.games, self.batch = network, games, games.batch
+        self.settings, self.count_model_calls = learner.recipe.td, learner.count_model_calls
+        self.evaluator = learner.player.for_game(network.game).evaluator()
+
+    def move_values(self, moves: Moves) -> Doubles:
+        if self.count_model_calls:
+            before_roll = isinstance(self.network, WalkNetwork)
+            self.count_model_calls(count_successors(moves.game, moves.states, before_roll))
+        return self.evaluator.move_values(moves)
 
     def moves(self) -> Moves:
         return Moves(self.network.game, self.batch.states.copy())
@@ -49,8 +58,7 @@ class SelfPlay:
         explores = rng.random(len(self.batch)) < self.settings.exploration
         at_random = rng.integers(moves.starts[:-1], moves.starts[1:])
         played = np.where(explores, at_random, moves.best(for_movers(moves, values)))
-        _, terminated, truncated = self.batch.step(moves.actions[played])
-        return Turn(moves, values, played, terminated | truncated)
+        return Turn(moves, values, played, self.games.step(moves.actions[played]).ended)
 
 
 class TorchTdLearner(VariantsLearner):
@@ -65,7 +73,7 @@ class TorchTdLearner(VariantsLearner):
         settings, rollouts, losses = self.recipe.td, [], []
         kind = AfterstateRollout if isinstance(self.network, WalkNetwork) else DecisionRollout
         for network, games in self.choose_variants(rng):
-            table = SelfPlay(network, games, settings)
+            table = SelfPlay(network, games, self)
             if self.teacher:
                 table.evaluator = self.teachers_values(network.game)
             rollouts.append(kind(table, rng))
@@ -92,7 +100,7 @@ class DecisionRollout:
         game, turns = network.game, []
         for _ in range(table.settings.rollout):
             moves = table.moves()
-            turns.append(table.play(moves, table.evaluator.move_values(moves), rng))
+            turns.append(table.play(moves, table.move_values(moves), rng))
         states = np.concatenate([turn.moves.states for turn in turns])
         best = np.concatenate([best_values(turn.moves, turn.move_values) for turn in turns])
         scores = np.concatenate(
@@ -104,9 +112,9 @@ class DecisionRollout:
         self.observations = network.tensor(game.observations(states))
         self.masks = network.tensor(game.masks(states)).bool()
         self.to_go = network.tensor(
-            from_seat(best - game.returns(states), states[:, MOVER])
-        ).float()
-        self.policy = network.tensor(softmax(scores, REWARD_PER_LOGIT)).float()
+            from_seat(best - game.returns(states), states[:, MOVER]).astype(np.float32)
+        )
+        self.policy = network.tensor(softmax(scores, REWARD_PER_LOGIT).astype(np.float32))
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -129,11 +137,11 @@ class AfterstateRollout:
         network = self.network = table.network
         turns, averages = [], []
         moves = table.moves()
-        values = table.evaluator.move_values(moves)
+        values = table.move_values(moves)
         for _ in range(table.settings.rollout):
             turns.append(table.play(moves, values, rng))
             rolling, moves = moves.afterstates[turns[-1].played], table.moves()
-            average, values = _look_past_the_roll(table.evaluator, rolling, moves)
+            average, values = _look_past_the_roll(table, rolling, moves)
             averages.append(average)
         targets, later_error = [], np.zeros_like(averages[0])
         for turn, average in zip(reversed(turns), reversed(averages), strict=True):
@@ -144,7 +152,7 @@ class AfterstateRollout:
         observations = network.tensor(network.game.observations(states))
         self.inputs: WalkInputs = network.spreader(observations, network.tensor(actions))
         rewards = from_seat(np.concatenate(targets[::-1]), states[:, MOVER])
-        self.rewards = network.tensor(rewards).float()
+        self.rewards = network.tensor(rewards.astype(np.float32))
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -153,17 +161,17 @@ class AfterstateRollout:
         return mse_loss(self.network.rewards(self.inputs.take(rows)), self.rewards[rows])
 
 
-def _look_past_the_roll(
-    evaluator: Evaluator, rolling: Ints, moves: Moves
-) -> tuple[Doubles, Doubles]:
+def _look_past_the_roll(table: SelfPlay, rolling: Ints, moves: Moves) -> tuple[Doubles, Doubles]:
     """The values of `rolling` states, averaged over their dice, and the values of `moves`.
 
     One call serves both, since `moves` are mostly among the replies and cost nothing more.
     """
-    game = evaluator.game
+    game = moves.game
     outcomes = roll_every_way(game, rolling)
+    if table.count_model_calls:
+        table.count_model_calls(len(outcomes.children))
     live = outcomes.states[:, MOVER] != NOBODY
     both = Moves(game, np.concatenate([moves.states, outcomes.states[live]]))
-    move_values, values = evaluator.move_values(both), game.returns(outcomes.states)
+    move_values, values = table.move_values(both), game.returns(outcomes.states)
     values[live] = best_values(both, move_values)[len(moves.states) :]
     return outcomes.expectation(values), move_values[: len(moves)]

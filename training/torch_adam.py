@@ -11,6 +11,7 @@ from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.seats import from_seat
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Floats, Ints
+from dicefort.training.generators import holding_generators
 from dicefort.training.sparse_adam import Loss
 
 _ADAM_FIELDS = ("step", "exp_avg", "exp_avg_sq")
@@ -36,17 +37,17 @@ class TorchAdam:
     @contextmanager
     def running(self, threads: int, rng: np.random.Generator) -> Iterator[None]:
         """Torch's global settings for one update. Dropout and the like follow from `rng`."""
-        before = torch.get_num_threads()
-        torch.set_num_threads(threads)
-        # The gradients of unlikely moves are subnormal numbers, which processors are slow at.
-        torch.set_flush_denormal(True)
-        try:
-            with torch.random.fork_rng(devices=[]):
+        with holding_generators(), torch.random.fork_rng(devices=[]):
+            before = torch.get_num_threads()
+            torch.set_num_threads(threads)
+            # The gradients of unlikely moves are subnormal numbers, which processors are slow at.
+            torch.set_flush_denormal(True)
+            try:
                 torch.default_generator.manual_seed(int(rng.spawn(1)[0].integers(1 << 63)))
                 yield
-        finally:
-            torch.set_flush_denormal(False)
-            torch.set_num_threads(before)
+            finally:
+                torch.set_flush_denormal(False)
+                torch.set_num_threads(before)
 
     def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None:
         with torch.no_grad():

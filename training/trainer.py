@@ -14,6 +14,7 @@ from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
 from dicefort.support.interruptions import deferred_signals, interruption
 from dicefort.training.games import RewardShaper
+from dicefort.training.generators import holding_generators
 from dicefort.training.in_memory import make_learner
 from dicefort.training.learner import Learner
 from dicefort.training.loading import RECIPE_FILE, RecipeSource, load_recipe
@@ -70,7 +71,8 @@ def train(
         require_unused(folder)
     # Whatever can be wrong with the recipe shows here, before a folder is made.
     learner = make_learner(recipe, shape_rewards)
-    opponent = load_agent(recipe.evaluation.against, learner.game)
+    with holding_generators():
+        opponent = load_agent(recipe.evaluation.against, learner.game)
     if not (resume and folder and (folder / RESUME_FILE).exists()):
         warm_start(learner, quiet)
     folder = folder or new_folder(name)

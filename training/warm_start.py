@@ -11,6 +11,7 @@ from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.specs import load_agent, load_evaluator
 from dicefort.envs.core.features import Axis
 from dicefort.evaluation.reports.tables import printable
+from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
 
@@ -41,7 +42,8 @@ def warm_start(learner: Learner, quiet: bool) -> None:
     if recipe.algorithm == "maskable-ppo":
         raise ValueError(f"{unlike}, and maskable-ppo can only copy weights")
     try:
-        learner.teacher = load_agent(recipe.init, learner.game)
+        with holding_generators():
+            learner.teacher = load_agent(recipe.init, learner.game)
         if recipe.algorithm == "td":
             load_evaluator(learner.teacher, learner.game)
     except ValueError as error:
@@ -55,6 +57,7 @@ def warm_start(learner: Learner, quiet: bool) -> None:
     learner.teacher = None
 
 
+@holding_generators()
 def _source_of(recipe: Recipe) -> AnyNetwork | None:
     """The network of `init`, if it is of the kind that the recipe trains."""
     game = recipe.make_game()
