@@ -1,11 +1,13 @@
 """Running jobs that are not finished yet, and keeping their results."""
 
+import io
 import json
 import os
 import tempfile
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,12 @@ from dicefort.support.interruptions import unwinding_on_sigterm
 from dicefort.support.jobs.executors import cluster_executor, local_executor
 from dicefort.support.jobs.payload import CannotPickleError, Packer, Payload, digest, opened
 from dicefort.support.jobs.sources import own_digest
-from dicefort.support.jobs.workers import Reply, attempt
+from dicefort.support.jobs.workers import Call, OutFolder, Reply, attempt
 from dicefort.support.threads import usable_cores
 
 FORMAT_VERSION = 1
 MAX_WORKERS = 1024
+_LISTING = ".returned.json"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class Job:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, Path] = field(default_factory=dict)
     """Data that the user's code opens, by its relative path on a worker."""
+    out: Path | None = None
+    """If given, the function gets an empty folder as `out`, and what it leaves there comes here."""
+
+    @property
+    def call(self) -> Call:
+        return self.function, dict(self.arguments) | ({"out": OutFolder} if self.out else {})
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,8 @@ def run_jobs(
     unpicklable: list[int] = []
 
     def finish(index: int, reply: Reply, reused: bool = False) -> None:
+        if out := jobs[index].out:
+            _unzip(reply.files, out)
         value = json.loads(reply.value)
         outcome = Outcome(jobs[index], value, reply.seconds, reply.error, reply.details, reused)
         outcomes[index] = outcome
@@ -105,7 +116,8 @@ def run_jobs(
                 else cluster_executor(payload, scheduler)
             )
             keys = {submit(call): key for key, call in calls.items()}
-            replies = ((keys[future], _reply_of(future)) for future in as_completed(keys))
+            # Each is dropped once it is read, since a reply holds its job's files.
+            replies = ((keys.pop(future), _reply_of(future)) for future in as_completed(keys))
         else:
             folder = stack.enter_context(_holding(payload))
             replies = ((key, attempt(call, folder)) for key, call in calls.items())
@@ -116,13 +128,13 @@ def run_jobs(
                 finish(index, reply)
         for index in unpicklable:
             with _holding(Payload()) as folder:
-                finish(index, attempt((jobs[index].function, dict(jobs[index].arguments)), folder))
+                finish(index, attempt(jobs[index].call, folder))
     return [outcomes[index] for index in range(len(jobs))]
 
 
 def _pack(job: Job, packer: type[Packer], payload: Payload) -> tuple[str, bytes]:
     """The key of a job's result, and its pickled call. Its files go into `payload`."""
-    packed = packer((job.function, dict(job.arguments)))
+    packed = packer(job.call)
     payload.files |= packed.files
     code, data = payload.add_modules(frozenset(packed.modules)), payload.add_files(job.files)
     facts = packer.canonical([own_digest(), job.function, job.arguments, code, data])
@@ -142,8 +154,25 @@ def _holding(payload: Payload) -> Iterator[Path]:
         yield Path(folder)
 
 
+def _unzip(files: bytes, folder: Path) -> None:
+    """Replace what an earlier result left in `folder`, and leave any other file alone."""
+    listing = folder / _LISTING
+    with suppress(FileNotFoundError, ValueError):
+        earlier = set(json.loads(listing.read_bytes()))
+        for path in list(folder.rglob("*")):
+            if path.relative_to(folder).as_posix() in earlier:
+                path.unlink()
+    if files:
+        with zipfile.ZipFile(io.BytesIO(files)) as archive:
+            write_atomically(listing, json.dumps(archive.namelist()))
+            archive.extractall(folder)
+
+
 def _write(path: Path, label: str, reply: Reply) -> None:
     record = {"format_version": FORMAT_VERSION, "label": label, "seconds": reply.seconds}
+    if reply.files:
+        write_atomically(path.with_suffix(".zip"), reply.files)
+        record["files"] = digest(reply.files)
     write_atomically(path, json.dumps(record | {"value": json.loads(reply.value)}))
 
 
@@ -157,4 +186,8 @@ def _read(path: Path) -> Reply | None:
     check_format_version(str(path), version, FORMAT_VERSION)
     if "value" not in record or not isinstance(record.get("seconds"), float):
         return None
-    return Reply(json.dumps(record["value"]), record["seconds"])
+    archive = path.with_suffix(".zip")
+    files = archive.read_bytes() if "files" in record and archive.exists() else b""
+    if record.get("files", digest(b"")) != digest(files):
+        return None
+    return Reply(json.dumps(record["value"]), record["seconds"], files=files)

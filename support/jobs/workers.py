@@ -5,6 +5,7 @@ and nothing would say which job had caused it.
 """
 
 import concurrent.futures
+import io
 import json
 import multiprocessing
 import os
@@ -16,6 +17,7 @@ import tempfile
 import threading
 import time
 import traceback
+import zipfile
 from collections.abc import Callable
 from contextlib import chdir, suppress
 from multiprocessing.connection import Connection
@@ -41,6 +43,12 @@ class Reply(NamedTuple):
     seconds: float = 0.0
     error: str | None = None
     details: str = ""
+    files: bytes = b""
+    """A zip archive of what the function left in its `out` folder, if it had one."""
+
+
+class OutFolder:
+    """As the argument `out`, this reaches a function as the path of an empty folder."""
 
 
 class Run(NamedTuple):
@@ -53,13 +61,23 @@ class Run(NamedTuple):
 def attempt(call: bytes | Call, folder: Path) -> Reply:
     """Make a call here, with its files in `folder`. Whatever goes wrong is part of the reply."""
     started = time.perf_counter()
-    try:
-        function, arguments = pickle.loads(call) if isinstance(call, bytes) else call
-        value = json.dumps(function(**opened(arguments, folder)), default=_plain)
-    except (Exception, SystemExit) as error:
-        message = f"{type(error).__name__}: {error}"
-        return Reply("null", time.perf_counter() - started, message, traceback.format_exc())
-    return Reply(value, time.perf_counter() - started)
+    with tempfile.TemporaryDirectory(prefix="dicefort-", ignore_cleanup_errors=True) as out:
+        try:
+            function, arguments = pickle.loads(call) if isinstance(call, bytes) else call
+            if arguments.get("out") is OutFolder:
+                arguments = arguments | {"out": Path(out)}
+            reply = Reply(json.dumps(function(**opened(arguments, folder)), default=_plain))
+        except (Exception, SystemExit) as error:
+            reply = Reply(error=f"{type(error).__name__}: {error}", details=traceback.format_exc())
+        return reply._replace(seconds=time.perf_counter() - started, files=_zipped(Path(out)))
+
+
+def _zipped(folder: Path) -> bytes:
+    paths, buffer = sorted(path for path in folder.rglob("*") if path.is_file()), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
+        for path in paths:
+            archive.write(path, path.relative_to(folder))
+    return buffer.getvalue() if paths else b""
 
 
 def _plain(value: object) -> Any:
