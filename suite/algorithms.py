@@ -7,16 +7,19 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dicefort.agents.external import import_object
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.specs import AGENT_NAMES
-from dicefort.suite.scoring import measure
+from dicefort.agents.specs import AGENT_NAMES, load_agent
+from dicefort.suite.kept import inputs_of, keep, looks_ahead
+from dicefort.suite.logs import machine
+from dicefort.suite.scoring import measure, player_of
 from dicefort.suite.tasks import Task
-from dicefort.suite.trial import Trial
+from dicefort.suite.trial import Point, Trial
 from dicefort.support.checks import one_of, unknown
 
 Algorithm = Callable[..., object]
@@ -79,17 +82,36 @@ def run_trial(
     task: Task,
     seed: int,
     curve_points: int,
+    out: Path,
+    exam: bool = True,
 ) -> dict[str, Any]:
     """One job of a sweep: learn, then play the reference."""
     learn = find_algorithm(algorithm)
     _seed_global_generators(seed)
-    trial, started = Trial(task, seed, curve_points), time.perf_counter()
+    trial, started = Trial(task, seed, curve_points, out), time.perf_counter()
     learned = learn(trial, task.steps, seed, **settings)
     seconds = time.perf_counter() - started - trial.seconds_measuring
-    steps = trial.steps_taken
-    final = measure(learned, task, seed)
-    curve = [*(point for point in trial.curve if point[0] < steps), (steps, final.reward)]
-    return {"steps": steps, "seconds": seconds, **asdict(final), "curve": curve}
+    steps, calls, cpu = trial.steps_taken, trial.model_calls, trial.cpu_seconds
+    final = measure(learned, task, seed, exam)
+    trial.points = [each for each in trial.points if each.steps < steps or each.model_calls < calls]
+    if task.version == 1:
+        trial.points.append(Point(steps, final.reward, calls, cpu))
+    else:
+        trial.add_point(learned)
+        trial.points[-1] = Point(steps, trial.points[-1].reward, calls, cpu)
+    game = task.test_games[0]
+    agent = load_agent(player_of(learned, game, seed), game, seed)
+    return asdict(final) | {
+        "steps": steps,
+        "model_calls": calls,
+        "seconds": seconds,
+        "cpu_seconds": cpu,
+        "curve": trial.points,
+        "track": "model-based" if calls or looks_ahead(agent) else "model-free",
+        "inputs": inputs_of(agent),
+        "agent": keep(agent, out, steps),
+        "machine": machine(),
+    }
 
 
 def _seed_global_generators(seed: int) -> None:

@@ -6,37 +6,44 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.evaluation.harness import evaluate
 from dicefort.suite.tasks import Task
 
 # Far from the seeds that people train with, so that no agent is scored on dice it has seen.
-_FIRST_TEST_SEED = 1 << 40
+# By version: the first seed of the validation dice, and of the exam's.
+_FIRST_SEEDS = {1: (1 << 40, 1 << 40), 2: (2 << 40, 3 << 40)}
 _RANDOM_GAMES_PER_GAME = 4
 _FEWEST_RANDOM_GAMES = 1000
+# The gap, as a share of random's, below which the scale turns from logarithmic to linear. Against
+# `perfect` the noise shrinks with the gap; against any other reference it does not.
+_SOLVED_RESOLUTION, _RESOLUTION = 0.001, 0.05
 
 
 @dataclass(frozen=True)
 class Measurement:
     reward: float
-    """The mean against the reference; with the luck taken out where the game is solved."""
+    """The mean against the reference, which is what is scored."""
     margin: float
     """Half the width of its 95% interval."""
+    luck_adjusted: bool
+    """Whether the luck is taken out of `reward`. It never is of the next two."""
+    raw_reward: float
     win_rate: float
     games: int
     truncated: int
 
 
-def measure(learned: object, task: Task, seed: int) -> Measurement:
+def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measurement:
     """How an algorithm's result does against the task's reference, on its test games."""
-    count, is_solved = len(task.test_games), task.reference == "perfect"
-    results = []
+    count, results = len(task.test_games), []
     for index, game in enumerate(task.test_games):
         agent = player_of(learned, game, seed)
-        dice = _FIRST_TEST_SEED + seed * count + index
+        dice = _FIRST_SEEDS[task.version][exam] + seed * count + index
         share = math.ceil(task.games / count)
-        results.append(evaluate(agent, game, task.reference, share, dice, luck=is_solved))
+        results.append(evaluate(agent, game, task.reference, share, dice, _luck_by(task, game)))
     intervals = [each.adjusted_interval or each.interval for each in results]
     return Measurement(
         reward=fmean(
@@ -44,14 +51,24 @@ def measure(learned: object, task: Task, seed: int) -> Measurement:
             for each in results
         ),
         margin=math.hypot(*((high - low) / 2 for low, high in intervals)) / count,
+        luck_adjusted=results[0].adjusted_reward is not None,
+        raw_reward=fmean(each.mean_reward for each in results),
         win_rate=fmean(each.win_rate for each in results),
         games=sum(each.games for each in results),
         truncated=sum(each.truncated for each in results),
     )
 
 
+def _luck_by(task: Task, game: Game) -> object:
+    if task.version == 1 or not game.fair_dice:
+        return task.reference == "perfect"
+    return task.reference if Spec.parse(task.reference).target == "pretrained" else True
+
+
 def random_reward(task: Task) -> float:
     """The zero of the task's scale. It takes more games than a run, since every score shares it."""
+    if task.random_reward is not None:
+        return task.random_reward
     games = max(task.games * _RANDOM_GAMES_PER_GAME, _FEWEST_RANDOM_GAMES)
     found = measure("random", replace(task, games=games), seed=0)
     if found.reward + found.margin >= 0:
@@ -62,9 +79,16 @@ def random_reward(task: Task) -> float:
     return found.reward
 
 
-def score_of(reward: float, zero: float) -> float:
-    """Against itself the reference expects exactly 0: seats rotate, and rewards sum to zero."""
-    return 1 - reward / zero
+def score_of(reward: float, zero: float, task: Task) -> float:
+    """Against itself the reference expects exactly 0: seats rotate, and rewards sum to zero.
+
+    From version 2 the gap is on a log scale. `asinh` carries that through 0, to agents that win.
+    """
+    gap = reward / zero
+    if task.version == 1:
+        return 1 - gap
+    resolution = _SOLVED_RESOLUTION if task.reference == "perfect" else _RESOLUTION
+    return 1 - math.asinh(gap / resolution) / math.asinh(1 / resolution)
 
 
 def player_of(learned: Any, game: Game, seed: int) -> object:

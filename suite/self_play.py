@@ -7,22 +7,43 @@ from typing import Any
 from dicefort.agents.base import Agent
 from dicefort.agents.networks.kinds import AnyNetwork, new_network
 from dicefort.envs.core.game import Game
+from dicefort.suite.counting import charged, count_steps
 from dicefort.suite.trial import Trial
-from dicefort.training.in_memory import learn, learning_recipe
+from dicefort.training.in_memory import learning_recipe, make_learner
+from dicefort.training.learner import Learner
+from dicefort.training.warm_start import warm_start
+
+_USUAL_CALLS_PER_STEP = 50
 
 
 def train(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -> object:
     """Of several boards, `td` learns on all; `ppo` learns on the first."""
+    if algorithm == "td" and task.model_budget:  # The recipe sizes its updates by the steps.
+        steps = max(task.model_budget // _USUAL_CALLS_PER_STEP, 1)
     settings = _with_boards(algorithm, task.games, settings)
+    learner = make_learner(learning_recipe(task.game, algorithm, steps, seed, **settings))
 
-    def portable(agent: Any) -> object:
+    def portable() -> object:
+        agent: Any = learner.agent()
         return functools.partial(_on_board, agent.network) if algorithm == "ppo" else agent
 
-    def on_progress(steps_done: int, agent: Agent) -> None:
-        task.count(steps_done - task.steps_taken)
-        task.report(portable(agent))
+    if task.model_budget:
+        _charge(learner, task)
+    warm_start(learner, quiet=True)
+    while task.spent < 1:
+        figures = learner.update(task.spent)
+        if not task.model_budget:  # Version 1 charges the learner's own seats alone.
+            task.count(learner.steps_per_update)
+        task.log(figures)
+        task.report(portable())
+    return portable()
 
-    return portable(learn(task.game, algorithm, steps, seed, on_progress, **settings))
+
+def _charge(learner: Learner, task: Trial) -> None:
+    learner.count_model_calls = task.count_model_calls
+    for games in learner.games:
+        count_steps(games, task.counters[0], is_batch=True)
+        games.opponents.agents = [charged(each, *task.counters) for each in games.opponents.agents]
 
 
 def check_settings(algorithm: str, games: tuple[Game, ...], settings: Mapping[str, Any]) -> None:

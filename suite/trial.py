@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +15,15 @@ from dicefort.agents.environments import GymEnv, GymVectorEnv, make_sb3_vec_env
 from dicefort.envs.adapters.pettingzoo_envs import GameAECEnv, GameParallelEnv
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.suite.counting import StepCounter, count_steps
+from dicefort.envs.core.simulator import Simulator
+from dicefort.suite.counting import (
+    CountedSimulator,
+    Counter,
+    count_other_seats,
+    count_steps,
+    cpu_seconds,
+)
+from dicefort.suite.logs import log_scalars
 from dicefort.suite.scoring import measure, random_reward, score_of
 from dicefort.suite.tasks import Task, suite_task
 from dicefort.support.checks import whole_number
@@ -24,15 +33,26 @@ if TYPE_CHECKING:
 
 DEFAULT_CURVE_POINTS = 10
 TRAINING_OPPONENT = "heuristic"
-_CURVE_SHARE_OF_GAMES = 4
+_CURVE_SHARE_OF_GAMES = {1: 4, 2: 8}
 
 Learner = TypeVar("Learner", bound="GymEnv | GymVectorEnv | SB3VecEnv")
 EverySeat = TypeVar("EverySeat", GameAECEnv, GameParallelEnv)
 
 
-def make_task(name: str, seed: int = 0) -> Trial:
+class Point(NamedTuple):
+    """Of a learning curve: what had been spent, and the reward against the reference."""
+
+    steps: int
+    reward: float
+    model_calls: int
+    cpu_seconds: float
+
+
+def make_task(
+    name: str, seed: int = 0, suite_version: int = 1, out: str | os.PathLike[str] | None = None
+) -> Trial:
     """A task of the suite, as a sweep would hand it to an algorithm."""
-    return Trial(suite_task(name), seed)
+    return Trial(suite_task(name, suite_version), seed, out=out)
 
 
 class Trial:
@@ -42,16 +62,25 @@ class Trial:
     first). Environments come seeded from the run's seed.
     """
 
-    def __init__(self, task: Task, seed: int = 0, curve_points: int = DEFAULT_CURVE_POINTS) -> None:
+    def __init__(
+        self,
+        task: Task,
+        seed: int = 0,
+        curve_points: int = DEFAULT_CURVE_POINTS,
+        out: str | os.PathLike[str] | None = None,
+    ) -> None:
         self.name, self.steps, self.games = task.name, task.steps, task.training_games
-        self.game = self.games[0]
+        self.game, self.model_budget = self.games[0], task.model_budget
         self.seed = whole_number("seed", seed, 0)
-        self.curve: list[tuple[int, float]] = []
-        """The steps taken and the reward against the reference, at each `report` that was due."""
+        self.points: list[Point] = []
+        """One for each `report` that was due."""
+        self.counters = Counter(), Counter()
+        """Of steps, and of model calls."""
         self.seconds_measuring = 0.0
         self._task, self._curve_points, self._points_passed = task, curve_points, 0
-        self._counter = StepCounter()
+        self._out = Path(out or f"sweeps/tasks/{self.name}/seed-{self.seed}").absolute()
         self._seeds, self._process = np.random.default_rng(self.seed), os.getpid()
+        self._cpu_not_charged = cpu_seconds()
 
     # Environments with one learner.
 
@@ -75,55 +104,116 @@ class Trial:
     def batch(self, size: int, **options: Any) -> Batch:
         game, seed = self._take_game_and_seed(options)
         batch: Batch = game.batch(size, seed, **options)
-        count_steps(batch, self._counter, is_batch=True)
+        count_steps(batch, self.counters[0], is_batch=True)
         return batch
+
+    def simulator(self, game: Game | None = None) -> Simulator:
+        """The game's simulator. Each successor that it gives is a model call."""
+        return CountedSimulator(self._own(self.game if game is None else game), self.counters[1])
 
     # Progress.
 
     @property
     def steps_taken(self) -> int:
-        return self._counter.total
+        return self.counters[0].total
+
+    @property
+    def model_calls(self) -> int:
+        return self.counters[1].total
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used: of steps or of model calls, whichever is more."""
+        return self._task.share_spent(self.steps_taken, self.model_calls)
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Since the task was made, less what the learning curve took."""
+        return max(cpu_seconds() - self._cpu_not_charged, 0.0)
+
+    @property
+    def curve(self) -> list[tuple[int, float]]:
+        return [point[:2] for point in self.points]
 
     def count(self, steps: int) -> None:
         """Declare steps that were taken outside this task's environments."""
-        self._counter.add(whole_number("steps", steps, 0))
+        self.counters[0].add(whole_number("steps", steps, 0))
+
+    def count_model_calls(self, calls: int) -> None:
+        """Declare successors that came from anywhere but this task's simulator."""
+        self.counters[1].add(whole_number("calls", calls, 0))
 
     def report(self, agent: object) -> None:
         """Offer the agent so far for the learning curve. This is cheap unless a point is due."""
-        taken = self.steps_taken
-        passed = taken * self._curve_points // self.steps
-        # The last point is the final evaluation.
-        if self._points_passed < passed < self._curve_points:
-            self._points_passed, started = passed, time.perf_counter()
-            brief = replace(self._task, games=max(self._task.games // _CURVE_SHARE_OF_GAMES, 1))
-            self.curve.append((taken, measure(agent, brief, self.seed).reward))
-            self.seconds_measuring += time.perf_counter() - started
+        points = self._curve_points
+        passed = self.steps_taken * points // self.steps
+        if self.model_budget:
+            passed = max(passed, self.model_calls * points // self.model_budget)
+        if self._points_passed < passed < points:  # The last point waits for the end.
+            self._points_passed = passed
+            self.add_point(agent)
+
+    def add_point(self, agent: object) -> None:
+        started, cpu = time.perf_counter(), self.cpu_seconds
+        steps, calls, task = self.steps_taken, self.model_calls, self._task
+        brief = replace(task, games=max(task.games // _CURVE_SHARE_OF_GAMES[task.version], 1))
+        reward = measure(agent, brief, self.seed).reward
+        self.points.append(Point(steps, reward, calls, cpu))
+        self.seconds_measuring += time.perf_counter() - started
+        self._cpu_not_charged = cpu_seconds() - cpu
 
     def score(self, agent: object) -> float:
-        """The agent's score on the task: 0 is `random`, and 1 the reference."""
-        return score_of(measure(agent, self._task, self.seed).reward, random_reward(self._task))
+        """The agent's score on validation dice: 0 is `random`, and 1 the reference."""
+        reward = measure(agent, self._task, self.seed).reward
+        return score_of(reward, random_reward(self._task), self._task)
+
+    # What a run leaves.
+
+    @property
+    def out(self) -> Path:
+        """A folder for the algorithm's files, which a sweep brings back from its worker."""
+        self._out.mkdir(parents=True, exist_ok=True)
+        return self._out
+
+    def log(
+        self,
+        figures: Mapping[str, Any] | str | None = None,
+        value: Any = None,
+        /,
+        step: int | None = None,
+        **named: Any,
+    ) -> None:
+        """Numbers for TensorBoard: `log(loss=x)`, `log({"loss": x})` or `log("loss", x)`."""
+        given = {figures: value} if isinstance(figures, str) else dict(figures or {})
+        at = self.steps_taken if step is None else whole_number("step", step, 0)
+        log_scalars(self.out, given | named, at)
 
     def _for_learner(self, make: Callable[..., Learner], options: dict[str, Any]) -> Learner:
         game, seed = self._take_game_and_seed(options)
         env = make(game, **{"opponent": TRAINING_OPPONENT, **options})
+        count_steps(env.core, self.counters[0], is_batch=True)
+        if self._task.version > 1:
+            count_other_seats(env.core, *self.counters)
         env.core.reset(seed)
-        count_steps(env.core, self._counter, is_batch=True)
         return env
 
     def _for_every_seat(self, make: Callable[..., EverySeat], options: dict[str, Any]) -> EverySeat:
         game, seed = self._take_game_and_seed(options)
         env = make(game, **options)
         env.reset(seed)
-        count_steps(env, self._counter, is_batch=False)
+        count_steps(env, self.counters[0], is_batch=False)
         return env
 
     def _take_game_and_seed(self, options: dict[str, Any]) -> tuple[Game, int | None]:
-        game: Game = options.pop("game", self.game)
-        if game not in self.games:
-            raise ValueError(f"game= must be one of the task's games, which {game!r} is not")
+        game = self._own(options.pop("game", self.game))
         # Copies in other processes would all draw the same seed, and so play the same dice.
         drawn = int(self._seeds.integers(1 << 31)) if self._process == os.getpid() else None
         return game, options.pop("seed", drawn)
+
+    def _own(self, game: Game) -> Game:
+        if game not in self.games:
+            raise ValueError(f"game= must be one of the task's games, which {game!r} is not")
+        return game
 
     def __repr__(self) -> str:
         return f"<task {self.name}, seed {self.seed}>"

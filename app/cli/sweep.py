@@ -1,4 +1,4 @@
-"""`dicefort sweep`."""
+"""`dicefort sweep` and `dicefort report`."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from dicefort.cli import options
 
 if TYPE_CHECKING:
     from dicefort.evaluation.jobs import Outcome
+    from dicefort.suite.sweeps.results import SweepResult
 
 commands = typer.Typer()
 
@@ -38,8 +39,8 @@ def sweep(
     as_json: options.AsJson = False,
 ) -> None:
     """Compare algorithms on the benchmark suite. Run it again to continue it."""
-    from dicefort.evaluation.reports.tables import print_sections, printable
-    from dicefort.suite.sweeps import report, runner
+    from dicefort.evaluation.reports.tables import printable
+    from dicefort.suite.sweeps import runner
 
     finished = itertools.count(1)
 
@@ -58,10 +59,39 @@ def sweep(
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished jobs are kept: the same command continues.", err=True)
         raise
+    jobs = f"Jobs run: {result.jobs_run}. Finished earlier: {result.jobs_reused}."
+    _present(result, folder, as_json, jobs)
+    if result.failures:
+        raise typer.Exit(options.SOME_JOBS_FAILED)
+
+
+@commands.command()
+def report(
+    sweeps: Annotated[
+        list[Path], typer.Argument(metavar="SWEEP_FOLDER...", help="Finished sweeps.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="DIR",
+            file_okay=False,
+            help="Default: the sweep's own folder, or for several, sweeps/merged.",
+        ),
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Merge sweeps into one report, without running anything."""
+    from dicefort.suite.sweeps import folders
+
+    _present(folders.report(sweeps, out), folders.report_folder(sweeps, out), as_json)
+
+
+def _present(result: SweepResult, folder: Path, as_json: bool, *notes: str) -> None:
+    from dicefort.evaluation.reports.tables import print_sections
+    from dicefort.suite.sweeps.report import text_sections
+
     if as_json:
         print(json.dumps(result.to_json()))
     else:
-        jobs = f"Jobs run: {result.jobs_run}. Finished earlier: {result.jobs_reused}."
-        print_sections([*report.text_sections(result), jobs, f"Report: {folder / 'report.html'}"])
-    if result.failures:
-        raise typer.Exit(options.SOME_JOBS_FAILED)
+        print_sections([*text_sections(result), *notes, f"Report: {folder / 'report.html'}"])

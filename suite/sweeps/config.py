@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from dicefort.suite.tasks import SUITE_VERSION, TASK_NAMES
+from dicefort.suite.tasks import NEWEST_VERSION, task_names
 from dicefort.suite.trial import DEFAULT_CURVE_POINTS
-from dicefort.support.checks import check_format_version, whole_number
+from dicefort.support.checks import check_format_version, one_of, whole_number
 
 FORMAT_VERSION = 1
 MAX_SEEDS = 1000
@@ -34,6 +34,10 @@ class AlgorithmEntry(_Table):
     settings: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """Settings with several values each; every combination runs."""
+    most_seeds: Annotated[int, Field(ge=1)] | None = None
+    """For a slow algorithm: it gets only so many of the sweep's seeds."""
+    cannot_play: dict[str, Text] = {}
+    """Tasks to leave out, each with the reason."""
 
     @field_validator("name")
     @classmethod
@@ -63,24 +67,21 @@ class TaskEntry(_Table):
     training_boards: list[Any] = []
     test_boards: list[Any] = []
 
-    @model_validator(mode="after")
-    def _leaves_the_suite_alone(self) -> Self:
+    def check_against(self, suite: Sequence[str]) -> None:
         own = self.model_fields_set - {"name", "steps", "games"}
-        if own and self.name in TASK_NAMES:
+        if own and self.name in suite:
             raise ValueError(f"{self.name} is fixed: to set {min(own)}, give the task another name")
         if own and self.game is None:
             raise ValueError(f"{self.name} is a task of your own, so it needs a game")
-        return self
 
 
 class Sweep(_Table):
     format_version: int = FORMAT_VERSION
-    suite_version: int = SUITE_VERSION
+    suite_version: int = 1
     title: Text | None = None
     algorithms: list[Annotated[AlgorithmEntry, BeforeValidator(_named)]] = Field(min_length=1)
-    tasks: list[Annotated[TaskEntry, BeforeValidator(_named)]] = Field(
-        default_factory=lambda: [TaskEntry(name=name) for name in TASK_NAMES], min_length=1
-    )
+    tasks: list[Annotated[TaskEntry, BeforeValidator(_named)]] = Field([], min_length=1)
+    """By default, all of the suite's."""
     seeds: list[Annotated[int, Field(ge=0, lt=1 << 32)]] = Field(
         [0, 1, 2], min_length=1, max_length=MAX_SEEDS
     )
@@ -89,6 +90,8 @@ class Sweep(_Table):
     steps: Steps | None = None
     games: Games | None = None
     curve_points: int = Field(DEFAULT_CURVE_POINTS, ge=1, le=1000)
+    exam: bool = True
+    """False gives the final results on validation dice too, for tuning."""
     files: list[Text] = []
     """Data that the user's code opens."""
     imports: list[Text] = []
@@ -100,10 +103,10 @@ class Sweep(_Table):
         """Before any other check, since a newer file would fail those less clearly."""
         if isinstance(data, dict):
             check_format_version("this sweep", data.get("format_version", 1), FORMAT_VERSION)
-            if (wanted := data.get("suite_version", SUITE_VERSION)) != SUITE_VERSION:
+            if (wanted := data.get("suite_version", 1)) not in range(1, NEWEST_VERSION + 1):
                 raise ValueError(
                     f"this sweep is for version {wanted!r} of the suite, "
-                    f"but this dicefort has version {SUITE_VERSION}"
+                    f"but this dicefort has versions 1 to {NEWEST_VERSION}"
                 )
         return data
 
@@ -119,7 +122,18 @@ class Sweep(_Table):
         if self.steps is not None and self.budget is not None:
             raise ValueError("give steps or budget, not both")
         refuse_repeats("seed", self.seeds)
-        refuse_repeats("task", [task.name for task in self.tasks])
+        suite = task_names(self.suite_version)
+        self.tasks = self.tasks or [TaskEntry(name=name) for name in suite]
+        names = [task.name for task in self.tasks]
+        refuse_repeats("task", names)
+        for task in self.tasks:
+            task.check_against(suite)
+        for name in (name for each in self.algorithms for name in each.cannot_play):
+            one_of("task in cannot_play:", name, {*names, *suite})
+        if self.suite_version == 1 and (
+            not self.exam or any(each.cannot_play for each in self.algorithms)
+        ):
+            raise ValueError("exam and cannot_play need suite_version = 2")
         return self
 
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +18,9 @@ from dicefort.evaluation.jobs import Job, attach_agent, attach_code
 from dicefort.suite.algorithms import Algorithm, check_algorithm, is_users_own, run_trial
 from dicefort.suite.scoring import random_reward
 from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, TaskEntry, refuse_repeats
+from dicefort.suite.sweeps.results import BASELINE, job_label
 from dicefort.suite.tasks import DEFAULT_GAMES, Task, suite_task
+from dicefort.support.jobs.payload import digest
 
 MAX_RUNS = 100_000
 OWN_TASK_STEPS = 2_000_000
@@ -30,6 +33,8 @@ class Variant:
     label: str
     algorithm: str | Algorithm
     settings: dict[str, Any]
+    most_seeds: int | None
+    cannot_play: dict[str, str]
 
     @property
     def name(self) -> str:
@@ -49,10 +54,18 @@ class Plan:
         self.variants = [variant for entry in sweep.algorithms for variant in _variants(entry)]
         labels = [variant.label for variant in self.variants]
         refuse_repeats("algorithm", labels, "; give each a label of its own")
+        if sweep.suite_version > 1 and any(label.startswith(BASELINE) for label in labels):
+            raise ValueError(f"labels that begin with {BASELINE!r} are the shipped baselines'")
         self.tasks = [self._task(entry) for entry in sweep.tasks]
+        self.unscaled = [task for task in self.tasks if task.random_reward is None]
         self._files = dict(pair for name in sweep.files for pair in self._data_files(name))
         # Seed by seed, so that an interrupted sweep has touched everything.
-        self.runs = list(itertools.product(sweep.seeds, self.tasks, self.variants))
+        self.runs = [
+            (seed, task, variant)
+            for count, seed in enumerate(sweep.seeds)
+            for task, variant in itertools.product(self.tasks, self.variants)
+            if count < (variant.most_seeds or math.inf) and task.name not in variant.cannot_play
+        ]
 
     def check_algorithms(self, on_cluster: bool) -> None:
         for variant in self.variants:
@@ -67,19 +80,23 @@ class Plan:
         unbudgeted = replace(task, steps=0)
         return Job(f"the scale of {task.name}", random_reward, {"task": unbudgeted})
 
-    def run_job(self, seed: int, task: Task, variant: Variant) -> Job:
+    def run_job(self, seed: int, task: Task, variant: Variant, folder: Path) -> Job:
         arguments = {
             "algorithm": _attach_algorithm(variant.algorithm),
             "settings": variant.settings,
             "task": task,
             "seed": seed,
             "curve_points": self.sweep.curve_points,
+            "exam": self.sweep.exam,
         }
-        label = f"{variant.label} on {task.name}, seed {seed}"
-        return Job(label, run_trial, arguments, self._files)
+        run = variant.label, task.name, seed
+        return Job(job_label(*run), run_trial, arguments, self._files, folder / run_folder(*run))
 
     def _task(self, entry: TaskEntry) -> Task:
-        task = suite_task(entry.name) if entry.game is None else self._own_task(entry, entry.game)
+        if entry.game is None:
+            task = suite_task(entry.name, self.sweep.suite_version)
+        else:
+            task = replace(self._own_task(entry, entry.game), version=self.sweep.suite_version)
         steps = self.sweep.steps or task.steps
         steps = max(round((entry.steps or steps) * (self.sweep.budget or 1)), 1)
         return replace(task, steps=steps, games=entry.games or self.sweep.games or task.games)
@@ -124,7 +141,18 @@ def _variants(entry: AlgorithmEntry) -> Iterator[Variant]:
         chosen = dict(zip(entry.grid, values, strict=True))
         words = [entry.label or _name_of(entry.name)]
         words += [f"{key}={value}" for key, value in chosen.items()]
-        yield Variant(" ".join(words), entry.name, entry.settings | chosen)
+        settings = entry.settings | chosen
+        yield Variant(" ".join(words), entry.name, settings, entry.most_seeds, entry.cannot_play)
+
+
+def run_folder(label: str, task: str, seed: int) -> str:
+    return f"runs/{file_name(label)}/{file_name(task)}/seed-{seed}"
+
+
+def file_name(text: str) -> str:
+    """A name that any file system takes, and that differs for different texts."""
+    plain = re.sub(r"[^a-z0-9_=-]+", "-", text.lower())[:60]
+    return text if plain == text else f"{plain}.{digest(ascii(text).encode())[:8]}"
 
 
 def _name_of(algorithm: str | Algorithm) -> str:

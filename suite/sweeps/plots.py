@@ -1,22 +1,45 @@
-"""The plots of a sweep's report."""
+"""The plots of a sweep's report, for its page and as files."""
 
-import functools
+import base64
+import io
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, PercentFormatter
 
-from dicefort.evaluation.reports.plots import GUIDE, Plot, interval_plot, label, plot
-from dicefort.suite.sweeps.results import MAX_COMPARED, SweepResult, TaskSummary
+from dicefort.evaluation.reports.plots import GUIDE, INK, Plot, interval_plot, legend, plot
+from dicefort.evaluation.reports.tables import printable
+from dicefort.suite.sweeps.plan import file_name
+from dicefort.suite.sweeps.results import MAX_COMPARED, AlgorithmSummary, SweepResult, TaskSummary
+from dicefort.suite.sweeps.summary import best_first, run_table, scores_of
+from dicefort.suite.tasks import Task, suite_task, task_names
+from dicefort.support.arrays import Doubles
 
 _COLOURS = mpl.color_sequences["tab10"]
+_MARKERS = "os^Dv"
+_LEAST_SECONDS = 0.01
+
+Draw = Callable[[Axes], object]
+Rows = Sequence[tuple[str, float, Sequence[float]]]
 
 
-def aggregate_plots(result: SweepResult) -> list[Plot]:
+class Drawing(NamedTuple):
+    plot: Plot
+    files: dict[str, bytes]
+
+
+def drawings(result: SweepResult) -> Iterator[Drawing]:
+    """Version 1 has neither the files nor the plots of profiles and time."""
+    is_full, shown = result.suite_version > 1, sorted(_shown(result), key=best_first)
     means = [
         (each.label, each.iqm, each.iqm_interval or (each.iqm, each.iqm))
-        for each in result.algorithms[:MAX_COMPARED]
+        for each in shown
         if each.iqm is not None
     ]
     chances = [
@@ -24,45 +47,140 @@ def aggregate_plots(result: SweepResult) -> list[Plot]:
         for each in result.improvements
         if each.interval
     ]
-    wanted = [
-        ("Interquartile mean", "score", means, 0.0),
-        ("Probability of improvement, drawn", "probability", chances, 0.5),
-    ]
-    return [interval_plot(title, axis, rows, guide) for title, axis, rows, guide in wanted if rows]
+    for name, title, axis, rows, guide in (
+        ("iqm", "Interquartile mean", "score", means, 0.0),
+        ("improvement", "Probability of improvement, drawn", "probability", chances, 0.5),
+    ):
+        if rows:
+            for_print = partial(_draw_intervals, rows, axis, guide)
+            files = _with_files(name, title, for_print).files if is_full else {}
+            yield Drawing(interval_plot(title, axis, rows, guide), files)
+    if is_full and means:
+        title = "Performance profiles: the share of runs above each score"
+        yield _with_files("profiles", title, partial(_draw_profiles, result))
+        title = "The mean score against the CPU time for one seed of all tasks"
+        yield _with_files("cpu-time", title, partial(_draw_time, result))
+    for task in result.tasks:
+        if any(result.runs_of(each.label, task.name) for each in shown):
+            title = f"Learning on {task.name}: the mean and range of the seeds"
+            draw, name = partial(_draw_curves, result, task), f"curves-{file_name(task.name)}"
+            yield _with_files(name, title, draw) if is_full else Drawing(plot(title, draw, 3), {})
 
 
-def curve_plots(result: SweepResult) -> list[Plot]:
-    return [
-        plot(
-            f"Learning on {task.name}: the mean and range of the seeds",
-            functools.partial(_draw_curves, result, task),
-            height=3.2,
-        )
-        for task in result.tasks
-        if any(result.runs_of(each.label, task.name) for each in result.algorithms[:MAX_COMPARED])
-    ]
+def _with_files(name: str, title: str, draw: Draw) -> Drawing:
+    pdf = io.BytesIO()
+
+    def draw_and_save(axes: Axes) -> None:
+        draw(axes)
+        if not pdf.tell():  # The wide form comes first. Publishers refuse the default Type 3 fonts.
+            with mpl.rc_context({"pdf.fonttype": 42}):
+                cast(Figure, axes.figure).savefig(
+                    pdf, format="pdf", metadata={"CreationDate": None}
+                )
+
+    drawn = plot(title, draw_and_save, 3)
+    svg = base64.b64decode(drawn.data_url.partition(",")[2])
+    return Drawing(drawn, {f"{name}.pdf": pdf.getvalue(), f"{name}.svg": svg})
+
+
+def _shown(result: SweepResult) -> list[AlgorithmSummary]:
+    return [*result.algorithms[:MAX_COMPARED], *result.baselines]
+
+
+def _styles(result: SweepResult) -> Iterator[tuple[AlgorithmSummary, dict[str, Any]]]:
+    """Each algorithm looks the same in every plot. Baselines are dashed."""
+    for index, algorithm in enumerate(_shown(result)):
+        rounds, place = divmod(index, len(_COLOURS))
+        style = {"color": _COLOURS[place], "marker": _MARKERS[(place + rounds) % len(_MARKERS)]}
+        dashes = "--" if algorithm in result.baselines else "-"
+        yield algorithm, style | {"linestyle": dashes, "markersize": 3.5}
+
+
+def _draw_intervals(rows: Rows, axis: str, guide: float, axes: Axes) -> None:
+    figure = cast(Figure, axes.figure)
+    names = [textwrap.fill(printable(name), int(6 * figure.get_figwidth())) for name, _, _ in rows]
+    for place, (_, value, interval) in enumerate(rows):
+        axes.plot(interval, [place, place], "|-", [value], [place], "o", color=INK)
+    axes.axvline(guide, color=GUIDE, linestyle="--", linewidth=1)
+    axes.set(xlabel=axis, ylim=(len(rows) - 0.5, -0.5))
+    axes.set_yticks(range(len(rows)), names)
+    axes.locator_params(axis="x", nbins=5)
+    lines = max(name.count("\n") for name in names) + 1.5
+    figure.set_figheight(0.6 + 0.17 * lines * len(rows))
+
+
+def _draw_profiles(result: SweepResult, axes: Axes) -> None:
+    lines, names = [], []
+    for algorithm, style in _styles(result):
+        if (scores := np.sort(scores_of(result, algorithm), axis=None)).size:
+            shares, marks = np.linspace(1, 0, scores.size + 1), max(scores.size // 4, 1)
+            lines += axes.step([min(scores[0], 0), *scores], shares, where="post", **style)
+            lines[-1].set_markevery((1, marks))
+            names.append(algorithm.label)
+    axes.set(xlabel="score", ylabel="runs above it")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    legend(axes, lines, names)
+
+
+def _draw_time(result: SweepResult, axes: Axes) -> None:
+    lines, names = [], []
+    for algorithm, style in _styles(result):
+        tasks = [task.name for task in result.tasks if task.name not in algorithm.cannot_play]
+        if table := run_table(result, algorithm.label, tasks):
+            # Each run is read at the same shares of its own time.
+            runs = [run for cell in table for run in cell]
+            count = min(len(run.curve) for run in runs)
+            shares, scores = np.arange(1, count + 1) / count, np.zeros(count)
+            for run in runs:
+                seconds, points = np.array(run.curve_costs)[:, 1], np.array(run.curve)[:, 1]
+                scores += np.interp(shares * seconds[-1], [0, *seconds], [0, *points])
+            times = shares * max(algorithm.cpu_seconds, _LEAST_SECONDS)
+            lines += axes.plot(times, scores / len(table[0]) / len(result.tasks), **style)
+            names.append(algorithm.label)
+    low, high = axes.dataLim.intervalx
+    axes.set(xscale="log", xlabel="CPU seconds", ylabel="score on validation dice")
+    axes.set_xlim(10 ** np.floor(np.log10(low * 0.95)), 10 ** np.ceil(np.log10(high * 1.05)))
+    axes.xaxis.set(major_formatter=FuncFormatter(lambda seconds, _: f"{seconds:g}"))
+    axes.xaxis.set(minor_formatter=NullFormatter())
+    legend(axes, lines, names)
 
 
 def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
     lines, names = [], []
-    for index, algorithm in enumerate(result.algorithms[:MAX_COMPARED]):
-        curves = [np.array(run.curve).T for run in result.runs_of(algorithm.label, task.name)]
-        if not curves:
+    for algorithm, style in _styles(result):
+        if not (curves := _curves(result, algorithm, task)):
             continue
         # Seeds report at slightly different steps; none is drawn before its first point.
-        steps = np.unique(np.concatenate([curve[0] for curve in curves]))
-        steps = steps[steps >= max(curve[0, 0] for curve in curves)]
+        steps = max((curve[0] for curve in curves), key=lambda steps: (len(steps), steps[0]))
+        steps = np.unique(steps.clip(max(curve[0, 0] for curve in curves)))
         scores = np.array([np.interp(steps, *curve) for curve in curves])
-        style = ("o-" if index < len(_COLOURS) else "s-") if steps.any() else "--"
         if not steps.any():  # An agent that does not learn is a level to compare with.
-            steps, scores = np.array([0, task.steps]), scores.repeat(2, axis=1)
-        colour = _COLOURS[index % len(_COLOURS)]
-        axes.fill_between(steps, scores.min(axis=0), scores.max(axis=0), color=colour, alpha=0.18)
-        lines += axes.plot(steps, scores.mean(axis=0), style, color=colour, markersize=3)
-        names.append(label(algorithm.label))
+            end = 1 if task.model_budget else task.steps
+            steps, scores, style["linestyle"] = np.array([0, end]), scores.repeat(2, axis=1), ":"
+        lowest, highest = scores.min(axis=0), scores.max(axis=0)
+        axes.fill_between(steps, lowest, highest, color=style["color"], alpha=0.15, linewidth=0)
+        lines += axes.plot(steps, scores.mean(axis=0), **style)
+        names.append(algorithm.label)
     for level in (0, 1):
         axes.axhline(level, color=GUIDE, linewidth=1, linestyle=":")
     axes.set(xlabel="steps", ylabel="score")
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    if task.model_budget:
+        axes.set(xlabel="share of the task's full budget", ylabel="score on validation dice")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    legend(axes, lines, names)
+
+
+def _curves(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -> list[Doubles]:
+    """Each seed's steps, or from version 2 its shares of the whole budget; and its scores."""
+    runs = result.runs_of(algorithm.label, task.name)
+    curves = [np.array(run.curve, float).T for run in runs]
+    if task.model_budget:
+        is_ours = task.name in task_names(version := result.suite_version)
+        steps = suite_task(task.name, version).steps if is_ours else task.steps
+        whole = Task(task.name, (), (), steps, task.reference, version=version)
+        for curve, run in zip(curves, runs, strict=True):
+            costs = zip(run.curve, run.curve_costs, strict=True)
+            curve[0] = [whole.share_spent(steps, calls) for (steps, _), (calls, _) in costs]
+    return curves

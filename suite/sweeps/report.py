@@ -1,66 +1,86 @@
-"""A sweep's results for people: terminal tables, an HTML page, CSV, Markdown and JSON."""
+"""A sweep's results for people: terminal tables, an HTML page, and files for other tools."""
 
+import itertools
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-from dicefort.evaluation.reports.pages import Section, html_page
+from dicefort.evaluation.reports.pages import html_page
 from dicefort.evaluation.reports.tables import Table, csv_text, printable
-from dicefort.suite.sweeps.plots import aggregate_plots, curve_plots
-from dicefort.suite.sweeps.results import MAX_COMPARED, Run, SweepResult
-from dicefort.suite.tasks import SUITE_VERSION
+from dicefort.suite.sweeps.latex import latex
+from dicefort.suite.sweeps.plots import drawings
+from dicefort.suite.sweeps.results import MAX_COMPARED, AlgorithmSummary, SweepResult, TaskSummary
+from dicefort.suite.sweeps.summary import best_first
 from dicefort.support.files import write_atomically
 
-REPORT_FILES = ("report.json", "report.html", "report.md", "summary.csv", "runs.csv", "curves.csv")
+_TEXT_FILES = ("report.json", "report.html", "report.md", "summary.csv", "runs.csv", "curves.csv")
+REPORT_FILES = (*_TEXT_FILES, "table.tex")
+_SUMMARY_COLUMNS = ("seeds", "track", "inputs", "steps", "model_calls", "cpu_seconds")
+_CURVE_COLUMNS = ("steps", "score", "model_calls", "cpu_seconds")
 _FAILURES_SHOWN = 50
 _ENOUGH_SEEDS = 10
 
 
 def write_report(result: SweepResult, folder: Path) -> None:
-    sections = text_sections(result)
-    page: list[Section] = [*sections, *aggregate_plots(result), *curve_plots(result)]
+    sections, drawn, record = text_sections(result), list(drawings(result)), result.to_json()
     contents = (
-        json.dumps(result.to_json(), indent=1),
-        html_page(result.title, page),
+        json.dumps(record, indent=1),
+        html_page(result.title, [*sections, *(each.plot for each in drawn)]),
         "\n\n".join(map(_markdown, sections)) + "\n",
-        csv_text(_summary_records(result)),
-        csv_text([_without_curve(run) for run in result.runs]),
-        csv_text(
-            [
-                {"algorithm": run.algorithm, "task": run.task, "seed": run.seed}
-                | {"steps": steps, "score": score}
-                for run in result.runs
-                for steps, score in run.curve
-            ]
-        ),
+        *map(csv_text, _csv_records(record)),
     )
-    for name, content in zip(REPORT_FILES, contents, strict=True):
+    files: dict[str, str | bytes] = dict(zip(_TEXT_FILES, contents, strict=True))
+    files |= {f"figures/{name}": file for each in drawn for name, file in each.files.items()}
+    if result.suite_version > 1:
+        files["table.tex"] = latex(score_table(result))
+    for name, content in files.items():
         write_atomically(folder / name, content)
 
 
 def text_sections(result: SweepResult) -> list[Table | str]:
-    tables = [_scores(result), _improvements(result), _tasks(result), _failures(result)]
+    tables = [score_table(result), *track_tables(result), _improvements(result), _tasks(result)]
+    tables += [_machines(result), _failures(result)]
     return [*_notes(result), *(table for table in tables if table.rows)]
 
 
+def baseline_tables(baselines: SweepResult) -> str:
+    """As the docs give them."""
+    tables = [score_table(baselines), *track_tables(baselines), _machines(baselines)]
+    return "\n\n".join(_markdown(table) for table in tables if table.rows)
+
+
 def _notes(result: SweepResult) -> list[str]:
-    seeds = len(result.seeds)
+    seeds, is_first = len(result.seeds), result.suite_version == 1
     notes = [
-        f"Suite version {SUITE_VERSION}, {seeds} seed{'s' * (seeds > 1)}. "
+        f"Suite version {result.suite_version}, {seeds} seed{'s' * (seeds > 1)}. "
         "A score of 0 is random play, and 1 is the task's reference. "
+        + "Between them, the gap to the reference is on a log scale. " * (not is_first)
         + ("Intervals are 95%, by stratified bootstrap." if seeds > 1 else "Intervals need two.")
     ]
+    if is_first:
+        notes.append("For fair budgets and shipped baselines, set suite_version = 2.")
     if 1 < seeds < _ENOUGH_SEEDS:
         notes.append(f"With fewer than {_ENOUGH_SEEDS} seeds, the intervals are too narrow.")
+    if not all(task.exam for task in result.tasks):
+        notes.append("These results are on validation dice: they are for tuning, not for citing.")
     if altered := [task.name for task in result.tasks if not task.is_standard]:
         notes.append(f"Not the suite's own tasks, budgets or games: {', '.join(altered)}.")
+    if result.baselines:
+        notes.append("The baselines ship with dicefort. They had the full budgets, and the exam.")
     if over := dict.fromkeys(run.algorithm for run in result.runs if run.over_budget):
-        notes.append(f"More than 5% over a step budget: {', '.join(over)}.")
+        budget = "step budget" if is_first else "budget of steps or model calls"
+        notes.append(f"More than 5% over a {budget}: {', '.join(over)}.")
     if idle := dict.fromkeys(run.algorithm for run in result.runs if not run.steps):
         notes.append(f"Took no step in the task's environments: {', '.join(idle)}.")
+    notes += [
+        f"{each.label} cannot play {task.name}, which counts as 0: {each.cannot_play[task.name]}"
+        for each in _ranked(result)
+        for task in result.tasks
+        if task.name in each.cannot_play
+    ]
     if len(result.algorithms) > MAX_COMPARED:
         notes.append(f"Only the best {MAX_COMPARED} are compared in pairs and drawn.")
     if result.failures:
@@ -68,15 +88,19 @@ def _notes(result: SweepResult) -> list[str]:
     return notes
 
 
-def _scores(result: SweepResult) -> Table:
+def _ranked(result: SweepResult) -> list[AlgorithmSummary]:
+    return sorted([*result.algorithms, *result.baselines], key=best_first)
+
+
+def score_table(result: SweepResult) -> Table:
     rows = [
         [
             each.label,
             _estimate(each.iqm, each.iqm_interval),
             _estimate(each.mean, each.mean_interval),
-            *(_cell(result, each.label, task.name) for task in result.tasks),
+            *(_cell(result, each, task) for task in result.tasks),
         ]
-        for each in result.algorithms
+        for each in _ranked(result)
     ]
     columns = ["Algorithm", "IQM", "Mean", *(task.name for task in result.tasks)]
     if len(result.tasks) > len(rows):  # The longer list runs down the page.
@@ -85,11 +109,57 @@ def _scores(result: SweepResult) -> Table:
     return Table("Scores: the interquartile mean, the mean, and each task's mean", columns, rows)
 
 
-def _cell(result: SweepResult, algorithm: str, task: str) -> str:
-    scores, seeds = [run.score for run in result.runs_of(algorithm, task)], len(result.seeds)
-    if not scores:
-        return "failed"
-    return f"{fmean(scores):z.2f}" + (f" ({len(scores)} of {seeds})" if len(scores) < seeds else "")
+def _cell(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -> str:
+    scores = [run.score for run in result.runs_of(algorithm.label, task.name)]
+    failed = result.failures_of(algorithm.label, task.name)
+    if scores:
+        return f"{fmean(scores):z.2f}" + f" ({len(scores)} of {len(scores) + failed})" * bool(
+            failed
+        )
+    if task.name in algorithm.cannot_play:
+        return "cannot play"
+    return "failed" if failed or task.random_reward is None else "not run"
+
+
+def track_tables(result: SweepResult) -> list[Table]:
+    columns = ["Algorithm", "Inputs", "Seeds", "IQM", "AUC", "Steps", "Model calls", "CPU seconds"]
+    return [
+        Table(
+            f"The {track} track, with the cost of one seed of all tasks",
+            columns,
+            [
+                [
+                    each.label,
+                    each.inputs,
+                    _seeds(result, each),
+                    _estimate(each.iqm, None),
+                    _estimate(each.auc, None),
+                    *(f"{cost:,.0f}" for cost in (each.steps, each.model_calls, each.cpu_seconds)),
+                ]
+                for each in _ranked(result)
+                if each.track == track and result.suite_version > 1
+            ],
+            text_columns=2,
+        )
+        for track in ("model-free", "model-based")
+    ]
+
+
+def _seeds(result: SweepResult, algorithm: AlgorithmSummary) -> str:
+    tasks = (task.name for task in result.tasks if task.name not in algorithm.cannot_play)
+    counts = [len(result.runs_of(algorithm.label, task)) for task in tasks] or [0]
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))
+
+
+def _machines(result: SweepResult) -> Table:
+    users: dict[tuple[str, str], dict[str, None]] = {}
+    for run in (*result.runs, *result.baseline_runs) if result.suite_version > 1 else ():
+        versions = ", ".join(
+            f"{key} {each}" for key, each in run.machine.items() if key != "hardware"
+        )
+        users.setdefault((run.machine.get("hardware", ""), versions), {})[run.algorithm] = None
+    rows = [[*machine, ", ".join(labels)] for machine, labels in users.items()]
+    return Table("Machines", ["Hardware", "Versions", "Ran"], rows, text_columns=3)
 
 
 def _estimate(value: float | None, interval: Sequence[float] | None) -> str:
@@ -113,12 +183,14 @@ def _tasks(result: SweepResult) -> Table:
             task.name,
             task.reference,
             f"{task.steps:,}",
+            *([f"{task.model_budget:,}"] if task.model_budget else []),
             f"{task.games:,}",
             "failed" if task.random_reward is None else f"{task.random_reward:.3f}",
         ]
         for task in result.tasks
     ]
-    columns = ["Task", "Reference", "Steps", "Games", "Reward of random"]
+    calls = ["Model calls"] * (result.suite_version > 1)
+    columns = ["Task", "Reference", "Steps", *calls, "Games", "Reward of random"]
     return Table("Tasks", columns, rows, text_columns=2)
 
 
@@ -128,20 +200,31 @@ def _failures(result: SweepResult) -> Table:
     return Table(title, ["Job", "Error"], rows, text_columns=2)
 
 
-def _summary_records(result: SweepResult) -> list[dict[str, object]]:
-    records = []
-    for each in result.algorithms:
-        record: dict[str, object] = {"algorithm": each.label}
-        aggregates = {"iqm": (each.iqm, each.iqm_interval), "mean": (each.mean, each.mean_interval)}
-        for name, (value, interval) in aggregates.items():
-            low, high = interval or (None, None)
-            record |= {name: value, f"{name}_low": low, f"{name}_high": high}
-        records.append(record)
-    return records
-
-
-def _without_curve(run: Run) -> dict[str, object]:
-    return {key: value for key, value in asdict(run).items() if key != "curve"}
+def _csv_records(report: dict[str, Any]) -> tuple[list[dict[str, Any]], ...]:
+    """A row for each algorithm, for each run, and for each point of a curve."""
+    summaries, runs, points = [], [], []
+    for each in report["algorithms"] + report.get("baselines", []):
+        summaries.append({"algorithm": each["label"]})
+        for name in (name for name in ("iqm", "mean", "auc") if name in each):
+            low, high = each[f"{name}_interval"] or (None, None)
+            summaries[-1] |= {name: each[name], f"{name}_low": low, f"{name}_high": high}
+        summaries[-1] |= {name: each[name] for name in _SUMMARY_COLUMNS if name in each}
+    # Version 1 has adjusted for luck against `perfect` since before its runs said so.
+    solved = {task["name"] for task in report["tasks"] if task["reference"] == "perfect"}
+    for run in report["runs"]:
+        row = {key: each for key, each in run.items() if not isinstance(each, list | dict)}
+        is_adjusted = row.pop("luck_adjusted") or run["task"] in solved
+        row |= {"adjusted_reward": run["reward"] if is_adjusted else None}
+        del row["raw_reward"]
+        row |= {"raw_reward": run["raw_reward" if is_adjusted else "reward"]}
+        row |= {"raw_win_rate": run["win_rate"], **run.get("machine", {})}
+        if report["suite_version"] > 1:
+            del row["reward"], row["win_rate"]
+        runs.append(row)
+        named = {key: run[key] for key in ("algorithm", "task", "seed")}
+        for point, costs in itertools.zip_longest(run["curve"], run.get("curve_costs", [])):
+            points.append(named | dict(zip(_CURVE_COLUMNS, point + (costs or []), strict=False)))
+    return summaries, runs, points
 
 
 def _markdown(section: Table | str) -> str:

@@ -1,26 +1,28 @@
-"""What a sweep found."""
+"""What a sweep found, and its form in `report.json`."""
 
-import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 import dicefort
-from dicefort.evaluation.jobs import Outcome
-from dicefort.suite.scoring import score_of
-from dicefort.suite.sweeps import statistics
-from dicefort.suite.sweeps.plan import Plan, Variant
-from dicefort.suite.tasks import SUITE_VERSION, TASK_NAMES, Task, suite_task
-from dicefort.support.arrays import Doubles
+from dicefort.support.checks import check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""A sweep of version 1 of the suite is still written in version 1."""
 MAX_COMPARED = 12
-_BUDGET_TOLERANCE = 1.05
+BASELINE = "baseline: "
+"""Begins the label of each shipped baseline, and of nothing else."""
+
+_NOT_IN_VERSION_1 = {
+    "tasks": "model_budget exam",
+    "algorithms": "cannot_play seeds auc auc_interval track inputs steps model_calls cpu_seconds",
+    "runs": "auc track inputs model_calls cpu_seconds curve_costs machine",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class TaskSummary:
     reference: str
     random_reward: float | None
     is_standard: bool
-    """Whether this is a task of the suite, with its own budget and number of games."""
+    """Whether this is a task of the suite, with its own budget, number of games and dice."""
+    model_budget: int | None = None
+    exam: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Run:
     seed: int
     score: float
     reward: float
+    """What is scored. If it is `luck_adjusted`, `raw_reward` and `win_rate` still are not."""
     win_rate: float
     games: int
     truncated: int
@@ -49,6 +54,23 @@ class Run:
     seconds: float = field(compare=False)
     curve: list[tuple[int, float]] = field(repr=False)
     """Steps and score."""
+    luck_adjusted: bool | None = None
+    raw_reward: float | None = None
+    margin: float | None = None
+    """Half the width of the 95% interval of `reward`."""
+    folder: str | None = None
+    """What was `task.out`, from the report's folder."""
+    agent: str | None = None
+    """The spec of the kept agent: a built-in one, or a file in `folder`."""
+    auc: float = 0.0
+    """The area under the curve: the mean score over the budget."""
+    track: str = ""
+    inputs: str = ""
+    model_calls: int = 0
+    cpu_seconds: float = field(default=0.0, compare=False)
+    curve_costs: list[tuple[int, float]] = field(default_factory=list, repr=False, compare=False)
+    """The model calls and CPU seconds at each point of the curve."""
+    machine: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -69,6 +91,18 @@ class AlgorithmSummary:
     iqm_interval: tuple[float, float] | None = None
     mean: float | None = None
     mean_interval: tuple[float, float] | None = None
+    auc: float | None = None
+    auc_interval: tuple[float, float] | None = None
+    cannot_play: dict[str, str] = field(default_factory=dict)
+    """Tasks, each with the reason. They count as 0 in the aggregates."""
+    seeds: int = 0
+    """How many it has on every task."""
+    track: str = ""
+    inputs: str = ""
+    steps: int = 0
+    """For one seed of all its tasks, as are the next two."""
+    model_calls: int = 0
+    cpu_seconds: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -91,107 +125,67 @@ class SweepResult:
     improvements: list[Improvement]
     runs: list[Run] = field(repr=False)
     failures: list[Failure]
-    jobs_run: int
-    jobs_reused: int
+    jobs_run: int = 0
+    jobs_reused: int = 0
+    suite_version: int = 1
+    baselines: list[AlgorithmSummary] = field(default_factory=list)
+    """The shipped ones, on those of the tasks that are the suite's."""
+    baseline_runs: list[Run] = field(default_factory=list, repr=False)
 
     def runs_of(self, algorithm: str, task: str) -> list[Run]:
         return self._runs_by_cell.get((algorithm, task), [])
 
+    def failures_of(self, algorithm: str, task: str) -> int:
+        return sum(job_label(algorithm, task, seed) in self._failed_jobs for seed in self.seeds)
+
     @cached_property
     def _runs_by_cell(self) -> dict[tuple[str, str], list[Run]]:
         cells = defaultdict(list)
-        for run in self.runs:
+        for run in (*self.runs, *self.baseline_runs):
             cells[run.algorithm, run.task].append(run)
         return cells
 
+    @cached_property
+    def _failed_jobs(self) -> set[str]:
+        return {each.job for each in self.failures}
+
     def to_json(self) -> dict[str, Any]:
         """What `report.json` holds and `--json` prints."""
-        versions = {
-            "format_version": FORMAT_VERSION,
-            "suite_version": SUITE_VERSION,
+        record = {
+            "format_version": min(self.suite_version, FORMAT_VERSION),
+            "suite_version": self.suite_version,
             "dicefort_version": dicefort.__version__,
+            **as_json(asdict(self)),
         }
-        # Through text, since a setting may be a TOML date or, from Python, any object.
-        plain: dict[str, Any] = json.loads(
-            json.dumps(versions | asdict(self), default=str), parse_constant=str
-        )
-        return plain
+        if self.suite_version == 1:
+            del record["baselines"], record["baseline_runs"]
+            for part, added in _NOT_IN_VERSION_1.items():
+                record[part] = [
+                    {key: each[key] for key in each if key not in added.split()}
+                    for each in record[part]
+                ]
+        return record
 
 
-def summarise(
-    title: str, plan: Plan, scales: Sequence[Outcome], trials: Sequence[Outcome]
-) -> SweepResult:
-    """`scales` follow the plan's tasks, and `trials` its runs."""
-    zeros = {task.name: scale.value for task, scale in zip(plan.tasks, scales, strict=True)}
-    runs = [
-        _run(variant.label, task, seed, trial.value, zeros[task.name])
-        for (seed, task, variant), trial in zip(plan.runs, trials, strict=True)
-        if trial.error is None and zeros[task.name] is not None
-    ]
-    tables = _score_tables(plan, runs)
-    algorithms = sorted(
-        (_aggregate(variant, tables[variant.label]) for variant in plan.variants),
-        key=lambda each: np.inf if each.iqm is None else -each.iqm,
-    )
-    outcomes = [*scales, *trials]
-    return SweepResult(
-        title,
-        plan.sweep.seeds,
-        [_task_summary(task, zeros[task.name]) for task in plan.tasks],
-        algorithms,
-        list(_improvements([each.label for each in algorithms[:MAX_COMPARED]], tables)),
-        runs,
-        [Failure(each.job.label, each.error, each.details) for each in outcomes if each.error],
-        jobs_run=sum(not each.reused for each in outcomes),
-        jobs_reused=sum(each.reused for each in outcomes),
-    )
+def job_label(algorithm: str, task: str, seed: int) -> str:
+    return f"{algorithm} on {task}, seed {seed}"
 
 
-def _task_summary(task: Task, zero: float | None) -> TaskSummary:
-    is_standard = task.name in TASK_NAMES and task == suite_task(task.name)
-    return TaskSummary(task.name, task.steps, task.games, task.reference, zero, is_standard)
+def as_json(value: object) -> Any:
+    """Through text, since a setting may be a TOML date or, from Python, any object."""
+    return json.loads(json.dumps(value, default=str), parse_constant=str)
 
 
-def _run(algorithm: str, task: Task, seed: int, found: dict[str, Any], zero: float) -> Run:
-    copied = ("reward", "win_rate", "games", "truncated", "steps", "seconds")
-    return Run(
-        algorithm,
-        task.name,
-        seed,
-        score_of(found["reward"], zero),
-        over_budget=found["steps"] > task.steps * _BUDGET_TOLERANCE,
-        curve=[(steps, score_of(reward, zero)) for steps, reward in found["curve"]],
-        **{key: found[key] for key in copied},
-    )
-
-
-def _score_tables(plan: Plan, runs: Sequence[Run]) -> dict[str, Doubles]:
-    """Each algorithm's scores as (tasks, seeds), with NaN where a run failed."""
-    scores = {(run.algorithm, run.task, run.seed): run.score for run in runs}
-    return {
-        label: np.array(
-            [
-                [scores.get((label, task.name, seed), np.nan) for seed in plan.sweep.seeds]
-                for task in plan.tasks
-            ]
-        )
-        for label in (variant.label for variant in plan.variants)
-    }
-
-
-def _aggregate(variant: Variant, scores: Doubles) -> AlgorithmSummary:
-    named = (variant.label, variant.name, variant.settings)
-    if np.isnan(scores).any():
-        return AlgorithmSummary(*named)
-    return AlgorithmSummary(
-        *named, *statistics.interquartile_mean(scores), *statistics.mean(scores)
-    )
-
-
-def _improvements(labels: Sequence[str], tables: dict[str, Doubles]) -> Iterator[Improvement]:
-    for first, second in itertools.combinations(labels, 2):
-        shared = ~np.isnan(tables[first] + tables[second]).any(axis=1)
-        if shared.any():
-            pair = tables[first][shared], tables[second][shared]
-            estimate = statistics.probability_of_improvement(*pair)
-            yield Improvement(first, second, int(shared.sum()), *estimate)
+def read_result(path: Path) -> SweepResult:
+    try:
+        record = json.loads(path.read_bytes())
+        version = record["format_version"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise ValueError(f"{path} is damaged, or is not a sweep's report") from None
+    check_format_version(str(path), version, FORMAT_VERSION)
+    try:
+        return TypeAdapter(SweepResult).validate_python(record)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise ValueError(f"{path} is not a sweep's report: {place}: {problem['msg']}") from None

@@ -12,9 +12,11 @@ import filelock
 
 from dicefort.evaluation.jobs import Outcome, run_jobs
 from dicefort.suite.sweeps.config import Sweep
+from dicefort.suite.sweeps.folders import STORE, refuse_other_work
 from dicefort.suite.sweeps.plan import Plan
-from dicefort.suite.sweeps.report import REPORT_FILES, write_report
-from dicefort.suite.sweeps.results import SweepResult, summarise
+from dicefort.suite.sweeps.report import write_report
+from dicefort.suite.sweeps.results import SweepResult
+from dicefort.suite.sweeps.summary import collect, summarise
 from dicefort.support.jobs.sources import importing_afresh
 from dicefort.support.toml_files import read_model, validate
 
@@ -45,8 +47,8 @@ def sweep(
         plan = Plan(described, home)
         stack.enter_context(importing_afresh(plan.users_modules()))
         plan.check_algorithms(on_cluster=scheduler is not None)
-        scales = [plan.scale_job(task) for task in plan.tasks]
-        jobs = [*scales, *(plan.run_job(*run) for run in plan.runs)]
+        scales = [plan.scale_job(task) for task in plan.unscaled]
+        jobs = [*scales, *(plan.run_job(*run, folder) for run in plan.runs)]
         outcomes = run_jobs(
             jobs,
             store=stack.enter_context(_claimed(folder)),
@@ -55,7 +57,7 @@ def sweep(
             on_done=None if on_done is None else lambda done: on_done(done, len(jobs)),
         )
         title = described.title or _name_of(config)
-        result = summarise(title, plan, outcomes[: len(scales)], outcomes[len(scales) :])
+        result = summarise(collect(title, plan, outcomes[: len(scales)], outcomes[len(scales) :]))
         write_report(result, folder)
     return result
 
@@ -82,11 +84,9 @@ def _importing_from(folder: Path) -> Iterator[None]:
 @contextmanager
 def _claimed(folder: Path) -> Iterator[Path]:
     """Hold `folder` against other sweeps; gives the place for finished jobs."""
-    store = folder / "finished-jobs"
+    store = folder / STORE
     if not store.is_dir():
-        for name in REPORT_FILES:
-            if (folder / name).exists():
-                raise ValueError(f"{folder / name} is not a sweep's: choose another folder (--out)")
+        refuse_other_work(folder)
     store.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(store / ".lock").acquire(timeout=0)

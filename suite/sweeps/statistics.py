@@ -36,20 +36,20 @@ def probability_of_improvement(first: Doubles, second: Doubles) -> Estimate:
     """The chance that a run of `first` beats one of `second` on a random task; ties count half."""
 
     def chance(*tasks: Doubles, axis: int) -> Doubles:
-        these, those = np.split(np.stack(tasks), 2)
+        these, those = np.stack(tasks[: len(first)]), np.stack(tasks[len(first) :])
         signs = np.sign(these[..., :, None] - those[..., None, :])
         chances: Doubles = (signs.mean(axis=(0, -2, -1)) + 1) / 2
         return chances
 
-    return _estimate(chance, np.vstack([first, second]))
+    return _estimate(chance, [*first, *second])
 
 
-def _estimate(statistic: Callable[..., Doubles], scores: Doubles) -> Estimate:
+def _estimate(statistic: Callable[..., Doubles], scores: Doubles | list[Doubles]) -> Estimate:
     """SciPy resamples each row of `scores` on its own, and passes the rows to `statistic`."""
     value = float(statistic(*scores, axis=-1))
-    if scores.shape[1] < 2:
+    if min(map(len, scores)) < 2:
         return Estimate(value, None)
-    batch = max(_PAIRS_AT_ONCE // (scores.size * scores.shape[1]), 1)
+    batch = max(_PAIRS_AT_ONCE // (len(scores) * max(map(len, scores)) ** 2), 1)
     low, high = bootstrap(
         tuple(scores), statistic, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=0
     ).confidence_interval

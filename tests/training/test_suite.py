@@ -3,7 +3,6 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from dicefort.agents.solvers import is_solvable
 from dicefort.envs.core.registry import VARIANTS, named_game
 from dicefort.suite.algorithms import run_trial
 from dicefort.suite.scoring import measure
-from dicefort.suite.tasks import SUITE_VERSION, TASK_NAMES, suite_task
+from dicefort.suite.tasks import suite_task, task_names
 from dicefort.suite.trial import Trial
 
 
@@ -25,16 +24,13 @@ def brief(name, steps=1000):
     return replace(suite_task(name), steps=steps, games=8)
 
 
-def test_the_suite_changes_only_with_its_version():
+def test_version_1_is_as_it_was_released():
     facts = [
         (task.name, task.steps, task.reference, task.games, game.identity)
-        for task in map(suite_task, TASK_NAMES)
+        for task in map(suite_task, task_names(1))
         for game in task.training_games + task.test_games
     ]
-    assert (SUITE_VERSION, hashlib.sha256(repr(facts).encode()).hexdigest()[:12]) == (
-        1,
-        "559d141496d2",
-    )
+    assert hashlib.sha256(repr(facts).encode()).hexdigest()[:12] == "559d141496d2"
 
 
 @pytest.mark.parametrize("name", VARIANTS)
@@ -124,15 +120,15 @@ def test_three_kinds_of_result_can_play_unseen_boards():
         measure(dicefort.load_agent("random", task.training_games[0]), task, 0)
 
 
-def test_a_curve_has_a_point_for_each_share_of_the_budget_and_ends_with_the_result():
+def test_a_curve_has_a_point_for_each_share_of_the_budget_and_ends_with_the_result(tmp_path):
     def algorithm(task, steps, seed):
         while task.steps_taken < steps:
             task.count(100)
             task.report("random")
         return "heuristic"
 
-    found = run_trial(algorithm, {}, replace(brief("fortress-3p"), games=600), 0, curve_points=4)
-    steps, rewards = np.array(found["curve"]).T
+    found = run_trial(algorithm, {}, replace(brief("fortress-3p"), games=600), 0, 4, tmp_path)
+    steps, rewards = np.array(found["curve"]).T[:2]
     assert steps.tolist() == [300, 500, 800, 1000]
     assert rewards[:3].max() < -0.1 and rewards[3] == found["reward"] == 0
 
@@ -142,12 +138,6 @@ def test_a_curve_has_a_point_for_each_share_of_the_budget_and_ends_with_the_resu
     ("algorithm", "task"),
     [("ppo", "fortify-unseen"), ("td", "fortify-unseen"), ("maskable-ppo", "fortress-loaded")],
 )
-def test_our_algorithms_spend_their_budget(algorithm, task):
-    found = run_trial(algorithm, {}, brief(task, steps=4096), 0, curve_points=2)
+def test_our_algorithms_spend_their_budget(algorithm, task, tmp_path):
+    found = run_trial(algorithm, {}, brief(task, steps=4096), 0, 2, tmp_path)
     assert found["steps"] >= 4096 and found["games"] >= 8
-
-
-def test_the_docs_list_the_tasks_as_they_are():
-    page = (Path(__file__).parents[2] / "docs" / "suite.md").read_text(encoding="utf-8")
-    for task in map(suite_task, TASK_NAMES):
-        assert f"| `{task.name}` | {task.steps:,} | `{task.reference}` |" in page

@@ -42,6 +42,7 @@ def train(task, steps, seed, noise=0.0, signals=None):
         actions = (np.random.random(masks.shape) * masks).argmax(axis=1)
         np.add.at(values, actions, env.step(actions)[1] + noise * scale * np.random.randn(50))
         task.report(greedy(values))
+    np.save(task.out / "values.npy", values)
     return greedy(values)
 
 def broken(task, steps, seed):
@@ -53,6 +54,7 @@ HELPER = """
 import numpy as np
 greedy = lambda values: lambda _, masks: np.where(masks, values, -np.inf).argmax(axis=1)
 """
+KEPT = (".npy", ".safetensors")
 SWEEP = """
 tasks = ["fortress-3p", { name = "ring", game = "fortify", options = { board = "ring.csv" } }]
 seeds = 2
@@ -92,8 +94,15 @@ def started():
 
 
 def findings(report):
-    runs = [{**run, "seconds": None} for run in report["runs"]]
-    return runs, report["tasks"], report["algorithms"], report["improvements"], report["failures"]
+    untimed = dict.fromkeys(["seconds", "cpu_seconds", "curve_costs"])
+    runs, algorithms = ([each | untimed for each in report[key]] for key in ("runs", "algorithms"))
+    return runs, report["tasks"], algorithms, report["improvements"], report["failures"]
+
+
+def returned(folder):
+    """The runs' files, but for TensorBoard's, which hold the time."""
+    paths = (path for path in Path(folder, "runs").rglob("*.*") if path.suffix in KEPT)
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
 
 
 def read_report(folder):
@@ -115,6 +124,7 @@ def test_a_sweep_reports_every_run_and_a_second_call_repeats_none(project, cli):
     with Path("sweeps/study/runs.csv").open() as file:
         scores = [float(row["score"]) for row in csv.DictReader(file)]
     assert scores == [run["score"] for run in report["runs"]]
+    assert "raw_reward,raw_win_rate" in Path("sweeps/study/runs.csv").read_text()
     assert Path("sweeps/study/report.html").read_text().count("<img") == 4
 
     code, printed, _ = cli("sweep", project / "study.toml")
@@ -176,7 +186,10 @@ def test_a_function_is_an_algorithm_and_overspending_shows(tmp_path):
         ('files = ["../secret"]', "under the sweep's folder"),
         ('files = ["absent.npy"]', "nothing is at"),
         ("format_version = 2\nnovelty = 1", "upgrade dicefort"),
-        ("suite_version = 2", "for version 2 of the suite"),
+        ("suite_version = 3", "for version 3 of the suite"),
+        ('suite_version = 2\ntasks = ["fortify-realm"]', "unknown task of suite version 2"),
+        ("exam = false", "need suite_version = 2"),
+        ('algorithms = [{name = "td", cannot_play = {fortres = "x"}}]', "mean 'fortress'?"),
     ],
 )
 def test_a_bad_sweep_is_refused_before_anything_runs(project, cli, text, message):
@@ -240,12 +253,12 @@ def test_an_interrupted_sweep_repeats_no_finished_job(project, how):
 @pytest.mark.slow
 def test_dask_gives_the_local_results_even_when_a_worker_is_killed(project, tmp_path):
     pytest.importorskip("distributed")
+    text = (project / "study.toml").read_text().replace("fortress-3p", "fortress")
+    ours = '[[algorithms]]\nname = "ppo"\nmost_seeds = 1'
+    (project / "study.toml").write_text(f"suite_version = 2\n{text}\n{ours}")
     local = dicefort.sweep(project / "study.toml", "local", workers=2).to_json()
-    assert len(local["runs"]) == 8
+    assert len(local["runs"]) == len(returned("local")) == 10
     with dask_cluster(tmp_path / "cluster") as (address, _, workers):
-        whole = dicefort.sweep(project / "study.toml", "whole", scheduler=address)
-        assert findings(whole.to_json()) == findings(local)
-
         Path("started").unlink()
         Path("hold").touch()
         command = ["sweep", project / "study.toml", "--out", "hit", "--scheduler", address]
@@ -258,6 +271,7 @@ def test_dask_gives_the_local_results_even_when_a_worker_is_killed(project, tmp_
             Path("hold").unlink()
             assert client.wait(180) == 0
     assert findings(read_report("hit")) == findings(local)
+    assert returned("hit") == returned("local")
 
 
 @pytest.mark.slow

@@ -1,0 +1,192 @@
+"""From jobs' outcomes to scored runs, and from runs to aggregates beside the shipped baselines."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from dicefort import configs
+from dicefort.evaluation.jobs import Outcome
+from dicefort.suite.scoring import score_of
+from dicefort.suite.sweeps import statistics
+from dicefort.suite.sweeps.plan import Plan, run_folder
+from dicefort.suite.sweeps.results import (
+    BASELINE,
+    MAX_COMPARED,
+    AlgorithmSummary,
+    Failure,
+    Improvement,
+    Run,
+    SweepResult,
+    TaskSummary,
+    read_result,
+)
+from dicefort.suite.tasks import NEWEST_VERSION, Task, suite_task, task_names
+from dicefort.suite.trial import Point
+from dicefort.support.arrays import Doubles
+from dicefort.support.checks import whole_number
+
+_BUDGET_TOLERANCE = 1.05
+
+
+def baselines_file(suite_version: int) -> Path:
+    version = whole_number("the suite_version of baselines", suite_version, 2, NEWEST_VERSION)
+    return Path(configs.__file__).with_name(f"baselines-v{version}.json")
+
+
+@functools.cache
+def load_baselines(suite_version: int = NEWEST_VERSION) -> SweepResult:
+    """The shipped baselines, as the sweep that made them."""
+    return read_result(baselines_file(suite_version))
+
+
+def collect(
+    title: str, plan: Plan, scales: Sequence[Outcome] = (), trials: Sequence[Outcome] = ()
+) -> SweepResult:
+    """With no aggregates yet. `scales` follow the plan's `unscaled` tasks, `trials` its runs."""
+    zeros = {task.name: task.random_reward for task in plan.tasks}
+    zeros |= {task.name: scale.value for task, scale in zip(plan.unscaled, scales, strict=True)}
+    runs = [
+        scored(variant.label, task, seed, trial.value, zero)
+        for (seed, task, variant), trial in zip(plan.runs, trials, strict=False)
+        if trial.error is None and (zero := zeros[task.name]) is not None
+    ]
+    outcomes = [*scales, *trials]
+    return SweepResult(
+        title,
+        plan.sweep.seeds,
+        [_summary_of(task, zeros[task.name], plan.sweep.exam) for task in plan.tasks],
+        [
+            AlgorithmSummary(each.label, each.name, each.settings, cannot_play=each.cannot_play)
+            for each in plan.variants
+        ],
+        [],
+        runs,
+        [Failure(each.job.label, each.error, each.details) for each in outcomes if each.error],
+        jobs_run=sum(not each.reused for each in outcomes),
+        jobs_reused=sum(each.reused for each in outcomes),
+        suite_version=plan.sweep.suite_version,
+    )
+
+
+def summarise(result: SweepResult) -> SweepResult:
+    """With its aggregates found afresh, and from version 2 the baselines beside them."""
+    if result.suite_version > 1:
+        shipped, names = load_baselines(result.suite_version), [each.name for each in result.tasks]
+        runs = [
+            replace(run, algorithm=BASELINE + run.algorithm)
+            for run in shipped.runs
+            if run.task in names
+        ]
+        baselines = [replace(each, label=BASELINE + each.label) for each in shipped.algorithms]
+        result = replace(result, baseline_runs=runs)
+        result = replace(result, baselines=aggregates(result, baselines) if runs else [])
+    result = replace(result, algorithms=aggregates(result, result.algorithms))
+    return replace(result, improvements=list(_improvements(result)))
+
+
+def aggregates(
+    result: SweepResult, algorithms: Sequence[AlgorithmSummary]
+) -> list[AlgorithmSummary]:
+    return sorted((_aggregate(result, each) for each in algorithms), key=best_first)
+
+
+def best_first(algorithm: AlgorithmSummary) -> float:
+    return np.inf if algorithm.iqm is None else -algorithm.iqm
+
+
+def run_table(result: SweepResult, label: str, tasks: Sequence[str]) -> list[list[Run]]:
+    """Equally many runs of each task, so that each weighs the same; none if any has failed."""
+    cells = [result.runs_of(label, task) for task in tasks]
+    if not (cells and all(cells)) or any(result.failures_of(label, task) for task in tasks):
+        return []
+    return [cell[: min(map(len, cells))] for cell in cells]
+
+
+def scores_of(result: SweepResult, algorithm: AlgorithmSummary, figure: str = "score") -> Doubles:
+    """As (tasks, seeds), with 0 for the tasks that it cannot play; empty if it is incomplete."""
+    tasks = [task.name for task in result.tasks if task.name not in algorithm.cannot_play]
+    if not (table := run_table(result, algorithm.label, tasks)):
+        return np.zeros((0, 0))
+    return np.pad(_figures(table, figure), [(0, len(result.tasks) - len(tasks)), (0, 0)])
+
+
+def _figures(table: list[list[Run]], figure: str = "score") -> Doubles:
+    return np.array([[getattr(run, figure) for run in cell] for cell in table])
+
+
+def _summary_of(task: Task, zero: float | None, exam: bool) -> TaskSummary:
+    is_ours = task.name in task_names(task.version)
+    is_standard = exam and is_ours and task == suite_task(task.name, task.version)
+    facts = task.name, task.steps, task.games, task.reference
+    return TaskSummary(*facts, zero, is_standard, task.model_budget, exam)
+
+
+def scored(label: str, task: Task, seed: int, found: dict[str, Any], zero: float) -> Run:
+    """What `run_trial` found, on the task's scale."""
+    points = [Point(*point) for point in found["curve"]]
+    scores = [score_of(point.reward, zero, task) for point in points]
+    shares = [task.share_spent(point.steps, point.model_calls) for point in points]
+    return Run(
+        label,
+        task.name,
+        seed,
+        score_of(found["reward"], zero, task),
+        over_budget=shares[-1] > _BUDGET_TOLERANCE,
+        folder=run_folder(label, task.name, seed),
+        auc=_area_under(shares, scores),
+        curve_costs=[(point.model_calls, point.cpu_seconds) for point in points],
+        curve=[(point.steps, score) for point, score in zip(points, scores, strict=True)],
+        **{key: figure for key, figure in found.items() if key != "curve"},
+    )
+
+
+def _area_under(shares: Sequence[float], scores: Sequence[float]) -> float:
+    """The curve starts from 0, is level after its last point, and is cut off at the budget."""
+    end = float(np.interp(1, [0, *shares], [0, *scores]))
+    points = [(0.0, 0.0), *(each for each in zip(shares, scores, strict=True) if each[0] < 1)]
+    across, up = zip(*points, (1.0, end), strict=True)
+    return float(np.trapezoid(up, across))
+
+
+def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSummary:
+    cells = [cell for task in result.tasks if (cell := result.runs_of(algorithm.label, task.name))]
+    runs, scores = list(itertools.chain(*cells)), scores_of(result, algorithm)
+
+    def cost(figure: str) -> float:
+        return sum(fmean(getattr(run, figure) for run in cell) for cell in cells)
+
+    estimates: list[Any] = []
+    if scores.size:
+        estimates = [*statistics.interquartile_mean(scores), *statistics.mean(scores)]
+        estimates += statistics.mean(scores_of(result, algorithm, "auc"))
+    return replace(
+        AlgorithmSummary(algorithm.label, algorithm.name, algorithm.settings, *estimates),
+        cannot_play=algorithm.cannot_play,
+        seeds=scores.shape[1],
+        track=min((run.track for run in runs), default=""),  # "model-based", if any run is.
+        inputs=", ".join(sorted({run.inputs for run in runs})),
+        steps=round(cost("steps")),
+        model_calls=round(cost("model_calls")),
+        cpu_seconds=cost("cpu_seconds"),
+    )
+
+
+def _improvements(result: SweepResult) -> Iterator[Improvement]:
+    own = result.algorithms[:MAX_COMPARED]
+    for pair in (*itertools.combinations(own, 2), *itertools.product(own, result.baselines)):
+        first, second = (each.label for each in pair)
+        shared = [
+            task.name
+            for task in result.tasks
+            if run_table(result, first, [task.name]) and run_table(result, second, [task.name])
+        ]
+        if shared:
+            tables = (_figures(run_table(result, label, shared)) for label in (first, second))
+            estimate = statistics.probability_of_improvement(*tables)
+            yield Improvement(first, second, len(shared), *estimate)

@@ -1,0 +1,58 @@
+"""The shipped baselines: what the package holds, what the docs say, and that they repeat."""
+
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+
+from dicefort.suite.algorithms import run_trial
+from dicefort.suite.scoring import score_of
+from dicefort.suite.sweeps.config import Sweep
+from dicefort.suite.sweeps.plan import Plan
+from dicefort.suite.sweeps.report import baseline_tables
+from dicefort.suite.sweeps.summary import collect, load_baselines
+from dicefort.suite.tasks import suite_task
+from dicefort.support.toml_files import read_model
+from support.pages import DOCS
+
+FILE = Path(__file__).parents[2] / "configs/baselines.toml"
+SHIPPED = load_baselines()
+
+
+def score_range(run):
+    """Within the evaluation's 95% interval."""
+    task = suite_task(run.task, 2)
+    return [score_of(run.reward + side * run.margin, task.random_reward, task) for side in (-1, 1)]
+
+
+def test_they_are_runs_of_their_sweep_file_at_the_full_budgets():
+    planned = collect("", Plan(read_model(FILE, Sweep), FILE.parent))
+    assert SHIPPED.tasks == planned.tasks and all(task.is_standard for task in SHIPPED.tasks)
+    assert {a.label: (a.name, a.settings, a.cannot_play) for a in SHIPPED.algorithms} == {
+        a.label: (a.name, a.settings, a.cannot_play) for a in planned.algorithms
+    }
+    assert SHIPPED.runs
+    for run in SHIPPED.runs:
+        task = suite_task(run.task, 2)
+        assert 0.98 <= task.share_spent(run.steps, run.model_calls) <= 1.05
+        assert run.score == pytest.approx(score_of(run.reward, task.random_reward, task), abs=1e-3)
+        assert len(run.curve) == 10
+
+
+def test_the_docs_have_their_tables():
+    assert baseline_tables(SHIPPED) in (DOCS / "suite.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("label", [each.label for each in SHIPPED.algorithms])
+def test_none_is_at_the_top_of_the_scale_on_more_than_two_tasks(label):
+    cells = filter(None, (SHIPPED.runs_of(label, task.name) for task in SHIPPED.tasks))
+    assert sum(fmean(score_range(run)[1] for run in cell) >= 1 for cell in cells) <= 2
+
+
+@pytest.mark.slow
+def test_a_new_seed_lands_among_the_shipped_ones(tmp_path):
+    (baseline,) = (each for each in SHIPPED.algorithms if each.label == "td")
+    task, runs = suite_task("fortress", 2), SHIPPED.runs_of("td", "fortress")
+    found = run_trial(baseline.name, baseline.settings, task, 5, 1, tmp_path)
+    low, high = min(r.reward - r.margin for r in runs), max(r.reward + r.margin for r in runs)
+    assert low - found["margin"] <= found["reward"] <= high + found["margin"]
