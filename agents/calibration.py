@@ -112,7 +112,7 @@ def _play(
         for player, turns in (opponent, ~is_ours), (agent, is_ours & (heat == 0)):
             if turns.any():
                 actions[turns] = player.actions(states[turns])
-        moves += np.count_nonzero(batch.masks[rows[is_ours & (heat < np.inf)]])
+        moves += int(batch.masks[rows[is_ours & (heat < np.inf)]].sum())
         if (sampled := is_ours & (heat > 0)).any():
             logits = np.where(batch.masks[rows[sampled]], 0.0, -np.inf)
             if (careful := sampled & (heat < np.inf)).any():

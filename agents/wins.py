@@ -24,5 +24,5 @@ def immediate_wins(moves: Moves) -> Flags:
 def only_wins(game: Game, states: Ints, scores: Doubles) -> Doubles:
     """(states, actions) scores, with -inf for every move that passes over an immediate win."""
     moves = Moves(game, states)
-    wins = moves.by_action(immediate_wins(moves), False)  # type: ignore[arg-type]
+    wins = moves.by_action(immediate_wins(moves).astype(np.float64), 0.0) > 0
     return np.where(wins | ~wins.any(axis=1, keepdims=True), scores, -np.inf)

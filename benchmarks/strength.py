@@ -1,4 +1,4 @@
-"""Measure the shipped agents, and print the tables of docs/pretrained.md.
+"""Measure the shipped agents, and print the tables of docs/pretrained.md and docs/shipping.md.
 
 python benchmarks/strength.py [perfect] [baselines] [variants] [unseen] [levels] [large]
 """

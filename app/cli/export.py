@@ -44,4 +44,4 @@ def export(
         print(f'  python -m http.server --bind 127.0.0.1 --directory "{web}"')
     if onnx:
         dicefort.export_onnx(agent, onnx, chosen)
-        print(f"Wrote {onnx}, which plays {chosen}.")
+        print(f"Wrote {onnx}, which plays {chosen}, and its description, {onnx}.json.")
