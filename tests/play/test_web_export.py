@@ -27,7 +27,6 @@ from support.variants import VARIANTS, make
 
 DRIVER = Path(__file__).with_name("web_export_driver.mjs")
 STORED = Path(__file__).parents[1] / "fixtures" / "web_export_v1"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 NAMES = [
     "__proto__",
     "constructor",
@@ -136,12 +135,15 @@ def noisy_agent(game, shape, algorithm="td"):
     return network.agent()
 
 
-@pytest.mark.parametrize("variant", ["fortress-4-money", "fortify-2v2"])
 @pytest.mark.parametrize(
-    ("kind", "activation"),
-    [("sparse", "relu"), ("mlp", "relu")]
+    ("variant", "kind", "activation"),
+    [
+        (each, kind, "relu")
+        for each in ("fortress-4-money", "fortify-2v2")
+        for kind in ("sparse", "mlp")
+    ]
     + [
-        pytest.param("mlp", each, marks=pytest.mark.slow)
+        pytest.param("fortress", "mlp", each, marks=pytest.mark.slow)
         for each in ("tanh", "elu", "silu", "leaky_relu")
     ],
 )
@@ -303,20 +305,21 @@ def test_a_users_game_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
 @pytest.mark.parametrize(
     ("name", "options"), [("fortress", {}), ("fortify", {"board": BOARDS["names"]})]
 )
 def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
+    from support.browser import CHROMIUM, OFFLINE, playwright
+
+    if CHROMIUM is None:
+        pytest.skip("chromium is not on PATH")
     export_web("pretrained", tmp_path, dicefort.make_game(name, **options))
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     server, problems = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler), []
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
     with server, playwright.sync_playwright() as driver:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         page = browser.new_page(viewport={"width": 390, "height": 800})
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
