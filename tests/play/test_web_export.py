@@ -22,6 +22,7 @@ from dicefort.envs.boards import generate_board
 from dicefort.envs.core.state import State
 from dicefort.play.web_export import SOURCES, export_web
 from dicefort.training.loading import load_recipe, recipe_names
+from support.browser import CHROMIUM, OFFLINE
 from support.examples import load_example
 from support.variants import VARIANTS, make
 
@@ -305,14 +306,12 @@ def test_a_users_game_is_refused(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
 @pytest.mark.parametrize(
     ("name", "options"), [("fortress", {}), ("fortify", {"board": BOARDS["names"]})]
 )
 def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
-    from support.browser import CHROMIUM, OFFLINE, playwright
-
-    if CHROMIUM is None:
-        pytest.skip("chromium is not on PATH")
+    playwright = pytest.importorskip("playwright.sync_api")
     export_web("pretrained", tmp_path, dicefort.make_game(name, **options))
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     server, problems = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler), []

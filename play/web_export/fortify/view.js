@@ -27,10 +27,10 @@ export function draw(svg, { description, position, moves, shape, colourOf, nameO
       const style = "stroke: none; font: bold 20px sans-serif";
       shape(svg, "text", { x: cx, y: cy + 7, fill: "#fff", style }, seat ? seat : nameOf(seat));
     }
-    shape(svg, "text", { x: cx, y: cy + (seat < 0 ? 33 : 43), "font-size": 21 }, name);
     if (moves.some(({ action }) => action === node)) {
       const ring = { fill: "transparent", stroke: colourOf(0), "stroke-width": 4, "stroke-dasharray": "8 5" };
       shape(svg, "circle", { cx, cy, r: 31, ...ring, "data-action": node });
     }
+    shape(svg, "text", { x: cx, y: cy + (seat < 0 ? 33 : 43), "font-size": 21 }, name);
   });
 }
