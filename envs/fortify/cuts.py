@@ -104,9 +104,9 @@ class CutSearch:
         """The best cuts found, which may be none."""
         centres = self.rng.sample(self.board.nodes, min(_MOST_DISTRICTS, len(self.board.nodes)))
         centres[0] = max(self.board.nodes, key=self.graph.degree)
-        starts = dict.fromkeys(self._widest_district(c) for c in centres if self._has_time(0.25))
+        starts = dict(self._widest_district(c) for c in centres if self._has_time(0.25))
         ranks: dict[Cuts, _Rank] = {}
-        for start in sorted(starts, key=len)[:_CLIMBS]:
+        for start in sorted(starts, key=starts.__getitem__)[:_CLIMBS]:
             if not ranks or self._has_time(0.85):
                 ranks |= self._climb(start, until=0.85 if ranks else 0.6)
         # The best of many was partly lucky, so it plays more games, until the best has done so.
@@ -116,7 +116,7 @@ class CutSearch:
             sure[best] = ranks[best].fault
         return [line for line in self.board.edges if line in best]
 
-    def _widest_district(self, centre: str) -> Cuts:
+    def _widest_district(self, centre: str) -> tuple[Cuts, _Rank]:
         """Keep the loops nearest the centre, as many as let games end."""
         inside = {centre: 0}
         pull = dict.fromkeys(self.graph[centre], 1)
@@ -132,14 +132,14 @@ class CutSearch:
                 spare.append(line)
             parts.union(*line)
         # Boards with few loops are quick to try, so the count is doubled before it is bisected.
-        ends, stalls = 0, len(spare) + 1
-        while stalls - ends > 1 and self._has_time(0.5):
-            kept = min(2 * ends + 4, (ends + stalls) // 2)
-            if self._rank(frozenset(spare[kept:]), 0, 2, weighs_seats=False).fault:
-                stalls = kept
-            else:
-                ends = kept
-        return frozenset(spare[ends:])
+        ends, stalls, tried = -1, len(spare) + 1, {}
+        while stalls - ends > 1 and (not tried or self._has_time(0.5)):
+            kept = min(2 * max(ends, 0) + 4, (ends + stalls) // 2)
+            cuts = frozenset(spare[kept:])
+            tried[cuts] = self._rank(cuts, 0, 2, weighs_seats=False)
+            ends, stalls = (ends, kept) if tried[cuts].fault else (kept, stalls)
+        # Fewer loops may also be worse: on a large tree, there is room for everybody.
+        return min(tried.items(), key=lambda each: each[1])
 
     def _climb(self, cuts: Cuts, until: float) -> dict[Cuts, _Rank]:
         """Take any change that is no worse, until a few rounds gain nothing. Gives the trail."""
@@ -189,7 +189,9 @@ class CutSearch:
             least[variant] = weights @ [max(a - s.high, s.low - b, 0) for s, a, b in aims]
             likely[variant] = weights @ [max(a - s.mean, s.mean - b, 0) for s, a, b in aims]
             if sum(least) > bar or (stage and not self._has_time(1.2)):
-                break
+                # A variant that has not played is taken to be like the others.
+                played = len(likely) if stage else variant + 1
+                return _Rank(float(sum(likely) * len(likely) / played), len(cuts))
         return _Rank(float(sum(likely)), len(cuts))
 
     def _play(self, cuts: Cuts, variant: int, stage: int) -> Ints:
