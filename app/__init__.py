@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dicefort.evaluation.tournaments import tournament as tournament
     from dicefort.suite.sweeps.runner import sweep as sweep
     from dicefort.suite.trial import make_task as make_task
+    from dicefort.training.exploit import exploit as exploit
     from dicefort.training.trainer import train as train
 
 __version__ = "0.1.0"
@@ -41,6 +42,7 @@ _HOMES = {
     "TorchAgent": "agents.torch_agent",
     "analyze": "evaluation.analysis",
     "evaluate": "evaluation.harness",
+    "exploit": "training.exploit",
     "export_onnx": "agents.formats.export",
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",

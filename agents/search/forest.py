@@ -19,9 +19,6 @@ from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, Rules, copy_state, co
 from dicefort.support.arrays import Doubles, Floats, Ints
 
 NONE = -1
-# A value's weight against a logit is VALUE_SCALE * (VISIT_OFFSET + the most visits of an action).
-VISIT_OFFSET = 50
-VALUE_SCALE = 1.0
 
 # Columns of `Forest.nodes`.
 PARENT = 0
@@ -54,6 +51,8 @@ class Forest(NamedTuple):
     edges: NDArray[np.int32]
     scores: Floats
     used: Ints
+    least_weight: float
+    """A value's weight against a logit is this, plus the most visits of any action there."""
 
 
 @rule
@@ -91,7 +90,7 @@ def value_weight(forest: Forest, node: int) -> float:
     most = 0
     for edge in edges_of(forest, node):
         most = max(most, forest.edges[edge, VISITS])
-    return VALUE_SCALE * (VISIT_OFFSET + most)
+    return forest.least_weight + most
 
 
 @rule

@@ -28,6 +28,9 @@ MOST_CONSIDERED = 16
 _SIMULATIONS_AT_ONCE = 1 << 16
 _NODES_PER_SIMULATION = 3
 _EDGES_PER_NODE = 8
+# With few visits values are noisy, so a policy should outweigh them. See `Forest.least_weight`.
+_WEIGHT_BESIDE_POLICY = 15.0
+_WEIGHT_OF_MOVE_VALUES = 100.0
 _ROUNDING = 1e-6
 
 
@@ -138,7 +141,7 @@ class _Search:
         most = np.maximum.reduceat(visits, moves.starts[:-1])[moves.parents]
         logits = self.noise + self.forest.scores[: len(moves), trees.LOGIT]
         scores = self.move_values()[np.arange(len(moves)), moves.movers]
-        scores += logits / (trees.VALUE_SCALE * (trees.VISIT_OFFSET + most))
+        scores += logits / (self.forest.least_weight + most)
         if self.guide.has_move_values:  # Then few visits add no noise.
             return scores
         best = moves.best(np.where(visits == most, scores, -np.inf))[moves.parents]
@@ -162,12 +165,13 @@ class _Search:
             np.empty((edges, trees.EDGE_COLUMNS), np.int32),
             np.empty((edges, trees.VALUES + 2 * self.game.num_players), np.float32),
             np.zeros(2, np.int64),
+            _WEIGHT_OF_MOVE_VALUES if self.guide.has_move_values else _WEIGHT_BESIDE_POLICY,
         )
 
     def _enlarge(self) -> None:
         old = self.forest
         self.forest = self._new_forest(2 * len(old.nodes), 2 * len(old.edges))
-        for source, target in zip(old, self.forest, strict=True):
+        for source, target in zip(old[:-1], self.forest[:-1], strict=True):
             target[: len(source)] = source
 
 

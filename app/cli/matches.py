@@ -1,4 +1,4 @@
-"""The commands that play matches: `dicefort evaluate` and `dicefort tournament`."""
+"""The commands that play matches: `evaluate`, `tournament` and `exploit`."""
 
 import json
 from pathlib import Path
@@ -148,6 +148,48 @@ def tournament(
         raise typer.Exit(options.SOME_JOBS_FAILED)
 
 
+@commands.command()
+def exploit(
+    agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
+    game: options.GameName = None,
+    players: options.Players = None,
+    teams: options.Teams = None,
+    board: options.BoardName = None,
+    gambling: options.Gambling = False,
+    seed: options.Seed = 0,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Train a response even if the game can be solved.")
+    ] = False,
+    seconds: Annotated[int, typer.Option("--seconds", help="About how long to take.")] = 120,
+    steps: Annotated[
+        int | None,
+        typer.Option("--steps", help="Train this long instead, for a repeatable result."),
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure what a best response earns against an agent."""
+    from dicefort.evaluation.reports.tables import printable
+
+    with options.working("training a best response") as on_progress:
+        chosen = options.select_game(game, players, teams, board, gambling, agent)
+        found = dicefort.exploit(
+            agent, chosen, seed, learn=learn, seconds=seconds, steps=steps, on_progress=on_progress
+        )
+    if as_json:
+        print(json.dumps(found.to_json(), allow_nan=False))
+        return
+    print(printable(f"{found.agent} in {chosen}"))
+    if found.exact:
+        print(f"Exploitability: {found.exploitability:.4f} a game, exactly.")
+        return
+    low, high = found.interval
+    print(
+        f"A response trained for {found.steps:,} steps earns {found.exploitability:+.4f} a game "
+        f"(95% interval {low:+.4f} to {high:+.4f}, over {found.games:,} new games).\n"
+        "That is a lower bound on the exploitability: a better response may earn more."
+    )
+
+
 def _choose_luck(wanted: bool | None, judge: str | None) -> object:
     """The `luck` argument that `--luck`, `--no-luck` and `--luck-by` ask for."""
     if wanted is False and judge is not None:
@@ -171,11 +213,13 @@ def _present(
     from dicefort.evaluation.reports.tables import csv_text, print_sections
     from dicefort.support.files import write_atomically
 
-    if as_json:
-        print(json.dumps(result.to_json(), allow_nan=False))
-    else:
-        print_sections([report.title(result), *report.sections(result)])
-    if html:
-        write_atomically(html, report.page(result))
-    if csv:
-        write_atomically(csv, csv_text(report.records(result)))
+    try:  # Files come first, since a closed pipe ends the command.
+        if html:
+            write_atomically(html, report.page(result))
+        if csv:
+            write_atomically(csv, csv_text(report.records(result)))
+    finally:
+        if as_json:
+            print(json.dumps(result.to_json(), allow_nan=False))
+        else:
+            print_sections([report.title(result), *report.sections(result)])

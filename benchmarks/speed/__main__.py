@@ -12,6 +12,7 @@ import aec
 import batches
 import learning
 import opponents
+import searching
 import starting
 from timing import Settings
 
@@ -26,6 +27,7 @@ SECTIONS = {
     "busy": batches.on_busy_cores,
     "start": starting.start_up,
     "training": learning.against_peers,
+    "search": searching.against_mctx,
     "gpu": batches.on_a_gpu,
 }
 ONLY_WHEN_NAMED = ("gpu",)
@@ -49,7 +51,9 @@ def main() -> None:
     )
     parser.add_argument("--repeats", type=int, default=Settings.repeats)
     parser.add_argument("--steps", type=int, default=Settings.steps, help="the fewest in a repeat")
-    parser.add_argument("--peers", type=Path, help="a Python that has Pgx; by default one is made")
+    parser.add_argument(
+        "--peers", type=Path, help="a Python that has Pgx and mctx; by default one is made"
+    )
     given = parser.parse_args()
     if unknown := set(given.sections) - set(SECTIONS):
         parser.error(f"no section {min(unknown)!r}; choose from {', '.join(SECTIONS)}")

@@ -11,18 +11,19 @@ from pathlib import Path
 from timing import Runner
 
 _HERE = Path(__file__).parent
-_REQUIREMENTS = {"cpu": ["pgx==2.6.0", "jax==0.10.2"], "gpu": ["pgx==2.6.0", "jax[cuda12]==0.10.2"]}
+_JAX = {"cpu": "jax==0.10.2", "gpu": "jax[cuda12]==0.10.2"}
 
 
 def _own_python(backend: str) -> Path:
     folder = _HERE.parents[1] / f".venv-pgx-{backend}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if not (folder / "installed").exists():
+    wanted, done = ["pgx==2.6.0", "mctx==0.0.71", _JAX[backend]], folder / "installed-with-mctx"
+    if not done.exists():
         print(f"Installing Pgx in {folder}", file=sys.stderr)
         venv.create(folder, with_pip=True)
-        install = [str(python), "-m", "pip", "install", "--quiet", *_REQUIREMENTS[backend]]
+        install = [str(python), "-m", "pip", "install", "--quiet", *wanted]
         subprocess.run(install, check=True, stdout=sys.stderr)
-        (folder / "installed").touch()
+        done.touch()
     return python
 
 

@@ -1,7 +1,7 @@
 """Runs in the peers' environment: for each line `GAME SIZE CALLS`, prints Pgx's steps per second.
 
 Choosing random legal actions, stepping and restarting are one jitted call, and calls are queued
-without waiting for each other. A GAME of `ppo:NAME` times updates of PPO instead.
+without waiting for each other. `ppo:NAME` times updates of PPO instead, and `mctx:NAME` searches.
 """
 
 import functools
@@ -11,6 +11,7 @@ import time
 import jax
 import pgx
 from pgx.experimental import act_randomly, auto_reset
+from pgx_mctx import GumbelSearch
 from pgx_ppo import SelfPlayPpo
 
 
@@ -42,8 +43,8 @@ if __name__ == "__main__":
 
     @functools.cache
     def games(name, size):
-        learns = name.startswith("ppo:")
-        return (SelfPlayPpo if learns else RandomPlay)(name.removeprefix("ppo:"), size)
+        kind, _, game = name.rpartition(":")
+        return {"": RandomPlay, "ppo": SelfPlayPpo, "mctx": GumbelSearch}[kind](game, size)
 
     for line in sys.stdin:
         name, size, calls = line.split()
