@@ -31,7 +31,7 @@ class TorchAgent(PolicyValueAgent):
         module, inputs = self.module, torch.from_numpy(observations)
         tensors = itertools.chain(module.parameters(), module.buffers())
         inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
-        with _ONE_AT_A_TIME, torch.no_grad():
+        with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
             training = [part for part in module.modules() if part.training]
             for part in training:
                 part.training = False

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from dicefort.evaluation.analysis import analyze as analyze
     from dicefort.evaluation.harness import evaluate as evaluate
     from dicefort.evaluation.tournaments import tournament as tournament
+    from dicefort.play.web_export import export_web as export_web
     from dicefort.suite.sweeps.runner import sweep as sweep
     from dicefort.suite.trial import make_task as make_task
     from dicefort.training.exploit import exploit as exploit
@@ -44,6 +45,7 @@ _HOMES = {
     "evaluate": "evaluation.harness",
     "exploit": "training.exploit",
     "export_onnx": "agents.formats.export",
+    "export_web": "play.web_export",
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",
     "make_game": "envs.core.registry",
