@@ -160,6 +160,6 @@ def _rolled_and_expected(value_function: ValueFunction, move: Move) -> tuple[Dou
         game, afterstates(game, move.before.array[None], np.array([move.action]))
     )
     values = value_function.evaluator.values(
-        np.concatenate([outcomes.states, move.after.array[None]])
+        game.hide(np.concatenate([outcomes.states, move.after.array[None]]))
     )
     return values[-1], outcomes.expectation(values)[0]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dicefort.agents.base import Agent
+from dicefort.agents.recurrent import RecurrentAgent
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import reseed
+from dicefort.envs.core.opponents import consult, legal_answer, reseed
 from dicefort.envs.core.replay import UNKNOWN, Move, Replay
+from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.evaluation.win_chances import Options, best_value_function
 from dicefort.play.roster import PERSON, Roster
@@ -90,7 +92,7 @@ class Table:
             return self._advance(recorded[0].action)
         agent = self._agent(self._mover)
         reseed(agent, branch_key(branch_key(self._key, -1), len(self.replay.moves)))
-        return self._advance(agent.choose(self.replay.state))
+        return self._advance(_choice(agent, self.replay.state))
 
     def undo(self) -> None:
         """Take back the last move that a person made, and the replies to it."""
@@ -140,7 +142,7 @@ class Table:
     def _agent(self, name: str) -> Agent:
         if name not in self._agents:
             seed = branch_key(self._key, -2 - len(self._agents))
-            self._agents[name] = self.roster.agent(name, self.game, seed)
+            self._agents[name] = check_seatable(self.roster.agent(name, self.game, seed))
         return self._agents[name]
 
     def _warm_up(self) -> None:
@@ -151,7 +153,24 @@ class Table:
             state = state if later.is_over else later
         for name in dict.fromkeys(self.seats):
             if name != PERSON:
-                self._agent(name).choose(state)
+                _choice(self._agent(name), state)
+
+
+def check_seatable(agent: Agent) -> Agent:
+    if isinstance(agent, RecurrentAgent):
+        raise ValueError(
+            f"agent {agent.name!r} has memory, which the table cannot undo or save, "
+            "so it cannot take a seat; `dicefort evaluate` can play it"
+        )
+    return agent
+
+
+def _choice(agent: Agent, state: State) -> int:
+    """A user's class may have its own `choose`, which must not see what is hidden."""
+    game = state.game
+    seen = State(game, game.hide(state.array[None].copy())[0])
+    answer = consult(agent.name, agent.choose, seen)
+    return int(legal_answer(agent.name, game, state.array[None], [answer])[0])
 
 
 def _counts_as_turn(move: Move) -> int:

@@ -50,7 +50,7 @@ def play(
     from dicefort.envs.core.registry import game_taking
     from dicefort.envs.core.replay import Replay
     from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
-    from dicefort.play.table import Table
+    from dicefort.play.table import Table, check_seatable
     from dicefort.support.checks import import_extra, whole_number
 
     if save and not terminal:
@@ -72,8 +72,8 @@ def play(
     seats = [PERSON] * whole_number("--people", people, 0, chosen.num_players)
     seats = (seats + opponents + opponents[-1:] * chosen.num_players)[: chosen.num_players]
     for spec in agent or ():
-        if spec != PERSON:
-            roster.agent(spec, roster.guests.get(spec) or chosen, 0)  # To refuse a bad one at once.
+        if spec != PERSON:  # To refuse a bad one at once.
+            check_seatable(roster.agent(spec, roster.guests.get(spec) or chosen, 0))
     if terminal:
         return _in_terminal(resumed or Table.deal(chosen, seats, roster, seed), save)
 

@@ -3,8 +3,10 @@
 import io
 import socket
 import sys
+from typing import ClassVar
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import dicefort
@@ -43,6 +45,50 @@ def test_undo_takes_back_the_replies_and_does_not_reroll():
     assert table.replay.state == before
     assert table.play(fight).dice
     assert until_person(table) == after
+
+
+class Peeker(dicefort.Agent):
+    """Notes every state that it is shown."""
+
+    shown: ClassVar = []
+
+    def choose(self, state):
+        self.shown.append(state.array.copy())
+        return state.legal_actions()[0]
+
+
+def test_no_agent_is_shown_the_loaded_dice(monkeypatch):
+    game = make("fortress-loaded")
+    monkeypatch.setattr(Roster, "agent", lambda *_: Peeker(game))
+    table = Table.deal(game, ["easy"] * game.num_players, seed=0)
+    until_person(table)
+    shown, real = np.array(Peeker.shown), np.array([each.array for each in table.replay.states])
+    assert (game.hide(real) != real).any()
+    assert (game.hide(shown) == shown).all()
+
+
+@pytest.mark.parametrize(
+    ("choose", "message"), [(lambda *_: 1 / 0, "ZeroDivisionError"), (lambda *_: -1, "illegal")]
+)
+def test_an_agent_that_fails_is_named(monkeypatch, choose, message):
+    game = make("fortress")
+    monkeypatch.setattr(Roster, "agent", lambda *_: Peeker(game))
+    table = Table.deal(game, ["easy"] * 2, seed=0)
+    monkeypatch.setattr(Peeker, "choose", choose)
+    with pytest.raises(ValueError, match=f"agent 'Peeker' .*{message}"):
+        table.reply()
+
+
+def test_an_agent_with_memory_is_refused_before_the_page_is_served(cli, tmp_path, monkeypatch):
+    (tmp_path / "mindful.py").write_text(
+        "import dicefort\n"
+        "def make(game, seed):\n"
+        "    return dicefort.RecurrentAgent(print, game, 4)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("dicefort.play.launch.serve", lambda *_: pytest.fail("it was served"))
+    code, _, err = cli("play", "--no-browser", "--port", 0, "--agent", "py:mindful:make")
+    assert (code, "cannot take a seat" in err) == (2, True)
 
 
 def test_the_turn_limit_ends_a_game_and_placing_does_not_count():
