@@ -184,7 +184,49 @@ def test_waits_are_shown_and_impatience_does_no_harm(player):
     expect(page.locator(".prompt p")).to_contain_text("estimated")
 
 
+@pytest.mark.slow
+def test_start_waits_for_an_upload_and_never_plays_another_board(player):
+    page = player.page
+    player.form()
+    page.select_option("#seat-1", label="Person")
+    page.click("#game-fortify")
+    for text, outcome in ("a\nb\nc\n", "#notice"), ("a,b\nb,c\nc,a\n", "#variant"):
+        player.form()
+        held = player.hold("boards")
+        player.upload("#board-file", "m.csv", text)
+        page.click("#start")
+        expect(page.locator("#start")).to_have_text("Setting the table…")
+        player.release(held)
+        expect(page.locator(outcome)).to_contain_text("m.csv")
+
+
+@pytest.mark.slow
+def test_a_failure_is_no_longer_told_once_a_retry_works(player):
+    page = player.page
+    for route in "**/reply", "**/review*":
+        page.route(route, lambda request: request.fulfill(status=500), times=1)
+
+    def retry(control):
+        expect(page.locator("#notice")).to_contain_text("The server failed")
+        page.click(control)
+        assert player.has_turn()
+        expect(page.locator("#notice")).to_be_empty()
+
+    player.open(make("fortress"), DUEL, players=["random", "person"])
+    retry("#next")
+    page.click("#tab-review")
+    retry("#tab-review")
+
+
 # A player can see what matters.
+
+
+@on_a_phone
+def test_six_keeps_fit_on_the_first_screen(player):
+    game = dicefort.make_game("fortress", num_players=6, gambling=True)
+    player.load(random_game(game, most_moves=0, players=["person"] * 6))
+    assert player.sees(".prompt")
+    assert player.sees(".keep >> nth=5")
 
 
 @on_a_phone

@@ -12,6 +12,7 @@ const MOST_KEPT = 8;
 export class BoardPicker {
   /** A `file` that was refused, and the `readings` of it to choose from. */
   #refused = null;
+  /** The answer that is awaited. */
   #reading = null;
   #drawn = {};
   #file = html("input", {
@@ -37,6 +38,13 @@ export class BoardPicker {
     this.own = [...this.own.filter(({ name }) => name !== board.name), board].slice(-MOST_KEPT);
   }
 
+  /** Waits for any upload, and says whether it gave a board. */
+  async settled() {
+    let answer;
+    while (this.#reading) answer = await this.#reading;
+    return !(answer instanceof Error);
+  }
+
   fields(builtIn, board, map) {
     const current = board?.edges ? this.own.find(({ name }) => name === board.name) : board;
     const boards = [
@@ -45,7 +53,7 @@ export class BoardPicker {
     ];
     const upload = { id: "upload", type: "button", onclick: () => this.#file.click() };
     const pick = (chosen) => {
-      this.#refused = null;
+      this.#reading = this.#refused = null;
       this.choose(chosen);
     };
     return [
@@ -86,11 +94,12 @@ export class BoardPicker {
 
   async #upload(file, form) {
     const query = new URLSearchParams({ name: file.name, ...(form && { form }) });
-    [this.#reading, this.#refused] = [file, null];
+    const reading = api.upload(`boards?${query}`, file).catch((error) => error);
+    [this.#reading, this.#refused] = [reading, null];
     notify(null);
     this.redraw();
-    const answer = await api.upload(`boards?${query}`, file).catch((error) => error);
-    if (this.#reading !== file) return;
+    const answer = await reading;
+    if (this.#reading !== reading) return;
     this.#reading = null;
     if (!(answer instanceof Error)) {
       this.keep(answer);

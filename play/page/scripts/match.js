@@ -108,6 +108,7 @@ export class Match {
 
   showTab(tab) {
     this.tab = tab;
+    notify(null);
     if (this.#lacksReview) this.#askForReview();
     this.changed();
   }
@@ -134,7 +135,10 @@ export class Match {
 
   step() {
     if (!this.isLive) this.goTo(this.cursor + 1);
-    else if (this.canRun) this.#advance();
+    else if (this.canRun) {
+      notify(null);
+      this.#advance();
+    }
   }
 
   catchUp() {

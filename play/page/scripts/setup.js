@@ -122,6 +122,7 @@ export class Setup {
     if (!this.#preview) this.#refresh();
     this.#draw();
     try {
+      if (!(await this.#boards.settled())) return; // The refusal is on show.
       while (this.#asking) await this.#asking;
       if (this.#problem) throw this.#problem;
       const { game, options } = this;
@@ -130,9 +131,10 @@ export class Setup {
       this.open(await api.post("tables", { game, options, seats }));
     } catch (error) {
       report(error, "The game was not started.");
+    } finally {
+      this.#starting = false;
+      this.#draw();
     }
-    this.#starting = false;
-    this.#draw();
   }
 
   #draw() {
