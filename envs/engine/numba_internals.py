@@ -4,6 +4,7 @@ docs/performance.md has the measured worth of each hook.
 """
 
 import functools
+import hashlib
 import sys
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import typeof
 from numba.core import cgutils, errors
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
@@ -112,11 +113,23 @@ class _NoCache(NullCache):  # type: ignore[misc]
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
+    _cache_file: Any
+
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         """The kernel's name has its fingerprint. Numba's key for a closure differs in each run."""
         return signature, codegen.magic_tuple()
 
+    def _choose_files(self, signature: Any, codegen: Any) -> None:
+        """Each processor and signature gets its own, since Numba numbers files with no lock.
+
+        Two processes could otherwise take one number, and one would load the other's code.
+        """
+        key = repr(([*map(str, signature)], codegen.magic_tuple()))
+        name = f"{self._impl.filename_base}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, self._cache_file._source_stamp)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        self._choose_files(signature, context.codegen())
         try:
             # Numba's own method first imports its whole compiler, for a third of a second.
             rtsys.initialize(context)
@@ -130,5 +143,6 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         return loaded
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._choose_files(signature, compiled.codegen)
         with suppress(OSError):
             super().save_overload(signature, compiled)

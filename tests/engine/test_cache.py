@@ -23,6 +23,7 @@ from scoring import score
 def run(face):
     return score(face)
 """
+FOR_FLOATS = "import running; running.run(5.0)"
 
 
 class Project:
@@ -78,6 +79,17 @@ def test_a_damaged_cache_is_rebuilt(project, suffix):
     file.write_bytes(file.read_bytes()[:50])
     assert project.run() == (11, True)
     assert project.run() == (11, False)
+
+
+@pytest.mark.slow
+def test_no_two_processors_or_signatures_share_a_file(project):
+    """Each run finds no index, as when it races another."""
+    for first, processor in [("", {}), ("", {"NUMBA_CPU_NAME": "generic"}), (FOR_FLOATS, {})]:
+        for index in project.cache.rglob("*.nbi"):
+            index.unlink()
+        project.run(first, **processor)
+    assert len(list(project.cache.rglob("running.*.1.nbc"))) == 3
+    assert project.run(FOR_FLOATS) == (11, False)
 
 
 def test_kernels_run_where_no_cache_folder_can_be_made(project):
