@@ -41,7 +41,9 @@ def finished(folder):
 
 def run(plan, folder, workers):
     done = finished(folder)
-    jobs = {job.label: (job, each) for each in plan.runs for job in [plan.run_job(*each, folder)]}
+    # Within a seed, one algorithm after another, since an aggregate needs every task.
+    runs = sorted(plan.runs, key=lambda each: (each[0], plan.variants.index(each[2])))
+    jobs = {job.label: (job, each) for each in runs for job in [plan.run_job(*each, folder)]}
 
     def keep(outcome):
         label, (seed, task, variant) = outcome.job.label, jobs[outcome.job.label][1]

@@ -24,6 +24,7 @@ from dicefort.support.arrays import Doubles
 _COLOURS = mpl.color_sequences["tab10"]
 _MARKERS = "os^Dv"
 _LEAST_SECONDS = 0.01
+_SMALL_SHARE = 0.3  # Of the budget. Below it, a linear axis would crush the user's curves.
 
 Draw = Callable[[Axes], object]
 Rows = Sequence[tuple[str, float, Sequence[float]]]
@@ -168,7 +169,10 @@ def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if task.model_budget:
         axes.set(xlabel="share of the task's full budget", ylabel="score on validation dice")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        if (share := task.steps / _whole(result, task).steps) < _SMALL_SHARE and result.baselines:
+            axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(share)))
+            axes.set_xlim(0, 1.2)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda spent, _: f"{100 * spent:g}%"))
     legend(axes, lines, names)
 
 
@@ -177,10 +181,15 @@ def _curves(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary)
     runs = result.runs_of(algorithm.label, task.name)
     curves = [np.array(run.curve, float).T for run in runs]
     if task.model_budget:
-        is_ours = task.name in task_names(version := result.suite_version)
-        steps = suite_task(task.name, version).steps if is_ours else task.steps
-        whole = Task(task.name, (), (), steps, task.reference, version=version)
+        whole = _whole(result, task)
         for curve, run in zip(curves, runs, strict=True):
             costs = zip(run.curve, run.curve_costs, strict=True)
             curve[0] = [whole.share_spent(steps, calls) for (steps, _), (calls, _) in costs]
     return curves
+
+
+def _whole(result: SweepResult, task: TaskSummary) -> Task:
+    """The task with the budget that the baselines had, or else with its own."""
+    if task.name in task_names(result.suite_version):
+        return suite_task(task.name, result.suite_version)
+    return Task(task.name, (), (), task.steps, task.reference, version=result.suite_version)

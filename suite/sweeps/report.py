@@ -42,14 +42,14 @@ def write_report(result: SweepResult, folder: Path) -> None:
 
 def text_sections(result: SweepResult) -> list[Table | str]:
     tables = [score_table(result), *track_tables(result), _improvements(result), _tasks(result)]
-    tables += [_machines(result), _failures(result)]
-    return [*_notes(result), *(table for table in tables if table.rows)]
+    tables.append(_failures(result))
+    return [*_notes(result), *(table for table in tables if table.rows), *_machines(result)]
 
 
 def baseline_tables(baselines: SweepResult) -> str:
     """As the docs give them."""
-    tables = [score_table(baselines), *track_tables(baselines), _machines(baselines)]
-    return "\n\n".join(_markdown(table) for table in tables if table.rows)
+    tables = [score_table(baselines), *track_tables(baselines)]
+    return "\n\n".join([*(_markdown(each) for each in tables if each.rows), *_machines(baselines)])
 
 
 def _notes(result: SweepResult) -> list[str]:
@@ -151,15 +151,15 @@ def _seeds(result: SweepResult, algorithm: AlgorithmSummary) -> str:
     return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
-def _machines(result: SweepResult) -> Table:
-    users: dict[tuple[str, str], dict[str, None]] = {}
+def _machines(result: SweepResult) -> list[str]:
+    users: dict[str, dict[str, None]] = {}
     for run in (*result.runs, *result.baseline_runs) if result.suite_version > 1 else ():
-        versions = ", ".join(
-            f"{key} {each}" for key, each in run.machine.items() if key != "hardware"
-        )
-        users.setdefault((run.machine.get("hardware", ""), versions), {})[run.algorithm] = None
-    rows = [[*machine, ", ".join(labels)] for machine, labels in users.items()]
-    return Table("Machines", ["Hardware", "Versions", "Ran"], rows, text_columns=3)
+        facts = ", ".join(f"{key} {each}" for key, each in run.machine.items())
+        users.setdefault(facts.removeprefix("hardware "), {})[run.algorithm] = None
+    return [
+        f"{', '.join(labels) if len(users) > 1 else 'All'} ran on {machine}."
+        for machine, labels in users.items()
+    ]
 
 
 def _estimate(value: float | None, interval: Sequence[float] | None) -> str:

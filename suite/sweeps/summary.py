@@ -32,6 +32,7 @@ from dicefort.support.arrays import Doubles
 from dicefort.support.checks import whole_number
 
 _BUDGET_TOLERANCE = 1.05
+_COMPARED_WITH_BASELINES = 3
 
 
 def baselines_file(suite_version: int) -> Path:
@@ -179,7 +180,8 @@ def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSum
 
 def _improvements(result: SweepResult) -> Iterator[Improvement]:
     own = result.algorithms[:MAX_COMPARED]
-    for pair in (*itertools.combinations(own, 2), *itertools.product(own, result.baselines)):
+    against_baselines = itertools.product(own[:_COMPARED_WITH_BASELINES], result.baselines)
+    for pair in (*itertools.combinations(own, 2), *against_baselines):
         first, second = (each.label for each in pair)
         shared = [
             task.name

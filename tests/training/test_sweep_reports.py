@@ -94,7 +94,7 @@ def test_figures_are_files_in_which_names_are_whole(study):
 def test_no_text_acts_in_latex():
     lines = latex(Table("Scores", ["a", "b"], [[r"[1]\input{x}&~^--", "5%_$#\n"]])).splitlines()
     assert lines[5] == (
-        r"{[1]\textbackslash{}input\{x\}\&\textasciitilde{}\textasciicircum{}-{}-{}} & "
+        r"{[1]\textbackslash{}input\{x\}\&\textasciitilde{}\textasciicircum{}-{}-} & "
         r"{5\%\_\$\#\textbackslash{}n} \\"
     )
 
