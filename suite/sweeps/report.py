@@ -35,20 +35,20 @@ def write_report(result: SweepResult, folder: Path) -> None:
     files: dict[str, str | bytes] = dict(zip(_TEXT_FILES, contents, strict=True))
     files |= {f"figures/{name}": file for each in drawn for name, file in each.files.items()}
     if result.suite_version > 1:
-        files["table.tex"] = latex(score_table(result))
+        files["table.tex"] = latex(_scores(result))
     for name, content in files.items():
         write_atomically(folder / name, content)
 
 
 def text_sections(result: SweepResult) -> list[Table | str]:
-    tables = [score_table(result), *track_tables(result), _improvements(result), _tasks(result)]
+    tables = [_scores(result), _tracks(result), _improvements(result), _tasks(result)]
     tables.append(_failures(result))
     return [*_notes(result), *(table for table in tables if table.rows), *_machines(result)]
 
 
 def baseline_tables(baselines: SweepResult) -> str:
     """As the docs give them."""
-    tables = [score_table(baselines), *track_tables(baselines)]
+    tables = [_scores(baselines), _tracks(baselines)]
     return "\n\n".join([*(_markdown(each) for each in tables if each.rows), *_machines(baselines)])
 
 
@@ -92,7 +92,7 @@ def _ranked(result: SweepResult) -> list[AlgorithmSummary]:
     return sorted([*result.algorithms, *result.baselines], key=best_first)
 
 
-def score_table(result: SweepResult) -> Table:
+def _scores(result: SweepResult) -> Table:
     rows = [
         [
             each.label,
@@ -121,28 +121,26 @@ def _cell(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -
     return "failed" if failed or task.random_reward is None else "not run"
 
 
-def track_tables(result: SweepResult) -> list[Table]:
-    columns = ["Algorithm", "Inputs", "Seeds", "IQM", "AUC", "Steps", "Model calls", "CPU seconds"]
-    return [
-        Table(
-            f"The {track} track, with the cost of one seed of all tasks",
-            columns,
-            [
-                [
-                    each.label,
-                    each.inputs,
-                    _seeds(result, each),
-                    _estimate(each.iqm, None),
-                    _estimate(each.auc, None),
-                    *(f"{cost:,.0f}" for cost in (each.steps, each.model_calls, each.cpu_seconds)),
-                ]
-                for each in _ranked(result)
-                if each.track == track and result.suite_version > 1
-            ],
-            text_columns=2,
-        )
-        for track in ("model-free", "model-based")
+def _tracks(result: SweepResult) -> Table:
+    rows = [
+        [
+            *(each.label, each.track, each.inputs, _seeds(result, each), _estimate(each.auc, None)),
+            *(f"{cost:,.0f}" for cost in (each.steps, each.model_calls, each.cpu_seconds)),
+        ]
+        for each in sorted(_ranked(result), key=lambda each: each.track, reverse=True)
+        if each.track and result.suite_version > 1
     ]
+    columns = [
+        "Algorithm",
+        "Track",
+        "Inputs",
+        "Seeds",
+        "AUC",
+        "Steps",
+        "Model calls",
+        "CPU seconds",
+    ]
+    return Table("Tracks, and the cost of one seed of the tasks run", columns, rows, text_columns=3)
 
 
 def _seeds(result: SweepResult, algorithm: AlgorithmSummary) -> str:

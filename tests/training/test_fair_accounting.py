@@ -48,7 +48,8 @@ def test_the_tasks_and_their_references_never_change():
 
 def test_the_docs_list_the_tasks_as_they_are():
     assert [row[:4] for row in table_under("suite", "Tasks")] == [
-        [task.name, f"{task.steps:,}", task.reference, f"{task.games:,}"] for task in TASKS
+        [task.name, f"{task.steps / 1e6:g}M", task.reference.partition(":")[0], f"{task.games:,}"]
+        for task in TASKS
     ]
 
 
