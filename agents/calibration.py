@@ -6,6 +6,7 @@ scale. Rounds of games fit the curve, each at the temperatures that the earlier 
 Work is counted in moves, never in seconds, so the result does not depend on the machine's speed.
 """
 
+import itertools
 import warnings
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,16 +29,16 @@ SHARES = {"easy": 0.25, "medium": 0.55, "hard": 0.8}
 
 _SEED = 1 << 55  # Far from the dice of training and of users' matches.
 _BUDGET, _BUDGET_OF_A_SEARCH = 1_200_000, 60_000  # In legal moves weighed.
-_AIMS = (
-    (0.015, 1),
-    (0.035, 3),
-)  # A standard error of the shares, and the budgets that it is worth.
-_FIRST_GAMES, _MOST_GAMES = 48, 4096  # At each temperature, in one round.
+_MOST_FIRST_MOVES = 2_000_000  # The first round's games that are then unfinished count as stalled.
+# A standard error of the shares, and the budgets that it is worth.
+_AIMS = (0.015, 1), (0.035, 3)
+_USUAL_ACTIONS = 100  # With more, a move costs more in proportion.
+_FEWEST_GAMES, _FIRST_GAMES, _MOST_GAMES = 4, 48, 4096  # At each temperature, in one round.
 _FIRST_REGRETS = np.array([0.02, 0.07, 0.18, 0.4, 0.7])
 _SCALE_POSITIONS = 512
-# The curve is a line, bent the more that a few mistakes cost, plus sine waves of about these
-# heights as shares of the lead.
-_BENDS = (0, 1, 3, 7, 15, 30, 60)
+# The curve is logistic in the log-odds of regret, plus sine waves of about these heights as shares
+# of the lead. It is bent if a few mistakes cost much, and steep if games are long.
+_BENDS, _STEEPNESSES = 2 ** np.arange(0, 9, 0.5), (1, 1.5, 2.2, 3.3)
 _WAVES = np.arange(1, 7)
 _WAVE_HEIGHTS = 0.1 / _WAVES**1.5
 
@@ -55,35 +56,42 @@ def calibrate(agent: Agent, score: Score) -> Doubles:
     """The temperature of `score` for each of `SHARES`."""
     game, evaluator = agent.game, getattr(agent, "evaluator", None)
     searches = any(getattr(evaluator, name, None) for name in ("simulations", "sims", "shallower"))
-    budget = _BUDGET_OF_A_SEARCH if searches else _BUDGET
-    rounds, games, spent, played = [], _FIRST_GAMES, 0, 0
+    size = max(game.num_actions / _USUAL_ACTIONS, 1)
+    budget = (_BUDGET_OF_A_SEARCH if searches else _BUDGET) / size
+    games = fewest = max(int(_FIRST_GAMES / size), _FEWEST_GAMES)
+    # A large game is long, so the same share is lost by smaller mistakes.
+    bend = min(size, 5)
+    regrets, rounds, spent, played = _FIRST_REGRETS / bend, [], 0, 0
     with progress_bar(f"calibrating levels for {game}") as report:
-        temperature_at, regrets = _regret_scale(game, score), _FIRST_REGRETS
-        while games >= _FIRST_GAMES:
+        temperature_at = _regret_scale(game, score, max(int(_SCALE_POSITIONS / size), 64))
+        while games >= fewest:
             tried = np.array([0.0, *temperature_at(regrets), np.inf])
-            rewards, moves = _play(agent, score, tried, games, _SEED + played)
+            most_moves = np.inf if rounds else _MOST_FIRST_MOVES / size
+            rewards, moves = _play(agent, score, tried, games, _SEED + played, most_moves)
             rounds.append((np.array([0.0, *regrets, 1.0]), rewards))
-            fits = [_fit(rounds, bend) for bend in _BENDS]
-            _, regrets, error = max(fits, key=lambda fit: fit.log_evidence)
+            regrets, error = _estimate(rounds, bend**2)
             spent, played = spent + moves, played + games
             report(min(spent / budget, 1.0))
             wanted = max(
-                min(played * ((error / aim) ** 2 - 1), games * (budgets * budget - spent) / moves)
+                min(
+                    played * ((error / aim) ** 2 - 1),
+                    games * (max(budgets / size, 1) * budget - spent) / moves,
+                )
                 for aim, budgets in _AIMS[: 1 if error == np.inf else None]
             )
             games = int(min(wanted, 3 * played, _MOST_GAMES))
     if error == np.inf:
         warnings.warn(
-            f"{agent.name} does not clearly beat random's results in {game}, "
-            "so its levels may not differ in strength",
+            f"{agent.name} does not clearly beat random's results over {played} games of {game}, "
+            "so its levels are a guess",
             stacklevel=2,
         )
     return np.array([float(f"{each:.2g}") for each in temperature_at(regrets)])
 
 
-def _regret_scale(game: Game, score: Score) -> Callable[[Doubles], Doubles]:
+def _regret_scale(game: Game, score: Score, positions: int) -> Callable[[Doubles], Doubles]:
     """A function from regrets to temperatures."""
-    states = sample_positions(game, _SCALE_POSITIONS)
+    states = sample_positions(game, positions)
     scores = score(states)
     is_legal, allowed = scores > -np.inf, only_wins(game, states, scores)
     costs = np.where(is_legal, allowed.max(axis=1, keepdims=True) - scores, 0).clip(0)
@@ -94,7 +102,7 @@ def _regret_scale(game: Game, score: Score) -> Callable[[Doubles], Doubles]:
 
 
 def _play(
-    agent: Agent, score: Score, temperatures: Doubles, games: int, seed: int
+    agent: Agent, score: Score, temperatures: Doubles, games: int, seed: int, most_moves: float
 ) -> tuple[Doubles, int]:
     """(temperatures, rotations of the seats) rewards against `heuristic`, and the moves weighed.
 
@@ -106,7 +114,7 @@ def _play(
     slots, heats = np.tile(np.arange(games), len(temperatures)), temperatures.repeat(games)
     batch = game.batch(len(slots), seed, streams=slots // sides, restart=False)
     opponent, moves = HeuristicAgent(heuristic_evaluator(game)), 1
-    while len(rows := np.flatnonzero(batch.to_move != NOBODY)):
+    while moves < most_moves and len(rows := np.flatnonzero(batch.to_move != NOBODY)):
         states, actions, heat = game.hide(batch.states[rows]), np.empty_like(rows), heats[rows]
         is_ours = batch.to_move[rows] % sides == slots[rows] % sides
         for player, turns in (opponent, ~is_ours), (agent, is_ours & (heat == 0)):
@@ -136,39 +144,53 @@ class _Fit(NamedTuple):
     """The largest standard error of a share there."""
 
 
-def _basis(regrets: Doubles, bend: float) -> Doubles:
+def _estimate(rounds: list[tuple[Doubles, Doubles]], usual_bend: float) -> tuple[Doubles, float]:
+    """The regrets of `SHARES` and their error, averaged over the curves by their evidence."""
+    curves = itertools.product(_BENDS, _STEEPNESSES)
+    fits = [fit for curve in curves if (fit := _fit(rounds, *curve))]
+    if not fits:
+        shares = np.array([*SHARES.values()])
+        return (1 - shares) / (1 - shares + usual_bend * shares), np.inf
+    evidence, regrets, errors = map(np.array, zip(*fits, strict=True))
+    weights = softmax(evidence[None], 1.0)[0]
+    return np.exp(weights @ np.log(regrets.clip(1e-6))), float(weights @ errors)
+
+
+def _basis(regrets: Doubles, bend: float, steepness: float) -> Doubles:
     """The first coefficient is the agent's own lead, since the waves are 0 at both ends."""
-    share = (1 - regrets) / (1 + bend * regrets)
+    kept = (1 - regrets) ** steepness
+    share = kept / (kept + (bend * regrets) ** steepness)
     return np.column_stack([share, np.sin(np.pi * np.outer(share, _WAVES))])
 
 
-def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float) -> _Fit:
+def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float, steepness: float) -> _Fit | None:
     """Bayesian linear regression of reward on regret, from each round's regrets and rewards.
 
     Only differences within a rotation count, which takes out the luck that its games share.
+    None if the agent has no clear lead.
     """
     shares, size = np.array([*SHARES.values()]), len(_WAVES) + 1
     gram, moments, squares, freedom = np.zeros((size, size)), np.zeros(size), 1e-9, 0
     for regrets, rewards in rounds:
-        basis, rotations = _basis(regrets, bend), rewards.shape[1]
+        basis, rotations = _basis(regrets, bend, steepness), rewards.shape[1]
         basis, differences = basis - basis.mean(axis=0), rewards - rewards.mean(axis=0)
         gram += rotations * basis.T @ basis
         moments += basis.T @ differences.sum(axis=1)
         squares += rotations * differences.var(axis=1).sum()
         freedom += (len(regrets) - 1) * (rotations - 1)
     gram, moments = gram * freedom / squares, moments * freedom / squares
-    no_lead = _Fit(-np.inf, 1 - shares, np.inf)
     if moments[0] <= 3 * np.sqrt(gram[0, 0]):
-        return no_lead
+        return None
     prior = (moments[0] / gram[0, 0] * _WAVE_HEIGHTS) ** -2.0
     covariance = np.linalg.inv(gram + np.diag([0, *prior]))
     fitted = covariance @ moments
     if (lead := fitted[0]) <= 0:
-        return no_lead
+        return None
     evidence = moments @ fitted + np.linalg.slogdet(covariance)[1] + np.log(prior).sum()
     grid = np.linspace(1, 0, 401) ** 2
-    regrets = np.interp(shares, np.maximum.accumulate(_basis(grid, bend) @ fitted / lead), grid)
-    gradients = _basis(regrets, bend)
+    curve = np.maximum.accumulate(_basis(grid, bend, steepness) @ fitted / lead)
+    regrets = np.interp(shares, curve, grid)
+    gradients = _basis(regrets, bend, steepness)
     gradients[:, 0] -= shares
     error = np.sqrt((gradients @ covariance * gradients).sum(axis=1).max()) / lead
-    return _Fit((evidence - np.log1p(bend)) / 2, regrets, error)
+    return _Fit((evidence - np.log(bend)) / 2 - np.log(steepness), regrets, error)

@@ -22,6 +22,8 @@ REWARD_SO_FAR = Heuristic(_nothing_more, before_roll=False)
 
 
 class HeuristicEvaluator(Evaluator):
+    may_put_off_wins = True
+
     def __init__(self, game: Game, heuristic: Heuristic) -> None:
         super().__init__(game)
         self.before_roll = heuristic.before_roll

@@ -23,7 +23,7 @@ EXPERT = "expert"
 LEVELS = (*SHARES, EXPERT)
 
 # Raise it whenever calibration would give other temperatures, so that stored ones are left behind.
-_METHOD_VERSION = 3
+_METHOD_VERSION = 4
 _FINGERPRINT_POSITIONS = 48
 _LEAST_LOG_CHANCE = -100.0
 

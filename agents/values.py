@@ -7,6 +7,7 @@ import numpy as np
 
 from dicefort.agents.base import ScoringAgent
 from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.wins import wins_first
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError, failure_of, name_of, reseed
 from dicefort.envs.core.tree import Moves, roll_every_way
@@ -37,6 +38,9 @@ class Evaluator:
     A subclass defines `decision_values` or `move_values`, and the other follows from the rules.
     Both may be called from several threads at once.
     """
+
+    may_put_off_wins = False
+    """Whether its agent follows it even past a win in one move: it is exact, or a yardstick."""
 
     def __init__(self, game: Game) -> None:
         self.game = game
@@ -132,7 +136,7 @@ def best_values(moves: Moves, values: Doubles) -> Doubles:
 
 
 class GreedyAgent(ScoringAgent):
-    """Scores each move by its value to the mover."""
+    """Scores each move by its value to the mover. No estimate comes before a win in one move."""
 
     def __init__(
         self, evaluator: Evaluator, seed: int | None = 0, temperature: float = 0.0
@@ -141,4 +145,8 @@ class GreedyAgent(ScoringAgent):
         self.evaluator = evaluator
 
     def scores(self, states: Ints) -> Doubles:
-        return self.evaluator.score_actions(states)
+        scores = self.evaluator.score_actions(states)
+        leaves = getattr(self.evaluator, "leaves", self.evaluator)  # None stands for the heuristic.
+        if leaves is None or getattr(leaves, "may_put_off_wins", False):
+            return scores
+        return wins_first(self.game, states, scores)

@@ -26,3 +26,14 @@ def only_wins(game: Game, states: Ints, scores: Doubles) -> Doubles:
     moves = Moves(game, states)
     wins = moves.by_action(immediate_wins(moves).astype(np.float64), 0.0) > 0
     return np.where(wins | ~wins.any(axis=1, keepdims=True), scores, -np.inf)
+
+
+def wins_first(game: Game, states: Ints, values: Doubles) -> Doubles:
+    """(states, actions) values, with each immediate win at its reward and no other move as high."""
+    moves = Moves(game, states)
+    if not (wins := immediate_wins(moves)).any():
+        return values
+    rewards = game.returns(moves.afterstates)[np.arange(len(moves)), moves.movers]
+    sure = moves.by_action(np.where(wins, rewards, np.inf), np.inf)
+    ceilings = np.nextafter(sure.min(axis=1, keepdims=True), -np.inf)
+    return np.where(sure < np.inf, sure, np.minimum(values, ceilings))

@@ -16,17 +16,12 @@ PERSON = "person"
 DEFAULT_LEVEL = "medium"
 LEVELS = ("random", "easy", "medium", "hard", "expert", "perfect")
 
-# Games on larger boards are so long that calibrating a level would keep a player waiting.
-_MOST_LINES_CALIBRATED = 200
-
 
 def level_spec(level: str, game: Game) -> str:
     """The agent that plays a level: a pretrained network where there is one, or else a search."""
     if one_of("level", level, LEVELS) in ("random", "perfect"):
         return level
-    if (shipped := game.hooks.pretrained) and has_pretrained(game):
-        if shipped.first_levels and game.hooks.table.lines(game) > _MOST_LINES_CALIBRATED:
-            return f"pretrained:temperature={shipped.first_levels.get(level, 0)}"
+    if has_pretrained(game):
         return f"pretrained:level={level}"
     if not game.fair_dice:
         return f"heuristic:level={level}"

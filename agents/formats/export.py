@@ -16,7 +16,7 @@ from dicefort.agents.base import Agent, softmax
 from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats import onnx_agent as names
 from dicefort.agents.formats.headers import METADATA_KEY, Header
-from dicefort.agents.levels import EXPERT, LevelAgent, has_values, temperatures
+from dicefort.agents.levels import LevelAgent, has_values, temperatures
 from dicefort.agents.networks.base import ILLEGAL_LOGIT, NetworkAgent
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseAgent, SparseNetwork
@@ -30,7 +30,6 @@ OPSET = 17
 DESCRIPTION_VERSION = 1
 _CHECKED_POSITIONS, _CHECKED_MOVES = 64, 256
 _TOLERANCE = 1e-3
-_MOST_ACTIONS_CALIBRATED = 513
 
 
 class _Policy(nn.Module):
@@ -129,16 +128,6 @@ def _check_copy(player: NetworkAgent | SparseAgent, file: names.OnnxFile, heat: 
         raise ValueError(f"{problem} plays differently. Does its code branch on its input?")
 
 
-def _levels(player: Agent) -> dict[str, float]:
-    if player.game.num_actions <= _MOST_ACTIONS_CALIBRATED:
-        return temperatures(player)
-    warnings.warn(
-        f"calibrating levels for {player.game} could take minutes, so only {EXPERT} is listed",
-        stacklevel=4,
-    )
-    return {EXPERT: 0.0}
-
-
 def _description(player: Agent, value_kind: str) -> str:
     game = player.game
     board = getattr(game, "board", None)
@@ -152,7 +141,7 @@ def _description(player: Agent, value_kind: str) -> str:
         "lines": getattr(board, "edges", []),
         "actions": [game.describe(action) for action in range(game.num_actions)],
         names.VALUE_KIND: value_kind,
-        "levels": _levels(player),
+        "levels": temperatures(player),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"

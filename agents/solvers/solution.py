@@ -42,6 +42,7 @@ class Label(NamedTuple):
 class Solution(Evaluator, ABC):
     """The value of every position under perfect play. A game that never ends is worth 0."""
 
+    may_put_off_wins = True
     version: ClassVar[int] = 1
     """Raised whenever a solver's tables change, so that stored ones are left behind."""
     labels: ClassVar[Mapping[str, Label]] = {}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import dicefort
-from dicefort.agents.base import Agent, softmax
+from dicefort.agents.base import Agent
 from dicefort.agents.calibration import SHARES, sample_positions
 from dicefort.agents.levels import (
     EXPERT,
@@ -20,6 +20,7 @@ from dicefort.agents.levels import (
     expert_of,
     has_values,
     move_scores,
+    ranked_moves,
     temperatures,
 )
 from dicefort.agents.specs import load_agent
@@ -85,18 +86,16 @@ def _answers(expert: Agent) -> list[dict[str, Any]]:
     """Positions, with the moves best first, and each one's probability at each lower level."""
     game, cases = expert.game, []
     states = sample_positions(game, _TEST_POSITIONS)
-    scores = move_scores(expert, states)
-    columns = {"value": scores if has_values(expert) else softmax(scores, 1.0)}
-    columns |= {level: at_level(expert, level).probabilities(states) for level in SHARES}
+    chosen = move_scores(expert, states).argmax(axis=1).tolist()
+    chances = {level: at_level(expert, level).probabilities(states) for level in SHARES}
     for row, array in enumerate(states):
         state = State(game, array)
-        actions = sorted(state.legal_actions(), key=(-scores[row]).__getitem__)
         moves = [
-            {"action": action, "text": game.describe(action)}
-            | {name: round(float(column[row, action]), 7) for name, column in columns.items()}
-            for action in actions
+            {"action": action, "text": game.describe(action), "value": round(value, 7)}
+            | {level: round(float(each[row, action]), 7) for level, each in chances.items()}
+            for action, value, _ in ranked_moves(expert, state)
         ]
-        cases.append({"position": state.position(), "action": actions[0], "moves": moves})
+        cases.append({"position": state.position(), "action": chosen[row], "moves": moves})
     return cases
 
 

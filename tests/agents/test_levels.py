@@ -47,6 +47,10 @@ class Overconfident(Evaluator):
         return np.full((len(states), self.game.num_players), 7.0)
 
 
+def overconfident(game, seed):
+    return Overconfident(game)
+
+
 @pytest.mark.parametrize(
     ("spec", "game", "games"),
     [
@@ -95,6 +99,24 @@ def test_no_estimate_is_ranked_above_a_real_win():
         True,
     )
     assert [(move.value, move.wins) for move in others] == [(1, False)] * 3
+
+
+@pytest.mark.parametrize("spec", ["py:{}", "expectimax:depth=2:net=py:{}", "mcts:sims=4:net=py:{}"])
+def test_no_estimate_is_played_before_a_real_win(spec):
+    agent = dicefort.load_agent(spec.format(f"{__name__}:overconfident"), FORTRESS)
+    action = agent.choose(FORTRESS.from_position(WINNING))
+    assert FORTRESS.describe(action) == "monster 4 attacks wall 3"
+
+
+@pytest.mark.filterwarnings("ignore:.*does not clearly beat")
+def test_the_first_round_of_calibration_is_bounded(calibrations, monkeypatch):
+    monkeypatch.setattr(calibration, "_MOST_FIRST_MOVES", 20_000)
+    agent = dicefort.load_agent(
+        "heuristic", dicefort.make_game("fortify", board=generate_board(150, 7))
+    )
+    asked = []
+    calibration.calibrate(agent, lambda states: asked.append(states) or agent.scores(states))
+    assert 0 < sum(agent.game.masks(states).sum() for states in asked[1:]) < 20_000
 
 
 def test_the_cache_knows_an_agent_by_its_weights_and_variant(calibrations, tmp_path):

@@ -83,10 +83,10 @@ def test_the_two_files_are_enough_to_play_a_level(cli, tmp_path):
     assert softmax(values, levels["easy"]) == pytest.approx(easy.probabilities(states), abs=1e-3)
 
 
-def test_a_large_board_is_stored_once(tmp_path):
+def test_a_large_board_is_stored_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("dicefort.agents.formats.export.temperatures", lambda agent: {})
     game = dicefort.make_game("fortify", board=nx.cycle_graph(512))
-    with pytest.warns(UserWarning, match="only expert"):
-        dicefort.export_onnx("pretrained", tmp_path / "a.onnx", game)
+    dicefort.export_onnx("pretrained", tmp_path / "a.onnx", game)
     agent, states = dicefort.load_agent("pretrained", game), game.batch(1).states
     weights, lines = agent.network.parameters.nbytes, 4 * 512**2
     assert (tmp_path / "a.onnx").stat().st_size < weights + 2 * lines

@@ -18,8 +18,10 @@ from dicefort.agents import levels
 from dicefort.agents.base import softmax
 from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.wins import immediate_wins
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.state import State
+from dicefort.envs.core.tree import Moves
 from dicefort.play.web_export import SOURCES, export_web
 from dicefort.training.loading import load_recipe, recipe_names
 from support.browser import CHROMIUM, OFFLINE
@@ -75,7 +77,9 @@ def check_against_engine(agent, folder, count):
     export_web(agent, folder)
     states, some = [State(game, row) for row in rows], range(0, count, 7)
     positions, scores = [state.position() for state in states], levels.move_scores(agent, rows)
-    values = scores if levels.has_values(agent) else softmax(scores, 1.0)
+    legal = Moves(game, rows)
+    wins = legal.by_action(immediate_wins(legal), 0.0) > 0
+    values = scores if levels.has_values(agent) else np.where(wins, 1, softmax(scores, 1.0))
     chosen, chances = agent.actions(rows), levels.at_level(agent, "medium").probabilities(rows)
     steps = [states[row].advance(chosen[row], row) for row in some]
     calls = [[method, position] for method in ("moves", "choose") for position in positions]
@@ -87,8 +91,9 @@ def check_against_engine(agent, folder, count):
     answers = iter(node(folder, calls))
 
     found = np.full(scores.shape, np.nan)
-    for row in found:
+    for row, winning in zip(found, wins, strict=True):
         moves = next(answers)
+        assert all(move["wins"] == winning[move["action"]] for move in moves)
         row[[move["action"] for move in moves]] = listed = [move["value"] for move in moves]
         assert listed == sorted(listed, reverse=True)
         assert all(move["text"] == game.describe(move["action"]) for move in moves)

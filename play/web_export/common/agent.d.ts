@@ -48,8 +48,8 @@ export interface Agent {
   readonly description: Description;
   readonly levels: Level[];
   choose(position: Position, options?: Chance & { level?: Level }): Move;
-  /** Every legal move, best first. */
-  moves(position: Position): (Move & { value: number })[];
+  /** Every legal move, best first. A move that `wins` at once leads, and a policy's has the value 1. */
+  moves(position: Position): (Move & { value: number; wins: boolean })[];
   /** The moves that `choose` picks among. */
   policy(position: Position, options?: { level?: Level }): (Move & { probability: number })[];
   /** The rules, with fair dice, for a game that has none of its own. */

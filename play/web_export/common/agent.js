@@ -61,8 +61,11 @@ class Agent {
 
   moves(position) {
     const moves = this.#score(position);
-    const values = this.description.values === "reward" ? moves.map(({ score }) => score) : softmax(moves, 1);
-    return moves.map(({ action }, index) => ({ ...this.#named(action), value: values[index] }));
+    const isPolicy = this.description.values !== "reward";
+    const values = isPolicy ? softmax(moves, 1) : moves.map(({ score }) => score);
+    return moves
+      .map(({ action, wins }, index) => ({ ...this.#named(action), value: isPolicy && wins ? 1 : values[index], wins }))
+      .sort((one, other) => other.wins - one.wins);
   }
 
   policy(position, options = {}) {
