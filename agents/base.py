@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import reseed, restart_generator
+from dicefort.envs.core.opponents import AgentError, reseed, restart_generator
 from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy, choose_all, compiled_policy_of
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import draw_keys
@@ -63,7 +63,7 @@ class Agent:
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         """Actions for those games of a batch (default: all), given as indices or as a mask."""
-        states = batch.states[self._decisions(batch, chosen_rows(batch, rows))]
+        states = batch.states[self._decisions(batch, rows)]
         return self.actions(self.game.hide(states)) if len(states) else np.zeros(0, np.int64)
 
     @property
@@ -74,20 +74,27 @@ class Agent:
     def reseed(self, seed: int) -> None:
         """Restart all of the agent's chance."""
         restart_generator(getattr(self, "rng", None), seed)
-        reseed(getattr(self, "evaluator", None), seed)
+        if (evaluator := getattr(self, "evaluator", None)) is not self:
+            reseed(evaluator, seed)
 
     def act_in_new_batch(self, states: Ints) -> Ints:
         """`actions`, for an agent that knows only how to `act`."""
         batch, rows = self.game.batch(len(states)), np.arange(len(states))
         batch.begin(rows, states)
-        return np.asarray(self.act(batch, rows))
+        actions = np.asarray(self.act(batch, rows))
+        if batch.is_remembered:
+            raise AgentError(
+                f"agent {self.name!r} has memory, so it plays whole games and not single positions"
+            )
+        return actions
 
     def _decision(self, state: State) -> Ints:
         if self.game.check_state(state).is_over:
             raise ValueError("the game is over, so there is nothing to choose")
         return self.game.hide(state.array[None].copy())
 
-    def _decisions(self, batch: Batch, rows: Ints) -> Ints:
+    def _decisions(self, batch: Batch, chosen: ArrayLike | None) -> Ints:
+        rows = batch.chosen_rows(chosen)
         if batch.game != self.game:
             raise ValueError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
         if (batch.states[rows, MOVER] == NOBODY).any():
@@ -140,14 +147,6 @@ class ScoringAgent(Agent):
             return super().probabilities(states)
         scores = np.where(self.game.masks(states), self.scores(states), -np.inf)
         return softmax(scores, self.temperature)
-
-
-def chosen_rows(batch: Batch, rows: ArrayLike | None) -> Ints:
-    """The indices that `rows` select, whether they are indices, a mask or None for all."""
-    indices: Ints = np.arange(len(batch), dtype=np.int64)
-    if rows is not None:
-        indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
-    return indices
 
 
 def certainly(actions: Ints, num_actions: int) -> Doubles:

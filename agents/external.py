@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.agents.base import Agent, chosen_rows
+from dicefort.agents.base import Agent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
@@ -56,6 +56,10 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
         if thing.game != game:
             raise ValueError(f"agent {thing.name!r} plays {thing.game}, not {game}")
         return thing
+    if _gives_logits(thing, game):
+        from dicefort.agents.torch_agent import TorchAgent
+
+        return TorchAgent(thing, game)  # type: ignore[arg-type]
     if hasattr(thing, "act") or hasattr(thing, "choose"):
         return ObjectAgent(thing, game, seed)
     if isinstance(thing, Evaluator):
@@ -66,10 +70,6 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
         from dicefort.agents.formats.sb3_models import adopt_model
 
         return adopt_model(thing, game, seed)
-    if is_torch_module(thing):
-        from dicefort.agents.torch_agent import TorchAgent
-
-        return TorchAgent(thing, game)  # type: ignore[arg-type]
     if callable(thing):
         return FunctionAgent(thing, game, seed)
     raise AgentError(
@@ -78,16 +78,32 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
     )
 
 
-def is_torch_module(thing: object) -> bool:
-    """One whose `forward` needs masks as well counts as a plain function."""
+def _gives_logits(thing: Any, game: Game) -> bool:
+    """Whether it is a torch module of observations, and not also an agent of another kind."""
     if "torch" not in sys.modules or not isinstance(thing, sys.modules["torch"].nn.Module):
         return False
+    if isinstance(thing, Evaluator) or hasattr(thing, "choose"):
+        return False
+    if inspect.isroutine(act := getattr(thing, "act", None)) and _takes(act, 2):
+        return False
+    if not _takes(thing.forward, 1):
+        return False
+    if not _takes(thing.forward, 2):
+        return True
+    try:  # Its second argument is optional, so only its answer can tell.
+        FunctionAgent(thing, game, 0).actions(game.batch(2).states)
+    except AgentError:
+        return True
+    return False
+
+
+def _takes(function: Callable[..., Any], arguments: int) -> bool:
     try:
-        inspect.signature(thing.forward).bind(None)
+        inspect.signature(function).bind(*[None] * arguments)
     except TypeError:
         return False
     except ValueError:  # TorchScript hides the signature.
-        pass
+        return arguments == 1
     return True
 
 
@@ -116,7 +132,7 @@ class ObjectAgent(Agent):
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         if not hasattr(self.inner, "act"):
             return super().act(batch, rows)
-        indices = chosen_rows(batch, rows)
+        indices = batch.chosen_rows(rows)
         answer = consult(self.name, self.inner.act, batch.for_agents(), indices)
         return legal_answer(self.name, self.game, batch.states[indices], answer)
 

@@ -1,6 +1,7 @@
 """Agents made of a user's network: a function of arrays, or a torch module."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from dicefort.envs.core.tree import Moves
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
 _STATES_AT_ONCE = 8192
+_LEAST_LOGIT = -1e30  # Stands for the logarithm of 0, and fits a float32.
 
 
 class PolicyValueAgent(ScoringAgent):
@@ -25,7 +27,7 @@ class PolicyValueAgent(ScoringAgent):
     def __init__(
         self, network: Callable[[Floats, Masks], Any], game: Game | str, temperature: float = 0.0
     ) -> None:
-        if not (isinstance(temperature, int | float) and 0 <= temperature < np.inf):
+        if not (isinstance(temperature, Real) and 0 <= float(temperature) < np.inf):
             raise ValueError(f"temperature must be a number, 0 or more, not {temperature!r}")
         super().__init__(as_game(game), 0, temperature)
         self.name = getattr(network, "__name__", type(network).__name__)
@@ -51,20 +53,28 @@ class PolicyValueAgent(ScoringAgent):
         game, states = self.game, moves.states
         answer = consult(self.name, self.function, game.observations(states), game.masks(states))
         is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+        if isinstance(answer, list) and len(states) == 2:  # It may be a row of logits for each.
+            is_pair = is_pair and np.ndim(answer[0]) == 2
         logits, values = answer if is_pair else (answer, None)
         logits = self._checked("logits", logits, (len(states), game.num_actions))
-        return self._finite("logits of legal actions", logits[moves.parents, moves.actions]), values
+        logits = logits[moves.parents, moves.actions].astype(np.float64)
+        self._finite("logits of legal actions", np.maximum.reduceat(logits, moves.starts[:-1]))
+        return np.maximum(logits, _LEAST_LOGIT), values
 
     def _checked(self, what: str, answer: Any, *shapes: tuple[int, ...]) -> np.ndarray:
         if hasattr(answer, "detach"):
             answer = answer.detach().float().cpu()
         array = consult(self.name, np.asarray, answer)
-        if array.shape not in shapes or array.dtype.kind not in "fiu":
-            raise AgentError(
-                f"network {self.name!r} must return {what} of shape {shapes[0]}, "
-                f"not {array.dtype} of shape {array.shape}"
-            )
-        return array
+        for shape in shapes:  # `squeeze()` drops the batch's axis too, when it has one state.
+            if array.dtype.kind in "fiu" and array.shape in (
+                shape,
+                tuple(n for n in shape if n != 1),
+            ):
+                return array.reshape(shape)
+        raise AgentError(
+            f"network {self.name!r} must return {what} of shape {shapes[0]}, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
 
     def _finite(self, what: str, numbers: np.ndarray) -> Doubles:
         if not np.isfinite(numbers).all():

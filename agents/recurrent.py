@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.agents.base import Agent, chosen_rows
+from dicefort.agents.base import Agent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
@@ -27,7 +27,7 @@ class RecurrentAgent(Agent):
         self.step, self.memory_size = step, whole_number("memory_size", memory_size, 1)
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
-        rows = self._decisions(batch, chosen_rows(batch, rows))
+        rows = self._decisions(batch, rows)
         shape = (len(batch), self.game.num_players, self.memory_size)
         if self not in batch.memories:
             batch.memories[self] = np.zeros(shape, np.float32)
@@ -41,8 +41,3 @@ class RecurrentAgent(Agent):
             )
         memories[rows, seats] = np.asarray(after)
         return np.asarray(actions)
-
-    def actions(self, states: Ints) -> Ints:
-        raise AgentError(
-            f"agent {self.name!r} has memory, so it plays whole games and not single positions"
-        )

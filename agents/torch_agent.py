@@ -11,7 +11,7 @@ from dicefort.agents.policy_value import PolicyValueAgent
 from dicefort.envs.core.game import Game
 from dicefort.support.arrays import Floats, Masks
 
-_ONE_AT_A_TIME = threading.Lock()  # A call switches the module's mode, and then switches it back.
+_ONE_AT_A_TIME = threading.RLock()  # A call switches the module's mode, and then switches it back.
 
 
 class TorchAgent(PolicyValueAgent):

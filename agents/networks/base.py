@@ -10,12 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from dicefort.agents.base import ScoringAgent
-from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.networks.shapes import Activation, NetworkShape
-from dicefort.agents.values import Evaluator, in_chunks
+from dicefort.agents.values import Evaluator, in_chunks, total_values
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
-from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.support.arrays import Doubles, Ints
 
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {
@@ -38,7 +36,6 @@ if hasattr(os, "register_at_fork"):
 class Network(nn.Module):
     """A function of observations and masks alone, so that it can run without the engine."""
 
-    values_every_seat = True
     has_values = True
     """False if only its policy was trained, so that it cannot judge positions."""
 
@@ -91,18 +88,10 @@ class TorchCritic(Evaluator):
         self.network = network
 
     def decision_values(self, states: Ints) -> Doubles:
-        game, network, movers = self.game, self.network, states[:, MOVER]
+        game, network = self.game, self.network
         with inference(network):
             to_go = to_numpy(network.values(network.tensor(game.observations(states))))
-        if network.values_every_seat:
-            return game.returns(states) + by_seat(to_go, movers)
-        # The mover's gain is the loss, in equal shares, of the other sides still in the game.
-        sides = np.array(game.sides)
-        allies = sides == sides[movers, None]
-        rivals = ~allies & (states[:, OUT, None] >> np.arange(game.num_players) & 1 == 0)
-        share = allies.sum(axis=1, keepdims=True) / rivals.sum(axis=1, keepdims=True)
-        values: Doubles = game.returns(states) + to_go * (allies - rivals * share)
-        return values
+        return total_values(game, states, to_go)
 
 
 class NetworkAgent(ScoringAgent):

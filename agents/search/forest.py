@@ -8,7 +8,7 @@ faces before it repeats one, and counts each once, so its value becomes exact af
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,7 +129,8 @@ def descending(rules: Rules) -> Callable[..., int]:
 
     @rule
     def add_child(config: Ints, forest: Forest, node: int, edge: int, scratch: Ints) -> bool:
-        child, action = forest.used[NODES_USED], np.int64(forest.edges[edge, ACTION])
+        child = forest.used[NODES_USED]
+        action: Any = np.int64(forest.edges[edge, ACTION])  # The rules are compiled for int64.
         if child == len(forest.nodes):
             return False
         state, offset = forest.states[child], forest.nodes[node, FACE_OFFSET]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.agents.external import is_torch_module
+from dicefort.agents.external import FunctionAgent
 from dicefort.agents.levels import expert_of, has_values
 from dicefort.agents.policy_value import PolicyValueAgent
 from dicefort.agents.specs import load_agent, load_evaluator
@@ -18,9 +18,9 @@ class Guide:
     """From a spec, agent, evaluator, torch module, or `f(observations, masks)`."""
 
     def __init__(self, network: Any, game: Game) -> None:
-        if callable(network) and not is_torch_module(network) and not hasattr(network, "game"):
-            network = PolicyValueAgent(network, game)
         self.agent: Any = expert_of(load_agent(network, game))
+        if isinstance(self.agent, FunctionAgent):  # Here it gives logits and values, not actions.
+            self.agent = PolicyValueAgent(self.agent.function, game)
         self.evaluator = CheckedEvaluator(load_evaluator(self.agent, game)[0])
         self.has_move_values = has_values(self.agent) or not hasattr(self.agent, "scores")
         """If not, it has a policy, and each move starts from the value of its state."""

@@ -90,7 +90,8 @@ def _schedule(sims: int) -> Ints:
     """(actions considered, sims): how many visits the action of each simulation must have had."""
     table = np.tile(np.arange(sims), (MOST_CONSIDERED + 1, 1))
     for considered in range(2, MOST_CONSIDERED + 1):
-        phases, left, sweeps = math.ceil(math.log2(considered)), considered, []
+        phases, left = math.ceil(math.log2(considered)), considered
+        sweeps: list[int] = []
         while sum(sweeps) < sims:
             sweeps += [left] * max(sims // (phases * left), 1)
             left = max(left // 2, 2)
@@ -152,7 +153,7 @@ class _Search:
         self.values = self.game.returns(states)
         if (is_live := states[:, MOVER] != NOBODY).any():
             logits, estimates = self.guide.estimate(Moves(self.game, states[is_live]))
-            estimates = np.require(estimates, requirements="CAW")
+            estimates = np.require(estimates, requirements=["C", "A", "W"])
             trees.set_estimates(self.forest, leaves[is_live], logits.astype(np.float32), estimates)
         trees.back_up(self.forest, leaves, self.values, self.guide.has_move_values)
 
@@ -171,8 +172,9 @@ class _Search:
     def _enlarge(self) -> None:
         old = self.forest
         self.forest = self._new_forest(2 * len(old.nodes), 2 * len(old.edges))
-        for source, target in zip(old[:-1], self.forest[:-1], strict=True):
-            target[: len(source)] = source
+        for name in ("states", "nodes", "edges", "scores", "used"):
+            source = getattr(old, name)
+            getattr(self.forest, name)[: len(source)] = source
 
 
 class NetworkSearch(Evaluator):

@@ -95,7 +95,7 @@ class LearnerBatch:
             value = None if value is None else self.game.check_seat(value)
         elif name in ("max_turns", "on_illegal"):
             limits = {"max_turns": self.max_turns, "on_illegal": self.on_illegal, name: value}
-            self.batch._max_turns, self.batch.on_illegal = check_limits(**limits)
+            self.batch.max_turns, self.batch.on_illegal = check_limits(**limits)
         else:
             if self.load and (value is not None or name == "opponent"):
                 loaded = self.load(value, self.game)

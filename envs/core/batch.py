@@ -61,7 +61,7 @@ class Batch(BatchBase):
         """How many illegal actions each game has been given since the batch was made."""
         self.memories: dict[object, Any] = {}
         """For an agent with memory, under its own key. What is here lasts as long as the batch."""
-        self._last_episodes: dict[object, Ints] = {}
+        self._last_episodes: list[tuple[object, Ints]] = []  # Agents need not be hashable.
         self._for_agents: Batch | None = None
         self._source: weakref.ref[Batch] | None = None
         self._arrays = BatchArrays(
@@ -131,15 +131,29 @@ class Batch(BatchBase):
         """For kernels that are built on `batch_rules`."""
         return self._arrays
 
-    def episode_starts(self, agent: object, rows: ArrayLike) -> Flags:
+    @property
+    def is_remembered(self) -> bool:
+        """Whether any agent has shown that it has memory of these games."""
+        return bool(self.memories or self._last_episodes)
+
+    def episode_starts(self, agent: object, rows: ArrayLike | None = None) -> Flags:
         """Where `agent` asks for the first time in this episode of a game, in the mover's seat."""
-        if agent not in self._last_episodes:
-            self._last_episodes[agent] = np.zeros((self.size, self.game.num_players), np.int64)
-        last, rows = self._last_episodes[agent], np.asarray(rows)
+        last = next((episodes for asker, episodes in self._last_episodes if asker is agent), None)
+        if last is None:
+            last = np.zeros((self.size, self.game.num_players), np.int64)
+            self._last_episodes.append((agent, last))
+        rows = self.chosen_rows(rows)
         seats, episodes = self.to_move[rows], self._arrays.clocks[rows, EPISODE]
         is_start: Flags = last[rows, seats] != episodes
         last[rows, seats] = episodes
         return is_start
+
+    def chosen_rows(self, rows: ArrayLike | None) -> Ints:
+        """The indices that `rows` select, whether they are indices, a mask or None for all."""
+        indices: Ints = np.arange(self.size, dtype=np.int64)
+        if rows is not None:
+            indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
+        return indices
 
     def for_agents(self) -> Batch:
         """The same games, with other dice to come and nothing hidden in their states."""
@@ -163,7 +177,7 @@ class Batch(BatchBase):
         for counter in (EPISODE, DECISIONS, TURNS):
             clocks[:, counter] = arrays.clocks[:, counter]
         clocks[:, EPISODE_KEY] = clocks[:, STREAM_KEY] ^ clocks[:, EPISODE]
-        seen._last_step = self._last_step
+        seen._last_step, seen.max_turns = self._last_step, self.max_turns
         return seen
 
     def state_dict(self) -> dict[str, Any]:

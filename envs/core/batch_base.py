@@ -63,6 +63,10 @@ class BatchBase(ABC):
     def max_turns(self) -> int:
         return self._max_turns
 
+    @max_turns.setter
+    def max_turns(self, limit: int | None) -> None:
+        self._max_turns = check_limits(limit, self.on_illegal)[0]
+
     def __len__(self) -> int:
         return self.size
 

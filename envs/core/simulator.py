@@ -121,7 +121,7 @@ class Simulator:
                 f"stack, step or outcomes; not {rows.dtype} of shape {rows.shape}"
             )
         arrays = np.empty((len(rows), width - 1), np.int64)
-        unsound = _unseal(np.require(rows, requirements="CAW"), self._salt, arrays)
+        unsound = _unseal(np.require(rows, requirements=["C", "A", "W"]), self._salt, arrays)
         if unsound != _ALL_SOUND:
             raise ValueError(f"state {unsound} was altered, or is not a state of this {self.game}")
         return arrays

@@ -162,11 +162,74 @@ def test_a_module_that_takes_masks_is_still_a_plain_function():
         def forward(self, observations, masks):
             return masks.argmax(axis=1)
 
+    class Optional(torch.nn.Module):
+        def forward(self, observations, masks=None):
+            return masks.argmax(axis=1)
+
     state = FORTRESS.new_state(np.random.default_rng(0))
-    assert dicefort.load_agent(First(), FORTRESS).choose(state) == state.legal_actions()[0]
+    for module in (First(), Optional()):
+        assert dicefort.load_agent(module, FORTRESS).choose(state) == state.legal_actions()[0]
 
 
 @pytest.mark.slow
 def test_the_alphazero_example_learns():
     agent = load_example("alphazero.py").train(FORTRESS, 100_000)
     assert dicefort.evaluate(agent, against="heuristic", games=8000, luck=False).win_rate > 0.47
+
+
+class Policy(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.policy, self.value = torch.nn.Linear(76, 72), torch.nn.Linear(76, 1)
+
+    def forward(self, observations):
+        return self.policy(observations), self.value(observations)
+
+
+class Squeezing(Policy):
+    def forward(self, observations):
+        return tuple(each.squeeze() for each in super().forward(observations))
+
+
+class WithHelpers(Policy):
+    def act(self, observation): ...
+
+    def predict(self, observation): ...
+
+
+class WithAnOption(Policy):
+    def forward(self, observations, state=None):
+        return super().forward(observations)
+
+
+@pytest.mark.parametrize("kind", [Squeezing, WithHelpers, WithAnOption])
+@pytest.mark.parametrize("count", [1, 2])
+def test_modules_as_people_write_them_search_alike(kind, count):
+    states = decisions(FORTRESS, count)
+    ours, plain = (dicefort.search(FORTRESS, states, each(), 8) for each in (kind, Policy))
+    assert (ours.policy == plain.policy).all()
+
+
+def test_a_prior_may_rule_out_legal_moves_but_not_all():
+    def last_only(observations, masks):
+        is_last = masks.cumsum(axis=1) == masks.sum(axis=1, keepdims=True)
+        return np.where(is_last, 0, -np.inf), np.zeros(len(masks))
+
+    states = decisions(FORTRESS)
+    last = 71 - FORTRESS.simulator().masks(states)[:, ::-1].argmax(axis=1)
+    assert (dicefort.search(FORTRESS, states, last_only, 8).actions == last).all()
+    with pytest.raises(ValueError, match="infinite logits"):
+        dicefort.search(FORTRESS, states, lambda seen, masks: (masks - np.inf, masks[:, 0]))
+
+
+def test_a_factory_may_make_the_function(tmp_path, monkeypatch):
+    source = (
+        "def make(game, seed):\n    return lambda seen, masks: (masks * 0.0, masks[:, 0] * 0.0)"
+    )
+    (tmp_path / "flat_network.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    states = decisions(FORTRESS)
+    agent = dicefort.load_agent("mcts:sims=8:net=py:flat_network:make", FORTRESS)
+    found = dicefort.search(FORTRESS, states, knowing_nothing(FORTRESS), 8, noise=False)
+    assert (agent.actions(FORTRESS.simulator().unpack(states)) == found.actions).all()

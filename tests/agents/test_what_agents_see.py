@@ -120,7 +120,9 @@ def test_memory_is_each_seats_own_and_restarts_with_the_game():
 
 
 def test_an_agent_with_memory_refuses_a_lone_position():
-    agent = dicefort.RecurrentAgent(lambda seen, masks, memory: None, LOADED, 4)
+    agent = dicefort.RecurrentAgent(
+        lambda seen, masks, memory: (masks.argmax(1), memory), LOADED, 4
+    )
     with pytest.raises(ValueError, match="has memory"):
         agent.choose(dealt(0))
 
