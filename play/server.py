@@ -12,7 +12,8 @@ from pydantic import BaseModel, ConfigDict
 
 from dicefort.envs.core.built_in import BUILT_IN, DEFAULT_GAME
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import file_options, game_taking, hooks_of, make_game, stored_game
+from dicefort.envs.core.hooks import AmbiguousFileError
+from dicefort.envs.core.registry import file_options, hooks_of, make_game, stored_game
 from dicefort.envs.core.replay import Replay
 from dicefort.play import views
 from dicefort.play.guards import AsciiJson, LocalOnly, refusal
@@ -133,13 +134,10 @@ def _setting_up(
     @router.post("/boards")
     def read_board(content: Upload, name: str = "board", form: str | None = None) -> Response:
         """`name` only labels the board and hints at its format; nothing is opened."""
-        view = hooks_of(game_taking(["board"])).table
         try:
-            return AsciiJson(view.read_board(content, name, form))
-        except ValueError as error:
-            if form or "--form" not in str(error):
-                raise
-            return AsciiJson({"error": str(error), "readings": view.readings(content, name)}, 400)
+            return AsciiJson(boards.read(content, name, form))
+        except AmbiguousFileError as doubt:
+            return AsciiJson({"error": str(doubt), "readings": doubt.readings}, 400)
 
     @router.post("/tables")
     def deal(wanted: NewGame) -> Response:

@@ -49,8 +49,16 @@ class FileOption(NamedTuple):
     """An option that takes a built-in name, a file's path, or the file's content as JSON."""
 
     names: Callable[[], Collection[str]]
-    read: Callable[[bytes, str], dict[str, Any]]
-    """From a file's bytes and its name, to the option's JSON value."""
+    read: Callable[[bytes, str, str | None], dict[str, Any]]
+    """From a file's bytes, its name and any form to read it in, to the option's JSON value."""
+
+
+class AmbiguousFileError(ValueError):
+    """A file that can be read once its form is given. `readings` has what each form would give."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.readings: dict[str, str] = {}
 
 
 class _Hook(Generic[Value]):

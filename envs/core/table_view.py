@@ -25,14 +25,6 @@ class TableView:
         """What is played for, or how it was shared, as a sentence. `name` names a seat."""
         return None
 
-    def read_board(self, content: bytes, filename: str, form: str | None) -> Json:
-        """The value of the `board` option for an uploaded file."""
-        raise ValueError("this game has no board")
-
-    def readings(self, content: bytes, filename: str) -> dict[str, str]:
-        """For each form in which a doubtful file can be read, what it would give."""
-        return {}
-
     def variant(self, game: Any) -> Json:
         return {}
 

@@ -1,14 +1,10 @@
 """What the table's page needs to draw Fortify."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from dicefort.envs.core.state import Event, State
 from dicefort.envs.core.table_view import Json, TableView
 from dicefort.envs.fortify.boards import Board, layout
-from dicefort.envs.fortify.boards.files import examine
-from dicefort.envs.fortify.boards.formats.tables import FORMS
 from dicefort.envs.fortify.game import Fortify
 from dicefort.support.arrays import Doubles
 
@@ -21,17 +17,6 @@ _MOST_NUDGES = 200
 class FortifyView(TableView):
     def lines(self, game: Fortify) -> int:
         return len(game.board.edges)
-
-    def read_board(self, content: bytes, filename: str, form: str | None) -> Json:
-        board, summary, warnings = examine(content, filename, form)
-        return board.to_json() | {"reading": summary, "warnings": warnings}
-
-    def readings(self, content: bytes, filename: str) -> dict[str, str]:
-        found = {}
-        for form in FORMS:
-            with suppress(ValueError):
-                found[form] = examine(content, filename, form).summary
-        return found
 
     def variant(self, game: Fortify) -> Json:
         return {"map": _map(game.board)}

@@ -227,6 +227,9 @@ def test_six_keeps_fit_on_the_first_screen(player):
     player.load(random_game(game, most_moves=0, players=["person"] * 6))
     assert player.sees(".prompt")
     assert player.sees(".keep >> nth=5")
+    player.page.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
+    assert player.sees(".keep >> nth=5")
+    assert player.fits()
 
 
 @on_a_phone

@@ -94,6 +94,17 @@ def test_a_request_cannot_name_a_file(client, tmp_path):
     assert uploaded.json()["edges"] == [["x", "y"], ["x", "z"], ["y", "z"]]
 
 
+def test_only_an_ambiguous_file_is_offered_its_readings(client):
+    def upload(content, **query):
+        return client.post("api/boards", params=query, content=content).json()
+
+    doubtful = b"a,b,c\nb,c,d\nc,d,a\nd,a,e\n"
+    readings = upload(doubtful)["readings"]
+    assert list(readings) == ["lines", "neighbours"]
+    assert {form: upload(doubtful, form=form)["reading"] for form in readings} == readings
+    assert list(upload(b"a,b\nb,#REF!\n", name="--form.csv")) == ["error"]
+
+
 def test_an_agent_from_the_command_line_takes_a_seat(client):
     seats = {"seats": ["expectimax:depth=1"] * 2}
     view = client.post("api/tables", json=TWO_PEOPLE | seats).json()

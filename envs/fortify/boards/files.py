@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import Board
 from dicefort.envs.fortify.boards.formats.draft import Draft
 from dicefort.envs.fortify.boards.formats.gml import read_gml
@@ -61,7 +62,8 @@ def examine(content: bytes, filename: str = "custom", form: str | None = None) -
             draft = _read(content, filename, form)
         board = draft.finish(PurePath(filename).name or "custom")
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+        kind = AmbiguousFileError if isinstance(error, AmbiguousFileError) else ValueError
+        raise kind(f"{source}: {error}") from None
     remarks = [str(each.message) for each in caught if each.category is UserWarning]
     remarks += [f"{source}: {message}" for message in draft.warnings]
     counts = f"{len(board.nodes):,} nodes, {len(board.edges):,} line{'s' * (len(board.edges) > 1)}"

@@ -5,11 +5,14 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import Board
 from dicefort.envs.fortify.boards.files import Reading, examine, examine_file
+from dicefort.envs.fortify.boards.formats.tables import FORMS
 from dicefort.support.checks import unknown
 
 DEFAULT_BOARD = "marches"
@@ -65,9 +68,15 @@ def load_board(source: BoardSource) -> Board:
     )
 
 
-def read_upload(content: bytes, filename: str) -> dict[str, Any]:
+def read_upload(content: bytes, filename: str, form: str | None = None) -> dict[str, Any]:
     """A value for `board=`, which also says how the file was read."""
-    board, *remarks = examine(content, filename)
+    try:
+        board, *remarks = examine(content, filename, form)
+    except AmbiguousFileError as doubt:
+        for each in FORMS:
+            with suppress(ValueError):
+                doubt.readings[each] = examine(content, filename, each).summary
+        raise
     return board.to_json() | dict(zip(_REMARKS, remarks, strict=True))
 
 

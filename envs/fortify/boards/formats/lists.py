@@ -7,6 +7,7 @@ that is a note. One must fit and the other not, unless they give the same board.
 import itertools
 from collections.abc import Callable
 
+from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.formats.draft import Draft, Link
 from dicefort.envs.fortify.boards.formats.names import (
     LIST_MARKS,
@@ -55,7 +56,7 @@ def read_list(rows: list[Row], form: str | None, is_spaced: bool) -> Draft:
     doubt = dropped or f"{row.place}: {row.cells[:3][-1]!r} may be a third node"
     why = f", and as neighbours, {invented}" if dropped and invented else ""
     quotes = " Put double quotes round a name with spaces." * is_spaced
-    raise ValueError(
+    raise AmbiguousFileError(
         f"{doubt}{why}. The rows may be lines with a weight or note, or neighbours."
         f"{quotes} {REMEDY}"
     )

@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.boards.formats.draft import Draft
 from dicefort.envs.fortify.boards.formats.headers import HEADER_ADVICE, find_body
@@ -27,8 +28,9 @@ def read_table(text: str, form: str | None) -> Draft:
         return _read(table, form)
     except ValueError as error:
         # In a list of names, those with spaces pass for lines.
-        is_list = table.separator == SPACE and lone > len(table.rows) / 2
-        raise ValueError(f"{_ONE_COLUMN} (as a table, {error})" if is_list else error) from None
+        if table.separator == SPACE and lone > len(table.rows) / 2:
+            raise ValueError(f"{_ONE_COLUMN} (as a table, {error})") from None
+        raise
 
 
 def _read(table: Table, form: str | None) -> Draft:
@@ -92,7 +94,9 @@ def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
         are_lines = len(pairs) == size > 1 and all(a and b and a != b for a, b in pairs)
         are_alike = len({*map(str.isdecimal, seconds + thirds)}) == 1
         if are_lines and are_alike and not is_ring and networkx.is_connected(networkx.Graph(pairs)):
-            raise ValueError(f"{top.place}: the first column may be nodes or row numbers. {REMEDY}")
+            raise AmbiguousFileError(
+                f"{top.place}: the first column may be nodes or row numbers. {REMEDY}"
+            )
 
 
 def _check_names(draft: Draft, table: Table) -> None:
