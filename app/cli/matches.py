@@ -92,7 +92,7 @@ def evaluate(
 @commands.command()
 def tournament(
     agents: Annotated[
-        list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders or checkpoints.")
+        list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders, checkpoints or a sweep's folder.")
     ],
     game: options.GameName = None,
     games: Annotated[int, typer.Option("--games", help="The games of each match.")] = 2000,
@@ -128,9 +128,10 @@ def tournament(
 
     _check_destinations(report, csv)
     with options.working("playing matches") as on_progress:
+        entrants, task = _with_sweeps_opened(agents, game)
         result = dicefort.tournament(
-            agents,
-            options.select_game(game, players, teams, board, gambling, *agents),
+            entrants,
+            options.select_game(task, players, teams, board, gambling, *agents),
             games,
             seed,
             _choose_luck(luck, luck_by) or False,
@@ -188,6 +189,25 @@ def exploit(
         f"(95% interval {low:+.4f} to {high:+.4f}, over {found.games:,} new games).\n"
         "That is a lower bound on the exploitability: a better response may earn more."
     )
+
+
+def _with_sweeps_opened(agents: list[str], game: str | None) -> tuple[Any, Any]:
+    """The entrants and the game. A sweep's folder stands for the agents that it kept."""
+    from dicefort.agents.specs import AGENT_NAMES
+    from dicefort.suite.sweeps.folders import is_sweep_folder, kept_agents
+
+    sweeps = [each for each in agents if each not in AGENT_NAMES and is_sweep_folder(each)]
+    if not sweeps:
+        return agents, game
+    entrants, games = {each: each for each in agents if each not in sweeps}, set()
+    for folder in sweeps:
+        played, kept = kept_agents(folder, game)
+        games.add(played)
+        prefix = f"{folder}: " if len(sweeps) > 1 else ""
+        entrants |= {prefix + name: spec for name, spec in kept.items()}
+    if len(games) > 1:
+        raise ValueError("these sweeps were on different games, so their agents cannot meet")
+    return entrants, games.pop()
 
 
 def _choose_luck(wanted: bool | None, judge: str | None) -> object:

@@ -52,7 +52,7 @@ def variant_options(
 
 
 def select_game(
-    name: str | None,
+    name: Game | str | None,
     players: int | None,
     teams: int | None,
     board: str | None,
