@@ -13,6 +13,7 @@ from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.state_kernels import pick_legal
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 
 
 class Agent:
@@ -47,7 +48,7 @@ class Agent:
             return np.array([self.choose(State(self.game, state)) for state in states])
         if type(self).act is not Agent.act:
             return self.act_in_new_batch(states)
-        raise ValueError(f"{self.name} defines none of actions, probabilities, choose and act")
+        raise InputError(f"{self.name} defines none of actions, probabilities, choose and act")
 
     def probabilities(self, states: Ints) -> Doubles:
         """The chance of each action in each state, as (states, actions)."""
@@ -90,15 +91,15 @@ class Agent:
 
     def _decision(self, state: State) -> Ints:
         if self.game.check_state(state).is_over:
-            raise ValueError("the game is over, so there is nothing to choose")
+            raise InputError("the game is over, so there is nothing to choose")
         return self.game.hide(state.array[None].copy())
 
     def _decisions(self, batch: Batch, chosen: ArrayLike | None) -> Ints:
         rows = batch.chosen_rows(chosen)
         if batch.game != self.game:
-            raise ValueError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
+            raise InputError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
         if (batch.states[rows, MOVER] == NOBODY).any():
-            raise ValueError("a game is over, so there is nothing to choose")
+            raise InputError("a game is over, so there is nothing to choose")
         return rows
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError, consult, legal_answer, name_of, reseed
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
+from dicefort.support.errors import InputError
 
 PREFIX = "py:"
 
@@ -26,14 +27,14 @@ def import_object(reference: str) -> Any:
     """What `module:name` names. The working folder is searched too, as `python` itself would."""
     module, _, name = reference.partition(":")
     if not (name.isidentifier() and all(part.isidentifier() for part in module.split("."))):
-        raise ValueError(f"{reference!r} is not of the form module:name")
+        raise InputError(f"{reference!r} is not of the form module:name")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
         importlib.invalidate_caches()
     try:
         return getattr(importlib.import_module(module), name)
     except Exception as error:
-        raise ValueError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
@@ -54,7 +55,7 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
             if not hasattr(thing, attribute):
                 setattr(thing, attribute, value)
         if thing.game != game:
-            raise ValueError(f"agent {thing.name!r} plays {thing.game}, not {game}")
+            raise InputError(f"agent {thing.name!r} plays {thing.game}, not {game}")
         return thing
     if _gives_logits(thing, game):
         from dicefort.agents.torch_agent import TorchAgent

@@ -18,6 +18,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 
 EXPERT = "expert"
 LEVELS = (*SHARES, EXPERT)
@@ -90,7 +91,7 @@ def ranked_moves(source: Agent | Evaluator, state: State) -> list[RankedMove]:
     agent = GreedyAgent(source) if isinstance(source, Evaluator) else source
     game = agent.game
     if game.check_state(state).is_over:
-        raise ValueError("the game is over, so there is nothing to choose")
+        raise InputError("the game is over, so there is nothing to choose")
     moves = Moves(game, game.hide(state.array[None].copy()))
     scores, wins = move_scores(agent, moves.states)[:, moves.actions], immediate_wins(moves)
     if has_values(agent):
@@ -109,7 +110,7 @@ def temperatures(agent: Agent) -> dict[str, float]:
     """
     agent = expert_of(agent)
     if not has_levels(agent):
-        raise ValueError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
+        raise InputError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
     scores = move_scores(agent, sample_positions(agent.game, _FINGERPRINT_POSITIONS))
     digest = hashlib.sha256(agent.game.identity.encode() + scores.astype("<f4").tobytes())
 

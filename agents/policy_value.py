@@ -13,6 +13,7 @@ from dicefort.envs.core.opponents import AgentError, consult
 from dicefort.envs.core.registry import as_game
 from dicefort.envs.core.tree import Moves
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
+from dicefort.support.errors import InputError
 
 _STATES_AT_ONCE = 8192
 _LEAST_LOGIT = -1e30  # Stands for the logarithm of 0, and fits a float32.
@@ -28,7 +29,7 @@ class PolicyValueAgent(ScoringAgent):
         self, network: Callable[[Floats, Masks], Any], game: Game | str, temperature: float = 0.0
     ) -> None:
         if not (isinstance(temperature, Real) and 0 <= float(temperature) < np.inf):
-            raise ValueError(f"temperature must be a number, 0 or more, not {temperature!r}")
+            raise InputError(f"temperature must be a number, 0 or more, not {temperature!r}")
         super().__init__(as_game(game), 0, temperature)
         self.name = getattr(network, "__name__", type(network).__name__)
         self.function, self.evaluator = network, _Critic(self)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from dicefort.support.checks import one_of, whole_number
+from dicefort.support.errors import InputError
 
 # Any other colon belongs to a name or a path, as in `py:module:name` or `C:\runs\a`.
 _OPTION_START = re.compile(r":(?=[A-Za-z_]\w*=)")
@@ -20,11 +21,11 @@ class Spec:
     def parse(cls, text: str) -> "Spec":
         target, *pairs = _OPTION_START.split(text.strip())
         if not target or "\0" in text:
-            raise ValueError(f"the agent spec {text!r} names no agent")
+            raise InputError(f"the agent spec {text!r} names no agent")
         options: dict[str, str] = {}
         for key, _, value in (pair.partition("=") for pair in pairs):
             if key in options:
-                raise ValueError(f"the agent spec {text!r} gives {key} twice")
+                raise InputError(f"the agent spec {text!r} gives {key} twice")
             options[key] = value
         return cls(target, options)
 
@@ -49,7 +50,7 @@ class Spec:
         except ValueError:
             value = math.nan
         if not 0 <= value < math.inf:
-            raise ValueError(f"{key} must be a number, 0 or more, not {text!r}")
+            raise InputError(f"{key} must be a number, 0 or more, not {text!r}")
         return value
 
     def choice(self, key: str, default: str, choices: Collection[str]) -> str:

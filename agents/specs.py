@@ -12,6 +12,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import name_of
 from dicefort.envs.core.registry import as_game
 from dicefort.support.checks import unknown
+from dicefort.support.errors import InputError
 
 # Each module has `build(spec, game, seed)`, and is imported on demand since some need torch.
 _BUILT_IN = {
@@ -43,9 +44,9 @@ def load_evaluator(source: object, game: Game) -> tuple[Evaluator, str]:
     holder = source if isinstance(source, Evaluator) else load_agent(source, game)
     evaluator, name = getattr(holder, "evaluator", holder), name_of(holder)
     if not isinstance(evaluator, Evaluator):
-        raise ValueError(f"agent {name!r} does not judge positions")
+        raise InputError(f"agent {name!r} does not judge positions")
     if evaluator.game != game:
-        raise ValueError(f"the evaluator {name!r} judges {evaluator.game}, not {game}")
+        raise InputError(f"the evaluator {name!r} judges {evaluator.game}, not {game}")
     return evaluator, name
 
 
@@ -64,7 +65,7 @@ def stored_path(spec: Spec) -> Path | None:
     if os.path.exists(path):  # noqa: PTH110  (Path's raises on names that are too long)
         return path
     if path.suffix or len(path.parts) > 1:
-        raise ValueError(f"no run folder or checkpoint is at {spec.target}")
+        raise InputError(f"no run folder or checkpoint is at {spec.target}")
     raise unknown("agent", spec.target, [*AGENT_NAMES, "py:module:name", "a run folder or file"])
 
 
@@ -79,7 +80,7 @@ def game_of(*specs: object) -> Game:
                 from dicefort.agents.formats import stored
 
                 return stored.game_of(path)
-    raise ValueError("no agent here is tied to one game, so name the game (--game)")
+    raise InputError("no agent here is tied to one game, so name the game (--game)")
 
 
 def _build_level(spec: Spec, game: Game, seed: int | None) -> Agent:
@@ -90,7 +91,7 @@ def _build_level(spec: Spec, game: Game, seed: int | None) -> Agent:
     if level == EXPERT:
         return _build(spec, game, seed)
     if spec.number("temperature", 0.0):
-        raise ValueError(f"a level sets how carelessly {spec.target} plays: give no temperature")
+        raise InputError(f"a level sets how carelessly {spec.target} plays: give no temperature")
     expert = _build(spec, game, 0)  # With a search's own dice fixed, one calibration serves.
     expert.name = str(spec)
     return at_level(expert, level, seed)

@@ -10,6 +10,7 @@ from torch import nn
 from dicefort.agents.policy_value import PolicyValueAgent
 from dicefort.envs.core.game import Game
 from dicefort.support.arrays import Floats, Masks
+from dicefort.support.errors import InputError
 
 _ONE_AT_A_TIME = threading.RLock()  # A call switches the module's mode, and then switches it back.
 
@@ -23,7 +24,7 @@ class TorchAgent(PolicyValueAgent):
 
     def __init__(self, module: nn.Module, game: Game | str, temperature: float = 0.0) -> None:
         if not isinstance(module, nn.Module):
-            raise ValueError(f"TorchAgent takes a torch.nn.Module, not {type(module).__name__}")
+            raise InputError(f"TorchAgent takes a torch.nn.Module, not {type(module).__name__}")
         super().__init__(self._forward, game, temperature)
         self.module, self.name = module, type(module).__name__
 

@@ -29,14 +29,16 @@ if TYPE_CHECKING:
     from dicefort.play.web_export import export_web as export_web
     from dicefort.suite.sweeps.runner import sweep as sweep
     from dicefort.suite.trial import make_task as make_task
+    from dicefort.support.errors import InputError as InputError
     from dicefort.training.exploit import exploit as exploit
     from dicefort.training.trainer import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Agent": "agents.base",
     "Game": "envs.core.game",
+    "InputError": "support.errors",
     "RecurrentAgent": "agents.recurrent",
     "Replay": "envs.core.replay",
     "State": "envs.core.state",

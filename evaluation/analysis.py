@@ -12,6 +12,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.evaluation.win_chances import ValueFunction, WinChances, best_value_function
 from dicefort.support.arrays import Doubles
+from dicefort.support.errors import InputError
 
 BLUNDER = 0.05
 
@@ -81,7 +82,7 @@ def analyze(
     `judge` is an evaluator, or an agent or spec that has one; by default the best at hand.
     """
     if not 0 < blunder <= 1:
-        raise ValueError(f"the blunder threshold must be above 0 and at most 1, not {blunder}")
+        raise InputError(f"the blunder threshold must be above 0 and at most 1, not {blunder}")
     if not isinstance(replay, Replay):
         replay = Replay.load(replay)
     game, states = replay.game, replay.states

@@ -11,6 +11,7 @@ from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import parse_spec, stored_path
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_names, register_game
+from dicefort.support.errors import InputError
 from dicefort.support.jobs import runner
 from dicefort.support.jobs.payload import Attachment, Packer, attach_code, attach_file
 from dicefort.support.jobs.runner import Job, Outcome
@@ -25,7 +26,7 @@ class _GamePacker(Packer):
         if not isinstance(value, Game):
             return super().reducer_override(value)
         if type(value).__module__ == "__main__":  # Its compiled rules cannot be pickled.
-            raise ValueError(f"{value} is defined in a script or notebook; move it to a module")
+            raise InputError(f"{value} is defined in a script or notebook; move it to a module")
         reduced: Any = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
         make, arguments, *state = reduced
         return _unpickle_game, (value.name, type(value), make, *arguments), *state

@@ -15,6 +15,7 @@ from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD
 from dicefort.evaluation.matches import Round, Step, Watcher
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.errors import InputError
 
 _STATES_AT_ONCE = 2048
 _WORTHWHILE_SAVING = 0.1
@@ -77,7 +78,7 @@ class LuckMeter(Watcher):
         places = np.full(len(moved), -1)
         places[parents[came]] = outcomes.children[came]
         if (places < 0).any():
-            raise ValueError(
+            raise InputError(
                 f"{self.evaluator.game} reached a state that its rules do not list as an outcome, "
                 "so luck cannot be measured (--no-luck)"
             )

@@ -11,6 +11,7 @@ from dicefort.envs.core.replay import Replay
 from dicefort.evaluation.matches import Round, Step, Watcher
 from dicefort.support.arrays import Flags
 from dicefort.support.checks import one_of, whole_number
+from dicefort.support.errors import InputError
 
 MAX_REPLAYS = 100_000
 
@@ -34,7 +35,7 @@ class Recorder(Watcher):
         self._folder = Path(folder)
         self._folder.mkdir(parents=True, exist_ok=True)
         if any(self._folder.glob("game-*.json")):
-            raise ValueError(f"{self._folder} already holds replays; name another folder")
+            raise InputError(f"{self._folder} already holds replays; name another folder")
         self._steps: list[tuple[NDArray[np.int32], NDArray[np.int32]]] = []
         self.saved: list[str] = []
 

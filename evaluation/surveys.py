@@ -12,6 +12,7 @@ from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.surveys import MAX_SURVEY_GAMES, play_games, seconds_per_turn
 from dicefort.envs.fortify.surveys import Survey as Survey
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 from dicefort.support.progress import Report, part_of, silently
 
 _USUAL_GAMES = 1000
@@ -89,7 +90,7 @@ def improve(
 ) -> Improvement:
     """Cut as few lines of the variants' board as make its games end, and leave its seats fair."""
     if not 0 < effort <= 1000:
-        raise ValueError(f"effort must be above 0 and at most 1,000, not {effort}")
+        raise InputError(f"effort must be above 0 and at most 1,000, not {effort}")
 
     def measure(board: Board, begin: float, effort: float) -> list[Diagnosis]:
         found = []
@@ -102,7 +103,7 @@ def improve(
 
     board = variants[0].board
     if not all(usual_games(game, agent, max_turns) for game in variants):
-        raise ValueError(
+        raise InputError(
             f"with {len(board.edges):,} lines, this board is too slow to play on: "
             "remove its least important lines first"
         )

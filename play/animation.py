@@ -7,6 +7,7 @@ from PIL import Image
 from dicefort.envs.core.replay import Replay
 from dicefort.envs.core.state import Event, State
 from dicefort.envs.drawing import image
+from dicefort.support.errors import InputError
 from dicefort.support.files import replacing
 
 MAX_GIF_MOVES = 1100
@@ -16,9 +17,9 @@ _LAST_FRAME_HOLDS = 4
 def save_gif(replay: Replay, path: str | os.PathLike[str], seconds_per_move: float = 1.0) -> None:
     """One frame for the opening and one for each move, captioned with what happened."""
     if not 0.02 <= seconds_per_move <= 60:
-        raise ValueError(f"a move is shown for 0.02 to 60 seconds, not {seconds_per_move}")
+        raise InputError(f"a move is shown for 0.02 to 60 seconds, not {seconds_per_move}")
     if (moves := len(replay.moves)) > MAX_GIF_MOVES:
-        raise ValueError(f"a GIF holds up to {MAX_GIF_MOVES:,} moves, not {moves:,}")
+        raise InputError(f"a GIF holds up to {MAX_GIF_MOVES:,} moves, not {moves:,}")
     first = _frame(replay.opening.state, f"{replay.game}: {' v '.join(replay.players)}")
     later = (
         _frame(move.after, f"{number}. {_caption(move.events)}")

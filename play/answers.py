@@ -24,6 +24,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.play.names import MAX_PLAYERS
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 from dicefort.support.text import decode
 
 _DECIMALS = 9
@@ -65,13 +66,13 @@ def read_json(content: bytes, what: str) -> Any:
     def without_repeats(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
         for key, count in Counter(key for key, _ in pairs).most_common(1):
             if count > 1:
-                raise ValueError(f"it gives {key[:100]!r} twice")
+                raise InputError(f"it gives {key[:100]!r} twice")
         return dict(pairs)
 
     try:
         return json.loads(decode(content, what), object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{what} is not valid JSON: {error}") from None
+        raise InputError(f"{what} is not valid JSON: {error}") from None
 
 
 def game_shown_by(position: object, named_options: Collection[str]) -> Game:
@@ -127,7 +128,7 @@ def answer(agent: Agent, state: State, seed: int | None = None) -> Answer:
         pairs = zip(moves.actions.tolist(), immediate_wins(moves).tolist(), strict=True)
         ranked = [RankedMove(each, float(each == action), wins) for each, wins in pairs]
     if not np.isfinite([each.value for each in ranked]).all():
-        raise ValueError(f"agent {agent.name!r} gave a value that is not finite")
+        raise InputError(f"agent {agent.name!r} gave a value that is not finite")
     ranked.sort(key=lambda each: (not each.wins, -each.value, each.action != action))
     return Answer(
         action=action,

@@ -9,6 +9,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dicefort.support.errors import InputError
+
 MAX_REQUEST_BYTES = 2 << 20
 
 # Any port will do, so that the page also works through an SSH tunnel.
@@ -38,7 +40,7 @@ def origin_of(url: str) -> str:
     """What a browser puts in the Origin header of a request from the page at `url`."""
     found = _ORIGIN.match(url.lower())
     if not found:
-        raise ValueError(
+        raise InputError(
             f"{url!r} is not a site's address, such as http://localhost:5173. "
             "A wildcard, a file: page or null would let every site in"
         )

@@ -11,6 +11,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.replay import Replay
 from dicefort.play.names import MAX_PLAYERS
 from dicefort.play.table import Table
+from dicefort.support.errors import InputError
 
 MAX_TABLES = 32
 MAX_LINES = 4000
@@ -69,16 +70,16 @@ class Room:
 
 def check_game_fits(game: Game) -> Game:
     if game.num_players > MAX_PLAYERS:
-        raise ValueError(f"the page seats up to {MAX_PLAYERS} players, not {game.num_players}")
+        raise InputError(f"the page seats up to {MAX_PLAYERS} players, not {game.num_players}")
     if (lines := game.hooks.table.lines(game)) > MAX_LINES:
-        raise ValueError(f"the table takes boards of up to {MAX_LINES:,} lines, not {lines:,}")
+        raise InputError(f"the table takes boards of up to {MAX_LINES:,} lines, not {lines:,}")
     return game
 
 
 def check_replay_fits(replay: Replay) -> Replay:
     check_game_fits(replay.game)
     if (moves := len(replay.moves)) > MAX_REPLAY_MOVES:
-        raise ValueError(
+        raise InputError(
             f"the table takes replays of up to {MAX_REPLAY_MOVES:,} moves, not {moves:,}"
         )
     return replay

@@ -28,11 +28,12 @@ from dicefort.play.room import (
 from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster
 from dicefort.play.table import Table
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 
 _PAGE = Path(__file__).parent / "page"
 # Windows takes types from its registry, which often has wrong ones.
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_STATUSES = {ValueError: 400, UnknownTableError: 404, StaleViewError: 409}
+_STATUSES = {InputError: 400, UnknownTableError: 404, StaleViewError: 409}
 
 
 class _Strict(BaseModel):

@@ -22,6 +22,7 @@ from dicefort.envs.core.registry import file_options, make_game, named_game, sto
 from dicefort.play.answers import Answer, answer, game_shown_by, load_at_level, read_json
 from dicefort.play.guards import AsciiJson, LocalOnly, origin_of, refusal
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 
 MAX_BYTES = 256 << 10
 MAX_LINES, MAX_LINES_AT_A_LEVEL = 400, 100
@@ -100,11 +101,11 @@ def _check_work(spec: str, game: Game, level: str | None) -> None:
         return
     parsed, remedy = Spec.parse(spec), "name it on the command line, with --board"
     if parsed.target in _SEARCHES:
-        raise ValueError(f"{spec} takes only a built-in board from a request; {remedy}")
+        raise InputError(f"{spec} takes only a built-in board from a request; {remedy}")
     is_expert = {level, parsed.options.get("level")} <= {None, EXPERT}
     most = MAX_LINES if is_expert else MAX_LINES_AT_A_LEVEL
     if (lines := game.hooks.table.lines(game)) > most:
-        raise ValueError(f"this request's board may have {most} lines, not {lines:,}; {remedy}")
+        raise InputError(f"this request's board may have {most} lines, not {lines:,}; {remedy}")
 
 
 def create_app(served: Mapping[str, Game | None], origins: Sequence[str] = ()) -> FastAPI:
@@ -165,7 +166,7 @@ def _respond(service: Service, content: bytes) -> Response:
     except ValidationError as error:
         first = error.errors()[0]
         return refusal(400, f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}")
-    except ValueError as error:
+    except InputError as error:
         return refusal(400, str(error))
     except SystemExit as stop:
         return refusal(400, f"the agent called sys.exit({stop.code!r})")

@@ -15,6 +15,7 @@ from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.evaluation.win_chances import Options, best_value_function
 from dicefort.play.roster import PERSON, Roster
 from dicefort.support.checks import list_of
+from dicefort.support.errors import InputError
 
 
 class Table:
@@ -81,13 +82,13 @@ class Table:
     def play(self, action: int) -> Move:
         """Make a person's move."""
         if not self.awaits_person:
-            raise ValueError("the game is over" if self.is_finished else "an agent is to move")
+            raise InputError("the game is over" if self.is_finished else "an agent is to move")
         return self._advance(action)
 
     def reply(self) -> Move:
         """Let the agent whose turn it is make one move."""
         if not self.awaits_agent:
-            raise ValueError("the game is over" if self.is_finished else "a person is to move")
+            raise InputError("the game is over" if self.is_finished else "a person is to move")
         if recorded := self._next_recorded:
             return self._advance(recorded[0].action)
         agent = self._agent(self._mover)
@@ -97,7 +98,7 @@ class Table:
     def undo(self) -> None:
         """Take back the last move that a person made, and the replies to it."""
         if not self.can_undo:
-            raise ValueError("no person has moved yet, so there is nothing to undo")
+            raise InputError("no person has moved yet, so there is nothing to undo")
         moves = self.replay.moves
         last = max(index for index, move in enumerate(moves) if self.seats[move.seat] == PERSON)
         self._turns -= sum(map(_counts_as_turn, moves[last:]))
@@ -107,7 +108,7 @@ class Table:
 
     def hint(self) -> Options:
         if self.is_finished:
-            raise ValueError("the game is over")
+            raise InputError("the game is over")
         return best_value_function(self.game).options(self.replay.state)
 
     @property
@@ -158,7 +159,7 @@ class Table:
 
 def check_seatable(agent: Agent) -> Agent:
     if isinstance(agent, RecurrentAgent):
-        raise ValueError(
+        raise InputError(
             f"agent {agent.name!r} has memory, which the table cannot undo or save, "
             "so it cannot take a seat; `dicefort evaluate` can play it"
         )

@@ -11,6 +11,7 @@ from dicefort.evaluation.win_chances import best_value_function
 from dicefort.play.names import stand_in
 from dicefort.play.table import Table
 from dicefort.play.transcripts import event_line, percent, print_review, say, seating
+from dicefort.support.errors import InputError
 
 _HELP = "Type a move from the list, or: hint, undo, moves, rules, save FILE, quit."
 
@@ -74,7 +75,7 @@ def _obey(table: Table, typed: str) -> None:
         case "save" if argument:
             path = Path(os.path.expanduser(argument.strip()))  # noqa: PTH111  (Path's can raise)
             if path.exists():
-                raise ValueError(f"{path} already exists; choose another name")
+                raise InputError(f"{path} already exists; choose another name")
             table.replay.save(path)
             say(f"Saved {path}.")
         case "quit" | "exit":

@@ -21,6 +21,7 @@ from dicefort.suite.scoring import measure, player_of
 from dicefort.suite.tasks import Task
 from dicefort.suite.trial import Point, Trial
 from dicefort.support.checks import one_of, unknown
+from dicefort.support.errors import InputError
 
 Algorithm = Callable[..., object]
 """`algorithm(task, steps, seed, **settings)` returns an agent, or a `factory(game, seed)`."""
@@ -48,7 +49,7 @@ def find_algorithm(name: str | Algorithm) -> Algorithm:
         raise unknown("algorithm", name, known)
     found: Algorithm = import_object(_WRITTEN_AS_A_USER.get(name, name))
     if not callable(found):
-        raise ValueError(f"the algorithm {name} is not a function")
+        raise InputError(f"the algorithm {name} is not a function")
     return found
 
 
@@ -62,7 +63,7 @@ def check_algorithm(
         try:
             self_play.check_settings(name, task.training_games, settings)
         except ValueError as error:
-            raise ValueError(f"the settings of {label}: {error}") from error
+            raise InputError(f"the settings of {label}: {error}") from error
     signature = inspect.signature(find_algorithm(name))
     parameters = list(signature.parameters.values())
     if not any(each.kind is each.VAR_KEYWORD for each in parameters):
@@ -71,7 +72,7 @@ def check_algorithm(
     try:
         signature.bind("task", "steps", "seed", **settings)
     except TypeError as error:
-        raise ValueError(
+        raise InputError(
             f"{label} cannot be called as function(task, steps, seed, **settings): {error}"
         ) from None
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import dicefort
+from dicefort.support.errors import InputError
 
 _LIBRARIES = ("numpy", "numba", "torch", "sb3-contrib", "gymnasium")
 
@@ -25,7 +26,7 @@ def log_scalars(folder: Path, figures: Mapping[str, Any], step: int) -> None:
         try:
             event.summary.value.add(tag=str(name), simple_value=float(figure))
         except (TypeError, ValueError, RuntimeError):
-            raise ValueError(f"task.log takes numbers, but {name!r} is {figure!r:.80}") from None
+            raise InputError(f"task.log takes numbers, but {name!r} is {figure!r:.80}") from None
     with (folder / f"events.out.tfevents.{os.getpid()}").open("ab") as file:
         heading = [] if file.tell() else [Event(file_version="brain.Event:2")]
         for each in (*heading, event):

@@ -11,6 +11,7 @@ from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.evaluation.harness import evaluate
 from dicefort.suite.tasks import Task
+from dicefort.support.errors import InputError
 
 # Far from the seeds that people train with, so that no agent is scored on dice it has seen.
 # By version: the first seed of the validation dice, and of the exam's.
@@ -72,7 +73,7 @@ def random_reward(task: Task) -> float:
     games = max(task.games * _RANDOM_GAMES_PER_GAME, _FEWEST_RANDOM_GAMES)
     found = measure("random", replace(task, games=games), seed=0)
     if found.reward + found.margin >= 0:
-        raise ValueError(
+        raise InputError(
             f"the reference of {task.name}, {task.reference}, is not clearly better than random "
             f"(which gets {found.reward:+.3f} against it), so it gives no scale for scores"
         )
@@ -94,14 +95,14 @@ def score_of(reward: float, zero: float, task: Task) -> float:
 def player_of(learned: Any, game: Game, seed: int) -> object:
     """An algorithm's result as a player of `game`, which may be on a board it never saw."""
     if learned is None:
-        raise ValueError("the algorithm returned None, not an agent")
+        raise InputError("the algorithm returned None, not an agent")
     if _is_factory(learned):
         return load_agent(learned(game, seed), game, seed)
     own = getattr(learned, "game", None)
     if own != game and hasattr(learned, "for_game"):
         return learned.for_game(game)
     if isinstance(own, Game) and own != game:
-        raise ValueError(
+        raise InputError(
             f"the algorithm's agent plays only {own}, but is scored on {game}: return a "
             "factory(game, seed), or an agent with a for_game(game) method"
         )

@@ -27,6 +27,7 @@ from dicefort.suite.logs import log_scalars
 from dicefort.suite.scoring import measure, random_reward, score_of
 from dicefort.suite.tasks import Task, suite_task
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv
@@ -212,7 +213,7 @@ class Trial:
 
     def _own(self, game: Game) -> Game:
         if game not in self.games:
-            raise ValueError(f"game= must be one of the task's games, which {game!r} is not")
+            raise InputError(f"game= must be one of the task's games, which {game!r} is not")
         return game
 
     def __repr__(self) -> str:

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from dicefort.support.errors import InputError
 
-class IllegalActionError(ValueError):
+
+class IllegalActionError(InputError):
     """An action that is outside the action space, or masked out."""
 
 
@@ -22,26 +24,26 @@ class MissingExtraError(ImportError):
 def whole_number(what: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int, if it is a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise ValueError(f"{what} must be a whole number, not {reprlib.repr(value)}")
+        raise InputError(f"{what} must be a whole number, not {reprlib.repr(value)}")
     if value < low or (high is not None and value > high):
         bounds = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-        raise ValueError(f"{what} must be {bounds}, not {reprlib.repr(int(value))}")
+        raise InputError(f"{what} must be {bounds}, not {reprlib.repr(int(value))}")
     return int(value)
 
 
 def true_or_false(what: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{what} must be True or False, not {reprlib.repr(value)}")
+        raise InputError(f"{what} must be True or False, not {reprlib.repr(value)}")
     return bool(value)
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     choices = sorted(known)
     nearest = difflib.get_close_matches(str(name)[:100], choices, n=1)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
-    return ValueError(f"unknown {what} {reprlib.repr(name)}{hint} Choices: {listed or 'none'}")
+    return InputError(f"unknown {what} {reprlib.repr(name)}{hint} Choices: {listed or 'none'}")
 
 
 def one_of(what: str, name: object, known: Collection[str]) -> str:
@@ -54,9 +56,9 @@ def list_of(what: str, value: object, length: int | None = None) -> Sequence[Any
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, list | tuple):
-        raise ValueError(f"{what} must be a list, not {reprlib.repr(value)}")
+        raise InputError(f"{what} must be a list, not {reprlib.repr(value)}")
     if length is not None and len(value) != length:
-        raise ValueError(f"{what} must have {length} entries, not {len(value)}")
+        raise InputError(f"{what} must have {length} entries, not {len(value)}")
     return value
 
 
@@ -65,12 +67,12 @@ def mapping_with(
 ) -> Mapping[str, Any]:
     """Return `value`, if it is a mapping with every required key and no unknown one."""
     if not isinstance(value, Mapping):
-        raise ValueError(f"{what} must be a mapping, not {reprlib.repr(value)}")
+        raise InputError(f"{what} must be a mapping, not {reprlib.repr(value)}")
     for key in value:
         one_of(f"key in {what}:", key, [*required, *optional])
     for key in required:
         if key not in value:
-            raise ValueError(f"{what} lacks {key!r}")
+            raise InputError(f"{what} lacks {key!r}")
     return value
 
 
@@ -78,7 +80,7 @@ def check_format_version(what: str, found: object, newest: int) -> int:
     """Return the format version of a stored file, if this release can read it."""
     version = whole_number(f"the format version of {what}", found, 1)
     if version > newest:
-        raise ValueError(
+        raise InputError(
             f"{what} has format version {version}, newer than this dicefort reads "
             f"(up to {newest}); upgrade dicefort"
         )

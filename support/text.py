@@ -5,6 +5,8 @@ import re
 import warnings
 from math import inf
 
+from dicefort.support.errors import InputError
+
 WESTERN = "Windows-1252"
 """The code page of Excel's plain CSV in Western Europe and the Americas."""
 
@@ -12,7 +14,7 @@ WESTERN = "Windows-1252"
 _GARBLED = re.compile("[^\0-\x7f]{3}|[ÂÃÅ][^\0-\x7f]")
 
 
-class NotTextError(ValueError):
+class NotTextError(InputError):
     def __init__(self, line: int) -> None:
         super().__init__(f"line {line} is not UTF-8; save the file as UTF-8")
         self.line = line

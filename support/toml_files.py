@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from dicefort.support.checks import unknown
+from dicefort.support.errors import InputError
 from dicefort.support.text import NotTextError, decode
 
 MAX_FILE_BYTES = 1 << 20
@@ -29,21 +30,21 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     with Path(path).open("rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is too large: the limit is 1 MiB")
+        raise InputError(f"{path} is too large: the limit is 1 MiB")
     try:
         text = decode(content, os.fspath(path))
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except NotTextError as error:
-        raise ValueError(f"{path}, line {error.line}, is not UTF-8; save it as UTF-8") from None
+        raise InputError(f"{path}, line {error.line}, is not UTF-8; save it as UTF-8") from None
     except RecursionError:
-        raise ValueError(f"{path} is nested too deeply") from None
+        raise InputError(f"{path} is nested too deeply") from None
     except ValueError as error:
         hint = "; it has no-break spaces, which look like spaces" * ("\xa0" in text)
-        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
+        raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
 
 
 def validate(model: type[Model], data: object, source: str) -> Model:
-    """`data` as a `model`, or a ValueError that begins with `source` and names each problem."""
+    """`data` as a `model`, or an InputError that begins with `source` and names each problem."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -51,10 +52,10 @@ def validate(model: type[Model], data: object, source: str) -> Model:
         found = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         problems = list(dict.fromkeys(_describe(model, data, each) for each in found))
     if len(problems) == 1:
-        raise ValueError(f"{source}: {problems[0]}")
+        raise InputError(f"{source}: {problems[0]}")
     if len(problems) > _PROBLEMS_SHOWN:
         problems[_PROBLEMS_SHOWN:] = [f"and {len(problems) - _PROBLEMS_SHOWN} more"]
-    raise ValueError("\n  ".join([f"{source}:", *problems]))
+    raise InputError("\n  ".join([f"{source}:", *problems]))
 
 
 def _describe(model: type[BaseModel], data: object, problem: Mapping[str, Any]) -> str:

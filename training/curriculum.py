@@ -9,6 +9,7 @@ from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import make_game
+from dicefort.support.errors import InputError
 from dicefort.training.games import TrainingGames
 from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
@@ -54,7 +55,7 @@ def training_games(recipe: Recipe) -> list[Game]:
     boards = [{"board": board} for board in settings.boards]
     if settings.generated_boards:
         if (generate := game.hooks.training_variant) is None:
-            raise ValueError(f"{game.name} has no generated boards")
+            raise InputError(f"{game.name} has no generated boards")
         styles = itertools.cycle(settings.generated_styles)
         boards += map(generate, range(settings.generated_boards), styles)
     no_teams = {"teams": None} if "teams" in game.options else {}
@@ -67,5 +68,5 @@ def training_games(recipe: Recipe) -> list[Game]:
         for index in range(max(len(boards), len(seatings)))
     ]
     if games != [game] and not recipe.network.any_board:
-        raise ValueError("boards, generated_boards and seatings need network.any_board = true")
+        raise InputError("boards, generated_boards and seatings need network.any_board = true")
     return games

@@ -10,6 +10,7 @@ from dicefort.agents.base import Agent
 from dicefort.envs.core.opponents import ask
 from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.support.errors import InputError
 from dicefort.training.opponents import Opponents
 
 RewardShaper = Callable[[Ints, Ints, Ints, Floats], ArrayLike]
@@ -87,7 +88,7 @@ class TrainingGames:
         if self.shape_rewards and before is not None:
             shaped = np.array(self.shape_rewards(before, actions.copy(), after.copy(), rewards))
             if shaped.shape != rewards.shape or not np.isfinite(shaped).all():
-                raise ValueError(
+                raise InputError(
                     f"shape_rewards must return finite rewards of shape {rewards.shape}, "
                     f"one for each game and seat; it returned shape {shaped.shape}"
                 )
@@ -101,7 +102,7 @@ class TrainingGames:
             lost = self._has_lost(rows)
             self.batch.begin(rows[lost])
             if (deals := deals + int((terminated | truncated | lost).all())) > _MOST_DEALS:
-                raise ValueError("the learner's games end before its first move: check max_turns")
+                raise InputError("the learner's games end before its first move: check max_turns")
 
     def _awaits_opponent(self, rows: Ints) -> Flags:
         awaits: Flags = self.batch.to_move[rows] % self.game.num_sides != self._sides[rows]

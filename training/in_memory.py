@@ -10,6 +10,7 @@ from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 from dicefort.training.games import RewardShaper
 from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
@@ -35,7 +36,7 @@ def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> L
     if recipe.algorithm == "ppo":
         return PpoLearner(recipe, shape_rewards)
     if shape_rewards:
-        raise ValueError(f'only algorithm = "ppo" takes shape_rewards, not {recipe.algorithm}')
+        raise InputError(f'only algorithm = "ppo" takes shape_rewards, not {recipe.algorithm}')
     if recipe.algorithm == "maskable-ppo":
         from dicefort.training.maskable_ppo import MaskablePpoLearner
 

@@ -13,6 +13,7 @@ from dicefort.agents.base import Agent
 from dicefort.agents.networks.kinds import AnyNetwork, new_network
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.support.arrays import Floats, Ints
+from dicefort.support.errors import InputError
 from dicefort.training.games import TrainingGames
 from dicefort.training.opponents import PAST, PastSelves
 from dicefort.training.recipe import Recipe, Schedule
@@ -100,7 +101,7 @@ class Learner(ABC):
         figures = self.learn_from(np.random.default_rng([self.recipe.seed, self.steps]))
         self.steps += self.steps_per_update
         if not (np.isfinite(list(figures.values())).all() and self.optimiser.is_finite()):
-            raise ValueError(
+            raise InputError(
                 f"training diverged at step {self.steps:,}: the loss or a weight is NaN or "
                 "infinite; try a lower learning_rate"
             )
@@ -138,4 +139,4 @@ class Learner(ABC):
             )
         self.optimiser.load_state_dict(saved)
         if not self.optimiser.is_finite():
-            raise ValueError("a weight is NaN or infinite")
+            raise InputError("a weight is NaN or infinite")

@@ -13,6 +13,7 @@ from dicefort.agents.networks.kinds import is_compiled
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import VARIANTS, file_options, game_names, named_game
 from dicefort.support.checks import unknown
+from dicefort.support.errors import InputError
 from dicefort.support.toml_files import read_toml, validate
 from dicefort.training.opponents import SELF
 from dicefort.training.recipe import ALGORITHMS, Recipe, game_table
@@ -45,13 +46,13 @@ def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) 
     elif built_in:
         recipe = validate(Recipe, _changed(_scaled_down(built_in, recipe.steps), changes), label)
     if "td" in table and "algorithm" not in table:
-        raise ValueError(
+        raise InputError(
             f"{label} has settings for td, but would train with {recipe.algorithm}: "
             'add algorithm = "td" at the top'
         )
     for key in changes:
         if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[recipe.algorithm]}:
-            raise ValueError(
+            raise InputError(
                 f"{key} would have no effect: {label} trains with {recipe.algorithm}, not {other}"
             )
     asked = _changed({} if built_in else table, changes).get("network", {})
@@ -69,7 +70,7 @@ def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
         for heading in headings:
             section = section.setdefault(heading, {SELF: 1} if heading == "opponents" else {})
             if not isinstance(section, dict):
-                raise ValueError(f"cannot set {key}: {heading} is not a table")
+                raise InputError(f"cannot set {key}: {heading} is not a table")
         section[name] = value
     return table
 
@@ -100,7 +101,7 @@ def parse_change(text: str) -> tuple[str, Any]:
     """`key=value`, where the value is TOML, or else plain text."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals):
-        raise ValueError(f"a setting is written key=value, as in ppo.epochs=2, unlike {text!r}")
+        raise InputError(f"a setting is written key=value, as in ppo.epochs=2, unlike {text!r}")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):
@@ -132,10 +133,10 @@ def _users_table(source: RecipeSource) -> dict[str, Any]:
     if isinstance(source, Mapping):
         return dict(source)
     if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"a recipe is a name, a path or a Recipe, not {type(source).__name__}")
+        raise InputError(f"a recipe is a name, a path or a Recipe, not {type(source).__name__}")
     path = Path(source)
     if is_run_folder(path):
-        raise ValueError(
+        raise InputError(
             f"{path} is a run, not a recipe. To continue it: "
             f"dicefort train {path / RECIPE_FILE} --out {path} --resume"
         )

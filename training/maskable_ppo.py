@@ -11,6 +11,7 @@ from dicefort.agents.networks.base import ACTIVATIONS, Network
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.adapters.sb3 import SB3VecEnv
 from dicefort.support.arrays import Floats
+from dicefort.support.errors import InputError
 from dicefort.training.learner import Learner
 from dicefort.training.opponents import Opponents
 from dicefort.training.ppo import FIGURES
@@ -40,7 +41,7 @@ class MaskablePpoLearner(Learner):
     def make_network(self) -> tuple[Network, TorchAdam]:
         recipe, settings, shape = self.recipe, self.recipe.ppo, self.recipe.network
         if shape.kind != "mlp" or shape.any_board:
-            raise ValueError(f'maskable-ppo trains a network of kind "mlp", not {shape.kind!r}')
+            raise InputError(f'maskable-ppo trains a network of kind "mlp", not {shape.kind!r}')
         nobody = Opponents({"self": 1}, self.game, settings.games, None)
         self.env = _OngoingGames(self.game, settings.games, nobody, max_turns=settings.max_turns)
         critic = shape.hidden if shape.value_hidden is None else shape.value_hidden

@@ -13,6 +13,7 @@ from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import ask
 from dicefort.support.arrays import Flags, Ints
+from dicefort.support.errors import InputError
 
 SELF, PAST = "self", "past"
 PAST_SELVES = 8
@@ -70,7 +71,7 @@ class Opponents:
         self.is_self: Flags = np.array([spec == SELF for spec in weights])[self._owners]
         for index, spec in enumerate(weights):
             if index not in self._owners:
-                raise ValueError(f"opponent {spec!r} has too small a share of {size} games to play")
+                raise InputError(f"opponent {spec!r} has too small a share of {size} games to play")
             if spec == PAST and past:
                 self.agents.append(past.network.for_game(game).agent(0, past.temperature))
             else:

@@ -9,6 +9,7 @@ from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_taking, make_game, named_game
 from dicefort.support.checks import check_format_version
+from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
 
@@ -45,7 +46,7 @@ class LearnerSettings(Section):
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
         if not 2 <= self.games * self.rollout <= 1 << 22:
-            raise ValueError("games times rollout must be from 2 to 4,194,304")
+            raise InputError("games times rollout must be from 2 to 4,194,304")
         return self
 
 
@@ -65,7 +66,7 @@ class PpoSettings(LearnerSettings):
     @model_validator(mode="after")
     def _can_normalise_advantages(self) -> Self:
         if self.games * self.rollout % self.minibatch == 1:
-            raise ValueError("games times rollout would leave a last minibatch of one step")
+            raise InputError("games times rollout would leave a last minibatch of one step")
         return self
 
 
@@ -161,7 +162,7 @@ class Recipe(Section):
     @classmethod
     def _has_someone(cls, weights: dict[str, float]) -> dict[str, float]:
         if not any(weights.values()):
-            raise ValueError("at least one must have a share above 0")
+            raise InputError("at least one must have a share above 0")
         return weights
 
     @field_validator("game", mode="before")
@@ -170,7 +171,7 @@ class Recipe(Section):
         """Spell the game out in full, so that the recipe no longer depends on a board file."""
         table = {"name": given} if isinstance(given, str) else given
         if not isinstance(table, dict) or "name" not in table:
-            raise ValueError('give the game\'s name, as in [game] name = "fortress"')
+            raise InputError('give the game\'s name, as in [game] name = "fortress"')
         base = named_game(table["name"])
         options = {str(key): value for key, value in table.items() if key != "name"}
         return game_table(make_game(base.name, **base.options | options))

@@ -23,6 +23,7 @@ from dicefort.agents.formats.headers import METADATA_KEY, Header
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.evaluation.reports.tables import csv_text
 from dicefort.support.checks import check_format_version
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 from dicefort.support.threads import usable_cores
 from dicefort.training.learner import Learner
@@ -53,7 +54,7 @@ def new_folder(name: str) -> Path:
 
 def latest_folder(name: str) -> Path:
     if not (folders := _numbered_folders(name)):
-        raise ValueError(f"there is no run of {name} in {RUNS}/ to resume; name one with --out")
+        raise InputError(f"there is no run of {name} in {RUNS}/ to resume; name one with --out")
     return folders[max(folders)]
 
 
@@ -70,7 +71,7 @@ def claimed(folder: Path, resume: bool) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise ValueError(f"another training run is using {folder}") from None
+        raise InputError(f"another training run is using {folder}") from None
     try:
         if not resume:
             require_unused(folder)
@@ -81,14 +82,14 @@ def claimed(folder: Path, resume: bool) -> Iterator[None]:
 
 def require_unused(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, not a folder for a run")
+        raise InputError(f"{folder} is a file, not a folder for a run")
     if is_run_folder(folder):
-        raise ValueError(
+        raise InputError(
             f"{folder} already holds a run, which is never overwritten: "
             "continue it with --resume, or choose another --out"
         )
     if any(not each.name.startswith(".") for each in folder.glob("*")):
-        raise ValueError(f"{folder} already exists and is not empty: choose another --out")
+        raise InputError(f"{folder} already exists and is not empty: choose another --out")
 
 
 class RunWriter:
@@ -101,10 +102,10 @@ class RunWriter:
         if (folder / RESUME_FILE).exists():
             self._restore(folder / RESUME_FILE)
         elif (folder / runs.BEST_FILE).exists():
-            raise ValueError(f"the run in {folder} cannot be resumed: {RESUME_FILE} is missing")
+            raise InputError(f"the run in {folder} cannot be resumed: {RESUME_FILE} is missing")
         asked = learner.recipe.steps
         if asked < learner.steps and asked < RunFolder(folder).recipe["steps"]:
-            raise ValueError(f"the run in {folder} has taken {learner.steps:,} steps already")
+            raise InputError(f"the run in {folder} has taken {learner.steps:,} steps already")
         _write_recipe(folder, learner.recipe)
         self.run = RunFolder(folder)
         for leftover in folder.rglob(".*.partial"):
@@ -138,11 +139,11 @@ class RunWriter:
         header = _resume_header(path)
         if (was_shaped := header.get("is_shaped", False)) != self.is_shaped:
             began = "with" if was_shaped else "without"
-            raise ValueError(
+            raise InputError(
                 f"the run in {path.parent} began {began} shape_rewards, and must go on so"
             )
         if header.get("features_version") != self._features_version:
-            raise ValueError(
+            raise InputError(
                 f"the run in {path.parent} read version {header.get('features_version')} of the "
                 f"features, but the game now gives version {self._features_version}"
             )
@@ -194,7 +195,7 @@ def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (SafetensorError, KeyError, TypeError, RuntimeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged, or not this run's: {error!r}") from None
+        raise InputError(f"{path} is damaged, or not this run's: {error!r}") from None
 
 
 def _write_recipe(folder: Path, recipe: Recipe) -> None:

@@ -14,6 +14,7 @@ from dicefort.agents.networks.vectors import LANES, Vector, load, root, store, t
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
 
 Loss = Callable[[Floats, slice], Floats]
@@ -106,7 +107,7 @@ class SparseAdam:
         for name, array in self.state_dict().items():
             array[...] = saved[name].reshape(array.shape)
             if not np.isfinite(array).all():
-                raise ValueError(f"a number in {name} is NaN or infinite")
+                raise InputError(f"a number in {name} is NaN or infinite")
 
     def is_finite(self) -> bool:
         """Of the later layers: the first is large, and is checked with each checkpoint."""

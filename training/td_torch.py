@@ -20,6 +20,7 @@ from dicefort.agents.values import best_values, for_movers
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.support.arrays import Doubles, Flags, Ints
+from dicefort.support.errors import InputError
 from dicefort.training.curriculum import VariantsLearner
 from dicefort.training.games import TrainingGames
 from dicefort.training.learner import Learner
@@ -66,7 +67,7 @@ class TorchTdLearner(VariantsLearner):
 
     def __init__(self, recipe: Recipe) -> None:
         if recipe.td.gamma != 1 or not all(spec == SELF for spec in recipe.opponents):
-            raise ValueError('td takes opponents and a gamma only with a network of kind "sparse"')
+            raise InputError('td takes opponents and a gamma only with a network of kind "sparse"')
         super().__init__(recipe)
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:

@@ -11,6 +11,7 @@ from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.seats import from_seat
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Floats, Ints
+from dicefort.support.errors import InputError
 from dicefort.training.generators import holding_generators
 from dicefort.training.sparse_adam import Loss
 
@@ -23,7 +24,7 @@ def usable_device(name: str) -> torch.device:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0][:200]
-        raise ValueError(f"cannot train on device {name!r}: {reason}") from None
+        raise InputError(f"cannot train on device {name!r}: {reason}") from None
     return device
 
 

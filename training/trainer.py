@@ -12,6 +12,7 @@ from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
+from dicefort.support.errors import InputError
 from dicefort.support.interruptions import deferred_signals, interruption
 from dicefort.training.games import RewardShaper
 from dicefort.training.generators import holding_generators
@@ -143,16 +144,16 @@ def _measure(learner: Learner, opponent: Agent) -> Metrics:
 def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> Recipe:
     """The run's own recipe. Its flags need not be repeated, but may not be contradicted."""
     if not is_run_folder(folder):
-        raise ValueError(f"there is no run in {folder} to resume")
+        raise InputError(f"there is no run in {folder} to resume")
     stored = load_recipe(RunFolder(folder).recipe)
     if untrusted := stored.specs_that_run_code() - asked.specs_that_run_code():
-        raise ValueError(
+        raise InputError(
             f"the run in {folder} uses {min(untrusted)}, which can run any code. If you trust it, "
             f"resume with the run's own recipe: {folder / RECIPE_FILE}"
         )
     if asked.make_game() not in (stored.make_game(), named_game(stored.game["name"])):
-        raise ValueError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
+        raise InputError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
     for key, value in changes.items():
         if key not in _MAY_CHANGE_ON_RESUMING and load_recipe(stored, {key: value}) != stored:
-            raise ValueError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
+            raise InputError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
     return migrated(load_recipe(stored, changes), folder)

@@ -11,6 +11,7 @@ from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.specs import load_agent, load_evaluator
 from dicefort.envs.core.features import Axis
 from dicefort.evaluation.reports.tables import printable
+from dicefort.support.errors import InputError
 from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
@@ -40,14 +41,14 @@ def warm_start(learner: Learner, quiet: bool) -> None:
         return
     unlike = f"{recipe.init} is not this run's network in kind, widths or algorithm"
     if recipe.algorithm == "maskable-ppo":
-        raise ValueError(f"{unlike}, and maskable-ppo can only copy weights")
+        raise InputError(f"{unlike}, and maskable-ppo can only copy weights")
     try:
         with holding_generators():
             learner.teacher = load_agent(recipe.init, learner.game)
         if recipe.algorithm == "td":
             load_evaluator(learner.teacher, learner.game)
     except ValueError as error:
-        raise ValueError(f"{unlike}, so it must be imitated; but {error}") from error
+        raise InputError(f"{unlike}, so it must be imitated; but {error}") from error
     if not quiet:
         print(
             printable(f"Imitating {recipe.init} for {recipe.init_steps:,} steps"), file=sys.stderr

@@ -13,6 +13,7 @@ from dicefort.agents.formats.runs import CHECKPOINTS, RunFolder, is_run_folder
 from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.networks.sparse import SparseNetwork, array_shapes, features_of
 from dicefort.envs.core.game import Game
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 
 Arrays = dict[str, np.ndarray]
@@ -44,14 +45,14 @@ def read_checkpoint(
     if not (stand_in or (header.network.any_board and header.own_game(path).name == game.name)):
         header.check_plays(game, path)
     if header.network.imports_code and not trust:
-        raise ValueError(
+        raise InputError(
             f"the network of {path} is {header.network.kind}, and importing it can run any code. "
             "If you trust it, add :trust=true to the spec"
         )
     try:
         arrays = load_file(path)
     except (TypeError, KeyError) as error:
-        raise ValueError(f"{path} holds numbers of a type that is not read: {error}") from None
+        raise InputError(f"{path} holds numbers of a type that is not read: {error}") from None
     _check_finite(arrays, str(path))
     read = _read_torch if header.features_version is None else _read_sparse
     return read(header, game, arrays, path)
@@ -63,7 +64,7 @@ def _read_sparse(header: Header, game: Game, arrays: Arrays, path: Path) -> Spar
     header.check_features(features, path)
     rows = arrays.pop(_STORED_ROWS, np.zeros(()))
     if rows.ndim != 1 or rows.dtype.kind != "i" or ((rows < 0) | (rows >= features.size)).any():
-        raise ValueError(f"the weights in {path} do not fit the game's features")
+        raise InputError(f"the weights in {path} do not fit the game's features")
     outputs = game.num_actions + game.num_players if header.has_policy else 1
     _check_fit(array_shapes(len(rows), header.network.hidden, outputs), arrays, path)
     network = SparseNetwork(header.network, own_game, header.has_policy)
@@ -100,11 +101,11 @@ def _algorithm_of_run(checkpoint: Path) -> object:
 def _check_fit(shapes: Mapping[str, tuple[int, ...]], arrays: Arrays, path: Path) -> None:
     for name in sorted({*shapes, *arrays}):
         if name not in shapes or name not in arrays or shapes[name] != arrays[name].shape:
-            raise ValueError(f"the weights in {path} do not fit the network it describes: {name}")
+            raise InputError(f"the weights in {path} do not fit the network it describes: {name}")
 
 
 def _check_finite(arrays: Arrays, owner: str) -> None:
     for name, array in arrays.items():
         with np.errstate(over="ignore"):
             if not np.isfinite(array.astype(np.float32, copy=False)).all():
-                raise ValueError(f"{owner} has NaN or infinite weights in {name}")
+                raise InputError(f"{owner} has NaN or infinite weights in {name}")

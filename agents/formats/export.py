@@ -24,6 +24,7 @@ from dicefort.agents.networks.sparse_tensors import SparseLayers, SparsePolicy, 
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.support.checks import import_extra
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 
 OPSET = 17
@@ -51,7 +52,7 @@ def export_onnx(
     onnx = import_extra("onnx", "onnx")
     player = load_agent(agent, game)
     if not isinstance(player, NetworkAgent | SparseAgent):
-        raise ValueError(f"agent {player.name!r} cannot be exported to ONNX: {_obstacle(player)}")
+        raise InputError(f"agent {player.name!r} cannot be exported to ONNX: {_obstacle(player)}")
     network, example = player.network, player.game.batch(2)
     kind = names.REWARD if has_values(player) else names.LOG_PROBABILITY
     if isinstance(network, SparseNetwork) and not reads_observations(network):
@@ -122,10 +123,10 @@ def _check_copy(player: NetworkAgent | SparseAgent, file: names.OnnxFile, heat: 
     try:
         copied = softmax(file.agent(game, 0, 0.0).scores(states), 1.0)
     except Exception as error:  # onnxruntime's errors have no common base.
-        raise ValueError(f"{problem} fails: {error}") from error
+        raise InputError(f"{problem} fails: {error}") from error
     # Rounding moves probabilities further at a low temperature.
     if np.abs(copied - softmax(player.scores(states), heat)).max() > _TOLERANCE / min(heat, 1.0):
-        raise ValueError(f"{problem} plays differently. Does its code branch on its input?")
+        raise InputError(f"{problem} plays differently. Does its code branch on its input?")
 
 
 def _description(player: Agent, value_kind: str) -> str:

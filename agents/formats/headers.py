@@ -15,6 +15,7 @@ from dicefort.envs.core.features import Features
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import stored_game
 from dicefort.support.checks import check_format_version
+from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 2
 """Version 2 adds sparse networks, users' modules, and a critic beside a walk network."""
@@ -57,19 +58,19 @@ class Header(BaseModel):
     @classmethod
     def parse(cls, metadata: dict[str, str] | None, path: Path) -> "Header":
         if not metadata or METADATA_KEY not in metadata:
-            raise ValueError(f"{path} was not made by dicefort: it lacks dicefort's metadata")
+            raise InputError(f"{path} was not made by dicefort: it lacks dicefort's metadata")
         try:
             fields = json.loads(metadata[METADATA_KEY])
             version = fields["format_version"]
         except (ValueError, TypeError, KeyError, RecursionError):
-            raise ValueError(f"the metadata of {path} is damaged") from None
+            raise InputError(f"the metadata of {path} is damaged") from None
         check_format_version(str(path), version, FORMAT_VERSION)
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
             problem = error.errors()[0]
             place = ".".join(map(str, problem["loc"]))
-            raise ValueError(
+            raise InputError(
                 f"the metadata of {path} is wrong: {place}: {problem['msg']}"
             ) from None
 
@@ -77,9 +78,9 @@ class Header(BaseModel):
         try:
             game = stored_game(self.game, self.options)
         except ValueError as error:
-            raise ValueError(f"cannot make the game of {path}: {error}") from None
+            raise InputError(f"cannot make the game of {path}: {error}") from None
         if game.observation_version != self.observation_version:
-            raise ValueError(
+            raise InputError(
                 f"{path} reads version {self.observation_version} of the observation, "
                 f"but {game.name} gives version {game.observation_version}"
             )
@@ -87,7 +88,7 @@ class Header(BaseModel):
 
     def check_features(self, features: Features, path: Path) -> None:
         if features.version != self.features_version:
-            raise ValueError(
+            raise InputError(
                 f"{path} reads version {self.features_version} of the features, "
                 f"but {self.game} gives version {features.version}"
             )
@@ -97,7 +98,7 @@ class Header(BaseModel):
         if own == game:
             return
         alike = ", whose board or options differ" if str(own) == str(game) else ""
-        raise ValueError(f"{path} was trained for {own}, so it cannot play {game}{alike}")
+        raise InputError(f"{path} was trained for {own}, so it cannot play {game}{alike}")
 
 
 def read_header(path: Path) -> Header:
@@ -106,6 +107,6 @@ def read_header(path: Path) -> Header:
         with safe_open(path, "numpy") as file:
             return Header.parse(file.metadata(), path)
     except SafetensorError as error:
-        raise ValueError(
+        raise InputError(
             f"{path} is not a checkpoint, or is truncated or damaged: {error}"
         ) from None

@@ -13,6 +13,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.checks import import_extra
+from dicefort.support.errors import InputError
 
 OBSERVATION = "observation"
 ACTION_MASK = "action_mask"
@@ -37,7 +38,7 @@ class OnnxFile:
         try:
             self.session = runtime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its errors have no common base.
-            raise ValueError(f"{path} is not an ONNX model, or is damaged: {error}") from None
+            raise InputError(f"{path} is not an ONNX model, or is damaged: {error}") from None
         self.metadata = self.session.get_modelmeta().custom_metadata_map
         self.header = Header.parse(self.metadata, path)
 
@@ -51,7 +52,7 @@ class OnnxFile:
 
         found = in_chunks(run_some, game, states, _MOVES_AT_ONCE)
         if not np.isfinite(found).all():
-            raise ValueError(f"{self.path} gave NaN {output}")
+            raise InputError(f"{self.path} gave NaN {output}")
         return found
 
     def agent(self, game: Game, seed: int | None, temperature: float) -> ScoringAgent:
@@ -94,7 +95,7 @@ class OnnxLayers(SparseNetwork):
         self.file = file
 
     def arrays(self) -> dict[str, Floats]:
-        raise ValueError(f"the weights of {self.file.path} cannot be read back: use its checkpoint")
+        raise InputError(f"the weights of {self.file.path} cannot be read back: use its checkpoint")
 
     def compiled_policy(self) -> None:
         return None

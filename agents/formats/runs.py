@@ -9,6 +9,7 @@ from typing import Any
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import stored_game
 from dicefort.support.checks import check_format_version
+from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
 
@@ -28,7 +29,7 @@ class RunFolder(os.PathLike[str]):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         if not is_run_folder(path):
-            raise ValueError(f"{self.path} is not a run folder: it has no {RUN_FILE}")
+            raise InputError(f"{self.path} is not a run folder: it has no {RUN_FILE}")
         try:
             self.record: dict[str, Any] = json.loads((self.path / RUN_FILE).read_bytes())
             check_format_version(str(self.path), self.record["format_version"], FORMAT_VERSION)
@@ -36,7 +37,7 @@ class RunFolder(os.PathLike[str]):
             options = dict(self.recipe["game"])
             self._game = options.pop("name"), options
         except (json.JSONDecodeError, UnicodeError, RecursionError, TypeError, KeyError) as error:
-            raise ValueError(f"{self.path / RUN_FILE} is damaged: {error!r}") from None
+            raise InputError(f"{self.path / RUN_FILE} is damaged: {error!r}") from None
 
     @property
     def game(self) -> Game:
@@ -49,7 +50,7 @@ class RunFolder(os.PathLike[str]):
             return self.path / BEST_FILE
         if saved := self.checkpoints():
             return saved[-1][1]
-        raise ValueError(f"the run in {self.path} has no checkpoint yet")
+        raise InputError(f"the run in {self.path} has no checkpoint yet")
 
     def checkpoint_at(self, steps: int) -> Path:
         return self.path / CHECKPOINTS / f"step-{steps:010d}.safetensors"

@@ -29,6 +29,7 @@ from dicefort.envs.adapters.common import MASK
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.errors import InputError
 
 # A policy that changes any of these computes more than its layers do.
 _POLICY_METHODS = (
@@ -52,7 +53,7 @@ def global_generators_kept() -> Iterator[None]:
 
 def load_archive(path: Path, trusted: bool) -> MaskablePPO:
     if not trusted:
-        raise ValueError(
+        raise InputError(
             f"{path} is a Stable-Baselines3 archive, and loading one unpickles it, which can run "
             f"any code. If you trust it, say so: {path}:trust=true in a spec, or trust=True"
         )
@@ -60,7 +61,7 @@ def load_archive(path: Path, trusted: bool) -> MaskablePPO:
         with global_generators_kept():
             return MaskablePPO.load(path, device="cpu")
     except Exception as error:  # Unpickling can raise anything.
-        raise ValueError(f"{path} does not hold a MaskablePPO model: {error!r}") from error
+        raise InputError(f"{path} does not hold a MaskablePPO model: {error!r}") from error
 
 
 def save_checkpoint(
@@ -69,14 +70,14 @@ def save_checkpoint(
     """Save a MaskablePPO model, its `.zip` (given `trust`) or a network agent as a checkpoint."""
     game = as_game(game)
     if Path(path).suffix.lower() in (".zip", ".onnx"):
-        raise ValueError(f"a checkpoint is a safetensors file, so it cannot be named {path}")
+        raise InputError(f"a checkpoint is a safetensors file, so it cannot be named {path}")
     if isinstance(model, str | os.PathLike):
         model = load_archive(Path(model), trust)
     if not isinstance(model, MaskablePPO | NetworkAgent | SparseAgent):
-        raise ValueError(f"expected a MaskablePPO model, not {type(model).__name__}")
+        raise InputError(f"expected a MaskablePPO model, not {type(model).__name__}")
     agent = adopt_model(model, game) if isinstance(model, MaskablePPO) else model.for_game(game)
     if not isinstance(agent, NetworkAgent | SparseAgent):
-        raise ValueError(
+        raise InputError(
             "a checkpoint holds an MlpPolicy on the box layout, with the default feature extractor,"
             f" one of the activations {', '.join(ACTIVATIONS)}, no code of its own and no "
             "normalised observations; this model can still be passed to dicefort.evaluate"
@@ -88,7 +89,7 @@ def save_checkpoint(
 def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float = 0.0) -> Agent:
     """A snapshot of the model, which further training does not change."""
     if not isinstance(model, MaskablePPO):
-        raise ValueError(f"{type(model).__name__} knows no action masks; use MaskablePPO")
+        raise InputError(f"{type(model).__name__} knows no action masks; use MaskablePPO")
     states = _sample_states(game)
     normalisers = _normalisers_of(model, game, states)
     caller = _ModelAgent(model, normalisers, game, seed, temperature)
@@ -136,7 +137,7 @@ def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Norma
     box: Any = space if key is None else space[key]  # type: ignore[index]
     actions = getattr(model.action_space, "n", None)
     if box.shape != (game.observation_size,) or actions != game.num_actions:
-        raise ValueError(
+        raise InputError(
             f"the model observes {space} and acts in {model.action_space}, but {game} has "
             f"{game.observation_size} observed numbers and {game.num_actions} actions"
         )
@@ -158,7 +159,7 @@ def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Norma
         is_raw = seen.min() >= 0 and (seen.max() <= 1 if is_raw else seen.max() == 1)
     if unnormalised is not None and not model.get_vec_normalize_env():
         if seen is None or not is_raw:
-            raise ValueError(
+            raise InputError(
                 "the model was trained under VecNormalize, whose statistics it does not hold. Load "
                 "it with them: MaskablePPO.load(path, VecNormalize.load(statistics, env))"
                 + "; or with no env, if only rewards were normalised"
@@ -167,7 +168,7 @@ def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Norma
     elif isinstance(env, DummyVecEnv):
         is_raw = is_raw and _passes_unchanged(env.envs[0], game.observations(states)[-1])
     if not is_raw:
-        raise ValueError(
+        raise InputError(
             "the model was trained on observations that a wrapper, such as NormalizeObservation, "
             f"had changed, and a match would not change them. Pass {_AS_FUNCTION}; or train "
             "without the wrapper, since observations already run from 0 to 1"
@@ -282,4 +283,4 @@ def _snapshot(policy: Any) -> Any:
         with _WithoutGraphs():
             return copy.deepcopy(policy, {id(policy.optimizer): None}).eval()
     except (TypeError, RuntimeError) as error:
-        raise ValueError(f"the policy cannot be copied ({error}); pass {_AS_FUNCTION}") from error
+        raise InputError(f"the policy cannot be copied ({error}); pass {_AS_FUNCTION}") from error

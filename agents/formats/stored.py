@@ -9,13 +9,14 @@ from dicefort.agents.formats.onnx_agent import OnnxFile
 from dicefort.agents.formats.runs import RunFolder
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.game import Game
+from dicefort.support.errors import InputError
 
 
 def game_of(path: Path) -> Game:
     if path.is_dir():
         return RunFolder(path).game
     if path.suffix.lower() == ".zip":
-        raise ValueError(f"{path} does not say which game it plays, so name the game (--game)")
+        raise InputError(f"{path} does not say which game it plays, so name the game (--game)")
     header = OnnxFile(path).header if path.suffix.lower() == ".onnx" else read_header(path)
     return header.own_game(path)
 

@@ -15,6 +15,7 @@ from dicefort.agents.values import Evaluator, in_chunks, total_values
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.errors import InputError
 
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -69,7 +70,7 @@ class Network(nn.Module):
     def for_game(self, game: Game) -> "Network":
         """The same weights, shared rather than copied, on another board or seating."""
         if game != self.game:
-            raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
+            raise InputError(f"this network has learnt {self.game} alone, so cannot play {game}")
         return self
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -138,5 +139,5 @@ def to_numpy(tensor: Tensor) -> Doubles:
     """A network's answer. Finite weights can still overflow, so it is checked."""
     answer = tensor.cpu().numpy().astype(np.float64)
     if not np.isfinite(answer).all():
-        raise ValueError("a network gave NaN or infinite values: its weights are far too large")
+        raise InputError("a network gave NaN or infinite values: its weights are far too large")
     return answer

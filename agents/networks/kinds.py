@@ -7,6 +7,7 @@ import numpy as np
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.envs.core.game import Game
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.agents.networks.base import Network
@@ -24,7 +25,7 @@ def new_network(shape: NetworkShape, game: Game, algorithm: str, seed: int) -> A
     """With random weights, and the outputs that the algorithm needs."""
     if is_compiled(shape, algorithm):
         if shape.any_board and algorithm != "td":
-            raise ValueError('a sparse network with any_board learns only by algorithm = "td"')
+            raise InputError('a sparse network with any_board learns only by algorithm = "td"')
         network = SparseNetwork(shape, game, has_policy=algorithm != "td")
         network.randomise(np.random.default_rng(seed))
         return network

@@ -30,6 +30,7 @@ from dicefort.envs.engine.rules import (
     nth_legal,
 )
 from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.errors import InputError
 
 MARGIN = 1e-6
 """An estimate stays this far inside the bounds, so that a real win comes before any."""
@@ -91,7 +92,7 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
     ) -> None:
         for fact in range(len(facts)):  # Past this test, the compiler takes them as constants.
             if config[facts[fact, 0]] != facts[fact, 1]:
-                raise ValueError("these features were compiled for another config")
+                raise InputError("these features were compiled for another config")
         write(config, state, seat, scratch, out)
 
     @kernel
@@ -142,7 +143,7 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
     def settle_top(config: Ints, stack: DiceStack, top: int, scratch: Ints) -> int:
         top = settle(config, stack, top, scratch)
         if top == TOO_MANY:
-            raise ValueError("this game's dice can fall in too many ways to list; train it by ppo")
+            raise InputError("this game's dice can fall in too many ways to list; train it by ppo")
         return top
 
     @rule

@@ -29,6 +29,7 @@ from dicefort.envs.core.policies import CompiledPolicy
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
 
 _CACHE_LINE = 64
@@ -42,7 +43,7 @@ def features_of(game: Game, shape: NetworkShape, has_policy: bool) -> Features:
         features: Features = own(game, shape.any_board)
         return features
     if shape.any_board:
-        raise ValueError(f"any_board needs features of the game's own, unlike a {shape.kind}'s")
+        raise InputError(f"any_board needs features of the game's own, unlike a {shape.kind}'s")
     return observation_features(game, with_reward=not has_policy)
 
 
@@ -74,7 +75,7 @@ class SparseNetwork:
     def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
         """The weights begin at 0."""
         if not shape.hidden or shape.activation != "relu" or shape.value_hidden is not None:
-            raise ValueError("a sparse network has hidden layers, relu, and no value_hidden")
+            raise InputError("a sparse network has hidden layers, relu, and no value_hidden")
         self.shape, self.game, self.has_policy = shape, game, has_policy
         self.features = features_of(game, shape, has_policy)
         self.logits = game.num_actions if has_policy else 0
@@ -132,12 +133,12 @@ class SparseNetwork:
         if game == self.game:
             return self
         if not self.shape.any_board or game.name != self.game.name:
-            raise ValueError(f"this network has learnt {self.game} alone, so cannot play {game}")
+            raise InputError(f"this network has learnt {self.game} alone, so cannot play {game}")
         other = object.__new__(type(self))
         vars(other).update(vars(self), game=game)
         other.features = features_of(game, self.shape, self.has_policy)
         if other.features.tables != self.features.tables:
-            raise ValueError(f"with any_variant, {game} must have the same features as {self.game}")
+            raise InputError(f"with any_variant, {game} must have the same features as {self.game}")
         return other
 
     def __getstate__(self) -> dict[str, Any]:
@@ -242,7 +243,7 @@ class SparseNetwork:
 
 def _checked(answer: Doubles) -> Doubles:
     if math.isnan(answer.sum()):
-        raise ValueError("a network gave NaN values: its weights are far too large")
+        raise InputError("a network gave NaN values: its weights are far too large")
     return answer
 
 

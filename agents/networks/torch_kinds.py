@@ -9,6 +9,7 @@ from dicefort.agents.networks.fortify.walk import WalkNetwork
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
+from dicefort.support.errors import InputError
 
 _CRITIC_LAYERS = (128, 128)
 
@@ -22,7 +23,7 @@ def make_network(
 ) -> Network:
     """A network with fresh weights. With `needs_critic`, one that has none is given one."""
     if shape.any_board and shape.kind != "walk":
-        raise ValueError('any_board needs a network of kind "sparse" or "walk"')
+        raise InputError('any_board needs a network of kind "sparse" or "walk"')
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if shape.imports_code:
@@ -75,7 +76,7 @@ class UsersModule(Network):
             with torch.no_grad():
                 answer = self.module(torch.from_numpy(game.batch(3).observations))
         except Exception as error:
-            raise ValueError(
+            raise InputError(
                 f"{shape.kind} must take the game, and make a torch module that takes "
                 f"observations: {type(error).__name__}: {error}"
             ) from error
@@ -83,7 +84,7 @@ class UsersModule(Network):
         logits, *values = (tuple(getattr(part, "shape", ())) for part in parts)
         allowed = [[], [(3,)], [(3, 1)], [(3, game.num_players)]]
         if logits != (3, game.num_actions) or values not in allowed:
-            raise ValueError(
+            raise InputError(
                 f"for 3 observations, {shape.kind} must give logits of shape (3, "
                 f"{game.num_actions}), alone or with values of shape (3,) or (3, "
                 f"{game.num_players}); it gave shapes {[logits, *values]}"

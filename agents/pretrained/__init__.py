@@ -5,6 +5,7 @@ from pathlib import Path
 from dicefort.agents.base import Agent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.game import Game
+from dicefort.support.errors import InputError
 
 FOLDER = Path(__file__).parent
 NEWEST_VERSION = 2
@@ -27,7 +28,7 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     shipped = game.hooks.pretrained
     if shipped is None or (path := shipped.weights(game, version)) is None:
         which = f" in version {version}" * (version < NEWEST_VERSION)
-        raise ValueError(
+        raise InputError(
             f"there is no pretrained agent for {game}{which}: use expectimax, or make one with "
             "dicefort train"
         )

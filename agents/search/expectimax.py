@@ -11,6 +11,7 @@ from dicefort.envs.core.opponents import reseed
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 
 DEFAULT_DEPTH = 2
 MAX_DEPTH = 8
@@ -55,10 +56,10 @@ def net_option(spec: Spec, game: Game, seed: int | None) -> Agent | None:
     passed_on = {key: value for key, value in spec.options.items() if key in NET_OPTIONS}
     if (net := spec.options.get("net")) is None:
         if passed_on:
-            raise ValueError(f"{min(passed_on)} is an option of net=, which {spec} does not give")
+            raise InputError(f"{min(passed_on)} is an option of net=, which {spec} does not give")
         return None
     if net == "pretrained" or net.startswith(PREFIX) or (net and stored_path(Spec(net, {}))):
         return load_agent(str(Spec(net, passed_on)), game, seed)
-    raise ValueError(
+    raise InputError(
         f"net must be pretrained, a run folder, a checkpoint or py:module:name, not {net!r}"
     )

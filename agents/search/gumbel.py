@@ -21,6 +21,7 @@ from dicefort.envs.engine.dice import seed_key
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import true_or_false, whole_number
+from dicefort.support.errors import InputError
 
 MAX_SIMULATIONS = 1_000_000
 MOST_CONSIDERED = 16
@@ -67,11 +68,11 @@ def search(
     sims = whole_number("sims", sims, 1, MAX_SIMULATIONS)
     simulator = game.simulator() if simulator is None else simulator
     if simulator.game != game:
-        raise ValueError(f"the simulator is of {simulator.game}, not of {game}")
+        raise InputError(f"the simulator is of {simulator.game}, not of {game}")
     is_listed = isinstance(states, Sequence) and all(isinstance(each, State) for each in states)
     roots = simulator.unpack(simulator.stack(states) if is_listed else np.asarray(states))
     if (over := np.flatnonzero(roots[:, MOVER] == NOBODY)).size:
-        raise ValueError(f"state {over[0]}: the game is over, so there is nothing to search")
+        raise InputError(f"state {over[0]}: the game is over, so there is nothing to search")
     moves, key = Moves(game, roots), seed_key(seed)
     gumbels = np.random.default_rng(key).gumbel(size=len(moves)) * true_or_false("noise", noise)
     found = _Search(moves, Guide(network, game), gumbels, key).run(sims, simulator.count)
@@ -159,7 +160,7 @@ class _Search:
 
     def _new_forest(self, nodes: int, edges: int) -> Forest:
         if edges > np.iinfo(np.int32).max:
-            raise ValueError("the trees would be too large: search fewer states at a time")
+            raise InputError("the trees would be too large: search fewer states at a time")
         return Forest(
             np.empty((nodes, self.game.state_size), np.int64),
             np.empty((nodes, trees.NODE_COLUMNS), np.int32),

@@ -15,6 +15,7 @@ from dicefort.agents.solvers import arena as kernels
 from dicefort.agents.solvers.arena import PATIENCE, Arena, Picks
 from dicefort.envs.engine.rules import FACES
 from dicefort.support.arrays import Doubles
+from dicefort.support.errors import InputError
 from dicefort.support.progress import Report, silently
 
 _FIRST_TOLERANCE = 1e-2
@@ -78,7 +79,7 @@ def _improve_by_turns(arena: Arena) -> Solved:
             continue
         if solved := _prove(both, leader, response.values, picks):
             return Solved(solved.values[:count], solved.delays[:count])
-    raise ValueError("some games last so long that their values cannot be made sure")
+    raise InputError("some games last so long that their values cannot be made sure")
 
 
 def _first_plan(arena: Arena) -> tuple[Doubles, Picks]:

@@ -20,6 +20,7 @@ from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.compile import fingerprint
 from dicefort.envs.engine.rules import Rules
 from dicefort.support.arrays import Doubles, Flags, Ints
+from dicefort.support.errors import InputError
 from dicefort.support.progress import Report, progress_bar
 
 
@@ -116,12 +117,12 @@ class Solution(Evaluator, ABC):
     @staticmethod
     def play_out(game: Any, players: Players, report: Report) -> OpeningValues:
         """Solve the game afresh, with some seats bound to a policy."""
-        raise ValueError(f"the solver of {game} gives no exact results against an agent")
+        raise InputError(f"the solver of {game} gives no exact results against an agent")
 
     @staticmethod
     def swap_seats(game: Any, states: Ints) -> Ints:
         """The same decisions, with the two players in each other's seats. `play_out` needs it."""
-        raise ValueError(f"the solver of {game} gives no exact results against an agent")
+        raise InputError(f"the solver of {game} gives no exact results against an agent")
 
     def _build_with_bar(self) -> Tables:
         with progress_bar(f"solving {self.game}") as report:
@@ -129,7 +130,7 @@ class Solution(Evaluator, ABC):
 
     def _decision(self, state: State) -> Ints:
         if self.game.check_state(state).is_over:
-            raise ValueError("the game is over, so nobody is to move; see state.returns()")
+            raise InputError("the game is over, so nobody is to move; see state.returns()")
         return state.array[None].copy()
 
     def __reduce__(self) -> tuple[Any, ...]:

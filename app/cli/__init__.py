@@ -13,9 +13,10 @@ from typer.core import TyperGroup
 
 import dicefort
 from dicefort.cli import boards, export, matches, play, replay, serve, solve, sweep, train
+from dicefort.support.errors import InputError
 
 BAD_INPUT = 2
-_SHOWN_BRIEFLY = (ValueError, OSError, ImportError, MemoryError)
+_SHOWN_BRIEFLY = (InputError, OSError, ImportError, MemoryError)
 _PYTHONS_FORMAT = warnings.formatwarning
 
 
@@ -33,7 +34,7 @@ class _Commands(TyperGroup):
             if stop.code in [128 + number for number in signal.Signals]:
                 raise
             caller = traceback.extract_tb(stop.__traceback__)[-1]
-            raise ValueError(
+            raise InputError(
                 f"{caller.name}, in {caller.filename} at line {caller.lineno}, "
                 f"called sys.exit({stop.code!r}) before the command had finished"
             ) from stop

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.fortify.boards import Board
@@ -37,7 +38,7 @@ def list_boards(context: typer.Context, as_json: options.AsJson = False) -> None
     """List, show, improve, convert or generate Fortify's boards."""
     if context.invoked_subcommand is not None:
         if as_json:
-            raise ValueError(f"put --json after {context.invoked_subcommand}")
+            raise InputError(f"put --json after {context.invoked_subcommand}")
         return
     from dicefort.envs.fortify.boards import DEFAULT_BOARD, builtin_names, load_board
     from dicefort.evaluation.reports.tables import Table, print_sections
@@ -150,7 +151,7 @@ def improve(
     old = _read(board, flip_y).warn()
     counts = players.replace(",", " ").split()
     if not counts or not all(map(str.isdecimal, counts)):
-        raise ValueError(f"--players takes numbers, such as 2,4, unlike {players!r}")
+        raise InputError(f"--players takes numbers, such as 2,4, unlike {players!r}")
     variants = [Fortify(count, teams, old) for count in sorted({*map(int, counts)})]
     kept = [line for text in keep or () for line in old.lines_named(text)]
     _check_output(out, force, ".json")
@@ -250,7 +251,7 @@ def _check_output(path: Path | None, force: bool, *suffixes: str) -> None:
     """Before the work, so that none is lost."""
     if path is not None:
         if path.suffix.lower() not in suffixes:
-            raise ValueError(f"{path} must end in {' or '.join(suffixes)}")
+            raise InputError(f"{path} must end in {' or '.join(suffixes)}")
         options.check_replaceable(path, force)
 
 

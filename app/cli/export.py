@@ -7,6 +7,7 @@ import typer
 
 import dicefort
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 commands = typer.Typer()
 
@@ -32,9 +33,9 @@ def export(
 ) -> None:
     """Export a network to JavaScript or ONNX, to play without Python."""
     if not (onnx or web):
-        raise ValueError("say where to write: --web DIR, --onnx FILE, or both")
+        raise InputError("say where to write: --web DIR, --onnx FILE, or both")
     if onnx and onnx.suffix.lower() != ".onnx":
-        raise ValueError(f"the file's name must end in .onnx, unlike {onnx}")
+        raise InputError(f"the file's name must end in .onnx, unlike {onnx}")
     chosen = options.select_game(game, players, teams, board, gambling, agent)
     if web:
         from dicefort.play.web_export import export_web

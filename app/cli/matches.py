@@ -9,6 +9,7 @@ import typer
 
 import dicefort
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 LuckBy = Annotated[
     str | None,
@@ -92,7 +93,10 @@ def evaluate(
 @commands.command()
 def tournament(
     agents: Annotated[
-        list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders, checkpoints or a sweep's folder.")
+        list[str],
+        typer.Argument(
+            metavar="AGENT...", help="Specs, run folders, checkpoints or a sweep's folder."
+        ),
     ],
     game: options.GameName = None,
     games: Annotated[int, typer.Option("--games", help="The games of each match.")] = 2000,
@@ -206,14 +210,14 @@ def _with_sweeps_opened(agents: list[str], game: str | None) -> tuple[Any, Any]:
         prefix = f"{folder}: " if len(sweeps) > 1 else ""
         entrants |= {prefix + name: spec for name, spec in kept.items()}
     if len(games) > 1:
-        raise ValueError("these sweeps were on different games, so their agents cannot meet")
+        raise InputError("these sweeps were on different games, so their agents cannot meet")
     return entrants, games.pop()
 
 
 def _choose_luck(wanted: bool | None, judge: str | None) -> object:
     """The `luck` argument that `--luck`, `--no-luck` and `--luck-by` ask for."""
     if wanted is False and judge is not None:
-        raise ValueError("give --no-luck or --luck-by, not both")
+        raise InputError("give --no-luck or --luck-by, not both")
     return wanted if judge is None else judge
 
 
@@ -221,7 +225,7 @@ def _check_destinations(html: Path | None, csv: Path | None) -> None:
     """Before any game is played: a report may replace an older report, but no other file."""
     for path, suffixes in ((html, (".html", ".htm")), (csv, (".csv",))):
         if path and path.suffix.lower() not in suffixes:
-            raise ValueError(f"the name of the report {path} must end in {suffixes[0]}")
+            raise InputError(f"the name of the report {path} must end in {suffixes[0]}")
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dicefort.support.errors import InputError
+
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
 
@@ -40,7 +42,7 @@ SOME_JOBS_FAILED = 1
 
 def check_replaceable(path: Path, force: bool) -> None:
     if path.exists() and not force:
-        raise ValueError(f"{path} already exists; choose another name, or replace it with --force")
+        raise InputError(f"{path} already exists; choose another name, or replace it with --force")
 
 
 def variant_options(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.play.table import Table
@@ -54,10 +55,10 @@ def play(
     from dicefort.support.checks import import_extra, whole_number
 
     if save and not terminal:
-        raise ValueError("--save goes with --terminal; the page has a Save button")
+        raise InputError("--save goes with --terminal; the page has a Save button")
     flags = options.variant_options(players, teams, board, gambling)
     if replay and (game or flags):
-        raise ValueError("a replay holds its own game, so --replay takes no game or variant")
+        raise InputError("a replay holds its own game, so --replay takes no game or variant")
     if seed is not None:
         whole_number("--seed", seed, 0)
     opponents = agent or [DEFAULT_LEVEL]
@@ -98,7 +99,7 @@ def _in_terminal(table: Table, save: Path | None) -> None:
     if not save:
         return play_in_terminal(table)
     if save.exists():
-        raise ValueError(f"{save} already exists; choose another name")
+        raise InputError(f"{save} already exists; choose another name")
     table.replay.save(save)  # If it cannot be written, say so before the game, not after.
     try:
         return play_in_terminal(table, lambda: table.replay.save(save))

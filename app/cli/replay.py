@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 ReplayFile = Annotated[
     Path, typer.Argument(metavar="REPLAY", help="A game saved by `play` or `evaluate`.")
@@ -36,7 +37,7 @@ def replay(
         print_replay(recorded)
         return
     if gif.suffix.lower() != ".gif":
-        raise ValueError(f"an animation's name must end in .gif, unlike {gif}")
+        raise InputError(f"an animation's name must end in .gif, unlike {gif}")
     options.check_replaceable(gif, force)
     save_gif(recorded, gif, seconds)
     print(f"Wrote {gif}.")

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 USUAL_PORT = 8643
 
@@ -101,5 +102,5 @@ def _content(position: str) -> bytes:
     if os.path.exists(position):  # noqa: PTH110  (Path's raises on names that are too long)
         return Path(position).read_bytes()
     if not position.lstrip(" \t\r\n'").startswith(("{", "[")):
-        raise ValueError(f"--position is neither a JSON object nor a file: {position[:100]!r}")
+        raise InputError(f"--position is neither a JSON object nor a file: {position[:100]!r}")
     return os.fsencode(position)

@@ -7,6 +7,7 @@ import typer
 
 import dicefort
 from dicefort.cli import options
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.agents.solvers import Solution
@@ -59,7 +60,7 @@ def _parse(position: str) -> object:
     try:
         return json.loads(position)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"--position is not JSON: {error}") from None
+        raise InputError(f"--position is not JSON: {error}") from None
 
 
 def _print(solution: "Solution", findings: dict[str, Any], result: dict[str, Any]) -> None:

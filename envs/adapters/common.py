@@ -11,6 +11,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Floats, Masks
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 
 MASK = "action_mask"
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -73,5 +74,5 @@ def observation_box(game: Game) -> spaces.Box:
 def position_in(options: Mapping[str, Any] | None) -> object:
     """The position among `reset`'s options. Wrappers and checkers pass other keys too."""
     if options is not None and not isinstance(options, Mapping):
-        raise ValueError(f"reset's options must be a mapping, not {type(options).__name__}")
+        raise InputError(f"reset's options must be a mapping, not {type(options).__name__}")
     return None if options is None else options.get("position")

@@ -24,6 +24,7 @@ from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import list_of, one_of, whole_number
+from dicefort.support.errors import InputError
 
 Info = dict[str, Any]
 _VECTOR_RENDER_MODES = ["ansi", "rgb_array"]
@@ -224,9 +225,9 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
     def _rows_to_reset(self, reset_mask: ArrayLike, seed: int | None) -> Ints:
         chosen = np.asarray(reset_mask)
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
-            raise ValueError(f"reset_mask must be {self.num_envs} booleans")
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
         if seed is not None:
-            raise ValueError("a seed restarts every game, so it cannot go with reset_mask")
+            raise InputError("a seed restarts every game, so it cannot go with reset_mask")
         if (self.core.ended & ~self._waiting).any():
             raise ResetNeededError("reset every game once before using reset_mask")
         return chosen.nonzero()[0]

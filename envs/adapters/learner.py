@@ -23,6 +23,7 @@ from dicefort.envs.engine.dice import below, branch, draw_keys
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 
 MAX_DEALS = 200
 MAX_WAIT = 10_000
@@ -124,7 +125,7 @@ class LearnerBatch:
             rows, is_dealt = rows[self.ended[rows]], False
             if not rows.size:
                 return
-        raise ValueError(
+        raise InputError(
             f"the learner got no decision in {MAX_DEALS} games running: "
             "check its seat, the position and max_turns"
         )

@@ -19,6 +19,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY, OUT
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import IllegalActionError, import_extra, list_of, whole_number
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     import pyspiel
@@ -87,7 +88,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
         if params:
-            raise ValueError(f"observations take no parameters, but were given {params}")
+            raise InputError(f"observations take no parameters, but were given {params}")
         return _Observer(self.game, bool(iig_obs_type and iig_obs_type.perfect_recall))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -121,7 +122,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def game_state(self) -> State:
         """Our state, at a decision or an ending."""
         if self._array[DIE]:
-            raise ValueError("a die must land first: this is a chance node")
+            raise InputError("a die must land first: this is a chance node")
         return State(self._setting.game, self._array)
 
     @property
@@ -221,14 +222,14 @@ class BotPlayer:
             self._bots = {seat: bot(seat) if makes_bots else bot for seat in seats}
         self._own_seats = {seat: _own_seat(each, spiel_game) for seat, each in self._bots.items()}
         if type(bot) is pyspiel.Bot and self._own_seats[0] is None:
-            raise ValueError(f"this C++ bot does not show which seat it plays. {_REMEDY}")
+            raise InputError(f"this C++ bot does not show which seat it plays. {_REMEDY}")
         self.name = type(next(iter(self._bots.values()))).__name__
 
     def choose(self, state: State) -> int:
         seat = int(state.array[MOVER])
         if (own := self._own_seats.get(seat, NOBODY)) not in (None, seat):
             found = "has no bot" if own == NOBODY else f"was given a bot that plays seat {own}"
-            raise ValueError(f"seat {seat} {found}. {_REMEDY}")
+            raise InputError(f"seat {seat} {found}. {_REMEDY}")
         return _step_at(self._bots[seat], self.spiel_game.state_at(state))
 
 
@@ -248,9 +249,9 @@ class _SeatAskedError(Exception):
 def _own_seat(bot: Any, game: SpielGame) -> int | None:
     """None if it shows none. A C++ bot does not say, and crashes Python in another seat."""
     if not hasattr(bot, "step"):
-        raise ValueError(f"an OpenSpiel bot has a step method, which {type(bot).__name__} lacks")
+        raise InputError(f"an OpenSpiel bot has a step method, which {type(bot).__name__} lacks")
     if isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot):
-        raise ValueError(
+        raise InputError(
             "OpenSpiel's C++ search crashes on a game written in Python: "
             "use open_spiel.python.algorithms.mcts.MCTSBot"
         )

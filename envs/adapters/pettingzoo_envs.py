@@ -28,6 +28,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.engine.stepping import RUNNING, TERMINATED, TRUNCATED
 from dicefort.support.arrays import Floats
 from dicefort.support.checks import unknown
+from dicefort.support.errors import InputError
 
 Info = dict[str, Any]
 
@@ -202,7 +203,7 @@ class GameParallelEnv(_Players, ParallelEnv):  # type: ignore[misc]
         if not self.agents:
             raise ResetNeededError("no episode is under way: call reset() before step()")
         if not isinstance(actions, Mapping) or agents[single.mover] not in actions:
-            raise ValueError(f"actions must map {agents[single.mover]}, the mover, to an action")
+            raise InputError(f"actions must map {agents[single.mover]}, the mover, to an action")
         rewards = single.step(actions[agents[single.mover]]) or [0.0] * len(agents)
         if single.status != RUNNING:
             self.agents = []

@@ -8,6 +8,7 @@ import numpy as np
 from dicefort.envs.adapters.common import Renderer
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.support.arrays import Flags
+from dicefort.support.errors import InputError
 
 
 def _setting(name: str) -> Any:
@@ -47,9 +48,9 @@ class SharedSettings(Settings):
 
     def _set(self, name: str, value: object, rows: Iterable[int]) -> None:
         if len(set(rows)) != self.core.size:
-            raise ValueError("the games of a batch share their attributes: set them for all")
+            raise InputError("the games of a batch share their attributes: set them for all")
         if name in {"game", "game_state", "layout", "render_mode", *self.core.game.options}:
-            raise ValueError(f"{name} is fixed when the env is made: make another to change it")
+            raise InputError(f"{name} is fixed when the env is made: make another to change it")
         setattr(self, name, value)
 
     def _call(self, name: str, rows: Iterable[int], *given: Any) -> list[Any]:

@@ -27,6 +27,7 @@ from dicefort.envs.engine.stepping import DECISIONS, EPISODE, EPISODE_KEY, STREA
 from dicefort.envs.engine.worker_pool import WorkerPool
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, true_or_false, whole_number
+from dicefort.support.errors import InputError
 from dicefort.support.threads import usable_cores
 
 if TYPE_CHECKING:
@@ -236,11 +237,11 @@ class Batch(BatchBase):
         if isinstance(start, State):
             start = game.check_state(start).array[None]
         if start is not None and (game.as_rows(start)[:, MOVER] == NOBODY).any():
-            raise ValueError("an episode cannot begin from a finished game")
+            raise InputError("an episode cannot begin from a finished game")
         with self._pool.lock:
             chosen = self._select(rows)
             if start is not None and len(start) not in (1, len(chosen)):
-                raise ValueError(f"{len(chosen)} games cannot begin from {len(start)} states")
+                raise InputError(f"{len(chosen)} games cannot begin from {len(start)} states")
             self._pool.run(BEGIN, 0, len(chosen))
             if start is not None:
                 self.states[chosen] = start
@@ -262,7 +263,7 @@ class Batch(BatchBase):
         if len(chosen) and (
             chosen[0] < 0 or chosen[-1] >= self.size or (chosen[1:] <= chosen[:-1]).any()
         ):
-            raise ValueError(f"rows must be ascending indices from 0 to {self.size - 1}")
+            raise InputError(f"rows must be ascending indices from 0 to {self.size - 1}")
         return chosen
 
     def _check_actions(self, rows: Ints) -> None:

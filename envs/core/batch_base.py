@@ -15,6 +15,7 @@ from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.envs.engine.stepping import CLOCK_SIZE, DECISIONS, EPISODE_KEY
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import IllegalActionError, one_of, whole_number
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
@@ -45,9 +46,9 @@ def integers(what: str, values: ArrayLike, count: int) -> Ints:
     """`values` in the form that kernels take, if they are `count` integers."""
     array = np.asarray(values)
     if array.dtype.kind not in "iu" and array.size:
-        raise ValueError(f"{what} must be integers, not {array.dtype}")
+        raise InputError(f"{what} must be integers, not {array.dtype}")
     if array.shape != (count,):
-        raise ValueError(f"{what} must have shape ({count},), not {array.shape}")
+        raise InputError(f"{what} must have shape ({count},), not {array.shape}")
     return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
 
 

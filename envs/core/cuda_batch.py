@@ -16,6 +16,7 @@ from dicefort.envs.engine.cuda_device import CudaDevice
 from dicefort.envs.engine.cuda_kernels import cuda_kernels
 from dicefort.envs.engine.stepping import CLOCK_SIZE, TURNS
 from dicefort.support.arrays import Ints
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
@@ -164,7 +165,7 @@ class CudaBatch(BatchBase):
         gpu.mark()
         gpu.wait_for_mark()
         if self._bad_input[0]:
-            raise ValueError(f"each state needs one seat from 0 to {self.game.num_players - 1}")
+            raise InputError(f"each state needs one seat from 0 to {self.game.num_players - 1}")
         return observations.mul_(has_ended[:, None])
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
@@ -202,9 +203,9 @@ class CudaBatch(BatchBase):
         if not isinstance(values, Tensor):
             return torch.from_numpy(integers(what, values, count))
         if values.is_floating_point() or values.is_complex() or values.dtype == torch.bool:
-            raise ValueError(f"{what} must be integers, not {values.dtype}")
+            raise InputError(f"{what} must be integers, not {values.dtype}")
         if values.shape != (count,):
-            raise ValueError(f"{what} must have shape ({count},), not {tuple(values.shape)}")
+            raise InputError(f"{what} must have shape ({count},), not {tuple(values.shape)}")
         return values
 
     def _column(self) -> Tensor:

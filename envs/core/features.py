@@ -13,6 +13,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import OBSERVATION_SIZE, Rules
 from dicefort.support.arrays import Floats, Ints
+from dicefort.support.errors import InputError
 
 Axis = int | Sequence[str]
 """A length, or a name for each entry."""
@@ -33,7 +34,7 @@ class FeatureList(NamedTuple):
 def add_feature(out: FeatureList, index: int, weight: float) -> None:
     length = np.uint64(out.counts[LENGTH])
     if length >= np.uint64(len(out.indices)) or np.uint64(index) >= np.uint64(out.counts[FEATURES]):
-        raise ValueError("a game listed more features than `most`, or one outside its tables")
+        raise InputError("a game listed more features than `most`, or one outside its tables")
     out.indices[length], out.weights[length] = index, weight
     out.counts[LENGTH] += 1
 

@@ -23,6 +23,7 @@ from dicefort.envs.engine.rules import MOVER, Rules
 from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, one_of, whole_number
+from dicefort.support.errors import InputError, refusing_input
 
 if TYPE_CHECKING:
     from dicefort.envs.core.cuda_batch import CudaBatch
@@ -85,7 +86,7 @@ class Game(ABC):
 
     def read_position(self, position: object, array: Ints) -> None:
         """Write a position over a newly started state; raise ValueError if it is not one."""
-        raise ValueError(f"{self.name} cannot begin from a position")
+        raise InputError(f"{self.name} cannot begin from a position")
 
     def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:
         seat = int(before[MOVER])
@@ -113,9 +114,10 @@ class Game(ABC):
     def from_position(self, position: object, rng: np.random.Generator | None = None) -> State:
         """The state of a JSON position. `rng` deals what it leaves out, such as loaded dice."""
         if isinstance(position, Mapping) and position.get("to_move", 0) is None:
-            raise ValueError("to_move is null, so the game is over: a position must be a decision")
+            raise InputError("to_move is null, so the game is over: a position must be a decision")
         array = self.started(0 if rng is None else int(draw_keys(rng, 1)[0]))
-        self.read_position(position, array)
+        with refusing_input():
+            self.read_position(position, array)
         return State(self, array)
 
     def openings(self) -> list[tuple[float, State]]:
@@ -153,7 +155,7 @@ class Game(ABC):
         if one_of("device", re.sub(r":\d+$", "", name), ["cpu", "cuda"]) == "cpu":
             return Batch(self, size, seed, max_turns, on_illegal, streams, restart, threads)
         if not restart or threads is not None:
-            raise ValueError("restart=False and threads are for the device 'cpu' alone")
+            raise InputError("restart=False and threads are for the device 'cpu' alone")
         from dicefort.envs.core.cuda_batch import CudaBatch  # It imports torch.
 
         return CudaBatch(self, size, seed, max_turns, on_illegal, streams, name)
@@ -178,7 +180,7 @@ class Game(ABC):
         if seats is None:
             seats = np.maximum(states[:, MOVER], 0)
         elif seats.shape != (len(states),) or ((seats < 0) | (seats >= self.num_players)).any():
-            raise ValueError(f"each state needs one seat from 0 to {self.num_players - 1}")
+            raise InputError(f"each state needs one seat from 0 to {self.num_players - 1}")
         out = np.empty((len(states), self.observation_size), np.float32)
         self.kernels.observe(self.config, states, np.array(seats, np.int64), out)
         return out
@@ -196,7 +198,7 @@ class Game(ABC):
     def as_rows(self, states: Ints) -> Ints:
         """`states` in the one form that kernels are compiled for; they check no bounds."""
         if states.shape[1:] != (self.state_size,) or states.dtype != np.int64:
-            raise ValueError(f"these are not states of {self}")
+            raise InputError(f"these are not states of {self}")
         return states if states.flags.carray else states.copy()
 
     # Checks.
@@ -220,7 +222,7 @@ class Game(ABC):
         if not isinstance(state, State):
             raise TypeError(f"expected a State, not {type(state).__name__}")
         if state.game != self:
-            raise ValueError(f"this state is of {state.game}, not of {self}")
+            raise InputError(f"this state is of {state.game}, not of {self}")
         return state
 
     def why_illegal(self, array: Ints, action: int) -> str:
@@ -231,7 +233,7 @@ class Game(ABC):
 
     def require_fair_dice(self, purpose: str) -> None:
         if not self.fair_dice:
-            raise ValueError(f"{purpose} needs fair dice: the bias of loaded dice is hidden")
+            raise InputError(f"{purpose} needs fair dice: the bias of loaded dice is hidden")
 
     # The engine's side.
 

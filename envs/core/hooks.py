@@ -11,6 +11,7 @@ from dicefort.envs.core.table_view import TableView
 from dicefort.envs.core.words import Words
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.state import State
@@ -53,7 +54,7 @@ class FileOption(NamedTuple):
     """From a file's bytes, its name and any form to read it in, to the option's JSON value."""
 
 
-class AmbiguousFileError(ValueError):
+class AmbiguousFileError(InputError):
     """A file that can be read once its form is given. `readings` has what each form would give."""
 
     def __init__(self, message: str) -> None:
@@ -75,7 +76,7 @@ class _Hook(Generic[Value]):
         try:
             value: Value = resolve_name(given) if isinstance(given, str) else given
         except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f"cannot load the {self.name} hook {given!r}: {error}") from error
+            raise InputError(f"cannot load the {self.name} hook {given!r}: {error}") from error
         return value
 
 

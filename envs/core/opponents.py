@@ -10,11 +10,12 @@ from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.engine.batch_kernels import count_illegal
 from dicefort.support.arrays import Ints
+from dicefort.support.errors import InputError
 
 Answer = TypeVar("Answer")
 
 
-class AgentError(ValueError):
+class AgentError(InputError):
     """An agent failed, or answered with something other than legal moves."""
 
 

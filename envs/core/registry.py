@@ -10,6 +10,7 @@ from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import FileOption, Hooks
 from dicefort.support.checks import one_of, unknown
+from dicefort.support.errors import InputError, refusing_input
 
 _FACTORIES: dict[str, Callable[..., Game] | str] = dict(BUILT_IN)
 _checked: set[tuple[type[Game], str, bytes]] = set()
@@ -37,14 +38,14 @@ VARIANTS = _Variants()
 def register_game(name: str, factory: Callable[..., Game]) -> None:
     """Let `make_game(name, **options)` call `factory(**options)`."""
     if not isinstance(name, str) or not name:
-        raise ValueError(f"a game's name must be text, not {name!r}")
+        raise InputError(f"a game's name must be text, not {name!r}")
     if not callable(factory):
         raise TypeError(f"the factory of {name!r} must be callable")
     known = _factory(name) if name in _FACTORIES else factory
     # Running a notebook's cell again makes a new class with the same full name.
     is_redefined = isinstance(known, type) and repr(known) == repr(factory)
     if known is not factory and not is_redefined:
-        raise ValueError(f"another game is already registered as {name!r}")
+        raise InputError(f"another game is already registered as {name!r}")
     _FACTORIES[name] = factory
 
 
@@ -76,7 +77,7 @@ def game_taking(options: Collection[str]) -> str:
     )
 
 
-class UnknownOptionError(ValueError, TypeError):
+class UnknownOptionError(InputError, TypeError):
     """Libraries probe a constructor with keywords, and expect Python's own error and words."""
 
 
@@ -94,9 +95,10 @@ def make_game(name: str, **options: Any) -> Game:
         for option in options:
             if option not in parameters:
                 raise _unknown_option(name, option, parameters)
-    game = factory(**options)
+    with refusing_input():
+        game = factory(**options)
     if not isinstance(game, Game):
-        raise ValueError(f"the factory of {name!r} made {type(game).__name__}, not a Game")
+        raise InputError(f"the factory of {name!r} made {type(game).__name__}, not a Game")
     if f"{type(game).__module__}:{type(game).__name__}" not in BUILT_IN.values():
         _check_new_game(game)
     return game
@@ -108,7 +110,7 @@ def _check_new_game(game: Game) -> None:
 
     kind = type(game).__name__
     if (name := getattr(game, "name", None)) not in _FACTORIES:
-        raise ValueError(f"{kind}.name must be the name that it is registered by, not {name!r}")
+        raise InputError(f"{kind}.name must be the name that it is registered by, not {name!r}")
     wrong_options = f"the options of {kind} must be its constructor's arguments, as JSON values"
     try:
         variant = type(game), json.dumps(game.options), game.config.tobytes()
@@ -116,9 +118,9 @@ def _check_new_game(game: Game) -> None:
             return
         again = _factory(name)(**json.loads(variant[1]))
     except TypeError as error:
-        raise ValueError(f"{wrong_options}: {error}") from error
+        raise InputError(f"{wrong_options}: {error}") from error
     if (again.config.tobytes(), again.num_actions) != (variant[2], game.num_actions):
-        raise ValueError(f"{wrong_options}: {game.options} makes another game")
+        raise InputError(f"{wrong_options}: {game.options} makes another game")
     check_game(game)
     _checked.add(variant)
 
@@ -126,12 +128,12 @@ def _check_new_game(game: Game) -> None:
 def stored_game(name: object, options: object) -> Game:
     """The game that a file describes. No option of it is ever opened as a path."""
     if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
-        raise ValueError("the game's options must map names to values")
+        raise InputError("the game's options must map names to values")
     for key, option in file_options().items():
         if key in options and not isinstance(options[key], Mapping):
             one_of(f"built-in {key}", options[key], option.names())
     if not isinstance(name, str) or name not in _FACTORIES:
-        raise ValueError(
+        raise InputError(
             f"{unknown('game', name, _FACTORIES)}. "
             "For a game of your own, import the module that registers it (--import)"
         )
@@ -140,7 +142,7 @@ def stored_game(name: object, options: object) -> Game:
     except UnknownOptionError:
         raise
     except TypeError as error:
-        raise ValueError(f"these are not options of {name}: {error}") from None
+        raise InputError(f"these are not options of {name}: {error}") from None
 
 
 def named_game(name: str) -> Game:

@@ -20,6 +20,7 @@ from dicefort.support.checks import (
     true_or_false,
     whole_number,
 )
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 from dicefort.support.text import decode
 
@@ -78,7 +79,7 @@ class Replay:
     ) -> Replay:
         """Retrace a batch's game, where `keys[d]` is `batch.dice_key(row, d)` and 0 the opening."""
         if len(keys) <= len(actions):
-            raise ValueError(f"{len(actions)} actions need {len(actions) + 1} dice keys")
+            raise InputError(f"{len(actions)} actions need {len(actions) + 1} dice keys")
         replay = cls(game, int(keys[0]), players)
         for action, key in zip(actions, keys[1:], strict=False):
             replay.play(action, int(key))
@@ -151,27 +152,27 @@ class Replay:
         try:
             return cls.loads(content)
         except ValueError as error:
-            raise ValueError(f"{os.fspath(path)}: {error}") from None
+            raise InputError(f"{os.fspath(path)}: {error}") from None
 
     @classmethod
     def loads(cls, content: bytes | str) -> Replay:
         """Read JSON text, or the bytes of a file."""
         if len(content) > MAX_REPLAY_BYTES:
-            raise ValueError(f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB")
+            raise InputError(f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB")
         try:
             text = content if isinstance(content, str) else decode(content, "the replay")
             stored = json.loads(text.lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
-            raise ValueError(
+            raise InputError(
                 f"this is not a replay, or not all of one (bad JSON: {error})"
             ) from None
         return cls.from_json(stored)
 
     @classmethod
     def from_json(cls, stored: object) -> Replay:
-        """Play a stored game through the rules; ValueError names the first move that breaks one."""
+        """Play a stored game through the rules; an error names the first move that breaks one."""
         if not isinstance(stored, Mapping) or stored.get("format") != FORMAT:
-            raise ValueError(f'this is not a replay: it lacks "format": "{FORMAT}"')
+            raise InputError(f'this is not a replay: it lacks "format": "{FORMAT}"')
         check_format_version("the replay", stored.get("version"), FORMAT_VERSION)
         start = "position" if "position" in stored else "opening"
         required = ["format", "version", "game", start, "moves"]
@@ -186,7 +187,7 @@ class Replay:
                 replay.keys[0] = _stored_key(stored)
                 replay.opening = settle(game, game.started(replay.keys[0]), faces, [])
         except ValueError as error:
-            raise ValueError(f"the {start} breaks the rules: {error}") from None
+            raise InputError(f"the {start} breaks the rules: {error}") from None
         moves = list_of("moves", stored["moves"])
         whole_number("the number of moves", len(moves), 0, MAX_MOVES)
         for number, move in enumerate(moves, 1):
@@ -194,10 +195,10 @@ class Replay:
                 given = mapping_with("the move", move, ["action", "dice"], ["key"])
                 replay.play(given["action"], list_of("its dice", given["dice"]), _stored_key(given))
             except ValueError as error:
-                raise ValueError(f"move {number} breaks the rules: {error}") from None
+                raise InputError(f"move {number} breaks the rules: {error}") from None
         replay.truncated = true_or_false("truncated", stored.get("truncated", False))
         if replay.truncated and replay.state.is_over:
-            raise ValueError("the replay is marked truncated, but its game is over")
+            raise InputError("the replay is marked truncated, but its game is over")
         return replay
 
     def __repr__(self) -> str:
@@ -208,7 +209,7 @@ def _stored_key(holder: Mapping[str, Any]) -> int:
     """Keys are text, since JavaScript would round so large a number."""
     key = holder.get("key", "0")
     if not (isinstance(key, str) and re.fullmatch("[0-7]?[0-9a-f]{1,15}", key)):
-        raise ValueError(f"its key must be 63 bits in hexadecimal, not {reprlib.repr(key)}")
+        raise InputError(f"its key must be 63 bits in hexadecimal, not {reprlib.repr(key)}")
     return int(key, 16)
 
 
@@ -217,5 +218,5 @@ def _check_players(game: Game, players: object) -> tuple[str, ...]:
         return (UNKNOWN,) * game.num_players
     names = tuple(list_of("players (one a seat)", players, game.num_players))
     if not all(isinstance(name, str) for name in names):
-        raise ValueError(f"players must be names, not {reprlib.repr(names)}")
+        raise InputError(f"players must be names, not {reprlib.repr(names)}")
     return names

@@ -31,6 +31,7 @@ from dicefort.envs.engine.rules import (
 )
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 
 MAX_PLAYERS = 63  # `state[OUT]` has a bit for each.
 MAX_FACES = 100
@@ -40,14 +41,14 @@ _GAP = 64
 _STATES_DRAWN = 20
 
 
-class RulesError(ValueError):
+class RulesError(InputError):
     """A game's rules or sizes break the engine's contract."""
 
 
 def check_game(game: Game, decisions: int = 300, seed: int = 0) -> None:
     """Play random `decisions` with the rules as plain Python, then compile them.
 
-    Raises ValueError for the first mistake.
+    Raises InputError for the first mistake.
     """
     whole_number("decisions", decisions, 1)
     try:

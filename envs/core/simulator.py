@@ -20,6 +20,7 @@ from dicefort.envs.engine.rules import MOVER, NOBODY, Rules, copy_state
 from dicefort.envs.engine.stepping import HIDDEN_BRANCH, stepping
 from dicefort.support.arrays import Doubles, Flags, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, whole_number
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
@@ -54,7 +55,7 @@ class Simulator:
 
     def state(self, row: ArrayLike) -> State:
         if np.ndim(row) != 1:
-            raise ValueError(f"state takes one row, such as states[0], not shape {np.shape(row)}")
+            raise InputError(f"state takes one row, such as states[0], not shape {np.shape(row)}")
         return State(self.game, self.unpack(np.asarray(row)[None])[0])
 
     def observations(self, states: Ints, seats: ArrayLike | None = None) -> Floats:
@@ -116,14 +117,14 @@ class Simulator:
         """The engine's arrays, as a new copy, if these are rows that a simulator made."""
         width, rows = self.game.state_size + 1, np.asarray(states)
         if rows.shape[1:] != (width,) or rows.dtype != np.int64:
-            raise ValueError(
+            raise InputError(
                 f"the states of {self.game} are int64 rows of shape (count, {width}), from new, "
                 f"stack, step or outcomes; not {rows.dtype} of shape {rows.shape}"
             )
         arrays = np.empty((len(rows), width - 1), np.int64)
         unsound = _unseal(np.require(rows, requirements=["C", "A", "W"]), self._salt, arrays)
         if unsound != _ALL_SOUND:
-            raise ValueError(f"state {unsound} was altered, or is not a state of this {self.game}")
+            raise InputError(f"state {unsound} was altered, or is not a state of this {self.game}")
         return arrays
 
     def _check_moves(self, states: Ints, given: ArrayLike) -> tuple[Ints, Ints]:

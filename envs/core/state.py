@@ -16,6 +16,7 @@ from dicefort.envs.engine.dice import KEY_BITS, draw_keys
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
 from dicefort.support.arrays import Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, list_of, whole_number
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
@@ -169,13 +170,13 @@ def settle(game: Game, array: Ints, dice: int | Sequence[int], events: list[Even
         elif len(faces) < len(given):
             face = whole_number("a die", given[len(faces)], 1, int(array[DIE]))
         else:
-            raise ValueError(f"more dice are rolled here than the {len(given)} given")
+            raise InputError(f"more dice are rolled here than the {len(given)} given")
         before = array.copy()
         game.kernels.land(game.config, array, face, scratch)
         events += game.narrate_die(before, face, array)
         faces.append(face)
     if len(given) > len(faces):
-        raise ValueError(f"{len(given)} dice are given, but {len(faces)} are rolled here")
+        raise InputError(f"{len(given)} dice are given, but {len(faces)} are rolled here")
     return Transition(State(game, array), events, faces)
 
 

@@ -22,6 +22,7 @@ from dicefort.envs.engine.tree_kernels import (
     tree_kernels,
 )
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
@@ -127,4 +128,4 @@ def roll_every_way(game: Game, rolling: Ints) -> Outcomes:
             listed = starts[-1]
             return Outcomes(settled[:distinct], starts, children[:listed], chances[:listed])
         room *= 4
-    raise ValueError(f"the dice of {game} can fall in too many ways to list")
+    raise InputError(f"the dice of {game} can fall in too many ways to list")

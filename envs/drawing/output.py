@@ -14,6 +14,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.drawing.pieces import FAINT_INK, HEADING_HEIGHT, INK, MARGIN, new_scene
 from dicefort.envs.drawing.scene import Scene, Shape, Text
 from dicefort.envs.drawing.vector import to_svg
+from dicefort.support.errors import InputError
 from dicefort.support.files import replacing, write_atomically
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def save_picture(subject: State | Drawable, path: str | os.PathLike[str]) -> Non
         with replacing(path) as file:
             Image.fromarray(image(subject)).save(file, "PNG", optimize=True)
     else:
-        raise ValueError(f"a picture's name must end in .png or .svg, unlike {os.fspath(path)}")
+        raise InputError(f"a picture's name must end in .png or .svg, unlike {os.fspath(path)}")
 
 
 def with_heading(scene: Scene, title: str, subtitle: str) -> Scene:
@@ -76,7 +77,7 @@ def _scene(subject: State | Drawable, caption: str | None) -> Scene:
     hooks = subject.game.hooks
     scene = (hooks.picture or _plain_scene)(subject)
     if not isinstance(scene, Scene) or not all(isinstance(each, Shape) for each in scene.shapes):
-        raise ValueError("a picture must be a Scene that holds only Box, Line, Polygon and Text")
+        raise InputError("a picture must be a Scene that holds only Box, Line, Polygon and Text")
     caption = str(subject.game) if caption is None else caption
     return with_heading(scene, hooks.words.headline(subject), caption)
 

@@ -14,6 +14,7 @@ from numba import cuda
 
 from dicefort.envs.engine.cuda_kernels import CudaKernel
 from dicefort.support.checks import import_extra
+from dicefort.support.errors import InputError
 
 _BLOCK = 128
 
@@ -96,10 +97,10 @@ def _grid(threads: int) -> tuple[int, int]:
 
 def _real_device(name: str) -> torch.device:
     if not torch.cuda.is_available():
-        raise ValueError(f"device {name!r} needs an NVIDIA GPU, and torch finds none")
+        raise InputError(f"device {name!r} needs an NVIDIA GPU, and torch finds none")
     import_extra("numba_cuda", "cuda")
     current = torch.cuda.current_device()
     # Numba binds each thread to one GPU: the one that is current when it first needs one.
     if (index := re.search(r"\d+$", name)) and int(index[0]) != current:
-        raise ValueError(f"a batch runs on the current GPU: call torch.cuda.set_device({index[0]})")
+        raise InputError(f"a batch runs on the current GPU: call torch.cuda.set_device({index[0]})")
     return torch.device("cuda", current)

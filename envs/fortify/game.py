@@ -36,6 +36,7 @@ from dicefort.envs.fortify.rules import RULES
 from dicefort.envs.fortify.walks import scratch_size
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import whole_number
+from dicefort.support.errors import InputError
 
 _BOARD_FILE = FileOption(builtin_names, read_upload)
 
@@ -66,14 +67,14 @@ class Fortify(Game):
         players = whole_number("num_players", num_players, 2, 6)
         self.teams = None if teams is None else whole_number("teams", teams, 2, 3)
         if self.teams and (players % self.teams or players == self.teams):
-            raise ValueError(
+            raise InputError(
                 f"{players} players cannot form {self.teams} equal teams of two or more: "
                 "teams=2 needs 4 or 6 players, and teams=3 needs 6"
             )
         self.board = load_board(board)
         nodes, sides = len(self.board.nodes), self.teams or players
         if players > nodes:
-            raise ValueError(f"{players} players need {players} nodes, but the board has {nodes}")
+            raise InputError(f"{players} players need {players} nodes, but the board has {nodes}")
         super().__init__(
             options={
                 "num_players": players,

@@ -11,6 +11,7 @@ from dicefort.envs.fortify.layout import COUNTERS, DESTROYED, PLACING, ROLL, for
 from dicefort.envs.fortify.rules import count_sides_left, mark_lost_sides, offer_places, offer_turn
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import list_of, mapping_with, whole_number
+from dicefort.support.errors import InputError
 
 
 def write_position(config: Ints, board: Board, state: Ints) -> dict[str, Any]:
@@ -41,18 +42,18 @@ def read_position(config: Ints, board: Board, position: object, state: Ints, scr
     _read_counters(config, board, given, forts, state)
     mark_lost_sides(config, state)
     if state[COUNTERS + mover] == DESTROYED:
-        raise ValueError(f"to_move is player {mover}, who is out")
+        raise InputError(f"to_move is player {mover}, who is out")
     if count_sides_left(config, state) < 2:
-        raise ValueError("all sides but one are out, so the game is over")
+        raise InputError("all sides but one are out, so the game is over")
     if placing and state[COUNTERS + mover] >= 0:
-        raise ValueError(f"roll is null, which means placing, but player {mover} has placed")
+        raise InputError(f"roll is null, which means placing, but player {mover} has placed")
     if _offer_actions(config, state, scratch) == 0:
-        raise ValueError(f"player {mover} has no legal action with a roll of {state[ROLL]}")
+        raise InputError(f"player {mover} has no legal action with a roll of {state[ROLL]}")
 
 
 def _read_forts(config: Ints, board: Board, forts: object, state: Ints) -> dict[int, int]:
     if not isinstance(forts, Mapping):
-        raise ValueError("forts must map node names to sides")
+        raise InputError("forts must map node names to sides")
     sides = {
         board.index(name): whole_number(
             f"the side of the fort on {name!r}", side, 0, config[SIDES] - 1
@@ -73,24 +74,24 @@ def _read_counters(
         for seat in list_of("out", given.get("out", []))
     ]
     if len(set(out)) < len(out):
-        raise ValueError("out lists a seat twice")
+        raise InputError("out lists a seat twice")
     taken: set[int] = set()
     for seat, name in enumerate(list_of("counters (one a player)", given["counters"], players)):
         if name is None:
             if seat in out:
                 state[COUNTERS + seat] = DESTROYED
             elif not state[PLACING]:
-                raise ValueError(
+                raise InputError(
                     f"player {seat} has no counter, yet is not out and placing is over"
                 )
             continue
         node = state[COUNTERS + seat] = board.index(name)
         if seat in out:
-            raise ValueError(f"player {seat} is out, but has a counter on {name!r}")
+            raise InputError(f"player {seat} is out, but has a counter on {name!r}")
         if node in taken:
-            raise ValueError(f"two counters share node {name!r}")
+            raise InputError(f"two counters share node {name!r}")
         if node in forts and forts[node] != side_of(config, seat):
-            raise ValueError(f"player {seat}'s counter stands on an enemy fort on {name!r}")
+            raise InputError(f"player {seat}'s counter stands on an enemy fort on {name!r}")
         taken.add(node)
 
 

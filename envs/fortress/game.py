@@ -37,6 +37,7 @@ from dicefort.envs.fortress.rules import RULES, next_roller
 from dicefort.envs.fortress.weights import check_weights, thresholds
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import true_or_false, whole_number
+from dicefort.support.errors import InputError
 
 MAX_STAKE_UNIT = 10**9
 
@@ -130,7 +131,7 @@ class Fortress(Game):
         """`openings`, as an array of probabilities and one of states."""
         self.require_fair_dice("listing openings")
         if self.num_players > 2:
-            raise ValueError(f"{self} has many millions of openings: too many to list")
+            raise InputError(f"{self} has many millions of openings: too many to list")
         return positions.two_player_openings(self.config, self.state_size)
 
     def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:

@@ -23,6 +23,7 @@ from dicefort.envs.fortress.layout import (
 from dicefort.envs.fortress.rules import finish_opening, offer_attacks
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import list_of, mapping_with, whole_number
+from dicefort.support.errors import InputError
 
 MAX_STAKE = 10**12
 
@@ -44,14 +45,14 @@ def read_position(config: Ints, position: object, state: Ints) -> None:
     keys = ["to_move", "walls", "monsters", *(["stakes"] if config[STAKE_UNIT] else [])]
     given = mapping_with("the position", position, keys, ["stakes"])
     if "stakes" in given and not config[STAKE_UNIT]:
-        raise ValueError("the position has stakes, but the game is not for money (gambling=True)")
+        raise InputError("the position has stakes, but the game is not for money (gambling=True)")
     state[MOVER] = whole_number("to_move", given["to_move"], 0, players - 1)
     walls = _read_hands("walls", given["walls"], players)
     monsters = _read_hands("monsters", given["monsters"], players)
     for seat in range(players):
         target = right_of(config, seat)
         if len(monsters[seat]) != len(walls[target]):
-            raise ValueError(
+            raise InputError(
                 f"player {seat} has {len(monsters[seat])} monsters, but must have as many as "
                 f"their target, player {target}, has wall dice: {len(walls[target])}"
             )
@@ -72,7 +73,7 @@ def _read_hands(what: str, value: object, players: int) -> list[list[int]]:
     for seat, hand in enumerate(list_of(f"{what} (one for each player)", value, players)):
         dice = list_of(f"{what}[{seat}]", hand)
         if not 1 <= len(dice) <= WALL_DICE:
-            raise ValueError(
+            raise InputError(
                 f"{what}[{seat}] has {len(dice)} dice; while a game goes on it has 1 to {WALL_DICE}"
             )
         hands.append([whole_number(f"a die in {what}[{seat}]", die, 1, FACES) for die in dice])

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortress.loaded import THRESHOLD_BITS
 from dicefort.support.arrays import Doubles
+from dicefort.support.errors import InputError
 
 # A die that shows one face more often than this counts as never varying.
 _FIXED = 0.999
@@ -18,16 +19,16 @@ def check_weights(dice_weights: ArrayLike, players: int, bag: bool) -> Doubles:
     try:
         weights = np.asarray(dice_weights).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
-        raise ValueError(f"dice_weights must be {shape}") from None
+        raise InputError(f"dice_weights must be {shape}") from None
     if weights.shape != (players, FACES):
-        raise ValueError(f"dice_weights must be {shape}, not of shape {weights.shape}")
+        raise InputError(f"dice_weights must be {shape}, not of shape {weights.shape}")
     with np.errstate(over="ignore", invalid="ignore"):
         totals = weights.sum(axis=1, keepdims=True)
     if not (np.isfinite(totals).all() and (weights >= 0).all() and (totals > 0).all()):
-        raise ValueError("dice_weights must be finite and not negative, and no row all zero")
+        raise InputError("dice_weights must be finite and not negative, and no row all zero")
     if tied := _lasting_tie(weights / totals, bag):
         how = "the bag can deal two equal hands of them" if bag else "it is the same face"
-        raise ValueError(
+        raise InputError(
             f"dice_weights could tie the opening roll for ever: the dice of players {tied[0]} "
             f"and {tied[1]} nearly always show one face, {how}, and nobody else rolls lower"
         )

@@ -27,6 +27,7 @@ from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.state import State
 from dicefort.play.web_export.weights import network_of
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 
 FORMAT_VERSION = 1
@@ -48,10 +49,10 @@ def export_web(
     player, folder = load_agent(agent, game), Path(folder)
     game, expert = player.game, expert_of(player)
     if game.name not in {path.parent.name for path in SOURCES.glob("*/rules.js")}:
-        raise ValueError(f"the rules of {game.name} have no JavaScript form: use dicefort serve")
+        raise InputError(f"the rules of {game.name} have no JavaScript form: use dicefort serve")
     network, weights = network_of(expert)
     if getattr(expert, "temperature", 0):
-        raise ValueError("an export has levels in place of a temperature: leave it out")
+        raise InputError("an export has levels in place of a temperature: leave it out")
     sources = [*(SOURCES / "common").iterdir(), *(SOURCES / game.name).iterdir()]
     files = {path.name: path.read_bytes() for path in sources if path.is_file()}
     files |= {"weights.safetensors": weights, "package.json": b'{ "type": "module" }\n'}
@@ -109,7 +110,7 @@ def _check_replaceable(folder: Path, names: list[str]) -> None:
         for path in paths
         if not (path.is_file() and _digest(path.read_bytes()) == ours.get(path.name))
     ]:
-        raise ValueError(
+        raise InputError(
             f"{folder} has {', '.join(theirs)}, which an export did not write or which you have "
             "changed since; choose another folder, or replace them with --force"
         )

@@ -8,6 +8,7 @@ from safetensors.numpy import save
 from dicefort.agents.base import Agent
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.envs.core.features import table_starts
+from dicefort.support.errors import InputError
 
 _ACTIVATIONS = ("relu", "tanh", "elu", "silu", "leaky_relu")
 
@@ -17,12 +18,12 @@ def network_of(agent: Agent) -> tuple[dict[str, Any], bytes]:
     network: Any = getattr(agent, "network", None)
     shape = getattr(network, "shape", None)
     if shape is None or not hasattr(network, "arrays"):
-        raise ValueError(
+        raise InputError(
             f"agent {agent.name!r} is not a plain network, so it cannot be exported: give "
             "pretrained, a run folder or a checkpoint. dicefort serve plays any agent"
         )
     if shape.kind not in ("sparse", "mlp") or shape.activation not in _ACTIVATIONS:
-        raise ValueError(
+        raise InputError(
             f"the web export plays sparse and mlp networks with {', '.join(_ACTIVATIONS)}, but "
             f"{agent.name!r} is a {shape.kind} network with {shape.activation}: use --onnx or "
             "dicefort serve"

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from dicefort.suite.tasks import NEWEST_VERSION, task_names
 from dicefort.suite.trial import DEFAULT_CURVE_POINTS
 from dicefort.support.checks import check_format_version, one_of, whole_number
+from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
 MAX_SEEDS = 1000
@@ -43,15 +44,15 @@ class AlgorithmEntry(_Table):
     @classmethod
     def _is_name_or_function(cls, name: object) -> str | Callable[..., object]:
         if not (callable(name) or (isinstance(name, str) and name.strip())):
-            raise ValueError(f"must be an algorithm's name or module:function, not {name!r}")
+            raise InputError(f"must be an algorithm's name or module:function, not {name!r}")
         return name
 
     @model_validator(mode="after")
     def _sets_nothing_twice(self) -> Self:
         for key in self.grid.keys() & self.settings.keys():
-            raise ValueError(f"{key!r} is in both settings and grid")
+            raise InputError(f"{key!r} is in both settings and grid")
         for key in {"task", "steps", "seed"} & {*self.grid, *self.settings}:
-            raise ValueError(f"{key!r} is not a setting: the sweep gives it to the algorithm")
+            raise InputError(f"{key!r} is not a setting: the sweep gives it to the algorithm")
         return self
 
 
@@ -70,9 +71,9 @@ class TaskEntry(_Table):
     def check_against(self, suite: Sequence[str]) -> None:
         own = self.model_fields_set - {"name", "steps", "games"}
         if own and self.name in suite:
-            raise ValueError(f"{self.name} is fixed: to set {min(own)}, give the task another name")
+            raise InputError(f"{self.name} is fixed: to set {min(own)}, give the task another name")
         if own and self.game is None:
-            raise ValueError(f"{self.name} is a task of your own, so it needs a game")
+            raise InputError(f"{self.name} is a task of your own, so it needs a game")
 
 
 class Sweep(_Table):
@@ -104,7 +105,7 @@ class Sweep(_Table):
         if isinstance(data, dict):
             check_format_version("this sweep", data.get("format_version", 1), FORMAT_VERSION)
             if (wanted := data.get("suite_version", 1)) not in range(1, NEWEST_VERSION + 1):
-                raise ValueError(
+                raise InputError(
                     f"this sweep is for version {wanted!r} of the suite, "
                     f"but this dicefort has versions 1 to {NEWEST_VERSION}"
                 )
@@ -120,7 +121,7 @@ class Sweep(_Table):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.steps is not None and self.budget is not None:
-            raise ValueError("give steps or budget, not both")
+            raise InputError("give steps or budget, not both")
         refuse_repeats("seed", self.seeds)
         suite = task_names(self.suite_version)
         self.tasks = self.tasks or [TaskEntry(name=name) for name in suite]
@@ -133,11 +134,11 @@ class Sweep(_Table):
         if self.suite_version == 1 and (
             not self.exam or any(each.cannot_play for each in self.algorithms)
         ):
-            raise ValueError("exam and cannot_play need suite_version = 2")
+            raise InputError("exam and cannot_play need suite_version = 2")
         return self
 
 
 def refuse_repeats(what: str, names: Sequence[object], advice: str = "") -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            raise ValueError(f"the {what} {name!r} is listed twice{advice}")
+            raise InputError(f"the {what} {name!r} is listed twice{advice}")

@@ -24,6 +24,7 @@ from dicefort.suite.sweeps.results import (
 from dicefort.suite.sweeps.summary import summarise
 from dicefort.suite.tasks import suite_task, task_names
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 
 STORE = "finished-jobs"
 
@@ -37,8 +38,8 @@ def is_sweep_folder(path: Folder) -> bool:
 def read_folder(folder: Folder) -> SweepResult:
     if not Path(folder, "report.json").is_file():
         if is_sweep_folder(folder):
-            raise ValueError(f"the sweep in {folder} has not finished: run it again to finish it")
-        raise ValueError(f"{folder} is not a sweep's folder: it has no report.json")
+            raise InputError(f"the sweep in {folder} has not finished: run it again to finish it")
+        raise InputError(f"{folder} is not a sweep's folder: it has no report.json")
     return read_result(Path(folder, "report.json"))
 
 
@@ -47,12 +48,12 @@ def report(folders: Folder | Sequence[Folder], out: Folder | None = None) -> Swe
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
     sources = list({Path(each).resolve(): Path(each) for each in given}.values())
     if not sources:
-        raise ValueError("a report needs at least one sweep folder")
+        raise InputError("a report needs at least one sweep folder")
     target = report_folder(sources, out)
     result = summarise(_merged({each: read_folder(each) for each in sources}, target))
     if [each.resolve() for each in sources] != [target.resolve()]:
         if (target / STORE).exists():
-            raise ValueError(f"{target} has a sweep's own report: choose another folder (--out)")
+            raise InputError(f"{target} has a sweep's own report: choose another folder (--out)")
         if (target / "report.json").exists():
             read_folder(target)  # An earlier report may be replaced, but nothing else.
         else:
@@ -70,14 +71,14 @@ def report_folder(sources: Sequence[Path], out: Folder | None) -> Path:
 def refuse_other_work(folder: Path) -> None:
     for name in REPORT_FILES:
         if (folder / name).exists():
-            raise ValueError(f"{folder / name} is not a sweep's: choose another folder (--out)")
+            raise InputError(f"{folder / name} is not a sweep's: choose another folder (--out)")
 
 
 def _merged(sweeps: dict[Path, SweepResult], target: Path) -> SweepResult:
     """Algorithms with one label are one, unless their settings or a seed's results differ."""
     if len({each.suite_version for each in sweeps.values()}) > 1:
         versions = ", ".join(f"{path} has {each.suite_version}" for path, each in sweeps.items())
-        raise ValueError(f"scores of different suite versions cannot be compared: {versions}")
+        raise InputError(f"scores of different suite versions cannot be compared: {versions}")
     tasks: dict[str, TaskSummary] = {}
     algorithms: dict[str, AlgorithmSummary] = {}
     runs: dict[str, Run] = {}
@@ -85,7 +86,7 @@ def _merged(sweeps: dict[Path, SweepResult], target: Path) -> SweepResult:
     for path, sweep in sweeps.items():
         for task in sweep.tasks:
             if differences := _differences(tasks.setdefault(task.name, task), task):
-                raise ValueError(f"{task.name} in {path} is unlike an earlier one: {differences}")
+                raise InputError(f"{task.name} in {path} is unlike an earlier one: {differences}")
         failed, labels = {each.job: each for each in sweep.failures}, {}
         for algorithm in sweep.algorithms:
             label = old = algorithm.label
@@ -139,7 +140,7 @@ def kept_agents(folder: Folder, task: str | None = None) -> tuple[Game, dict[str
     result = read_folder(folder)
     names = [each.name for each in result.tasks]
     if task is None and len(names) > 1:
-        raise ValueError(f"{folder} has several tasks; name one as the game: {', '.join(names)}")
+        raise InputError(f"{folder} has several tasks; name one as the game: {', '.join(names)}")
     task = one_of(f"task of {folder}:", task or names[0], names)
     runs = [run for run in result.runs if run.task == task]
     agents = {
@@ -148,7 +149,7 @@ def kept_agents(folder: Folder, task: str | None = None) -> tuple[Game, dict[str
         if (spec := _spec_of(run, Path(folder)))
     }
     if not agents:
-        raise ValueError(f"no agent of {task} was kept in {folder}: only networks can be")
+        raise InputError(f"no agent of {task} was kept in {folder}: only networks can be")
     if lost := dict.fromkeys(run.algorithm for run in runs if not _spec_of(run, Path(folder))):
         warnings.warn(f"left out, since their agents are code: {', '.join(lost)}", stacklevel=2)
     if task in task_names(result.suite_version):
@@ -167,6 +168,6 @@ def _spec_of(run: Run, folder: Path) -> str | None:
     if spec.target not in (CHECKPOINT_FILE, ONNX_FILE) or "trust" in spec.options:
         return None
     if not path.is_file():
-        raise ValueError(f"the agent {path} is missing: run its sweep again to restore it")
+        raise InputError(f"the agent {path} is missing: run its sweep again to restore it")
     is_code = spec.target == CHECKPOINT_FILE and read_header(path).network.imports_code
     return None if is_code else str(Spec(str(path), spec.options))

@@ -20,6 +20,7 @@ from dicefort.suite.scoring import random_reward
 from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, TaskEntry, refuse_repeats
 from dicefort.suite.sweeps.results import BASELINE, job_label
 from dicefort.suite.tasks import DEFAULT_GAMES, Task, suite_task
+from dicefort.support.errors import InputError
 from dicefort.support.jobs.payload import digest
 
 MAX_RUNS = 100_000
@@ -48,14 +49,14 @@ class Plan:
         self.sweep, self._folder = sweep, folder
         variants = sum(math.prod(map(len, each.grid.values())) for each in sweep.algorithms)
         if (count := variants * len(sweep.tasks) * len(sweep.seeds)) > MAX_RUNS:
-            raise ValueError(f"this sweep has {count:,} runs; the limit is {MAX_RUNS:,}")
+            raise InputError(f"this sweep has {count:,} runs; the limit is {MAX_RUNS:,}")
         for module in sweep.imports:
             import_object(f"{module}:__name__")
         self.variants = [variant for entry in sweep.algorithms for variant in _variants(entry)]
         labels = [variant.label for variant in self.variants]
         refuse_repeats("algorithm", labels, "; give each a label of its own")
         if sweep.suite_version > 1 and any(label.startswith(BASELINE) for label in labels):
-            raise ValueError(f"labels that begin with {BASELINE!r} are the shipped baselines'")
+            raise InputError(f"labels that begin with {BASELINE!r} are the shipped baselines'")
         self.tasks = [self._task(entry) for entry in sweep.tasks]
         self.unscaled = [task for task in self.tasks if task.random_reward is None]
         self._files = dict(pair for name in sweep.files for pair in self._data_files(name))
@@ -105,7 +106,7 @@ class Plan:
         reference = entry.reference or "heuristic"
         spec = Spec.parse(reference)
         if spec.target not in AGENT_NAMES or "net" in spec.options:
-            raise ValueError(f"a task's reference must be a built-in agent, not {reference!r}")
+            raise InputError(f"a task's reference must be a built-in agent, not {reference!r}")
 
         def games_on(boards: list[Any]) -> tuple[Game, ...]:
             options = [entry.options | {"board": board} for board in boards] or [entry.options]
@@ -115,7 +116,7 @@ class Plan:
             training = games_on(entry.training_boards)
             test = games_on(entry.test_boards) if entry.test_boards else training
         except ValueError as error:
-            raise ValueError(f"task {entry.name}: {error}") from error
+            raise InputError(f"task {entry.name}: {error}") from error
         return Task(entry.name, training, test, OWN_TASK_STEPS, reference, DEFAULT_GAMES)
 
     def _with_board_found(self, options: dict[str, Any]) -> dict[str, Any]:
@@ -127,10 +128,10 @@ class Plan:
 
     def _data_files(self, name: str) -> Iterator[tuple[str, Path]]:
         if Path(name).anchor or ".." in Path(name).parts:
-            raise ValueError(f"files must lie under the sweep's folder, unlike {name}")
+            raise InputError(f"files must lie under the sweep's folder, unlike {name}")
         path = self._folder / name
         if not path.exists():
-            raise ValueError(f"the sweep lists {name} under files, but nothing is at {path}")
+            raise InputError(f"the sweep lists {name} under files, but nothing is at {path}")
         for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
             if each.is_file() and "__pycache__" not in each.parts:
                 yield each.relative_to(self._folder).as_posix(), each

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import dicefort
 from dicefort.support.checks import check_format_version
+from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 2
 """A sweep of version 1 of the suite is still written in version 1."""
@@ -181,11 +182,11 @@ def read_result(path: Path) -> SweepResult:
         record = json.loads(path.read_bytes())
         version = record["format_version"]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise ValueError(f"{path} is damaged, or is not a sweep's report") from None
+        raise InputError(f"{path} is damaged, or is not a sweep's report") from None
     check_format_version(str(path), version, FORMAT_VERSION)
     try:
         return TypeAdapter(SweepResult).validate_python(record)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
-        raise ValueError(f"{path} is not a sweep's report: {place}: {problem['msg']}") from None
+        raise InputError(f"{path} is not a sweep's report: {place}: {problem['msg']}") from None

@@ -17,6 +17,7 @@ from dicefort.suite.sweeps.plan import Plan
 from dicefort.suite.sweeps.report import write_report
 from dicefort.suite.sweeps.results import SweepResult
 from dicefort.suite.sweeps.summary import collect, summarise
+from dicefort.support.errors import InputError
 from dicefort.support.jobs.sources import importing_afresh
 from dicefort.support.toml_files import read_model, validate
 
@@ -91,6 +92,6 @@ def _claimed(folder: Path) -> Iterator[Path]:
     try:
         lock = filelock.FileLock(store / ".lock").acquire(timeout=0)
     except filelock.Timeout:
-        raise ValueError(f"another sweep is running in {folder}") from None
+        raise InputError(f"another sweep is running in {folder}") from None
     with lock:
         yield store

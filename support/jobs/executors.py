@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from dicefort.support.checks import import_extra
+from dicefort.support.errors import InputError
 from dicefort.support.jobs.payload import Payload
 from dicefort.support.jobs.sources import own_digest
 from dicefort.support.jobs.workers import Reply, Run, end_run, run_in_worker
@@ -86,10 +87,10 @@ def _connect(distributed: Any, address: str) -> Any:
 async def _greet(distributed: Any, address: str) -> None:
     """A `Client` would wait for ever on a port that accepts connections and says nothing."""
     if not address.strip():
-        raise ValueError("the address is empty")
+        raise InputError("the address is empty")
     security = distributed.Security().get_connection_args("client")
     server = distributed.rpc(address, timeout=CONNECT_SECONDS, connection_args=security)
     async with server:
         identity = await asyncio.wait_for(server.identity(), CONNECT_SECONDS)
     if identity["type"] != "Scheduler":
-        raise ValueError(f"it is a {identity['type']}")
+        raise InputError(f"it is a {identity['type']}")

@@ -12,12 +12,13 @@ from typing import Any
 
 import cloudpickle
 
+from dicefort.support.errors import InputError
 from dicefort.support.jobs.sources import trace
 
 MAX_FILE_BYTES = 1 << 30
 
 
-class CannotPickleError(ValueError):
+class CannotPickleError(InputError):
     """A call holds something that exists only in this process."""
 
 
@@ -132,7 +133,7 @@ class Payload:
             if place not in self.files:
                 self.files[place], self._originals[place] = File(place, _read(path)), path
             elif path != self._originals.get(place) and _read(path) != self.files[place].content:
-                raise ValueError(f"two different files would both travel as {place}; one is {path}")
+                raise InputError(f"two different files would both travel as {place}; one is {path}")
         return {place: digest(self.files[place].content) for place in paths}
 
     def is_current(self) -> bool:
@@ -149,5 +150,5 @@ def digest(content: bytes) -> str:
 
 def _read(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is too large to travel with a job: the limit is 1 GiB")
+        raise InputError(f"{path} is too large to travel with a job: the limit is 1 GiB")
     return path.read_bytes()

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from dicefort.support.checks import check_format_version, whole_number
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 from dicefort.support.interruptions import unwinding_on_sigterm
 from dicefort.support.jobs.executors import cluster_executor, local_executor
@@ -77,7 +78,7 @@ def run_jobs(
     be pickled. `scheduler` is a Dask address to use instead. `on_done` sees each outcome at once.
     """
     if workers is not None and scheduler is not None:
-        raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
+        raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
     count = usable_cores() if workers is None else whole_number("workers", workers, 0, MAX_WORKERS)
     payload = Payload()
     outcomes: dict[int, Outcome] = {}
@@ -99,7 +100,7 @@ def run_jobs(
             key, call = _pack(job, packer, payload)
         except CannotPickleError as error:
             if scheduler is not None:
-                raise ValueError(f"{job.label} cannot be sent to a cluster: {error}") from error
+                raise InputError(f"{job.label} cannot be sent to a cluster: {error}") from error
             unpicklable.append(index)
             continue
         if store is not None and (kept := _read(Path(store, f"{key}.json"))):

@@ -34,6 +34,7 @@ from dicefort.envs.core.tree import Moves, distinct_rows
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import PLACING
 from dicefort.support.arrays import Doubles
+from dicefort.support.errors import InputError
 
 _MAX_LOG_STRENGTH = 30.0
 _PLANE_SIZE = 1 << 15  # Planes of this many numbers stay in the processor's cache.
@@ -45,7 +46,7 @@ class WalkNetwork(Network):
         # Trained by PPO, its outputs are a policy's logits and no longer estimate the reward.
         self.has_values = self.values_every_seat = has_values
         if not shape.hidden:
-            raise ValueError("the walk network needs at least one hidden layer")
+            raise InputError("the walk network needs at least one hidden layer")
         self.spreader = WalkSpreader(_require_fortify(game))
         width = shape.hidden[0]
         plain_inputs = 0 if shape.any_board else PLAIN_PLANES * self.spreader.nodes
@@ -126,5 +127,5 @@ class WalkEvaluator(Evaluator):
 
 def _require_fortify(game: Game) -> Fortify:
     if not isinstance(game, Fortify):
-        raise ValueError(f"the walk network plays Fortify, not {game}")
+        raise InputError(f"the walk network plays Fortify, not {game}")
     return game

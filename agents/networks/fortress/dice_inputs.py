@@ -16,6 +16,7 @@ from dicefort.envs.fortress.observation import (
     SEAT_SIZE,
     WALL_ENTRIES,
 )
+from dicefort.support.errors import InputError
 
 _RANKS = range(WALL_DICE)
 
@@ -35,7 +36,7 @@ class DiceComparisons(nn.Module):
     def __init__(self, game: Game) -> None:
         super().__init__()
         if not isinstance(game, Fortress):
-            raise ValueError(f"the dice network plays Fortress, not {game}")
+            raise InputError(f"the dice network plays Fortress, not {game}")
         # A hand's entry (k, face) turns from "more than k dice show it" into "show at least it".
         at_least = np.tile(np.tri(FACES), (WALL_DICE, WALL_DICE))
         sorting, ranks = np.eye(SEAT_SIZE), np.zeros(SEAT_SIZE)

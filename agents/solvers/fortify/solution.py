@@ -18,6 +18,7 @@ from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import COUNTERS, PLACING, forts_at
 from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.errors import InputError
 from dicefort.support.progress import Report, part_of
 
 ANY_BOARD_NODES = 10
@@ -86,7 +87,7 @@ class FortifySolution(Solution):
     @staticmethod
     def play_out(game: Fortify, players: Players, report: Report) -> OpeningValues:
         if (nodes := len(game.board.nodes)) > ANY_BOARD_NODES:
-            raise ValueError(
+            raise InputError(
                 f"an agent need not share the board's symmetries, so exact results against one "
                 f"take a board of up to {ANY_BOARD_NODES} nodes, not {nodes}"
             )

@@ -16,6 +16,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from dicefort.support.checks import list_of, mapping_with, unknown
+from dicefort.support.errors import InputError
 
 MAX_NODES = 1024
 MAX_NAME_LENGTH = 200
@@ -55,19 +56,19 @@ class Board:
         pairs = list(edges)
         names = {*nodes, *(node for pair in pairs for node in pair)}
         if not 2 <= len(names) <= MAX_NODES:
-            raise ValueError(f"a board has 2 to {MAX_NODES:,} nodes, not {len(names):,}")
+            raise InputError(f"a board has 2 to {MAX_NODES:,} nodes, not {len(names):,}")
         for node in names:
             if not 1 <= len(node) <= MAX_NAME_LENGTH:
-                raise ValueError(
+                raise InputError(
                     f"a node's name has 1 to {MAX_NAME_LENGTH} characters, unlike {node[:40]!r}"
                 )
             if _UNPRINTABLE.search(node):
-                raise ValueError(f"the name of node {node!r} holds a control character")
+                raise InputError(f"the name of node {node!r} holds a control character")
         ordered = tuple(sorted(names, key=natural_order))
         index = {node: place for place, node in enumerate(ordered)}
         for first, second in pairs:
             if first == second:
-                raise ValueError(f"node {first!r} is joined to itself; a board has no self-loops")
+                raise InputError(f"node {first!r} is joined to itself; a board has no self-loops")
         lines = sorted({(min(index[a], index[b]), max(index[a], index[b])) for a, b in pairs})
         drawn = None
         if coordinates is not None and names <= coordinates.keys():
@@ -83,7 +84,7 @@ class Board:
         names = [str(node) for node in graph.nodes]
         if len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
-            raise ValueError(f"two nodes of the graph are both named {twice!r}")
+            raise InputError(f"two nodes of the graph are both named {twice!r}")
         coordinates = {}
         for node, data in graph.nodes(data=True):
             if "pos" in data or ("x" in data and "y" in data):
@@ -97,7 +98,7 @@ class Board:
         edges = [list_of("a line", edge, 2) for edge in list_of("edges", given["edges"])]
         coordinates = given.get("coordinates")
         if not isinstance(coordinates, Mapping | None):
-            raise ValueError("the board's coordinates must map node names to points")
+            raise InputError("the board's coordinates must map node names to points")
         pairs = [(str(first), str(second)) for first, second in edges]
         return cls.build(pairs, name=str(given.get("name", "custom")), coordinates=coordinates)
 
@@ -123,7 +124,7 @@ class Board:
 
     def index(self, name: object) -> int:
         if not isinstance(name, str):
-            raise ValueError(f"node names are strings, unlike {name!r}")
+            raise InputError(f"node names are strings, unlike {name!r}")
         if name not in self._indices:
             raise unknown("node", name, self.nodes)
         return self._indices[name]
@@ -165,7 +166,7 @@ class Board:
             waiting += fresh
         if len(reached) < len(self.nodes):
             apart = next(name for node, name in enumerate(self.nodes) if node not in reached)
-            raise ValueError(
+            raise InputError(
                 f"the board has disconnected parts: no path joins {self.nodes[0]!r} and {apart!r}"
             )
 
@@ -182,7 +183,7 @@ def _check_point(node: str, point: Any) -> Point:
     except (TypeError, ValueError, OverflowError):
         x = y = math.nan
     if not (abs(x) < _FARTHEST and abs(y) < _FARTHEST):
-        raise ValueError(
+        raise InputError(
             f"the place of node {node!r} must be two finite numbers, not {reprlib.repr(point)}"
         )
     return x, y

@@ -15,6 +15,7 @@ from dicefort.envs.fortify.boards.formats.json_graphs import read_json, write_no
 from dicefort.envs.fortify.boards.formats.tables import FORMS, read_table
 from dicefort.envs.fortify.boards.formats.xml_graphs import read_xml
 from dicefort.support.checks import one_of
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 from dicefort.support.text import WESTERN, decode
 
@@ -48,7 +49,7 @@ def examine_file(path: str | os.PathLike[str], form: str | None = None) -> Readi
         with Path(path).open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise ValueError(f"cannot read board file {os.fspath(path)}: {error.strerror}") from None
+        raise InputError(f"cannot read board file {os.fspath(path)}: {error.strerror}") from None
     return examine(content, os.fspath(path), form)
 
 
@@ -62,7 +63,7 @@ def examine(content: bytes, filename: str = "custom", form: str | None = None) -
             draft = _read(content, filename, form)
         board = draft.finish(PurePath(filename).name or "custom")
     except ValueError as error:
-        kind = AmbiguousFileError if isinstance(error, AmbiguousFileError) else ValueError
+        kind = AmbiguousFileError if isinstance(error, AmbiguousFileError) else InputError
         raise kind(f"{source}: {error}") from None
     remarks = [str(each.message) for each in caught if each.category is UserWarning]
     remarks += [f"{source}: {message}" for message in draft.warnings]
@@ -78,23 +79,23 @@ def read_board_bytes(content: bytes, filename: str = "custom") -> Board:
 def save_board(board: Board, path: str | os.PathLike[str]) -> None:
     """Write node-link JSON, which keeps the coordinates."""
     if Path(path).suffix.lower() != ".json":
-        raise ValueError(f"a board is saved as JSON, so {os.fspath(path)} must end in .json")
+        raise InputError(f"a board is saved as JSON, so {os.fspath(path)} must end in .json")
     write_atomically(path, write_node_link(board))
 
 
 def _read(content: bytes, filename: str, form: str | None) -> Draft:
     if len(content) > MAX_FILE_BYTES:
-        raise ValueError(f"it is too large: the limit is {MAX_FILE_BYTES // 2**20} MiB")
+        raise InputError(f"it is too large: the limit is {MAX_FILE_BYTES // 2**20} MiB")
     suffix = PurePath(filename).suffix.lower()
     if suffix in _OTHER_SUFFIXES:
-        raise ValueError(f"{suffix} files are not read; {_FORMATS}")
+        raise InputError(f"{suffix} files are not read; {_FORMATS}")
     if content.startswith(_NOT_TEXT):
-        raise ValueError(f"it is not text; {_FORMATS}")
+        raise InputError(f"it is not text; {_FORMATS}")
     declared = _XML_CODE_PAGE.match(content)
     text = decode(content, f"board file {filename}", declared[1].decode() if declared else WESTERN)
     start = text[:4096].lstrip()
     if "\0" in start:
-        raise ValueError(f"it is not text; {_FORMATS}")
+        raise InputError(f"it is not text; {_FORMATS}")
     if suffix in (".graphml", ".gexf", ".xml") or _XML_START.match(start):
         draft = read_xml(text.lstrip())
     elif suffix in (".json", ".cyjs") or _JSON_START.match(start):
@@ -104,5 +105,5 @@ def _read(content: bytes, filename: str, form: str | None) -> Draft:
     else:
         return read_table(text, form or ("neighbours" if suffix == ".adjlist" else None))
     if form:
-        raise ValueError(f"--form is for tables, but this is {draft.form}; leave it out")
+        raise InputError(f"--form is for tables, but this is {draft.form}; leave it out")
     return draft

@@ -14,6 +14,7 @@ from dicefort.envs.fortify.boards.board import Board
 from dicefort.envs.fortify.boards.files import Reading, examine, examine_file
 from dicefort.envs.fortify.boards.formats.tables import FORMS
 from dicefort.support.checks import unknown
+from dicefort.support.errors import InputError
 
 DEFAULT_BOARD = "marches"
 _REMARKS = ("reading", "warnings")
@@ -63,7 +64,7 @@ def load_board(source: BoardSource) -> Board:
         return Board.from_json({key: source[key] for key in source if key not in _REMARKS})
     if hasattr(source, "nodes") and hasattr(source, "edges"):
         return Board.from_graph(source)
-    raise ValueError(
+    raise InputError(
         f"board must be a built-in name, a path or a networkx graph, not {type(source).__name__}"
     )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dicefort.envs.fortify.boards.board import MAX_NODES, Board
+from dicefort.support.errors import InputError
 
 _MADE_UP_ID = re.compile(r"n?[0-9]+(::n[0-9]+)*|[0-9a-f-]{36}")
 
@@ -32,7 +33,7 @@ class Draft:
 
     def declare(self, node: str, place: str) -> None:
         if node in self.mentioned:
-            raise ValueError(f"{place}: node {node!r} was already given, at {self.mentioned[node]}")
+            raise InputError(f"{place}: node {node!r} was already given, at {self.mentioned[node]}")
         self.mentioned[node], self.is_closed = place, True
 
     def places(self) -> dict[str, str]:
@@ -40,7 +41,7 @@ class Draft:
         for place, *ends in self.links:
             for node in ends:
                 if self.is_closed and node not in places:
-                    raise ValueError(f"{place}: {node!r} is not among the file's nodes")
+                    raise InputError(f"{place}: {node!r} is not among the file's nodes")
                 places.setdefault(node, place)
         return places
 
@@ -49,20 +50,20 @@ class Draft:
         import networkx
 
         if not self.links:
-            raise ValueError("it has no lines between nodes")
+            raise InputError("it has no lines between nodes")
         if len(places := self.places()) > MAX_NODES:
-            raise ValueError(f"a board has at most {MAX_NODES:,} nodes, not {len(places):,}")
+            raise InputError(f"a board has at most {MAX_NODES:,} nodes, not {len(places):,}")
         names = self._names(places)
         for place, first, second in self.links:
             if first == second:
-                raise ValueError(
+                raise InputError(
                     f"{place}: {names[first]!r} is joined to itself; a board has no self-loops"
                 )
         graph = networkx.Graph(link[1:] for link in self.links)
         main = max(networkx.connected_components(graph), key=len)
         for node, place in places.items():
             if node not in main:
-                raise ValueError(
+                raise InputError(
                     f"{place}: the board has disconnected parts: "
                     f"no path joins {names[node]!r} and {names[min(main)]!r}; join or remove one"
                 )

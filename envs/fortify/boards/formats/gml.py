@@ -4,6 +4,7 @@ import re
 
 from dicefort.envs.fortify.boards.formats.draft import Draft, Link
 from dicefort.envs.fortify.boards.formats.names import clean_name
+from dicefort.support.errors import InputError
 
 
 def read_gml(text: str) -> Draft:
@@ -20,7 +21,7 @@ def read_gml(text: str) -> Draft:
         RecursionError,
         TypeError,
     ) as error:
-        raise ValueError(f"not valid GML: {str(error)[:200]}") from None
+        raise InputError(f"not valid GML: {str(error)[:200]}") from None
     draft = Draft("GML", [Link(f"edge {a} {b}", str(a), str(b)) for a, b in graph.edges()])
     for node, data in graph.nodes(data=True):
         draft.declare(str(node), f"node {node}")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.boards.formats.names import both_ways, is_number, list_reader
 from dicefort.envs.fortify.boards.formats.rows import Row
+from dicefort.support.errors import InputError
 
 MOST_TITLES = 20
 HEADER_ADVICE = "if it is a title or header, put # before it"
@@ -65,7 +66,7 @@ def check_titles(titles: list[Row], names: set[str]) -> None:
         known = [cell for cell in cells[:2] if cell in names]
         # In a title such as `Board 2`, the number is no node.
         if len(known) > (len(cells) > 3) and not (known == cells[1:2] and is_number(known[0])):
-            raise ValueError(
+            raise InputError(
                 f"{row.place}: this names node {known[0]!r}, but is not laid out as the rows below "
                 f"it are; {HEADER_ADVICE}, and if it starts a table of nodes, remove that"
             )
@@ -155,7 +156,7 @@ def _whose(near: int, rows: list[Row]) -> tuple[int, int] | None:
         if is_apart and (near < 2 or 4 * len(names & nodes) > len(names)):
             found.append(at)
     if len(found) > 1 and rows:
-        raise ValueError(
+        raise InputError(
             f"{rows[0].place}: it is not clear whose neighbours are in column {near + 1}; "
             "call the nodes' column from, and that one to"
         )
@@ -210,7 +211,7 @@ def _untitled(rows: list[Row]) -> Body:
             or (len(row.filled) > max(len(e.filled) for e in body) and not is_number(row.at(2)))
         )
         if len(row.filled) > 1 and not (is_heading and len(body) >= top):
-            raise ValueError(
+            raise InputError(
                 f"{row.place}: the board has disconnected parts: nothing else is joined to "
                 f"{row.filled[0]!r} and {row.filled[1]!r}; {HEADER_ADVICE}, "
                 "or title the nodes' columns from and to"
@@ -240,8 +241,8 @@ def _heads_numbers(row: Row, body: list[Row], first_column: int) -> bool:
     )
 
 
-def _header_or_line(row: Row) -> ValueError:
-    return ValueError(
+def _header_or_line(row: Row) -> InputError:
+    return InputError(
         f"{row.place}: {row.filled[0]!r} and {row.filled[1]!r} may be a header or two nodes; "
         f"{HEADER_ADVICE}, and if not, put a header such as node1,node2 above it"
     )

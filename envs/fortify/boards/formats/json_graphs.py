@@ -13,6 +13,7 @@ from dicefort.envs.fortify.boards.formats.lists import read_neighbours
 from dicefort.envs.fortify.boards.formats.names import both_ways, clean_name
 from dicefort.envs.fortify.boards.formats.rows import Row
 from dicefort.support.checks import check_format_version, list_of
+from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "dicefort_format"
@@ -62,13 +63,13 @@ def read_json(text: str) -> Draft:
     if not (keys and isinstance(links := given[keys[0]], list) and _pair(links[0])):
         found = [draft for records in _tables(document) if (draft := _neighbours(records))]
         if len(found) > 1:
-            raise ValueError("it gives neighbours in two places; join them, or keep one")
+            raise InputError("it gives neighbours in two places; join them, or keep one")
         if found:
             return found[0]
     if not keys:
-        raise ValueError(_NO_LINES)
+        raise InputError(_NO_LINES)
     if given[keys[0]] != given[keys[-1]]:
-        raise ValueError(f'it has both "{keys[0]}" and "{keys[-1]}", and they differ; keep one')
+        raise InputError(f'it has both "{keys[0]}" and "{keys[-1]}", and they differ; keep one')
     return _node_link(given, keys[0])
 
 
@@ -106,7 +107,7 @@ def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
             if named and (is_meant or (2 * len(named) > len(pairs) and not named[0].isdecimal())):
                 found.append(key)
         if len(found) > 1:
-            raise ValueError(f"{reprlib.repr(found)} each list nodes; join them, or keep one")
+            raise InputError(f"{reprlib.repr(found)} each list nodes; join them, or keep one")
         if found:
             places = [f"entry {str(record[own])[:60]!r}" for record in records]
             lists = [
@@ -155,7 +156,7 @@ def _node_link(document: dict[str, Any], key: str) -> Draft:
     is_listed = both_ways({(str(at), n) for at, row in enumerate(rows) for n in row}) == 1
     for place, row in zip(places, rows, strict=True):
         if len(row) == 3 and (is_listed or row[2] in names):
-            raise ValueError(f"{place}: a line has two nodes; give each pair an entry of its own")
+            raise InputError(f"{place}: a line has two nodes; give each pair an entry of its own")
     return draft
 
 
@@ -165,15 +166,15 @@ def _parse(text: str) -> Any:
         fields = dict(pairs)
         for key, value in pairs:
             if isinstance(value, list | dict) and value is not fields[key] and value != fields[key]:
-                raise ValueError(f"{key[:60]!r} is given twice; join the two entries")
+                raise InputError(f"{key[:60]!r} is given twice; join the two entries")
         return fields
 
     try:
         return json.loads(text, object_pairs_hook=whole)
     except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
+        raise InputError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
     except RecursionError:
-        raise ValueError("its JSON is nested too deeply") from None
+        raise InputError("its JSON is nested too deeply") from None
 
 
 def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
@@ -211,7 +212,7 @@ def _pair(link: object) -> tuple[Any, Any] | None:
 def _ends(link: object, place: str) -> tuple[Any, Any]:
     if pair := _pair(link):
         return pair
-    raise ValueError(f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}')
+    raise InputError(f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}')
 
 
 def _key(value: object) -> str | None:
@@ -226,4 +227,4 @@ def _key(value: object) -> str | None:
 def _name(value: object, place: str) -> str:
     if name := _key(value):
         return name
-    raise ValueError(f"{place}: a node's name must be text or a number, not {reprlib.repr(value)}")
+    raise InputError(f"{place}: a node's name must be text or a number, not {reprlib.repr(value)}")

@@ -17,6 +17,7 @@ from dicefort.envs.fortify.boards.formats.names import (
     look,
 )
 from dicefort.envs.fortify.boards.formats.rows import Row
+from dicefort.support.errors import InputError
 
 REMEDY = (
     "Say which in a header: for lines, title every column, with node1 and node2 over the two "
@@ -117,7 +118,7 @@ def _lines(rows: list[Row]) -> Draft:
     for row in rows:
         first, second = row.cells[:2]
         if not (first and second):
-            raise ValueError(_not_two_names(row))
+            raise InputError(_not_two_names(row))
         name, _, remark = second.partition(" #")
         if remark and name in names and second not in firsts:
             second = name
@@ -141,14 +142,14 @@ def read_neighbours(lists: list[Row], form: str) -> Draft:
     )
     for place, (node, *_) in lists:
         if not node:
-            raise ValueError(f"{place}: this row lacks its node")
+            raise InputError(f"{place}: this row lacks its node")
         draft.mentioned.setdefault(node, place)
     # Where lines are given from both ends, a name with no row is a slip or a note.
     is_mirrored = len(draft.links) > 4 and both_ways({link[1:] for link in draft.links}) > 0.3
     kinds = set(map(is_number, draft.mentioned))
     for place, _, name in draft.links:
         if name not in draft.mentioned and (is_mirrored or is_number(name) not in kinds):
-            raise ValueError(
+            raise InputError(
                 f"{place}: {name[:60]!r} is not listed with its own neighbours; "
                 "list it if it is a node, or else correct or remove it"
             )

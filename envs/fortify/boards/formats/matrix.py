@@ -8,6 +8,7 @@ from dicefort.envs.fortify.boards.formats.draft import Draft, Link
 from dicefort.envs.fortify.boards.formats.headers import MOST_TITLES, check_titles
 from dicefort.envs.fortify.boards.formats.names import is_number
 from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, Table
+from dicefort.support.errors import InputError
 
 _MARKS = dict.fromkeys([*"x\u00d7\u2713\u2714\u2717\u2022\u25cf*+y", "yes", "true"], True)
 _MARKS |= dict.fromkeys([*"-\u2013\u2014.\\\u221en", "", "no", "false", "inf", "na", "nan"], False)
@@ -55,10 +56,10 @@ def _labelled(top: Row, rows: list[Row], is_sure: bool) -> tuple[list[str], list
         return None
     heads = [name for name in columns if name]
     if len({*heads}) < len(heads) or len({*names}) < len(names):
-        raise ValueError(f"{top.place}: two rows or columns have one name; rename one")
+        raise InputError(f"{top.place}: two rows or columns have one name; rename one")
     # A triangle may lack the first node's row and the last one's column, or the reverse.
     if (odd := {*names} - {""} ^ {*heads}) and names[:-1] != heads[1:] and names[1:] != heads[:-1]:
-        raise ValueError(
+        raise InputError(
             f"{top.place}: {min(odd)!r} needs both a row and a column; "
             "add the other, even if empty, or remove it if it is no node"
         )
@@ -108,7 +109,7 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
     is_packed = all(row.cells[: len(row.filled)] == row.filled for row in rows)
     is_whole = {*counts} == {len(columns) + 1} or (steps == {1} and counts[0] < 3)
     if (is_packed and steps == {-1}) or (separator == SPACE and not is_whole):
-        raise ValueError(f"{rows[1].place}: cells are missing; write 0 in each empty one")
+        raise InputError(f"{rows[1].place}: cells are missing; write 0 in each empty one")
     # Some people cross out the whole diagonal.
     diagonal = {row.at(columns.index(row.at(0)) + 1) for row in rows if row.at(0) in columns}
     weights = set()
@@ -118,7 +119,7 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
             if other == node and len(diagonal) == 1:
                 continue
             if _joins(cell) is None or (cell and not (node and other)):
-                raise ValueError(
+                raise InputError(
                     f"{place}: {cell[:60]!r} is no mark between two nodes' names; "
                     "write 1 or x for a line, and 0 or nothing for none"
                 )
@@ -128,7 +129,7 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
     size = len(draft.mentioned)
     is_full = 2 * len({frozenset(link[1:]) for link in draft.links}) == size * (size - 1)
     if is_full and size > 3 and len(weights) > 1 and not is_sure:
-        raise ValueError(
+        raise InputError(
             f"{rows[0].place}: every pair has a number, as in a table of distances; "
             "write 1 for a line, and 0 for none"
         )

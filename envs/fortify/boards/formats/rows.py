@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from dicefort.envs.fortify.boards.formats.names import clean_cell, clean_name
+from dicefort.support.errors import InputError
 
 SPACE = " "
 FAILED_FORMULA = re.compile(r"#(N/A|N/D|NV\b|[A-Z¡¿/0]{3,}[!?])|Err:[0-9]{3}")
@@ -43,10 +44,10 @@ class Table(NamedTuple):
 def cut(text: str) -> Table:
     raw = re.split(r"\r*\n|\r", text.rstrip("\x1a"), maxsplit=_MOST_ROWS + 1)
     if len(raw) > _MOST_ROWS + 1:
-        raise ValueError(f"it is too large: a table has at most {_MOST_ROWS:,} rows")
+        raise InputError(f"it is too large: a table has at most {_MOST_ROWS:,} rows")
     for number, line in enumerate(raw, 1):
         if len(line) > _LONGEST_ROW:
-            raise ValueError(f"line {number}: a row has at most {_LONGEST_ROW:,} characters")
+            raise InputError(f"line {number}: a row has at most {_LONGEST_ROW:,} characters")
     lines = [_plain(line) for line in raw]
     if declared := re.fullmatch(r'"?sep=([\t;,|])"?', lines[0].strip(" "), re.IGNORECASE):
         separator, lines[0] = declared[1], ""
@@ -61,7 +62,7 @@ def cut(text: str) -> Table:
     }
     rows = _split(lines, separator)
     if len(rows) * max((len(row.cells) for row in rows), default=0) > _MOST_CELLS:
-        raise ValueError(f"it is too large: a table has at most {_MOST_CELLS:,} cells")
+        raise InputError(f"it is too large: a table has at most {_MOST_CELLS:,} cells")
     return Table(rows, separator, comments)
 
 
@@ -128,5 +129,5 @@ def _split(lines: list[str], separator: str, is_sample: bool = False) -> list[Ro
             start = reader.line_num + 1
     except csv.Error as error:
         if not is_sample:
-            raise ValueError(f"line {start}: {error}") from None
+            raise InputError(f"line {start}: {error}") from None
     return rows

@@ -10,6 +10,7 @@ from dicefort.envs.fortify.boards.formats.lists import REMEDY, read_list
 from dicefort.envs.fortify.boards.formats.matrix import read_matrix
 from dicefort.envs.fortify.boards.formats.names import look
 from dicefort.envs.fortify.boards.formats.rows import FAILED_FORMULA, SPACE, Row, Table, cut
+from dicefort.support.errors import InputError
 
 FORMS = ("lines", "neighbours", "matrix")
 _ENOUGH_FOR_A_PATTERN = 5
@@ -23,20 +24,20 @@ def read_table(text: str, form: str | None) -> Draft:
     table = cut(text)
     lone = sum(len(row.filled) == 1 for row in table.rows)
     if lone == len(table.rows):
-        raise ValueError(_ONE_COLUMN if lone else "it has no lines between nodes")
+        raise InputError(_ONE_COLUMN if lone else "it has no lines between nodes")
     try:
         return _read(table, form)
     except ValueError as error:
         # In a list of names, those with spaces pass for lines.
         if table.separator == SPACE and lone > len(table.rows) / 2:
-            raise ValueError(f"{_ONE_COLUMN} (as a table, {error})") from None
+            raise InputError(f"{_ONE_COLUMN} (as a table, {error})") from None
         raise
 
 
 def _read(table: Table, form: str | None) -> Draft:
     draft = read_matrix(table, bool(form)) if form in (None, "matrix") else None
     if not draft and form == "matrix":
-        raise ValueError("it is not a matrix, with the names of its nodes along its top and left")
+        raise InputError("it is not a matrix, with the names of its nodes along its top and left")
     if not draft:
         rows, shown, unread = find_body(table.rows)
         if rows and not (form := form or shown):
@@ -44,7 +45,7 @@ def _read(table: Table, form: str | None) -> Draft:
             _check_for_other_tables(rows, is_headed=any(len(row.filled) > 1 for row in above))
         draft = read_list(rows, form, table.separator == SPACE)
         if unread and draft.form.startswith("neighbours"):
-            raise ValueError(f"column {unread[0]!r} names nodes; title it as the neighbours")
+            raise InputError(f"column {unread[0]!r} names nodes; title it as the neighbours")
         draft.warnings += [f"column {title!r} names nodes, but is not read" for title in unread]
     _check_names(draft, table)
     return draft
@@ -59,11 +60,11 @@ def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
     others = {*firsts[1:], *seconds[1:]}
     is_counts = top.cells[:2] == [str(len(others)), str(size - 1)] and top.at(1) not in others
     if is_counts and size >= _ENOUGH_FOR_A_PATTERN:
-        raise ValueError(
+        raise InputError(
             f"{top.place}: this may be a line, or the numbers of nodes and lines; {HEADER_ADVICE}"
         )
     if size > 2 and len({*seconds}) > 1 and all(r.at(1) == str(len(r.filled) - 2) for r in rows):
-        raise ValueError(f"{top.place}: the second column may be a count; if so, remove it")
+        raise InputError(f"{top.place}: the second column may be a count; if so, remove it")
 
     # A block that gives each node once, beside something that no line ends at.
     end = next((at for at, node in enumerate(firsts[:MAX_NODES]) if node in firsts[:at]), 0)
@@ -71,7 +72,7 @@ def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
     is_unlike = {*map(look, notes)}.isdisjoint(map(look, nodes)) or len(notes) < end // 3 + 1
     is_apart = nodes == {*firsts[end:], *seconds[end:]} and notes.isdisjoint(nodes)
     if is_apart and is_unlike and len(notes) > 1:
-        raise ValueError(
+        raise InputError(
             f"{top.place}: {top.at(1)!r} would be a node; if this starts a table of nodes, "
             "remove that, and if not, title the two ends node1 and node2"
         )
@@ -81,7 +82,7 @@ def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
         and marks <= {"", "0", "1", "x"}
         and (len(others) < 3 or look(top.at(0)) != "whole")
     ):
-        raise ValueError(
+        raise InputError(
             f"{top.place}: if this is a matrix, put the same names along its top and left"
         )
 
@@ -104,16 +105,16 @@ def _check_names(draft: Draft, table: Table) -> None:
     spellings: dict[str, str] = {}
     for name, place in draft.places().items():
         if FAILED_FORMULA.fullmatch(name):
-            raise ValueError(f"{place}: {name} is a spreadsheet's error, not a node; correct it")
+            raise InputError(f"{place}: {name} is a spreadsheet's error, not a node; correct it")
         if name in table.comments:
-            raise ValueError(
+            raise InputError(
                 f"{table.comments[name]}: this may be a comment or a line from node {name!r}; "
                 "put the name in double quotes, or a space after the comment's mark"
             )
         plain = unicodedata.normalize("NFKC", name).removesuffix(".0").removesuffix(".")
         earlier = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, name)
         if earlier != name:
-            raise ValueError(
+            raise InputError(
                 f"{place}: {name!r} and {earlier!r} may be one node or two; "
                 "write them alike, or rename one"
             )

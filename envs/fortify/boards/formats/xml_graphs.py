@@ -12,6 +12,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from dicefort.envs.fortify.boards.formats.draft import Draft, Link
 from dicefort.envs.fortify.boards.formats.names import clean_name
+from dicefort.support.errors import InputError
 
 _MOST_ELEMENTS = 200_000
 _PLACE = "place in the file"
@@ -22,11 +23,11 @@ _LABEL_KEYS = ("label", "name", "shared name")
 def read_xml(text: str) -> Draft:
     root = _parse(text)
     if root.tag not in _FORMATS:
-        raise ValueError(f"this XML is <{root.tag[:40]}>, not GraphML or GEXF; export it as one")
+        raise InputError(f"this XML is <{root.tag[:40]}>, not GraphML or GEXF; export it as one")
     if len(graphs := root.findall("graph")) != 1:
-        raise ValueError(f"a board file has one <graph>, but this has {len(graphs)}")
+        raise InputError(f"a board file has one <graph>, but this has {len(graphs)}")
     if (hyperedge := next(root.iter("hyperedge"), None)) is not None:
-        raise ValueError(f"{hyperedge.get(_PLACE)}: a line joins two nodes, unlike a hyperedge")
+        raise InputError(f"{hyperedge.get(_PLACE)}: a line joins two nodes, unlike a hyperedge")
     draft = Draft(_FORMATS[root.tag])
     for edge in graphs[0].iter("edge"):
         ends = _required(edge, "source"), _required(edge, "target")
@@ -54,7 +55,7 @@ def _parse(text: str) -> Element:
 
     def element(tag: str, attributes: dict[str, str]) -> Element:
         if next(counter) == _MOST_ELEMENTS:
-            raise ValueError(f"it is too large: the limit is {_MOST_ELEMENTS:,} XML elements")
+            raise InputError(f"it is too large: the limit is {_MOST_ELEMENTS:,} XML elements")
         place = f"line {parser.parser.CurrentLineNumber}"
         return Element(tag.rpartition("}")[2], attributes | {_PLACE: place})
 
@@ -64,16 +65,16 @@ def _parse(text: str) -> Element:
         parser.feed(text)
         root: Element = parser.close()
     except DefusedXmlException:
-        raise ValueError("XML entities are not allowed in a board file") from None
+        raise InputError("XML entities are not allowed in a board file") from None
     except ParseError as error:
-        raise ValueError(f"not valid XML: {error}") from None
+        raise InputError(f"not valid XML: {error}") from None
     return root
 
 
 def _required(element: Element, attribute: str) -> str:
     if value := clean_name(element.get(attribute, "")):
         return value
-    raise ValueError(f"{element.get(_PLACE)}: this <{element.tag}> has no {attribute}")
+    raise InputError(f"{element.get(_PLACE)}: this <{element.tag}> has no {attribute}")
 
 
 def _read_drawing(draft: Draft, name: str, node: Element, data: Mapping[str, str]) -> None:
@@ -87,7 +88,7 @@ def _read_drawing(draft: Draft, name: str, node: Element, data: Mapping[str, str
         try:
             x, y, width, height = (float(sizes.get(k, 0)) for k in ("x", "y", "width", "height"))
         except ValueError:
-            raise ValueError(f"{box.get(_PLACE)}: a node's geometry must be numbers") from None
+            raise InputError(f"{box.get(_PLACE)}: a node's geometry must be numbers") from None
         draft.coordinates[name] = (x + width / 2, -y - height / 2)  # yEd's y points down.
     point = next((position.attrib for position in node.iterfind("position")), data)
     if point.get("x", "").strip() and point.get("y", "").strip():
