@@ -61,7 +61,8 @@ def calibrate(agent: Agent, score: Score) -> Doubles:
     games = fewest = max(int(_FIRST_GAMES / size), _FEWEST_GAMES)
     # A large game is long, so the same share is lost by smaller mistakes.
     bend = min(size, 5)
-    regrets, rounds, spent, played = _FIRST_REGRETS / bend, [], 0, 0
+    regrets, spent, played = _FIRST_REGRETS / bend, 0, 0
+    rounds: list[tuple[Doubles, Doubles]] = []
     with progress_bar(f"calibrating levels for {game}") as report:
         temperature_at = _regret_scale(game, score, max(int(_SCALE_POSITIONS / size), 64))
         while games >= fewest:

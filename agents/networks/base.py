@@ -37,6 +37,7 @@ if hasattr(os, "register_at_fork"):
 class Network(nn.Module):
     """A function of observations and masks alone, so that it can run without the engine."""
 
+    values_every_seat = True
     has_values = True
     """False if only its policy was trained, so that it cannot judge positions."""
 

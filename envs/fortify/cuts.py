@@ -132,7 +132,8 @@ class CutSearch:
                 spare.append(line)
             parts.union(*line)
         # Boards with few loops are quick to try, so the count is doubled before it is bisected.
-        ends, stalls, tried = -1, len(spare) + 1, {}
+        ends, stalls = -1, len(spare) + 1
+        tried: dict[Cuts, _Rank] = {}
         while stalls - ends > 1 and (not tried or self._has_time(0.5)):
             kept = min(2 * max(ends, 0) + 4, (ends + stalls) // 2)
             cuts = frozenset(spare[kept:])
