@@ -52,9 +52,9 @@ def against_peers(settings: Settings) -> None:
     )
     print_ratios(
         [
-            ("Fortress, AEC", fortress, "PettingZoo `connect_four_v3`", connect_four, 10),
-            ("Fortify, AEC", fortify, "PettingZoo `connect_four_v3`", connect_four, 10),
-            ("Fortress, AEC", fortress, "OpenSpiel `pig`, `rl_environment`", pig, 4),
+            ("Fortress, AEC", fortress, "PettingZoo `connect_four_v3`", connect_four),
+            ("Fortify, AEC", fortify, "PettingZoo `connect_four_v3`", connect_four),
+            ("Fortress, AEC", fortress, "OpenSpiel `pig`, `rl_environment`", pig),
         ]
     )
     print(f"\nPettingZoo {version('pettingzoo')}, OpenSpiel {version('open_spiel')}.")

@@ -35,21 +35,19 @@ def _usual_play(name: str, **options: object) -> Runner:
     return random_play(dicefort.make_game(name), SIZE, _STEPS_TO_MIX, **options)
 
 
-def _race_pgx(
-    settings: Settings, backend: str, size: int, targets: tuple[float, float], **options: object
-) -> None:
+def _race_pgx(settings: Settings, backend: str, size: int, **options: object) -> None:
     ours = [random_play(dicefort.make_game(name), size, _STEPS_TO_MIX, **options) for name in GAMES]
     with pgx(settings.peers, backend) as peer:
         rows = []
-        for name, run, peer_game, target in zip(GAMES, ours, PGX_GAMES, targets, strict=True):
+        for name, run, peer_game in zip(GAMES, ours, PGX_GAMES, strict=True):
             mine, theirs = race(settings, run, peer(peer_game, size))
             label = f"{name.title()}, batch of {size:,}"
-            rows.append((label, mine, f"Pgx `{peer_game}`", theirs, target))
+            rows.append((label, mine, f"Pgx `{peer_game}`", theirs))
         print_ratios(rows)
 
 
 def against_pgx(settings: Settings) -> None:
-    _race_pgx(settings, "cpu", SIZE, (4, 2.5))
+    _race_pgx(settings, "cpu", SIZE)
 
 
 def on_a_gpu(settings: Settings) -> None:
@@ -59,7 +57,7 @@ def on_a_gpu(settings: Settings) -> None:
         print("Unmeasured: torch finds no GPU.")
         return
     print(f"{torch.cuda.get_device_name()}.\n")
-    _race_pgx(settings, "gpu", GPU_SIZE, (3, 1.5), device="cuda")
+    _race_pgx(settings, "gpu", GPU_SIZE, device="cuda")
 
 
 def _writing_outputs(name: str) -> Runner:

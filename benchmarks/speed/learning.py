@@ -72,9 +72,9 @@ def against_peers(settings: Settings) -> None:
         jitted = "Jitted PPO on Pgx `connect_four`"
         print_ratios(
             [
-                ("PPO, Fortress", ours[0], jitted, theirs, 1.5),
-                ("PPO, Fortify", ours[1], jitted, theirs, 1.5),
-                ("PPO, Fortress", mine, "MaskablePPO on our `VecEnv`", stock, 1),
+                ("PPO, Fortress", ours[0], jitted, theirs),
+                ("PPO, Fortify", ours[1], jitted, theirs),
+                ("PPO, Fortress", mine, "MaskablePPO on our `VecEnv`", stock),
             ]
         )
     rows = []

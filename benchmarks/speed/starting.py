@@ -36,21 +36,16 @@ def start_up(settings: Settings) -> None:
         _seconds([*arguments])
         return statistics.median(_seconds([*arguments]) for _ in range(settings.repeats))
 
-    rows = [("`dicefort --help`", warm("-m", "dicefort", "--help"), 0.4)]
+    rows = [("`dicefort --help`", warm("-m", "dicefort", "--help"))]
     for name in ("fortress", "fortify"):
         batch_step, game = _BATCH_STEP.format(name), name.title()
-        rows.append((f"{game}, first batch step", warm("-c", batch_step), 1.5))
-        rows.append((f"{game}, first AEC step", warm("-c", _AEC_STEP.format(name)), 1.5))
-        rows.append(
-            (f"{game}, `pretrained`'s first move", warm("-c", _FIRST_MOVE.format(name)), 1.5)
-        )
+        rows.append((f"{game}, first batch step", warm("-c", batch_step)))
+        rows.append((f"{game}, first AEC step", warm("-c", _AEC_STEP.format(name))))
+        rows.append((f"{game}, `pretrained`'s first move", warm("-c", _FIRST_MOVE.format(name))))
         with tempfile.TemporaryDirectory() as empty:
             cold = _seconds(["-c", batch_step], NUMBA_CACHE_DIR=empty)
-        rows.append((f"{game}, first batch step with an empty cache", cold, 20))
-    print_table(
-        ["From starting Python", "Seconds", "Target"],
-        [[what, f"{seconds:.2f}", f"under {target}"] for what, seconds, target in rows],
-    )
+        rows.append((f"{game}, first batch step with an empty cache", cold))
+    print_table(["From starting Python", "Seconds"], [[what, f"{s:.2f}"] for what, s in rows])
     if sys.platform == "linux":
         programs = (_FIRST_MOVE.format(name) + _PEAK_MEMORY for name in ("fortress", "fortify"))
         peak = max(int(subprocess.check_output([sys.executable, "-c", each])) for each in programs)

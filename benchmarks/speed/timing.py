@@ -60,12 +60,12 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def print_ratios(rows: Sequence[tuple[str, float, str, float, float]]) -> None:
-    """Each row has our name and rate, the peer's name and rate, and the target ratio."""
+def print_ratios(rows: Sequence[tuple[str, float, str, float]]) -> None:
+    """Each row has our name and rate, and the peer's."""
     print_table(
-        ["dicefort", "Steps/s", "Peer", "Steps/s", "Ratio", "Target"],
+        ["dicefort", "Steps/s", "Peer", "Steps/s", "Ratio"],
         [
-            [name, rate(ours), peer, rate(theirs), f"{ours / theirs:.1f}x", f"{target:g}x"]
-            for name, ours, peer, theirs, target in rows
+            [name, rate(ours), peer, rate(theirs), f"{ours / theirs:.1f}x"]
+            for name, ours, peer, theirs in rows
         ],
     )
