@@ -1,4 +1,4 @@
-"""Measure dicefort and its peers side by side, and print the tables of docs/performance.md.
+"""Measure dicefort and its peers side by side, for docs/performance.md.
 
 python benchmarks/speed [SECTION ...]
 """

@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 import dicefort
 from dicefort.agents.runs import RunFolder
 from dicefort.cli import app
-from dicefort.play import launch, server
+from dicefort.play import launch, server, service
 from dicefort.training.loading import load_recipe
 from support.pages import DOCS, table_under
 
@@ -96,6 +96,17 @@ def test_the_tables_routes_keep_their_requests_and_answers():
         assert call(f"GET {table}") == view | {"revision": 3}
     for route, keys in INTERFACE["routes"].items():
         assert set(keys) <= answers[route].keys(), route
+
+
+def test_the_move_service_keeps_its_routes_and_fields():
+    promised, made = INTERFACE["service"], service.create_app({"random": None})
+    assert {f"{max(each.methods - {'HEAD'})} {each.path}" for each in made.routes} == set(
+        promised["routes"]
+    )
+    assert set(promised["request"]) <= service.Question.model_fields.keys()
+    schemas = made.openapi()["components"]["schemas"]
+    for name, fields in promised["answers"].items():
+        assert set(fields) <= schemas[name]["properties"].keys()
 
 
 @pytest.mark.parametrize("name", dicefort.__all__)
