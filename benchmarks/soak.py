@@ -12,6 +12,8 @@ import numpy as np
 import psutil
 
 import dicefort
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.envs.batch import Batch
 from dicefort.envs.boards import generate_board
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
@@ -56,11 +58,43 @@ def audit(batch: Batch, rng: np.random.Generator) -> None:
         require(rebuilt.mask() == batch.masks[row], "legal actions follow from the position")
 
 
+def audit_features(batch: Batch, network: SparseNetwork, rng: np.random.Generator) -> None:
+    listed, starts = network.encode(batch.states, batch.to_move.astype(np.int64))
+    require(np.diff(starts) <= network.features.most, "no state has too many features")
+    require(listed.indices[: starts[-1]] < network.features.size, "features are in their tables")
+    require(np.isfinite(listed.weights[: starts[-1]]), "features have finite weights")
+    # The kernel's scratch memory must carry nothing from one state to the next.
+    order = rng.permutation(SIZE)
+    shuffled = network.values(batch.states[order])
+    require(abs(shuffled - network.values(batch.states)[order]) < 1e-5, "values ignore the order")
+
+
+def audit_simulator(batch: Batch, rng: np.random.Generator) -> None:
+    sim, actions = batch.game.simulator(), batch.random_actions()
+    states = sim.pack(batch.states)
+    require(sim.masks(states) == batch.masks, "the simulator's masks are the batch's")
+    require(sim.observations(states) == batch.observations, "so are its observations")
+    after, rewards, ended = sim.step(states, actions, rng)
+    require(abs(sim.returns(states) + rewards - sim.returns(after)) < 1e-9, "steps pay returns")
+    require(sim.masks(after).any(axis=1) != ended, "exactly finished games have no action")
+    if batch.game.fair_dice:
+        parents, chances, outcomes = sim.outcomes(states, actions)
+        require(abs(np.bincount(parents, chances) - 1) < 1e-9, "a move's chances add up to 1")
+        matches = np.bincount(parents, (outcomes == after[parents]).all(axis=1))
+        require(matches == 1, "a step gives exactly one of the move's outcomes")
+
+
 def soak(game: dicefort.Game, calls: int) -> tuple[int, int]:
     """Returns the episodes ended, and the growth of resident memory after the first tenth."""
     batch, rng = game.batch(SIZE, max_turns=MAX_TURNS), np.random.default_rng(0)
     batch.final_states.fill(0)  # Untouched pages would become resident as games end.
     paid = np.zeros((SIZE, game.num_players), np.float32)
+    shapes = [
+        NetworkShape(kind="sparse", any_board=each) for each in {False, hasattr(game, "board")}
+    ]
+    networks = [SparseNetwork(shape, game, has_policy=False) for shape in shapes]
+    for network in networks:
+        network.randomise(rng)
     episodes = resident = 0
     for call in range(calls):
         rewards, terminated, truncated = batch.step(batch.random_actions())
@@ -72,6 +106,9 @@ def soak(game: dicefort.Game, calls: int) -> tuple[int, int]:
         episodes += len(ended)
         if call % STEPS_BETWEEN_AUDITS == 0:
             audit(batch, rng)
+            audit_simulator(batch, rng)
+            for network in networks:
+                audit_features(batch, network, rng)
         if call == calls // 10:
             resident = psutil.Process().memory_info().rss
     growth = psutil.Process().memory_info().rss - resident
