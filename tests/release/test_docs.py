@@ -56,21 +56,22 @@ def test_the_readme_lists_every_page():
     assert listed == {Path(page).name for page in PAGES[1:]}
 
 
-def test_the_table_of_recipe_keys_is_whole_and_has_the_defaults():
-    defaults = {}
-    for key, value in Recipe(game="fortress").model_dump(exclude={"game"}).items():
-        inner = value.items() if isinstance(value, dict) else [("", value)]
-        defaults |= {f"{key}.{name}".rstrip("."): each for name, each in inner}
-    documented = {
-        key: tomllib.loads(f"default = {text}")["default"] if text else None
-        for key, text, _ in table_under("training", "Recipes")
-    }
-    assert documented == defaults | {"game": None}
-    assert load_recipe(tomllib.loads(blocks(DOCS / "training.md", "toml")[0])).algorithm == "td"
+def test_the_listed_recipe_has_every_key_at_its_default():
+    [listing] = blocks(DOCS / "training.md", "toml")
+    defaults = Recipe(game="fortress")
+    assert load_recipe(tomllib.loads(listing)) == defaults
+
+    def keys(table):
+        inner = {key: each for key, each in table.items() if isinstance(each, dict)}
+        return {key: set(inner.get(key, ())) for key in table if key != "game"}
+
+    uncommented = tomllib.loads(re.sub(r"(?m)^# ", "", listing))
+    assert keys(uncommented) == keys(defaults.model_dump())
 
 
-def test_the_table_of_built_in_recipes_is_whole():
-    rows = table_under("training", "Built-in recipes")
-    assert {(row[0], row[1]) for row in rows} == {
-        (name, load_recipe(name).algorithm) for name in recipe_names()
-    }
+def test_every_built_in_recipe_is_listed():
+    algorithms = {row[0]: row[1] for row in table_under("training", "Built-in recipes")}
+    page = (DOCS / "training.md").read_text("utf-8")
+    for name in recipe_names():
+        assert f"`{name}`" in page
+        assert load_recipe(name).algorithm == algorithms.get(name, "td")

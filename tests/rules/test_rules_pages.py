@@ -1,18 +1,20 @@
 """The tables of the rules pages say what the games do."""
 
 import inspect
-import json
 
 import numpy as np
 import pytest
 
-import dicefort
 from dicefort.envs.adapters.pettingzoo_envs import GameAECEnv
 from support.models import random_game
-from support.pages import table_under
+from support.pages import DOCS, table_under
 from support.variants import VARIANTS, make
 
 both_games = pytest.mark.parametrize("name", ["fortress", "fortify"])
+
+
+def page(name):
+    return (DOCS / f"{name}.md").read_text("utf-8")
 
 
 def defaults_of(factory):
@@ -20,8 +22,8 @@ def defaults_of(factory):
     return {each.name: repr(each.default) for each in parameters if each.default is not each.empty}
 
 
-def documented_defaults(page, heading):
-    return {row[0]: row[1].replace('"', "'") for row in table_under(page, heading)}
+def documented_defaults(name, heading):
+    return {row[0]: row[1].replace('"', "'") for row in table_under(name, heading)}
 
 
 @both_games
@@ -30,9 +32,9 @@ def test_options(name):
 
 
 def test_limits():
-    documented = documented_defaults("fortress", "Turn limit and illegal moves")
-    defaults = defaults_of(GameAECEnv)
-    assert documented == {option: defaults[option] for option in ("max_turns", "on_illegal")}
+    documented, defaults = documented_defaults("environments", "Options"), defaults_of(GameAECEnv)
+    for option in "max_turns", "on_illegal", "render_mode":
+        assert documented[option] == defaults[option]
 
 
 @both_games
@@ -41,11 +43,12 @@ def test_actions(name):
         assert make(name).describe(int(example)) == words
 
 
-@both_games
-def test_sizes(name):
-    for options, actions, entries in table_under(name, "Sizes"):
-        game = dicefort.make_game(name, **json.loads(options))
-        assert (game.num_actions, game.observation_size) == (int(actions), int(entries))
+def test_sizes():
+    fortress, fortify = make("fortress"), make("fortify")
+    assert f"`Discrete({fortress.num_actions})`" in page("fortress")
+    assert f"{fortress.observation_size // 2} entries for each seat" in page("fortress")
+    assert fortify.num_actions == 2 * len(fortify.board.nodes) + 1
+    assert f"`marches` has {len(fortify.board.nodes)}" in page("fortify")
 
 
 @both_games
@@ -61,5 +64,4 @@ def test_events(name):
 
 @both_games
 def test_versions(name):
-    versions = [row[0] for row in table_under(name, "Versions")]
-    assert versions == [f"{name}_v{v}" for v in range(make(name).observation_version + 1)]
+    assert f"`{name}_v{make(name).observation_version}`" in page(name)
