@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 from numpy.typing import ArrayLike
 
+from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
@@ -99,13 +100,21 @@ class ChargedPlayer:
     def act(self, batch: Batch, rows: Ints) -> ArrayLike:
         self.steps.add(len(rows))
         if values_moves(self.agent):
-            before_roll = self.agent.network.features.before_roll
+            before_roll = _values_before_roll(self.agent)
             self.calls.add(count_successors(batch.game, batch.states[rows], before_roll))
         actions: ArrayLike = self.agent.act(batch, rows)
         return actions
 
     def reseed(self, seed: int) -> None:
         reseed(self.agent, seed)
+
+
+def _values_before_roll(agent: Any) -> bool:
+    """A search counts as one that does, since only its first moves can be seen from here."""
+    if not isinstance(agent, GreedyAgent):
+        return bool(agent.network.features.before_roll)
+    evaluator = getattr(agent.evaluator, "inner", agent.evaluator)
+    return type(evaluator).move_values is not Evaluator.move_values
 
 
 def charged(player: Any, steps: Counter, calls: Counter) -> Any:

@@ -7,12 +7,13 @@ from typing import Any
 from dicefort.agents.base import Agent, RandomAgent
 from dicefort.agents.external import FunctionAgent, ObjectAgent
 from dicefort.agents.formats.checkpoints import write_checkpoint
+from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.sparse import SparseAgent
 from dicefort.agents.policy_value import PolicyValueAgent
 from dicefort.agents.recurrent import RecurrentAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
-from dicefort.agents.values import GreedyAgent
+from dicefort.agents.values import CheckedEvaluator, GreedyAgent
 
 CHECKPOINT_FILE, ONNX_FILE = "kept-agent.safetensors", "kept-agent.onnx"
 _PLAIN_NETWORKS = ("mlp", "py:")
@@ -22,7 +23,10 @@ def is_built_in(agent: object) -> bool:
     """Whether `agent` came from a spec that names nothing of the user's."""
     if not (isinstance(agent, Agent) and _is_ours(agent)):
         return False
-    if isinstance(agent, FunctionAgent | ObjectAgent | PolicyValueAgent):  # The user named these.
+    # These have the user's names for them, which may be anything.
+    if isinstance(agent, FunctionAgent | ObjectAgent | PolicyValueAgent):
+        return False
+    if isinstance(getattr(agent, "evaluator", None), CheckedEvaluator):
         return False
     return names_nothing_else(Spec.parse(agent.name))
 
@@ -33,19 +37,20 @@ def names_nothing_else(spec: Spec) -> bool:
 
 
 def values_moves(agent: object) -> bool:
-    """Whether it plays by trying each move on a compiled value network."""
-    return isinstance(agent, SparseAgent) and not agent.network.has_policy
+    """Whether it plays by trying each move on a value function or a search."""
+    is_value_network = isinstance(agent, SparseAgent) and not agent.network.has_policy
+    return is_value_network or isinstance(agent, GreedyAgent)
 
 
 def looks_ahead(agent: Agent) -> bool:
     """Whether it is known to consult the rules while it plays."""
-    is_searcher = is_built_in(agent) and not isinstance(agent, RandomAgent)
-    return is_searcher or values_moves(agent) or isinstance(agent, GreedyAgent)
+    return values_moves(agent) or (is_built_in(agent) and not isinstance(agent, RandomAgent))
 
 
 def inputs_of(agent: Agent) -> str:
     """The plain "observation", the game's "features", or for any other agent the whole "state"."""
-    if shape := getattr(getattr(agent, "network", None), "shape", None):
+    shape = getattr(getattr(agent, "network", None), "shape", None)
+    if isinstance(shape, NetworkShape):
         return "observation" if shape.kind.startswith(_PLAIN_NETWORKS) else "features"
     is_plain = isinstance(agent, FunctionAgent | PolicyValueAgent | RandomAgent | RecurrentAgent)
     return "observation" if is_plain or hasattr(agent, "model_policy") else "state"

@@ -185,9 +185,11 @@ class Trial:
         **named: Any,
     ) -> None:
         """Numbers for TensorBoard: `log(loss=x)`, `log({"loss": x})` or `log("loss", x)`."""
-        given = {figures: value} if isinstance(figures, str) else dict(figures or {})
+        given = {figures: value} if isinstance(figures, str) else figures or {}
+        if not isinstance(given, Mapping) or (value is not None and not isinstance(figures, str)):
+            raise InputError('task.log takes loss=x, {"loss": x} or "loss", x; and a step as step=')
         at = self.steps_taken if step is None else whole_number("step", step, 0)
-        log_scalars(self.out, given | named, at)
+        log_scalars(self.out, {**given, **named}, at)
 
     def _for_learner(self, make: Callable[..., Learner], options: dict[str, Any]) -> Learner:
         game, seed = self._take_game_and_seed(options)

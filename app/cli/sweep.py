@@ -82,9 +82,9 @@ def report(
     as_json: options.AsJson = False,
 ) -> None:
     """Merge sweeps into one report, without running anything."""
-    from dicefort.suite.sweeps import folders
+    from dicefort.suite.sweeps import merging
 
-    _present(folders.report(sweeps, out), folders.report_folder(sweeps, out), as_json)
+    _present(merging.report(sweeps, out), merging.report_folder(sweeps, out), as_json)
 
 
 def _present(result: SweepResult, folder: Path, as_json: bool, *notes: str) -> None:

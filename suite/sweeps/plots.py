@@ -48,14 +48,14 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
         for each in result.improvements
         if each.interval
     ]
-    for name, title, axis, rows, guide in (
-        ("iqm", "Interquartile mean", "score", means, 0.0),
-        ("improvement", "Probability of improvement, drawn", "probability", chances, 0.5),
-    ):
-        if rows:
-            for_print = partial(_draw_intervals, rows, axis, guide)
-            files = _with_files(name, title, for_print).files if is_full else {}
-            yield Drawing(interval_plot(title, axis, rows, guide), files)
+
+    def intervals(name: str, title: str, axis: str, rows: Rows, guide: float) -> Drawing:
+        for_print = partial(_draw_intervals, rows, axis, guide)
+        files = _with_files(name, title, for_print).files if is_full else {}
+        return Drawing(interval_plot(title, axis, rows, guide), files)
+
+    if means:
+        yield intervals("iqm", "Interquartile mean", "score", means, 0)
     if is_full and means:
         title = "Performance profiles: the share of runs above each score"
         yield _with_files("profiles", title, partial(_draw_profiles, result))
@@ -64,8 +64,15 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
     for task in result.tasks:
         if any(result.runs_of(each.label, task.name) for each in shown):
             title = f"Learning on {task.name}: the mean and range of the seeds"
-            draw, name = partial(_draw_curves, result, task), f"curves-{file_name(task.name)}"
+            draw, name = partial(_draw_curves, result, task), curves_name(task)
             yield _with_files(name, title, draw) if is_full else Drawing(plot(title, draw, 3), {})
+    if chances:  # Last, since it is long.
+        title = "Probability of improvement, drawn"
+        yield intervals("improvement", title, "probability", chances, 0.5)
+
+
+def curves_name(task: TaskSummary) -> str:
+    return f"curves-{file_name(task.name)}"
 
 
 def _with_files(name: str, title: str, draw: Draw) -> Drawing:

@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,39 +11,68 @@ from typing import Any
 from dicefort.evaluation.reports.pages import html_page
 from dicefort.evaluation.reports.tables import Table, csv_text, printable
 from dicefort.suite.sweeps.latex import latex
-from dicefort.suite.sweeps.plots import drawings
-from dicefort.suite.sweeps.results import MAX_COMPARED, AlgorithmSummary, SweepResult, TaskSummary
+from dicefort.suite.sweeps.plots import curves_name, drawings
+from dicefort.suite.sweeps.results import (
+    BASELINE,
+    MAX_COMPARED,
+    AlgorithmSummary,
+    SweepResult,
+    TaskSummary,
+)
 from dicefort.suite.sweeps.summary import best_first
+from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 
 _TEXT_FILES = ("report.json", "report.html", "report.md", "summary.csv", "runs.csv", "curves.csv")
-REPORT_FILES = (*_TEXT_FILES, "table.tex")
+_AGGREGATE_FIGURES = ("iqm", "improvement", "profiles", "cpu-time")
 _SUMMARY_COLUMNS = ("seeds", "track", "inputs", "steps", "model_calls", "cpu_seconds")
 _CURVE_COLUMNS = ("steps", "score", "model_calls", "cpu_seconds")
 _FAILURES_SHOWN = 50
 _ENOUGH_SEEDS = 10
 
 
+def refuse_other_work(folder: Path, suite_version: int) -> None:
+    for_papers = ["table.tex", *_figure_files(_AGGREGATE_FIGURES)] if suite_version > 1 else []
+    for name in (*_TEXT_FILES, *for_papers):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not a sweep's: choose another folder (--out)")
+
+
 def write_report(result: SweepResult, folder: Path) -> None:
-    sections, drawn, record = text_sections(result), list(drawings(result)), result.to_json()
+    drawn, record = list(drawings(result)), result.to_json()
+    overview, details = _overview(result), _details(result)
     contents = (
         json.dumps(record, indent=1),
-        html_page(result.title, [*sections, *(each.plot for each in drawn)]),
-        "\n\n".join(map(_markdown, sections)) + "\n",
+        html_page(result.title, [*overview, *(each.plot for each in drawn), *details]),
+        "\n\n".join(map(_markdown, [*overview, *details])) + "\n",
         *map(csv_text, _csv_records(record)),
     )
     files: dict[str, str | bytes] = dict(zip(_TEXT_FILES, contents, strict=True))
     files |= {f"figures/{name}": file for each in drawn for name, file in each.files.items()}
     if result.suite_version > 1:
         files["table.tex"] = latex(_scores(result))
+        # A figure that cannot be drawn this time must not stay on from earlier results.
+        for name in _figure_files([*_AGGREGATE_FIGURES, *map(curves_name, result.tasks)]):
+            (folder / name).unlink(missing_ok=True)
     for name, content in files.items():
         write_atomically(folder / name, content)
 
 
+def _figure_files(names: Sequence[str]) -> list[str]:
+    return [f"figures/{name}.{suffix}" for name in names for suffix in ("pdf", "svg")]
+
+
 def text_sections(result: SweepResult) -> list[Table | str]:
-    tables = [_scores(result), _tracks(result), _improvements(result), _tasks(result)]
-    tables.append(_failures(result))
-    return [*_notes(result), *(table for table in tables if table.rows), *_machines(result)]
+    return [*_overview(result), *_details(result)]
+
+
+def _overview(result: SweepResult) -> list[Table | str]:
+    return [*_notes(result), *(each for each in (_scores(result), _tracks(result)) if each.rows)]
+
+
+def _details(result: SweepResult) -> list[Table | str]:
+    tables = _improvements(result), _tasks(result), _failures(result)
+    return [*(each for each in tables if each.rows), *_machines(result)]
 
 
 def baseline_tables(baselines: SweepResult) -> str:
@@ -113,9 +142,8 @@ def _cell(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -
     scores = [run.score for run in result.runs_of(algorithm.label, task.name)]
     failed = result.failures_of(algorithm.label, task.name)
     if scores:
-        return f"{fmean(scores):z.2f}" + f" ({len(scores)} of {len(scores) + failed})" * bool(
-            failed
-        )
+        finished = f" ({len(scores)} of {len(scores) + failed})" if failed else ""
+        return f"{fmean(scores):z.2f}{finished}"
     if task.name in algorithm.cannot_play:
         return "cannot play"
     return "failed" if failed or task.random_reward is None else "not run"
@@ -154,10 +182,16 @@ def _machines(result: SweepResult) -> list[str]:
     for run in (*result.runs, *result.baseline_runs) if result.suite_version > 1 else ():
         facts = ", ".join(f"{key} {each}" for key, each in run.machine.items())
         users.setdefault(facts.removeprefix("hardware "), {})[run.algorithm] = None
-    return [
-        f"{', '.join(labels) if len(users) > 1 else 'All'} ran on {machine}."
-        for machine, labels in users.items()
-    ]
+
+    def who(labels: Collection[str]) -> str:
+        if len(users) == 1:
+            return "All"
+        if result.baselines and set(labels) == {run.algorithm for run in result.runs}:
+            return "Your algorithms"
+        is_baselines = all(label.startswith(BASELINE) for label in labels)
+        return "Baselines" if is_baselines else ", ".join(labels)
+
+    return [f"{who(labels)} ran on {machine}." for machine, labels in users.items()]
 
 
 def _estimate(value: float | None, interval: Sequence[float] | None) -> str:

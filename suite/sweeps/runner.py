@@ -12,9 +12,9 @@ import filelock
 
 from dicefort.evaluation.jobs import Outcome, run_jobs
 from dicefort.suite.sweeps.config import Sweep
-from dicefort.suite.sweeps.folders import STORE, refuse_other_work
+from dicefort.suite.sweeps.folders import STORE
 from dicefort.suite.sweeps.plan import Plan
-from dicefort.suite.sweeps.report import write_report
+from dicefort.suite.sweeps.report import refuse_other_work, write_report
 from dicefort.suite.sweeps.results import SweepResult
 from dicefort.suite.sweeps.summary import collect, summarise
 from dicefort.support.errors import InputError
@@ -52,7 +52,7 @@ def sweep(
         jobs = [*scales, *(plan.run_job(*run, folder) for run in plan.runs)]
         outcomes = run_jobs(
             jobs,
-            store=stack.enter_context(_claimed(folder)),
+            store=stack.enter_context(_claimed(folder, described.suite_version)),
             workers=workers,
             scheduler=scheduler,
             on_done=None if on_done is None else lambda done: on_done(done, len(jobs)),
@@ -83,11 +83,11 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[Path]:
+def _claimed(folder: Path, suite_version: int) -> Iterator[Path]:
     """Hold `folder` against other sweeps; gives the place for finished jobs."""
     store = folder / STORE
     if not store.is_dir():
-        refuse_other_work(folder)
+        refuse_other_work(folder, suite_version)
     store.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(store / ".lock").acquire(timeout=0)

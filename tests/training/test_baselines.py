@@ -49,6 +49,19 @@ def test_none_is_at_the_top_of_the_scale_on_more_than_two_tasks(label):
     assert sum(fmean(score_range(run)[1] for run in cell) >= 1 for cell in cells) <= 2
 
 
+@pytest.mark.parametrize("task", [task.name for task in SHIPPED.tasks])
+def test_the_dice_move_a_score_by_less_than_a_quarter_of_the_baselines_spread(task):
+    cells = [
+        SHIPPED.runs_of(a.label, task) for a in SHIPPED.algorithms if task not in a.cannot_play
+    ]
+    if not all(cells):
+        pytest.skip("a baseline has no run of this task")
+    means = [fmean(run.score for run in cell) for cell in cells]
+    widest = max(high - low for cell in cells for low, high in map(score_range, cell))
+    deviation = widest / (2 * 1.96)
+    assert deviation < (max(means) - min(means)) / 4
+
+
 @pytest.mark.slow
 def test_a_new_seed_lands_among_the_shipped_ones(tmp_path):
     (baseline,) = (each for each in SHIPPED.algorithms if each.label == "td")

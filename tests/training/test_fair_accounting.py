@@ -1,6 +1,8 @@
 """Version 2 of the suite: its scale, its dice, and what it charges."""
 
+import copy
 import hashlib
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,7 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import dicefort
 from dicefort.agents.heuristics import HeuristicAgent
+from dicefort.agents.values import Evaluator
 from dicefort.envs.core.batch import Batch
+from dicefort.envs.core.tree import afterstates
 from dicefort.envs.engine.rules import DIE
 from dicefort.suite import scoring
 from dicefort.suite.algorithms import find_algorithm, run_trial
@@ -87,6 +91,15 @@ def test_only_the_final_result_sees_the_dice_of_the_exam(monkeypatch, tmp_path, 
     assert curve == tuning == last_point and (final != tuning) == exam
 
 
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_an_environment_goes_on_charging_every_seat(copied):
+    task = dicefort.make_task("fortress", suite_version=2)
+    env = copied(task.gym_env(opponent=first_legal, seat=0))
+    before = task.steps_taken
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+    assert task.steps_taken - before == env.core.batch.turns[0] >= 2
+
+
 @pytest.mark.parametrize("maker", ["vector_env", "sb3_vec_env"])
 def test_a_policy_is_charged_in_every_seat_and_a_built_in_agent_in_none(maker):
     def heuristic(observations, masks):  # Its name is no disguise.
@@ -115,6 +128,23 @@ def test_a_value_network_as_an_opponent_is_charged_for_its_lookahead():
     env = task.vector_env(100, opponent=own, seat=0)
     assert 20 < task.steps_taken < 80 and task.model_calls > task.steps_taken
     assert env.core.opponent is own
+
+
+@pytest.mark.parametrize("method", ["decision_values", "move_values"])
+def test_a_users_evaluator_as_an_opponent_is_charged_for_its_lookahead(method):
+    def actions(states):
+        seen.extend(states)
+        return play(states)
+
+    task, seen, calls = dicefort.make_task("fortress", suite_version=2), [], 0
+    game, members = task.game, {method: lambda _, asked: np.zeros((len(asked), 2))}
+    own = dicefort.load_agent(type("heuristic", (Evaluator,), members)(game), game)
+    play, own.actions = own.actions, actions
+    task.vector_env(10, opponent=own, seat=0)
+    for state, action in zip(*game.masks(np.array(seen)).nonzero(), strict=True):
+        (moved,) = afterstates(game, seen[state][None], action[None])
+        calls += 1 if method == "move_values" else len(rolled(game, moved))
+    assert (task.steps_taken, task.model_calls) == (len(seen), calls)
 
 
 def test_the_simulator_counts_successors_and_spends_a_budget_of_its_own():
@@ -187,6 +217,9 @@ def test_alphazero_is_charged_what_it_used(monkeypatch):
     find_algorithm("alphazero_on_task:train")(task, task.steps, 0, sims=19, games=4)
     assert (task.steps_taken, task.model_calls) == (sum(moves), sum(moves + simulations))
     assert task.spent == 1
+    task = Trial(replace(suite_task("fortress", 1), steps=32), curve_points=1)
+    find_algorithm("alphazero_on_task:train")(task, task.steps, 0, sims=2, games=4)
+    assert task.spent == 1
 
 
 def test_cpu_time_includes_child_processes_and_leaves_out_the_curve(monkeypatch):
@@ -214,3 +247,6 @@ def test_logs_reach_tensorboard_at_the_steps_taken(tmp_path):
     assert [(each.step, each.value) for each in logged] == [(7, 1), (9, 2), (7, 3)]
     with pytest.raises(ValueError, match="takes numbers, but 'loss' is 'high'"):
         task.log(loss="high")
+    for arguments in [{"loss": 1}, 100], [0.5]:
+        with pytest.raises(ValueError, match="a step as step="):
+            task.log(*arguments)

@@ -1,19 +1,23 @@
 """What a sweep of version 2 leaves: its report, its runs' files, and reports that merge sweeps."""
 
+import base64
 import csv
 import json
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 import dicefort
+from dicefort.agents.values import Evaluator
 from dicefort.evaluation.reports.tables import Table
 from dicefort.suite.sweeps import report as report_files
-from dicefort.suite.sweeps.folders import kept_agents, report
+from dicefort.suite.sweeps.folders import kept_agents
 from dicefort.suite.sweeps.latex import latex
+from dicefort.suite.sweeps.merging import report
 from dicefort.suite.sweeps.plan import file_name
 from dicefort.suite.sweeps.summary import load_baselines
 
@@ -91,6 +95,27 @@ def test_figures_are_files_in_which_names_are_whole(study):
         assert f"{LABEL} player=code" in " ".join(texts)
 
 
+def test_the_page_names_both_sides_of_each_comparison_in_full(study):
+    page = (study[0] / "report.html").read_text("utf-8")
+    pictures = re.findall(r'base64,([^"]*)', page.partition("improvement, drawn")[2])
+    assert len(pictures) == 2  # For a phone, and for a wide screen.
+    for picture in pictures:
+        texts = re.findall(r"<text[^>]*>([^<]*)", base64.b64decode(picture).decode())
+        assert f"{LABEL} player=heuristic &gt; {LABEL} player=code" in " ".join(texts)
+
+
+def test_no_figure_outlives_its_results_and_the_users_own_are_safe(undrawn):
+    sweep("out", seeds=1)
+    Path("out/figures").mkdir()
+    for name in "iqm.pdf", "curves-fortress.svg", "iqm-edited.pdf":
+        Path("out/figures", name).touch()
+    shutil.copytree("out/figures", "paper/figures")
+    sweep("out", seeds=1)
+    assert [path.name for path in Path("out/figures").iterdir()] == ["iqm-edited.pdf"]
+    with pytest.raises(ValueError, match=r"iqm\.pdf is not a sweep's"):
+        sweep("paper", seeds=1)
+
+
 def test_no_text_acts_in_latex():
     lines = latex(Table("Scores", ["a", "b"], [[r"[1]\input{x}&~^--", "5%_$#\n"]])).splitlines()
     assert lines[5] == (
@@ -99,16 +124,62 @@ def test_no_text_acts_in_latex():
     )
 
 
-def test_kept_agents_play_as_they_did_and_can_meet(study):
+def test_kept_agents_play_as_they_did(study, undrawn):
     folder, result = study
-    with pytest.warns(UserWarning, match="agents are code: .* player=code"):
-        game, agents = kept_agents(folder)
-    assert list(agents.values())[::2] == ["heuristic"] * 2 and len(agents) == 4
-    again = sweep(folder / "again", [lambda task, steps, seed: agents["ppo, seed 1"]], seeds=[1])
+    with pytest.warns(UserWarning, match="were not kept: .* player=code"):
+        agents = kept_agents(folder)[1]
+    again = sweep("again", [lambda task, steps, seed: agents["ppo, seed 1"]], seeds=[1])
     assert again.runs[0].reward == result.runs_of("ppo", "fortress")[1].reward
-    assert len(dicefort.tournament(agents, game, 10, workers=0).ratings) == 5
-    with pytest.raises(ValueError, match="unknown task of"):
-        kept_agents(folder, "fortify")
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+def test_a_tournament_of_sweep_folders_gives_cross_play(study, undrawn, cli):
+    def entrants(*arguments):
+        code, printed, _ = cli("tournament", *arguments, "--games", 2, "--workers", 0, "--json")
+        assert code == 0
+        return json.loads(printed)["game"], set(json.loads(printed)["pairwise"]) - {"random"}
+
+    folder, own = study[0], {"name": "mine", "game": "fortress", "options": {"num_players": 3}}
+    kept = {f"{LABEL} player=heuristic", "ppo, seed 0", "ppo, seed 1"}
+    assert entrants(folder, "perfect") == ("fortress", {*kept, "perfect"})
+    sweep("two", tasks=["fortress", own], seeds=1)
+    both = {"two: planner", *(f"{folder}: {name}" for name in kept)}
+    assert entrants(folder, "two", "--game", "fortress") == ("fortress", both)
+
+    sweep("money", tasks=["fortress-money"], seeds=1)
+    Path("begun/finished-jobs").mkdir(parents=True)
+    for arguments, message in [
+        (["two"], "name one as the game: fortress, mine"),
+        (["two", "--game", "fortify"], "unknown task of two"),
+        (["two", "--game", "mine"], "kept no network of mine"),
+        ([folder, "money"], "on different games"),
+        (["begun"], "has not finished"),
+    ]:
+        code, _, error = cli("tournament", *arguments)
+        assert code == 2 and message in error
+
+
+def test_a_users_agent_is_never_taken_for_one_of_ours(undrawn):
+    class Namesake(Evaluator):
+        name = "heuristic"
+
+        def decision_values(self, states):
+            return np.zeros((len(states), 2))
+
+    class Linear(dicefort.Agent):
+        network = np.zeros(3)
+
+        def actions(self, states):
+            return self.game.masks(states).argmax(axis=1)
+
+    kinds = [
+        {"name": lambda task, steps, seed, kind=kind: kind(task.game), "label": kind.__name__}
+        for kind in (Namesake, Linear)
+    ]
+    assert [(run.agent, run.track, run.inputs) for run in sweep("out", kinds, seeds=1).runs] == [
+        (None, "model-based", "state"),
+        (None, "model-free", "state"),
+    ]
 
 
 def test_a_torch_module_is_kept_without_its_code(undrawn):

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import dicefort
 from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.plan import Plan
+from dicefort.support.errors import InputError
 from dicefort.support.toml_files import validate
 from support.processes import dask_cluster, running, wait_for
 
@@ -129,7 +130,8 @@ def test_a_sweep_reports_every_run_and_a_second_call_repeats_none(project, cli):
 
     code, printed, _ = cli("sweep", project / "study.toml")
     assert code == 0 and "Jobs run: 0. Finished earlier: 10." in printed
-    assert "With fewer than 10 seeds" in printed
+    assert "With fewer than 10 seeds" in printed and printed.count("suite_version = 2") == 1
+    assert "baseline:" not in printed and not Path("sweeps/study/figures").exists()
     assert len(started()) == 8
     assert findings(read_report("sweeps/study")) == findings(report)
 
@@ -229,8 +231,8 @@ def test_any_description_gives_a_plan_or_a_plain_error(tmp_path, key, value):
     described = {"algorithms": ["random"], "tasks": ["fortress"], key: value}
     try:
         assert Plan(validate(Sweep, described, "the sweep"), tmp_path).runs
-    except (ValueError, OSError) as error:
-        assert type(error).__module__ == "builtins" and str(error)
+    except (InputError, OSError) as error:
+        assert str(error)
 
 
 @pytest.mark.parametrize("how", ["SIGKILL", pytest.param("SIGINT", marks=pytest.mark.slow)])
