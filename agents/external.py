@@ -33,7 +33,7 @@ def import_object(reference: str) -> Any:
         importlib.invalidate_caches()
     try:
         return getattr(importlib.import_module(module), name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
 
 
@@ -43,7 +43,7 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     made = consult(spec.target, factory, game, seed)
     try:
         return adopt(made, game, seed)
-    except ValueError as error:
+    except InputError as error:
         raise AgentError(f"{spec.target} did not make an agent: {error}") from error
 
 
@@ -85,7 +85,7 @@ def _gives_logits(thing: Any, game: Game) -> bool:
         return False
     if isinstance(thing, Evaluator) or hasattr(thing, "choose"):
         return False
-    if inspect.isroutine(act := getattr(thing, "act", None)) and _takes(act, 2):
+    if _acts_on_batches(thing):
         return False
     if not _takes(thing.forward, 1):
         return False
@@ -96,6 +96,14 @@ def _gives_logits(thing: Any, game: Game) -> bool:
     except AgentError:
         return True
     return False
+
+
+def _acts_on_batches(module: Any) -> bool:
+    """Many modules have an `act` of their own, which takes what `forward` does."""
+    if not (inspect.isroutine(act := getattr(module, "act", None)) and _takes(act, 2)):
+        return False
+    first = [*inspect.signature(act).parameters][:1]
+    return first == ["batch"] or first != [*inspect.signature(module.forward).parameters][:1]
 
 
 def _takes(function: Callable[..., Any], arguments: int) -> bool:
@@ -121,6 +129,9 @@ class FunctionAgent(Agent):
         observations, masks = self.game.observations(states), self.game.masks(states)
         answer = consult(self.name, self.function, observations, masks)
         return legal_answer(self.name, self.game, states, answer)
+
+    def reseed(self, seed: int) -> None:
+        reseed(self.function, seed)
 
 
 class ObjectAgent(Agent):

@@ -32,7 +32,7 @@ class PolicyValueAgent(ScoringAgent):
             raise InputError(f"temperature must be a number, 0 or more, not {temperature!r}")
         super().__init__(as_game(game), 0, temperature)
         self.name = getattr(network, "__name__", type(network).__name__)
-        self.function = network
+        self.function: Callable[[Floats, Masks], Any] = network
         self.evaluator = _Critic(self)
 
     def scores(self, states: Ints) -> Doubles:

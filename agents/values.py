@@ -9,7 +9,7 @@ from dicefort.agents.base import ScoringAgent
 from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.wins import wins_first
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, failure_of, name_of, reseed
+from dicefort.envs.core.opponents import AgentError, consult, name_of, reseed
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY, OUT
 from dicefort.envs.engine.tree_kernels import count_moves
@@ -98,12 +98,7 @@ class CheckedEvaluator(Evaluator):
         reseed(self.inner, seed)
 
     def _ask(self, method: Callable[[Any], Doubles], asked: Sized) -> Doubles:
-        try:
-            values = np.asarray(method(asked), np.float64)
-        except AgentError:
-            raise
-        except Exception as error:
-            raise failure_of(self.name, error) from error
+        values = consult(self.name, np.asarray, consult(self.name, method, asked), np.float64)
         if values.shape != (len(asked), self.game.num_players):
             raise AgentError(f"the evaluator {self.name!r} must give one value a state and seat")
         if not np.isfinite(values).all():

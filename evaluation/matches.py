@@ -1,7 +1,7 @@
 """Playing one agent against another in batches, with the seats rotated over the same dice."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -151,14 +151,18 @@ class Match:
             load_agent(player, self.game, int(stream.generate_state(1)[0] >> 1))
             for player, stream in zip(players, streams, strict=True)
         ]
-        as_they_came = [(agent, agent.rng, agent.name) for agent in agents]
-        try:
-            for agent, stream in zip(agents, streams, strict=True):
+        with ExitStack() as restoring:
+            for player, agent, stream in zip(players, agents, streams, strict=True):
+                restoring.callback(vars(agent).update, rng=agent.rng, name=agent.name)
                 agent.rng = np.random.default_rng(stream.spawn(1)[0])
+                # A spec was made with its seed. A user's object may have chance beyond `agent.rng`.
+                if not isinstance(player, str) and type(agent).reseed is not Agent.reseed:
+                    own = getattr(getattr(agent, "inner", player), "rng", None)
+                    if isinstance(own, np.random.Generator):
+                        bits = own.bit_generator
+                        restoring.callback(setattr, bits, "state", bits.state)
+                    agent.reseed(int(agent.rng.integers(1 << 31)))
             yield agents
-        finally:
-            for agent, generator, name in as_they_came:
-                agent.rng, agent.name = generator, name
 
     def _rounds(self) -> Iterator[Round]:
         game = self.game

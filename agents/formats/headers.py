@@ -77,7 +77,7 @@ class Header(BaseModel):
     def own_game(self, path: Path) -> Game:
         try:
             game = stored_game(self.game, self.options)
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"cannot make the game of {path}: {error}") from None
         if game.observation_version != self.observation_version:
             raise InputError(

@@ -36,7 +36,9 @@ class RunFolder(os.PathLike[str]):
             self.recipe: dict[str, Any] = self.record["recipe"]
             options = dict(self.recipe["game"])
             self._game = options.pop("name"), options
-        except (json.JSONDecodeError, UnicodeError, RecursionError, TypeError, KeyError) as error:
+        except InputError:
+            raise
+        except (ValueError, RecursionError, TypeError, KeyError) as error:
             raise InputError(f"{self.path / RUN_FILE} is damaged: {error!r}") from None
 
     @property
@@ -66,7 +68,11 @@ class RunFolder(os.PathLike[str]):
         if not (self.path / METRICS_FILE).exists():
             return []
         with (self.path / METRICS_FILE).open(encoding="utf-8-sig", newline="") as file:
-            return [{key: float(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+            try:
+                rows = csv.DictReader(file)
+                return [{key: float(cell) for key, cell in row.items()} for row in rows]
+            except (ValueError, TypeError, csv.Error) as error:
+                raise InputError(f"{file.name} is damaged: {error}") from None
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)

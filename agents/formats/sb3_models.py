@@ -104,7 +104,21 @@ def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float
     ours, theirs = (softmax(each.scores(states), 1) for each in (agent, caller))
     predicted = ours[np.arange(len(states)), caller.predict(states)]
     difference = max(np.abs(ours - theirs).max(), (ours.max(axis=1) - predicted).max())
-    return agent if difference < 1e-4 else caller
+    if not difference < 1e-4:
+        return caller
+    _undo_reward_scale(model, agent)
+    return agent
+
+
+def _undo_reward_scale(model: MaskablePPO, agent: NetworkAgent) -> None:
+    """Under `VecNormalize` a critic learns scaled rewards, and search mixes in real ones."""
+    if (env := model.get_vec_normalize_env()) is None:
+        if vars(model).get("_last_original_obs") is not None:  # An archive lacks the scale.
+            agent.evaluator = None
+    elif env.norm_reward:
+        network: Any = agent.network
+        for weights in network.value[-1].parameters():
+            weights.data *= float(np.sqrt(env.ret_rms.var + env.epsilon))
 
 
 def _sample_states(game: Game) -> Ints:

@@ -70,7 +70,7 @@ def search(
     if simulator.game != game:
         raise InputError(f"the simulator is of {simulator.game}, not of {game}")
     is_listed = isinstance(states, Sequence) and all(isinstance(each, State) for each in states)
-    roots = simulator.unpack(simulator.stack(states) if is_listed else np.asarray(states))
+    roots = simulator.unpack(simulator.stack(states) if is_listed else states)  # type: ignore[arg-type]
     if (over := np.flatnonzero(roots[:, MOVER] == NOBODY)).size:
         raise InputError(f"state {over[0]}: the game is over, so there is nothing to search")
     moves, key = Moves(game, roots), seed_key(seed)

@@ -43,18 +43,22 @@ class Layout:
 class Renderer:
     """Drawing is imported at first use, so that training does not pay for it."""
 
-    def __init__(self, mode: str | None, modes: list[str] = RENDER_MODES) -> None:
-        self.mode = None if mode is None else one_of("render_mode", mode, modes)
+    def __init__(self, modes: list[str] = RENDER_MODES) -> None:
+        self._modes = modes
         self._window: Any = None
 
-    def render(self, state: State) -> Any:
+    def check(self, mode: str | None) -> str | None:
+        return None if mode is None else one_of("render_mode", mode, self._modes)
+
+    def render(self, state: State, mode: str | None) -> Any:
         from dicefort.envs import drawing
 
-        if self.mode == "ansi":
+        self.check(mode)  # An env's `render_mode` may be set at any time.
+        if mode == "ansi":
             return drawing.text(state)
-        if self.mode == "rgb_array":
+        if mode == "rgb_array":
             return drawing.image(state)
-        if self.mode == "human":
+        if mode == "human":
             from dicefort.envs.drawing.window import Window
 
             self._window = self._window or Window()

@@ -20,7 +20,7 @@ from dicefort.envs.adapters.common import (
 )
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.settings import Settings, SharedSettings
-from dicefort.envs.core.batch_base import integers
+from dicefort.envs.core.batch_base import as_array, integers
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import list_of, one_of, whole_number
@@ -41,11 +41,12 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
         whole_number("the number of games in a single env", core.size, 1, 1)
         self.core, self.game = core, core.game
         self._layout = Layout(layout)
-        self._renderer = Renderer(render_mode)
-        self.render_mode = render_mode
+        self._renderer = Renderer()
+        self.render_mode = self._renderer.check(render_mode)
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write into it.
         self.observation_space = self._layout.space(self.game)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
+        self._seeded_from: np.random.Generator | None = None
 
     @property
     def game_state(self) -> State:
@@ -63,8 +64,9 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        self.core.reset(seed, position_in(options))
+        self.core.reset(self._new_seed() if seed is None else seed, position_in(options))
         super().reset(seed=None if seed is None else int(seed))
+        self._seeded_from = self.np_random
         return self._view(illegal_actions=0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
@@ -77,10 +79,17 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
         return mask
 
     def render(self) -> Any:
-        return self._renderer.render(self.game_state)
+        return self._renderer.render(self.game_state, self.render_mode)
 
     def close(self) -> None:
         self._renderer.close()
+
+    def _new_seed(self) -> int | None:
+        """As in Gymnasium's own envs, a new `np_random` decides the games from then on."""
+        if self.np_random is self._seeded_from:
+            return None
+        is_assigned = self.np_random_seed < 0
+        return int(self.np_random.integers(1 << 63)) if is_assigned else self.np_random_seed
 
     def _view(self, illegal_actions: int) -> tuple[Any, Info]:
         if self.render_mode == "human":
@@ -111,8 +120,8 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
     ) -> None:
         self.core, self.game, self.num_envs = core, core.game, core.size
         self._layout = Layout(layout)
-        self._renderer = Renderer(render_mode, _VECTOR_RENDER_MODES)
-        self.render_mode = render_mode
+        self._renderer = Renderer(_VECTOR_RENDER_MODES)
+        self.render_mode = self._renderer.check(render_mode)
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         mode = AutoresetMode(one_of("autoreset_mode", name, [each.value for each in AutoresetMode]))
         self.metadata = self.metadata | {"autoreset_mode": mode}
@@ -158,8 +167,10 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """As in Gymnasium's own vector envs, `name` may be a method or an attribute."""
         rows = range(self.num_envs)
-        if callable(getattr(type(self), name, None)):
-            return tuple(self._call(name, rows, *arguments, *keywords.values()))
+        if name.endswith("_wrapper_attr") or callable(getattr(type(self), name, None)):
+            return tuple(self._call(name, rows, *arguments, **keywords))
+        if name in ("observation_space", "action_space"):
+            name = f"single_{name}"
         return tuple(self._get(name, rows))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
@@ -223,11 +234,11 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
         return _for_games(ended, final)
 
     def _rows_to_reset(self, reset_mask: ArrayLike, seed: int | None) -> Ints:
-        chosen = np.asarray(reset_mask)
+        chosen = as_array("reset_mask", reset_mask)
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         if seed is not None:
-            raise InputError("a seed restarts every game, so it cannot go with reset_mask")
+            raise InputError("a seed restarts every game: give reset_mask without one")
         if (self.core.ended & ~self._waiting).any():
             raise ResetNeededError("reset every game once before using reset_mask")
         return chosen.nonzero()[0]
@@ -239,7 +250,8 @@ class _FinalObservations(np.ndarray):
     No tensor holds objects, so `NumpyToTorch` and its kin get the numbers, with zeros for None.
     """
 
-    width = 0
+    def __array_finalize__(self, source: object) -> None:
+        self.width: int = getattr(source, "width", 0)
 
     def __dlpack__(self, **options: Any) -> Any:
         numbers = np.zeros((len(self), self.width), np.float32)

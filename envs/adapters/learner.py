@@ -100,7 +100,8 @@ class LearnerBatch:
         else:
             if self.load and (value is not None or name == "opponent"):
                 loaded = self.load(value, self.game)
-                value = value if hasattr(value, "act") else loaded
+                is_ready = hasattr(value, "act") and getattr(loaded, "inner", None) is value
+                value = value if is_ready else loaded  # So `get_attr` gives back what was set.
             if self._player_seeds is not None:
                 reseed(value, int(self._player_seeds.integers(1 << 31)))
         setattr(self, name, value)
@@ -172,9 +173,10 @@ class LearnerBatch:
         return masks
 
     def state(self, row: int) -> State:
+        """As a player knows it, so that a learner's search cannot use loaded dice."""
         if self._is_fresh:
             raise ResetNeededError("call reset() first: no game has begun")
-        return self.batch.state(row)
+        return State(self.game, self.game.hide(self.batch.state(row).array[None])[0])
 
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
         batch, ledger = self.batch, Ledger(self.seats, self.owed, terminated, self.ended)

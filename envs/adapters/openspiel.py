@@ -27,7 +27,6 @@ else:
     pyspiel = import_extra("pyspiel", "openspiel")
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-_ANY_SEAT = int(pyspiel.PlayerId.SIMULTANEOUS)
 _REMEDY = "Seats rotate, so give BotPlayer a list with a bot for each"
 _LONGEST = 10**8  # OpenSpiel counts moves in 32 bits.
 # OpenSpiel asserts a bound on a game's length, dice included. Only tied openings could pass this.
@@ -155,8 +154,6 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return returns
 
     def _legal_actions(self, player: int) -> list[int]:
-        if self._player == _ANY_SEAT:
-            raise _SeatAskedError(player)
         return self.game_state.legal_actions()
 
     def _apply_action(self, action: int) -> None:
@@ -220,34 +217,21 @@ class BotPlayer:
         else:
             makes_bots = callable(bot) and not hasattr(bot, "step")
             self._bots = {seat: bot(seat) if makes_bots else bot for seat in seats}
-        self._own_seats = {seat: _own_seat(each, spiel_game) for seat, each in self._bots.items()}
-        if type(bot) is pyspiel.Bot and self._own_seats[0] is None:
-            raise InputError(f"this C++ bot does not show which seat it plays. {_REMEDY}")
+        for each in self._bots.values():
+            _check_bot(each)
         self.name = type(next(iter(self._bots.values()))).__name__
 
     def choose(self, state: State) -> int:
-        seat = int(state.array[MOVER])
-        if (own := self._own_seats.get(seat, NOBODY)) not in (None, seat):
-            found = "has no bot" if own == NOBODY else f"was given a bot that plays seat {own}"
-            raise InputError(f"seat {seat} {found}. {_REMEDY}")
-        return _step_at(self._bots[seat], self.spiel_game.state_at(state))
+        seat, theirs = int(state.array[MOVER]), self.spiel_game.state_at(state)
+        if (bot := self._bots.get(seat)) is None:
+            raise InputError(f"seat {seat} has no bot. {_REMEDY}")
+        _restart(bot, theirs)
+        if not _plays_mover(bot, theirs):
+            raise InputError(f"seat {seat} was given a bot that plays another seat. {_REMEDY}")
+        return int(bot.step(theirs))
 
 
-def _step_at(bot: Any, state: SpielState) -> int:
-    """A bot that follows the game must be told of the jump, if it has a way to be."""
-    inherited = pyspiel.Bot.restart_at
-    if type(bot) is pyspiel.Bot or getattr(type(bot), "restart_at", inherited) is not inherited:
-        with suppress(pyspiel.SpielError, NotImplementedError):
-            bot.restart_at(state)
-    return int(bot.step(state))
-
-
-class _SeatAskedError(Exception):
-    """Which seat's legal actions a bot asked for, in a state where any seat may ask."""
-
-
-def _own_seat(bot: Any, game: SpielGame) -> int | None:
-    """None if it shows none. A C++ bot does not say, and crashes Python in another seat."""
+def _check_bot(bot: Any) -> None:
     if not hasattr(bot, "step"):
         raise InputError(f"an OpenSpiel bot has a step method, which {type(bot).__name__} lacks")
     if isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot):
@@ -255,16 +239,25 @@ def _own_seat(bot: Any, game: SpielGame) -> int | None:
             "OpenSpiel's C++ search crashes on a game written in Python: "
             "use open_spiel.python.algorithms.mcts.MCTSBot"
         )
-    seat = bot.player_id() if callable(getattr(bot, "player_id", None)) else NOBODY
-    if type(bot) is pyspiel.Bot:
-        probe = game.state_at(game.game.open(0).state)
-        probe._player = _ANY_SEAT
+
+
+def _restart(bot: Any, state: SpielState) -> None:
+    """A bot that follows the game must be told of the jump, if it has a way to be."""
+    inherited = pyspiel.Bot.restart_at
+    if type(bot) is pyspiel.Bot or getattr(type(bot), "restart_at", inherited) is not inherited:
+        with suppress(pyspiel.SpielError, NotImplementedError):
+            bot.restart_at(state)
+
+
+def _plays_mover(bot: Any, state: SpielState) -> bool:
+    """A C++ bot does not say its seat. In another its policy is empty, and `step` would crash."""
+    if type(bot) is pyspiel.Bot and bot.provides_policy():
         try:
-            with suppress(pyspiel.SpielError):
-                _step_at(bot, probe)
-        except _SeatAskedError as asked:
-            seat = asked.args[0]
-    return seat if seat >= 0 else None
+            return bool(bot.get_policy(state))
+        except pyspiel.SpielError:
+            return False
+    seat = bot.player_id() if callable(getattr(bot, "player_id", None)) else NOBODY
+    return bool(seat < 0 or seat == state.current_player())
 
 
 def _utility_bounds(game: Game, start: Ints) -> tuple[float, float]:

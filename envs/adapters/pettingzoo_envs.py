@@ -49,8 +49,8 @@ class _Players:
         self.game = game = game_with(game, game_options)
         self._single = SingleGame(game, max_turns, on_illegal)
         self._layout = Layout(layout)
-        self._renderer = Renderer(render_mode)
-        self.render_mode = render_mode
+        self._renderer = Renderer()
+        self.render_mode = self._renderer.check(render_mode)
         self.metadata = {
             "name": f"{game.name}_v{game.observation_version}",
             "render_modes": list(RENDER_MODES),
@@ -84,7 +84,7 @@ class _Players:
 
     def render(self) -> Any:
         self._require_reset("render()")
-        return self._renderer.render(self._single.state())
+        return self._renderer.render(self._single.state(), self.render_mode)
 
     def close(self) -> None:
         self._renderer.close()

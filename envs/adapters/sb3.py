@@ -46,8 +46,8 @@ class SB3VecEnv(SharedSettings, VecEnv):
         self.episode_returns: Floats = np.zeros(self.num_envs, np.float32)
         self.episode_lengths: Ints = np.zeros(self.num_envs, np.int64)
         self._actions: Any = None
-        self._renderer = Renderer(render_mode, ["rgb_array"])
-        self.render_mode = render_mode
+        self._renderer = Renderer(["rgb_array"])
+        self.render_mode = self._renderer.check(render_mode)
         actions: gymnasium.Space[Any] = gymnasium.spaces.Discrete(game.num_actions)
         super().__init__(self.num_envs, observation_box(game), actions)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
@@ -98,7 +98,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
     ) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
             return list(self.action_masks())
-        return self._call(method_name, self._get_indices(indices), *method_args, *keywords.values())
+        return self._call(method_name, self._get_indices(indices), *method_args, **keywords)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return self._get(attr_name, self._get_indices(indices))

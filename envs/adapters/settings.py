@@ -1,6 +1,6 @@
 """What can be read and changed while a single-learner env runs, alike in every interface."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class Settings:
 class SharedSettings(Settings):
     """Answers for each game of a batch, as if it were an env of its own."""
 
+    render_mode: str | None
     _renderer: Renderer
 
     def action_masks(self) -> Flags:
@@ -40,28 +41,46 @@ class SharedSettings(Settings):
 
     def _get(self, name: str, rows: Iterable[int]) -> list[Any]:
         if name == "game_state":
-            return [self.core.state(row) for row in rows]
+            return [self.core.state(row) for row in self._check(rows)]
         if name == "seat":
-            return [int(self.core.seats[row]) for row in rows]
+            return [int(self.core.seats[row]) for row in self._check(rows)]
         value = getattr(self, name)
-        return [value for _ in rows]
+        return [value for _ in self._check(rows)]
 
     def _set(self, name: str, value: object, rows: Iterable[int]) -> None:
-        if len(set(rows)) != self.core.size:
+        if len(set(self._check(rows))) != self.core.size:
             raise InputError("the games of a batch share their attributes: set them for all")
         if name in {"game", "game_state", "layout", "render_mode", *self.core.game.options}:
             raise InputError(f"{name} is fixed when the env is made: make another to change it")
         setattr(self, name, value)
 
-    def _call(self, name: str, rows: Iterable[int], *given: Any) -> list[Any]:
-        rows = list(rows)
-        if name == "action_masks":
-            return list(self.action_masks()[rows])
-        if name == "render":
-            return [self._renderer.render(self.core.state(row)) for row in rows]
-        if name == "get_wrapper_attr":
-            return self._get(given[0], rows)
-        if name not in ("set_opponent", "set_wrapper_attr"):
-            raise AttributeError(f"the games of a batch have no method {name!r}")
-        self._set("opponent" if name == "set_opponent" else given[0], given[-1], rows)
-        return [None for _ in rows]
+    def _call(self, method: str, rows: Iterable[int], /, *given: Any, **named: Any) -> list[Any]:
+        games = self._check(rows)
+
+        def set_for_all(name: str, value: object, *, force: bool = True) -> list[bool]:
+            if is_set := force or hasattr(self, name):
+                self._set(name, value, games)
+            return [is_set for _ in games]
+
+        def has(name: str) -> list[bool]:
+            return [name == "game_state" or hasattr(self, name) for _ in games]
+
+        methods: dict[str, Callable[..., list[Any]]] = {
+            "action_masks": lambda: list(self.action_masks()[games]),
+            "render": lambda: [self._render(row) for row in games],
+            "get_wrapper_attr": lambda name: self._get(name, games),
+            "has_wrapper_attr": has,
+            "set_wrapper_attr": set_for_all,
+            "set_opponent": lambda opponent: [None for _ in set_for_all("opponent", opponent)],
+        }
+        if method not in methods:
+            raise AttributeError(f"the games of a batch have no method {method!r}")
+        return methods[method](*given, **named)
+
+    def _render(self, row: int) -> Any:
+        return self._renderer.render(self.core.state(row), self.render_mode)
+
+    def _check(self, rows: Iterable[int]) -> list[int]:
+        """As in a list of envs, a negative index counts from the end."""
+        games = range(self.core.size)
+        return [games[row] for row in rows]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch_base import DEFAULT_MAX_TURNS as DEFAULT_MAX_TURNS
-from dicefort.envs.core.batch_base import BatchBase, integers
+from dicefort.envs.core.batch_base import BatchBase, as_array, integers
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.batch_kernels import batch_kernel
 from dicefort.envs.engine.batch_rules import (
@@ -259,7 +259,7 @@ class Batch(BatchBase):
         return chosen
 
     def _check_rows(self, rows: ArrayLike) -> Ints:
-        chosen = integers("rows", rows, np.size(rows)).copy()
+        chosen = integers("rows", rows, as_array("rows", rows).size).copy()
         if len(chosen) and (
             chosen[0] < 0 or chosen[-1] >= self.size or (chosen[1:] <= chosen[:-1]).any()
         ):

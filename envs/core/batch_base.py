@@ -42,9 +42,16 @@ def raise_or_warn(problem: str, on_illegal: str, has_warned: bool) -> None:
         warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=5)
 
 
+def as_array(what: str, values: ArrayLike) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{what} must form an array: {error}") from error
+
+
 def integers(what: str, values: ArrayLike, count: int) -> Ints:
     """`values` in the form that kernels take, if they are `count` integers."""
-    array = np.asarray(values)
+    array = as_array(what, values)
     if array.dtype.kind not in "iu" and array.size:
         raise InputError(f"{what} must be integers, not {array.dtype}")
     if array.shape != (count,):

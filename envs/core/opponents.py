@@ -1,6 +1,8 @@
 """Asking any agent for moves, without trusting its answer."""
 
+import signal
 from collections.abc import Callable
+from traceback import walk_tb
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -13,6 +15,8 @@ from dicefort.support.arrays import Ints
 from dicefort.support.errors import InputError
 
 Answer = TypeVar("Answer")
+
+_OUR_PACKAGES = {"dicefort", "numpy", "numba", "concurrent"}
 
 
 class AgentError(InputError):
@@ -50,17 +54,32 @@ def restart_generator(rng: object, seed: int) -> None:
 
 
 def consult(name: str, function: Callable[..., Answer], *arguments: Any) -> Answer:
-    """Call an agent's code. If it fails, the error names the agent."""
+    """Call an agent's code. If it fails or exits, the error names the agent."""
     try:
         return function(*arguments)
     except AgentError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if _is_from_signal(error) or _is_our_fault(function, error):
+            raise
         raise failure_of(name, error) from error
 
 
-def failure_of(name: str, error: Exception) -> AgentError:
+def failure_of(name: str, error: BaseException) -> AgentError:
     return AgentError(f"agent {name!r} raised {type(error).__name__}: {error}")
+
+
+def _is_from_signal(error: BaseException) -> bool:
+    """A handler, as of SIGTERM, exits from whatever code was running."""
+    return isinstance(error, SystemExit) and error.code in [128 + each for each in signal.Signals]
+
+
+def _is_our_fault(function: Callable[..., Any], error: BaseException) -> bool:
+    """Whether a built-in agent failed with none of the user's code running. That is a bug."""
+    modules = [type(getattr(function, "__self__", None)).__module__]
+    modules += [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    packages = {module.partition(".")[0] for module in modules}
+    return not isinstance(error, InputError) and packages <= _OUR_PACKAGES
 
 
 def legal_answer(name: str, game: Game, states: Ints, answer: ArrayLike) -> Ints:

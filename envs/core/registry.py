@@ -85,6 +85,8 @@ def _unknown_option(game: str, option: str, known: Collection[str]) -> UnknownOp
     problem = str(unknown(f"{game} option", option, known))
     if option in ("max_episode_steps", "max_cycles", "max_steps"):
         problem = f"unknown {game} option {option!r}: limit a game's length with max_turns"
+    elif option == "autoreset_mode":
+        problem = "give autoreset_mode to make_vec; for sync or async, in its vector_kwargs"
     return UnknownOptionError(f"{problem} (unexpected keyword argument {option!r})")
 
 

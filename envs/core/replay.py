@@ -151,7 +151,7 @@ class Replay:
             content = file.read(MAX_REPLAY_BYTES + 1)
         try:
             return cls.loads(content)
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"{os.fspath(path)}: {error}") from None
 
     @classmethod
@@ -186,7 +186,7 @@ class Replay:
                 replay = cls(game, faces := list_of("its dice", stored[start]), players)
                 replay.keys[0] = _stored_key(stored)
                 replay.opening = settle(game, game.started(replay.keys[0]), faces, [])
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"the {start} breaks the rules: {error}") from None
         moves = list_of("moves", stored["moves"])
         whole_number("the number of moves", len(moves), 0, MAX_MOVES)
@@ -194,7 +194,7 @@ class Replay:
             try:
                 given = mapping_with("the move", move, ["action", "dice"], ["key"])
                 replay.play(given["action"], list_of("its dice", given["dice"]), _stored_key(given))
-            except ValueError as error:
+            except InputError as error:
                 raise InputError(f"move {number} breaks the rules: {error}") from None
         replay.truncated = true_or_false("truncated", stored.get("truncated", False))
         if replay.truncated and replay.state.is_over:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.envs.core.batch_base import MAX_GAMES, integers
+from dicefort.envs.core.batch_base import MAX_GAMES, as_array, integers
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.envs.engine.batch_kernels import count_illegal
@@ -54,9 +54,9 @@ class Simulator:
         return self.pack(np.array(arrays, np.int64).reshape(len(arrays), self.game.state_size))
 
     def state(self, row: ArrayLike) -> State:
-        if np.ndim(row) != 1:
-            raise InputError(f"state takes one row, such as states[0], not shape {np.shape(row)}")
-        return State(self.game, self.unpack(np.asarray(row)[None])[0])
+        if (array := as_array("a state", row)).ndim != 1:
+            raise InputError(f"state takes one row, such as states[0], not shape {array.shape}")
+        return State(self.game, self.unpack(array[None])[0])
 
     def observations(self, states: Ints, seats: ArrayLike | None = None) -> Floats:
         """What `seats` see; by default the movers, and seat 0 where the game is over."""
@@ -113,9 +113,9 @@ class Simulator:
         _seal(arrays, self._salt, rows)
         return rows
 
-    def unpack(self, states: Ints) -> Ints:
+    def unpack(self, states: ArrayLike) -> Ints:
         """The engine's arrays, as a new copy, if these are rows that a simulator made."""
-        width, rows = self.game.state_size + 1, np.asarray(states)
+        width, rows = self.game.state_size + 1, as_array("states", states)
         if rows.shape[1:] != (width,) or rows.dtype != np.int64:
             raise InputError(
                 f"the states of {self.game} are int64 rows of shape (count, {width}), from new, "

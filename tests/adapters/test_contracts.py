@@ -105,7 +105,7 @@ def test_final_observations_convert_to_tensors(layout):
     envs, endings = gymnasium.make_vec(FORTRESS, 4, layout=layout), 0
     for *_, info in steps_of(envs, 20):
         for numbers, seen in zip(
-            torch.from_dlpack(info["final_obs"]), info["final_obs"], strict=True
+            torch.from_dlpack(info["final_obs"].copy()), info["final_obs"], strict=True
         ):
             box = seen["observation"] if isinstance(seen, dict) else seen
             np.testing.assert_equal(numbers.numpy(), 0 if seen is None else box)
@@ -236,6 +236,44 @@ def test_set_attr_changes_what_it_names_and_the_games_go_on(interface):
     assert (np.sum(dones, axis=0) >= 3).all() and list(envs.get_attr("seat")) == [1, 1, 1]
     with pytest.raises(ValueError, match="illegal"):
         envs.step(np.argmin(call(envs, "action_masks"), axis=1))
+
+
+@pytest.mark.parametrize("interface", MANY)
+def test_a_batch_answers_for_its_games_as_a_list_of_envs_does(interface):
+    envs = started(interface)
+    method = envs.env_method if isinstance(envs, VecEnv) else envs.call
+    assert all(method("set_wrapper_attr", "max_turns", force=True, value=7))
+    assert list(method("get_wrapper_attr", "max_turns")) == [7] * 3
+    assert not any(method("set_wrapper_attr", "other", 1, force=False))
+    assert not any(method("has_wrapper_attr", "other"))
+    assert envs.get_attr("action_space")[0] == gymnasium.spaces.Discrete(72)
+
+
+def test_a_module_with_its_own_act_becomes_the_opponent_as_it_would_at_the_start():
+    class Module(torch.nn.Linear):
+        def act(self, observation): ...
+
+    envs = started("native")
+    envs.call("set_opponent", Module(76, 72))
+    assert isinstance(envs.opponent, dicefort.TorchAgent) and play(envs, 2)
+
+
+def test_np_random_decides_the_games_as_in_gymnasiums_own_envs():
+    def games(env, **options):
+        return np.array([env.reset(**options)[0], env.reset()[0], env.reset()[0]])
+
+    one, other = gymnasium.make(FORTRESS), gymnasium.make(FORTRESS)
+    np.testing.assert_equal(games(one), games(other, seed=one.np_random_seed))
+    assert (games(one, seed=1) != games(other)).any()
+    one.np_random, other.np_random = np.random.default_rng(5), np.random.default_rng(5)
+    np.testing.assert_equal(games(one), games(other))
+
+
+def test_render_mode_may_be_set_later():
+    for env in gymnasium.make(FORTRESS).unwrapped, fortress_v0.env():
+        env.reset(seed=0)
+        env.render_mode = "ansi"
+        assert env.render() == str(env.game_state)
 
 
 def test_what_a_batch_cannot_change_is_refused():

@@ -125,6 +125,7 @@ def python_random_bot(seat, game):
     "make_bot",
     [
         lambda seat, game: pyspiel.make_uniform_random_bot(seat, 1),
+        lambda seat, game: pyspiel.make_stateful_random_bot(game, seat, 1),
         python_random_bot,
     ],
 )
@@ -146,12 +147,10 @@ def test_a_bot_plays_its_own_seat_and_no_other(make_bot):
     env.step(env.action_masks().argmax(axis=1))
 
 
-def test_a_bot_that_follows_the_game_is_told_where_it_is_and_needs_a_stated_seat():
+def test_a_lone_bot_with_no_seat_of_its_own_plays_them_all():
     game = openspiel.load("fortress")
-    bots = [pyspiel.make_stateful_random_bot(game, seat, 1) for seat in (0, 1)]
-    assert dicefort.evaluate(openspiel.BotPlayer(bots, game), games=20, luck=False).games == 20
-    with pytest.raises(ValueError, match="a bot for each"):
-        openspiel.BotPlayer(bots[0], game)
+    bot = pyspiel.make_policy_bot(game, 0, 1, pyspiel.UniformPolicy())
+    assert dicefort.evaluate(openspiel.BotPlayer(bot, game), games=20, luck=False).games == 20
 
 
 def test_the_search_that_would_crash_is_refused():

@@ -140,6 +140,17 @@ def test_a_model_trained_on_changed_observations_is_refused(wrap, shows_in_archi
             dicefort.load_agent(given, GAME)
 
 
+def test_values_learnt_on_normalised_rewards_are_scaled_back_or_withheld(tmp_path):
+    envs = VecNormalize(dicefort.make_sb3_vec_env(GAME, 1, seed=0), norm_obs=False)
+    model, batch = trained(on=envs), midgame()
+    ours = load_evaluator(model, GAME)[0].values(batch.states)[np.arange(300), batch.to_move]
+    theirs = model.policy.predict_values(torch.from_numpy(batch.observations)).detach().numpy()
+    assert ours == pytest.approx(envs.unnormalize_reward(theirs[:, 0]), abs=1e-5)
+    model.save(tmp_path / "m.zip")
+    with pytest.raises(ValueError, match="does not judge"):
+        load_evaluator(f"{tmp_path / 'm.zip'}:trust=true", GAME)
+
+
 def test_a_wrapper_that_changes_nothing_is_let_through():
     model, batch = trained(on=wrappers.FlattenObservation(env())), midgame()
     assert dicefort.load_agent(model, GAME).act(batch).tolist() == predicted(model, batch)

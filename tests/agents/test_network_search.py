@@ -198,12 +198,16 @@ class WithHelpers(Policy):
     def predict(self, observation): ...
 
 
+class WithAct(Policy):
+    def act(self, observations, deterministic=False): ...
+
+
 class WithAnOption(Policy):
     def forward(self, observations, state=None):
         return super().forward(observations)
 
 
-@pytest.mark.parametrize("kind", [Squeezing, WithHelpers, WithAnOption])
+@pytest.mark.parametrize("kind", [Squeezing, WithHelpers, WithAct, WithAnOption])
 @pytest.mark.parametrize("count", [1, 2])
 def test_modules_as_people_write_them_search_alike(kind, count):
     states = decisions(FORTRESS, count)

@@ -69,7 +69,7 @@ def test_a_mistake_is_named(game, use, method, cause):
 def test_it_must_fit(game):
     with pytest.raises(ValueError, match="plays fortress"):
         dicefort.load_agent(Mine(game), "fortify")
-    with pytest.raises(ValueError, match="does not judge positions"):
-        dicefort.load_agent("mcts:net=py:my_values:plain", game)
+    with pytest.raises(ValueError, match="must return logits"):
+        dicefort.load_agent("mcts:net=py:my_values:plain", game).act(game.batch(3))
     with pytest.raises(ValueError, match="net must be"):
         dicefort.load_agent("mcts:net=perfect", game)

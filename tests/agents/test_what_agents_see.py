@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import dicefort
+import dicefort.envs
 from dicefort.envs.core.opponents import ask
 
 WEIGHTS = [[1, 1, 1, 1, 1, 50], [50, 1, 1, 1, 1, 1]]
@@ -55,6 +56,17 @@ def test_an_agent_sees_the_same_wherever_the_loaded_dice_lie(kind):
         ask(dicefort.load_agent(spy, LOADED), batch, np.arange(1))
         views.add(str(spy.saw))
         assert (batch.states[0] == dealt(seed).array).all()
+    assert len(views) == 1
+
+
+@pytest.mark.parametrize(
+    "make", [dicefort.make_aec_env, lambda game: gymnasium.make("dicefort/Game-v0", game=game)]
+)
+def test_an_envs_game_state_does_not_show_where_loaded_dice_lie(make):
+    env, views = make(LOADED), set()
+    for seed in range(6):
+        env.reset(seed=seed, options={"position": POSITION})
+        views.add(str(future_of(env.unwrapped.game_state)))
     assert len(views) == 1
 
 
@@ -140,3 +152,30 @@ def test_a_seed_fixes_any_opponent(spec):
 
     assert (play(3) == play(3)).all()
     assert (play(3) != play(4)).any()
+
+
+class Drawing:
+    def __init__(self):
+        self.rng = np.random.default_rng()
+
+
+class DrawingObject(Drawing):
+    def choose(self, state):
+        return self.rng.choice(state.legal_actions())
+
+
+class DrawingFunction(Drawing):
+    def __call__(self, observations, masks):
+        return (self.rng.random(masks.shape) * masks).argmax(axis=1)
+
+
+@pytest.mark.parametrize("kind", [DrawingObject, DrawingFunction])
+def test_a_seed_fixes_a_users_own_generator_and_a_match_gives_it_back(kind):
+    def play(player):
+        before = player.rng.bit_generator.state
+        result = dicefort.evaluate(player, "fortress", games=40, luck=False)
+        assert player.rng.bit_generator.state == before
+        env = gymnasium.make_vec("dicefort/Fortress-v0", 16, opponent=player)
+        return result, env.reset(seed=0)[0].tolist()
+
+    assert play(kind()) == play(kind())

@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+import dicefort
 
 
 def test_files_are_written_though_nobody_reads_the_output(tmp_path):
@@ -33,3 +36,22 @@ def test_a_traceback_is_shown_only_on_request(cli):
     for flags in [], ["--traceback"]:
         code, _, err = cli(*flags, "evaluate", "nobody", "--game", "fortress")
         assert (code, "Traceback" in err) == (2, bool(flags))
+
+
+def test_an_agent_that_exits_does_not_end_the_callers_program():
+    with pytest.raises(dicefort.InputError, match="SystemExit"):
+        dicefort.evaluate(lambda *_: sys.exit(0), "fortress", games=2, luck=False)
+
+
+def test_a_built_in_agents_bug_is_not_blamed_on_the_input():
+    agent = dicefort.load_agent("random", "fortress")
+    agent.actions = np.linalg.inv
+    with pytest.raises(np.linalg.LinAlgError):
+        dicefort.evaluate(agent, games=2, luck=False)
+
+
+def test_ragged_lists_are_bad_input():
+    game, ragged = dicefort.make_game("fortress"), [[1], [1, 2]]
+    for call in game.batch(2).step, game.simulator().masks, game.simulator().state:
+        with pytest.raises(dicefort.InputError, match="must form an array"):
+            call(ragged)
