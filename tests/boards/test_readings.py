@@ -15,8 +15,10 @@ from support.board_tables import SHAPES, numbered_lines, random_graph, write
 GRAPH = nx.Graph([("Ash", "Bay"), ("Ash", "Cove"), ("Bay", "Cove"), ("Cove", "Dun")])
 BOARD = Board.from_graph(GRAPH)
 NEAR = nx.to_dict_of_lists(GRAPH)
+NORTH, SOUTH = dict([*NEAR.items()][:2]), dict([*NEAR.items()][2:])
 ELEMENTS = nx.cytoscape_data(GRAPH)["elements"]
 RING = "Ash,Bay¶Bay,Cove¶Cove,Dun¶Dun,Elm¶Elm,Fen¶Fen,Ash"
+FERRIES = [{"id": 1, "borders": [2], "ferries": [3]}, {"id": 2, "borders": [3]}, {"id": 3}]
 RECORDS = [{"name": node, "size": [1, 2], "roads": near} for node, near in NEAR.items()]
 
 
@@ -70,6 +72,25 @@ FILES = [
     ("a matrix", "Ash,0,1,1,0¶Bay,0,0,1,0¶Cove,0,0,0,1¶Dun,0,0,0,0"),
     ("a matrix", ";Ash;Bay;Cove¶Bay;2,5¶Cove;1;4¶Dun;;;7"),
     ("a matrix", ",Dun,Cove,,Bay,Ash¶Ash,,X,,X,X¶Bay,,X,,X,¶Cove,X,X,,,¶Dun,X,,,,"),
+    ("a matrix", "Ash Bay Cove Dun¶Ash - 1 1 -¶Bay 1 - 1 -¶Cove 1 1 - 1¶Dun - - 1 -"),
+    ("a matrix", "Ash,Bay,Cove,Dun¶Ash,,,,¶Bay,x,,,¶Cove,x,x,,¶Dun,,,x,"),
+    ("a matrix", "Shire,Town,Ash,Bay,Cove,Dun¶N,Ash,,1,1¶N,Bay,,,1¶S,Cove,,,,1¶S,Dun"),
+    ("a matrix", ";Ash;Bay;Cove¶Bay;WAHR¶Cove;WAHR;WAHR¶Dun;FALSCH;FALSCH;WAHR"),
+    ("lines in rows", "V1,V2¶Ash,Bay¶Ash,Cove¶Bay,Cove¶Cove,Dun"),
+    ("lines in rows", "Ash --- Bay;¶Ash --- Cove;¶Bay --- Cove;¶Cove --- Dun;"),
+    ("lines with a weight or note", "Ash,3,Bay¶Ash,1,Cove¶Bay,3,Cove¶Cove,2,Dun"),
+    ("neighbours in rows", "Town,Link 1,Link 2¶Ash,Bay,Cove¶Bay,Cove,-¶Cove,Dun,-"),
+    ("neighbours in one cell", listed("{}:{}", ",")),
+    ("neighbours in one cell", listed("- {} => {};", ", ")),
+    ("neighbours in one cell", 'Shire,Town,Adjacent¶N,Ash,"Bay, Cove"¶,Bay,Cove¶S,Cove,Dun'),
+    ("neighbours in JSON", json.dumps({"north": NORTH, "south": SOUTH})),
+    ("neighbours in JSON", json.dumps({"n": {"towns": RECORDS[:2]}, "s": {"towns": RECORDS[2:]}})),
+    ("neighbours in JSON", json.dumps({"shires": {"north": [*NORTH]}, "towns": NEAR})),
+    ("neighbours in JSON", json.dumps({a: [[b, 2] for b in NEAR[a]] for a in NEAR})),
+    ("neighbours in JSON", json.dumps({a: dict(zip("NES", NEAR[a], strict=False)) for a in NEAR})),
+    ("neighbours in JSON", json.dumps({"features": [{"properties": each} for each in RECORDS]})),
+    ("node-link JSON", json.dumps({"graph": {"nodes": NEAR, "edges": [*GRAPH.edges]}})),
+    ("node-link JSON", json.dumps({"paths": [*GRAPH.edges]})),
     ("neighbours in JSON", json.dumps(NEAR)),
     ("neighbours in JSON", json.dumps(nx.to_dict_of_dicts(GRAPH))),
     ("neighbours in JSON", json.dumps(RECORDS)),
@@ -94,11 +115,20 @@ def test_each_kind_of_file_says_how_it_was_read(form, text):
     [
         "0 1 2¶1 0 2¶2 0 1 3¶3 2",
         "0 1 2¶1 2¶2 3¶3",
+        "Version,2¶,0,1,2,3¶0,0,1,1,0¶1,1,0,1,0¶2,1,1,0,1¶3,0,0,1,0",
         "0 1 1 0¶1 0 1 0¶1 1 0 1¶0 0 1 0",
     ],
 )
 def test_numbered_nodes(text):
     assert read(text).board == load_board(nx.convert_node_labels_to_integers(GRAPH))
+
+
+def test_hyphens_between_names_with_spaces():
+    assert read("Old Ash-Bay¶Bay-New Cove¶New Cove-Old Ash").board.nodes == (
+        "Bay",
+        "New Cove",
+        "Old Ash",
+    )
 
 
 def test_a_networkx_grid():
@@ -180,12 +210,38 @@ def test_a_few_numbered_rows(header):
         ("[[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]]", "a line has two nodes"),
         ('[["a", "b", "c"], ["b", "c"]]', "a line has two nodes"),
         (json.dumps([each | {"ferries": ["Dun"]} for each in RECORDS]), "each list nodes"),
+        ("from,to,joined¶a,b,1¶a,c,0¶a,d,0¶b,c,1¶b,d,0¶c,d,1", "line 2: every pair has a row"),
+        ("from,to,,from,to¶1,2,,3,4¶2,3,,4,1", "line 1: two tables stand side by side"),
+        ("1,2,,3,4¶2,3,,5,1¶4,5,,5,2", "'3' may be a third node"),
+        ("1 - 2 - 3¶3 - 4¶4 - 2", "'3' may be a third node, along a path"),
+        ("0 to 1¶1 to 2¶1 to 3", "'to' may be a node or a note"),
+        ("Town,1,2¶1,2,5¶2,1,3¶3,2,4¶4,3,5¶5,4,1", "line 1: 'Town' would be a node"),
+        ("a,b,c,d,e¶b,c,d,e,¶c,,e,,", "line 1: .*transpose"),
+        ("Town,Land borders,Sea borders¶1,2;3,¶2,4,3¶3,4,", "'Sea borders' names nodes"),
+        ('Town,Borders¶Ash,"Bay (2), Cove (1)"¶Bay,Cove (3)¶Cove,Dun (1)', "disconnected"),
+        (",a,b,c¶a,,o,o¶b,o,,¶c,o,,", "line 2: 'o' is no mark"),
+        (",a,b,c¶a,,x,x¶b,x,,¶c,x,,¶x is a road", "line 5: 'x is a road' needs"),
+        ("Ash,Bay¶Bay,Cove¶Bay,Dun¶By Ann", "line 4: .*Nor are the rows neighbours.*Put #"),
+        ('{"roads": [[1, 2], [2, 3]], "ferries": [[1, 3]]}', '"roads" and "ferries"'),
+        ("[[1, 4], [0, 2], [1, 3], [2, 4], [3, 0]]", "a line has two nodes"),
+        (json.dumps(FERRIES), "each list nodes"),
         ("graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "not valid GML"),
     ],
 )
 def test_refusals(text, cause):
     with pytest.raises(ValueError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("from,to¶a,b¶b,?¶a,?", "line 3: '?' is read as a node"),
+        ('{"edges": [[1, 2], [2, 3]], "ferries": [[1, 3]]}', '"ferries" may be more lines'),
+    ],
+)
+def test_warnings(text, warning):
+    assert warning in read(text).warnings[0]
 
 
 def test_graphml_defaults_and_yed_lives_labels():

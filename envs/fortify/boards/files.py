@@ -23,7 +23,7 @@ MAX_FILE_BYTES = 8 * 2**20
 
 _FORMATS = "save it as a table (CSV, TSV or plain text), JSON, GraphML, GEXF or GML"
 # Text that would pass for a table, and give the wrong board.
-_OTHER_SUFFIXES = {".dot", ".gv", ".mtx", ".net", ".rtf", ".sif", ".tgf"}
+_OTHER_SUFFIXES = {".dot", ".gv", ".mtx", ".net", ".rtf", ".sif", ".tgf", ".yaml", ".yml"}
 _NOT_TEXT = (b"PK\3\4", b"%PDF", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\x1f\x8b")
 _XML_CODE_PAGE = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w.-]+)""", re.IGNORECASE)
 _XML_START = re.compile(r"<(\?xml|!|(\w+:)?(graphml|gexf))")

@@ -45,6 +45,11 @@ class Draft:
                 places.setdefault(node, place)
         return places
 
+    def is_complete(self) -> bool:
+        """Whether each of four or more nodes is joined to every other, as on no real map."""
+        size, lines = len(self.places()), {frozenset(link[1:]) for link in self.links}
+        return size > 3 and 2 * len(lines) >= size * (size - 1)
+
     def finish(self, name: str) -> Board:
         """`Board` has these checks too, but cannot say where in the file to look."""
         import networkx

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from dicefort.envs.fortify.boards.board import MAX_NODES
-from dicefort.envs.fortify.boards.formats.names import both_ways, is_number, list_reader
+from dicefort.envs.fortify.boards.formats.names import both_ways, is_number, list_reader, look
 from dicefort.envs.fortify.boards.formats.rows import Row
 from dicefort.support.errors import InputError
 
@@ -18,9 +18,11 @@ MOST_TITLES = 20
 HEADER_ADVICE = "if it is a title or header, put # before it"
 LISTS = {"neighbours", "neighbors", "borders", "connections", "adjacencies", "links", "exits"}
 NEIGHBOUR = LISTS | {"neighbour", "neighbor", "adjacent", "connects", "connected"}
+NEIGHBOUR |= {"border", "connection", "exit"}
 _FROM = {"source", "src", "from", "start", "origin", "first", "begin", "tail", "parent", "u"}
-_FROM |= {"von", "quelle", "de", "origine", "origen", "desde", "da", "van"}
+_FROM |= {"departure", "location", "von", "quelle", "de", "origine", "origen", "desde", "da", "van"}
 _TO = {"target", "tgt", "dst", "dest", "destination", "to", "end", "second", "head", "child", "v"}
+_TO |= {"arrival", "finish"}
 _TO |= {"nach", "ziel", "zu", "\u00e0", "vers", "cible", "destino", "hasta", "para", "naar"}
 _PAIRS = [({"source"}, {"target"}), ({"from"}, {"to"}), (_FROM, _TO)]
 _PAIRS += [({"node", "vertex"}, NEIGHBOUR)]
@@ -53,8 +55,9 @@ def two_ends(titles: list[str]) -> tuple[int, int] | None:
         if first is not None and second is not None and first != second:
             return first, second
     for at, (left, right) in enumerate(itertools.pairwise(map(words, titles))):
-        is_numbered = left[-1:] + right[-1:] in (["1", "2"], ["a", "b"], ["one", "two"])
-        if is_numbered and left[:-1] == right[:-1] and len("".join(left[:-1])) > 1:
+        is_numbered = sorted(left[-1:] + right[-1:]) in (["1", "2"], ["a", "b"], ["one", "two"])
+        stem = "".join(left[:-1])
+        if is_numbered and left[:-1] == right[:-1] and (len(stem) > 1 or stem in ("n", "v")):
             return at, at + 1
     return None
 
@@ -101,8 +104,16 @@ def _mirrored(rows: list[Row]) -> Body | None:
             titles = [row for row in rows[:top] if row.at(near[0]) or row.at(1)]
             start = rows.index(titles[-1]) + 1 if titles else top
             header = titles[-1] if titles else Row("", [])
+            if _heads_lines(header, own):
+                return None
             return _under(header, rows[start:], own, near)._replace(form="neighbours")
     return None
+
+
+def _heads_lines(header: Row, own: int) -> bool:
+    """Whether the header plainly puts the ends of lines elsewhere, as `id,from,to` does."""
+    ends = two_ends(header.cells) or (own,)
+    return own not in ends and header.at(ends[0]).casefold() in ("from", "source", "node1")
 
 
 def _titled(rows: list[Row]) -> Body | None:
@@ -131,7 +142,7 @@ def _both_titled(titles: list[str], below: list[Row]) -> tuple[int, int] | None:
         return None  # `Room 1,Room 2` above `Room 3,Room 4` is a stray part.
     # `Exit 1,Exit 2` may be the neighbours of a node in an earlier column.
     earlier = {cell for row in below for cell in row.cells[: ends[0]] if not is_number(cell)}
-    is_list = names & earlier - {""} or "" in names or {"exit", *NEIGHBOUR}.intersection(stem)
+    is_list = names & earlier - {""} or "" in names or NEIGHBOUR.intersection(stem)
     return _whose(ends[0], below) if ends[0] and is_list else ends
 
 
@@ -140,9 +151,10 @@ def _one_titled(titles: list[str], below: list[Row]) -> tuple[int, int] | None:
     near = _column(titles, NEIGHBOUR | {"to"})
     if near is None or sum(map(bool, titles)) < 2:
         return None
-    shared = {row.filled[0] for row in below} & {cell for row in below for cell in row.filled[1:2]}
-    is_third = sum(map(bool, titles[:near])) > 1
-    return None if is_third and not all(map(is_number, shared)) else _whose(near, below)
+    # In `Town,Next town,Adjacent by`, the first two columns name each other.
+    earlier = [{row.at(at) for row in below} for at in range(near) if titles[at]]
+    shared = earlier[0] & earlier[1] if len(earlier) > 1 else set()
+    return _whose(near, below) if all(map(is_number, shared - {""})) else None
 
 
 def _whose(near: int, rows: list[Row]) -> tuple[int, int] | None:
@@ -165,36 +177,49 @@ def _whose(near: int, rows: list[Row]) -> tuple[int, int] | None:
 
 def _under(header: Row, rows: list[Row], own: int, near: list[int]) -> Body:
     """Columns of neighbours go on under like titles, or none; other titles are over notes."""
-    names = {row.at(column) for row in rows for column in (own, *near)}
+    cells_read = {row.at(column) for row in rows for column in (own, *near)}
+    names = cells_read.union(*map(_listed, cells_read))
     stem = _stem(header.at(near[0]))
     # R and pandas leave out the first title, so titles that fall short explain nothing.
     is_short = all(row.at(len(header.cells)) for row in rows)
     alike, spare, unread = [], [], []
     for at in sorted({*range(max((len(row.cells) for row in rows), default=0))} - {own, *near}):
         cells = [row.at(at) for row in rows if row.at(at)]
+        if header.at(at) and header.at(at) == header.at(own):
+            raise InputError(f"{header.place}: two tables stand side by side; make them one")
         if header.at(at) and _stem(header.at(at)) == stem != _stem(header.at(own)):
             alike.append(at)
         elif at > near[0] and (is_short or not header.at(at)):
             spare.append(at)
-        elif 2 * sum(cell in names and not is_number(cell) for cell in cells) > len(cells):
+        elif _names_nodes(cells, names, header.at(at), len(cells) < len(rows)):
             unread.append(header.at(at) or str(at + 1))
     body = [Row(row.place, [row.at(at) for at in (own, *near, *alike, *spare)]) for row in rows]
     form = "neighbours" if alike or LISTS.intersection(stem) else None
     return Body(body, "lines" if header.at(own) == "node1" and not spare else form, tuple(unread))
 
 
+def _listed(cell: str) -> list[str]:
+    return re.split(r"; ?|, | ?\| ?", cell)
+
+
+def _names_nodes(cells: list[str], names: set[str], title: str, has_gaps: bool) -> bool:
+    """Numbers may match nodes by chance, unless they are in lists, or titled as neighbours are."""
+    lists = [[cell] if is_number(cell) else _listed(cell) for cell in cells]
+    is_meant = any(each[1:] for each in lists) or (has_gaps and NEIGHBOUR & {*words(title)})
+    named = [each[0] in names and (is_meant or not is_number(each[0])) for each in lists]
+    return 2 * sum(map(bool, named)) > len(cells)
+
+
 def _untitled(rows: list[Row]) -> Body:
     start = next((index for index, row in enumerate(rows) if len(row.filled) > 1), 0)
     indent = min(row.cells.index(row.filled[0]) for row in rows[start + 1 :] or rows)
-    table = [Row(row.place, [*row.cells[indent:], "", ""]) for row in rows[start:]]
-
+    table = _ends_first([Row(row.place, [*row.cells[indent:], "", ""]) for row in rows[start:]])
     names_in = list_reader({r.at(0) for r in table}, {r.at(1) for r in table}, may_guess=False)
 
     def named(row: Row) -> set[str]:
         further = [*row.cells[2:], *names_in(row.at(1))]
-        return {*row.cells[:2], *(c for c in further if is_number(c) == is_number(row.at(0)))} - {
-            ""
-        }
+        alike = [cell for cell in further if is_number(cell) == is_number(row.at(0))]
+        return {*row.cells[:2], *alike} - {""}
 
     counts = Counter(name for row in table for name in named(row))
     last = min(len(table) - 1, MOST_TITLES)
@@ -220,6 +245,17 @@ def _untitled(rows: list[Row]) -> Body:
     if is_new and _heads_numbers(body[0], body[1:], 2):
         raise _header_or_line(body[0])
     return Body(body)
+
+
+def _ends_first(rows: list[Row]) -> list[Row]:
+    """Move the note to the end of rows such as `Gate,3,Keep` or `road,Gate,Keep`."""
+    for at in (0, 1):
+        notes, firsts, seconds = ({row.at(c) for row in rows} for c in (at, 1 - at, 2))
+        ends = firsts | seconds
+        are_names = firsts & seconds and "" not in ends and not any(map(is_number, ends))
+        if are_names and {*map(look, notes)}.isdisjoint(map(look, ends)):
+            return [Row(place, [*c[:at], *c[at + 1 :], c[at]]) for place, c in rows]
+    return rows
 
 
 def _column(titles: list[str], vocabulary: set[str]) -> int | None:

@@ -17,11 +17,11 @@ from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "dicefort_format"
+_EXAMPLE = '{"a": ["b"], "b": ["a"]}'
 _NO_LINES = (
     'it has no lines between nodes: expected a list of "links" or "edges", '
-    'or every node with a list of its neighbours, as in {"a": ["b"], "b": ["a"]}'
+    f"or every node with a list of its neighbours, as in {_EXAMPLE}"
 )
-_LINE_KEYS = ("routes", "roads", "lines", "connections", "borders")
 _DEEPEST = 4
 _NAME_KEYS = ("id", "key", "name", "label")
 
@@ -48,6 +48,8 @@ def read_json(text: str) -> Draft:
     given = document if isinstance(document, dict) else {"edges": document}
     if isinstance(graph := given.get("graph"), dict) and _VERSION_KEY in graph:
         check_format_version("the board", graph[_VERSION_KEY], FORMAT_VERSION)
+    elif isinstance(graph, dict) and "nodes" not in given:
+        given = graph | given
     # Cytoscape has its nodes and edges under "elements", apart or in one list.
     elements = given.get("elements", given.get("edges"))
     if isinstance(elements, list) and all(isinstance(e, dict) and "data" in e for e in elements):
@@ -58,19 +60,26 @@ def read_json(text: str) -> Draft:
         given = given | given["elements"]
     if isinstance(given.get("adjacency"), list) and isinstance(given.get("nodes"), list):
         document = dict(zip(map(str, map(_key, given["nodes"])), given["adjacency"], strict=False))
+    lists = [key for key, v in given.items() if isinstance(v, list) and v and _pair(v[0])]
     keys = [key for key in ("links", "edges") if given.get(key)]
-    keys = keys or [key for key in _LINE_KEYS if given.get(key)]
-    if not (keys and isinstance(links := given[keys[0]], list) and _pair(links[0])):
+    if not {*keys} & {*lists}:
         found = [draft for records in _tables(document) if (draft := _neighbours(records))]
         if len(found) > 1:
             raise InputError("it gives neighbours in two places; join them, or keep one")
         if found:
             return found[0]
-    if not keys:
+    if not (keys := keys or lists):
         raise InputError(_NO_LINES)
-    if given[keys[0]] != given[keys[-1]]:
-        raise InputError(f'it has both "{keys[0]}" and "{keys[-1]}", and they differ; keep one')
-    return _node_link(given, keys[0])
+    if rival := next((key for key in keys if given[key] != given[keys[0]]), None):
+        raise InputError(
+            f'it has both "{keys[0]}" and "{rival}", and they differ; '
+            'keep one, or put all the lines under "edges"'
+        )
+    draft = _node_link(given, keys[0])
+    for key in lists:
+        if key not in keys and any(_key(end) in draft.places() for end in _ends(given[key][0], "")):
+            draft.warnings.append(f'"{key[:60]}" may be more lines, but only "{keys[0]}" is read')
+    return draft
 
 
 def _tables(value: object, depth: int = 0) -> Iterator[list[dict[str, Any]]]:
@@ -78,18 +87,33 @@ def _tables(value: object, depth: int = 0) -> Iterator[list[dict[str, Any]]]:
     if depth > _DEEPEST or not value:
         return
     if isinstance(value, dict):
+        value = _ungrouped(value)
         if all(isinstance(each, list | dict | str) for each in value.values()):
             yield [{"id": key, "to": near} for key, near in value.items()]
         if all(isinstance(each, dict) for each in value.values()):
-            yield [record | {"key": key} for key, record in value.items()]
+            records = [record | {"key": key} for key, record in value.items()]
+            yield from _tables(records, depth)
+            if len(records) > 1 and len({*map(frozenset, records)}) == 1:
+                return  # They are alike, so none is the whole map.
         for inner in value.values():
             yield from _tables(inner, depth + 1)
     elif isinstance(value, list) and all(isinstance(each, dict) for each in value):
-        yield value
+        if not _pair(value[0]):
+            yield [*map(_fields, value)]
         # Continents may each hold their own territories.
         for key in value[0]:
             inner = [each for r in value if isinstance(r.get(key), list) for each in r[key]]
             yield from _tables(inner, depth + 1)
+
+
+def _ungrouped(groups: dict[str, Any]) -> dict[str, Any]:
+    """Nodes that are sorted into regions, as one mapping. Anything else, as it is."""
+    if not all(isinstance(group, dict) for group in groups.values()):
+        return groups
+    nodes = {node: near for group in groups.values() for node, near in group.items()}
+    named = {_key(n) for near in nodes.values() if isinstance(near, list) for n in near}
+    are_apart = len(nodes) == sum(map(len, groups.values()))
+    return nodes if are_apart and all(named & {*group} for group in groups.values()) else groups
 
 
 def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
@@ -98,40 +122,58 @@ def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
     fields |= {key for key in records[0] if {"to", *NEIGHBOUR}.intersection(words(key))}
     for own in dict.fromkeys([*_NAME_KEYS, *records[0]][:20]):
         names = {_key(record.get(own)) for record in records}
-        found = []
+        found = {}
         for key in sorted(fields - {own})[:20] if len(names - {None}) == len(records) else ():
-            pairs = {(_key(r[own]), _key(n)) for r in records for n in _listed(r.get(key))}
+            listed = [_listed(record.get(key), names) for record in records]
+            pairs = {
+                (_key(r[own]), _key(n))
+                for r, near in zip(records, listed, strict=True)
+                for n in near
+            }
             named = [near for _, near in pairs if near and near in names]
             # Numbers may name nodes by chance, as a position's do.
             is_meant = {"to", *NEIGHBOUR}.intersection(words(key)) or both_ways(pairs) > 0.9
+            is_meant = is_meant or (len(named) == len(pairs) and len({*map(len, listed)}) > 1)
             if named and (is_meant or (2 * len(named) > len(pairs) and not named[0].isdecimal())):
-                found.append(key)
+                found[key] = listed
         if len(found) > 1:
-            raise InputError(f"{reprlib.repr(found)} each list nodes; join them, or keep one")
+            raise InputError(f"{reprlib.repr([*found])} each list nodes; join them, or keep one")
         if found:
-            places = [f"entry {str(record[own])[:60]!r}" for record in records]
-            lists = [
-                Row(place, [_name(each, place) for each in (r[own], *_listed(r.get(found[0])))])
-                for place, r in zip(places, records, strict=True)
-            ]
+            lists = []
+            for record, near in zip(records, *found.values(), strict=True):
+                place = f"entry {str(record[own])[:60]!r}"
+                lists.append(Row(place, [_name(each, place) for each in (record[own], *near)]))
             draft = read_neighbours(lists, "neighbours in JSON")
             for record, row in zip(records, lists, strict=True):
-                _describe(draft, row.at(0), _fields(record), has_labels=True)
+                _describe(draft, row.at(0), record, has_labels=True)
             return draft
     return None
 
 
-def _listed(value: object) -> list[Any]:
+def _listed(value: object, names: set[str | None]) -> list[Any]:
     if isinstance(value, str):
         return [name for name in re.split("[,;|]", value) if name.strip()]
     if isinstance(value, dict):
+        if names.isdisjoint(value) and any(
+            isinstance(v, str) and v in names for v in value.values()
+        ):
+            return [*filter(None, value.values())]  # Exits, such as {"north": "Keep"}.
         return [name for name, weight in value.items() if weight not in (0, None)]
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if not isinstance(value, list):
+        return [] if value is None else [value]
+    # A pair that is no node's name is a node and a weight.
+    return [
+        each[0] if isinstance(each, list) and len(each) == 2 and _key(each) not in names else each
+        for each in value
+    ]
 
 
 def _node_link(document: dict[str, Any], key: str) -> Draft:
     draft, is_cytoscape = Draft("node-link JSON"), "elements" in document
-    for number, node in enumerate(list_of("nodes", document.get("nodes", [])), 1):
+    nodes = document.get("nodes", [])
+    if isinstance(nodes, dict):
+        nodes = [(at if isinstance(at, dict) else {}) | {"id": n} for n, at in nodes.items()]
+    for number, node in enumerate(list_of("nodes", nodes), 1):
         place = f'entry {number} of "nodes"'
         fields = _fields(node) if isinstance(node, dict) else {"id": node}
         name = _name(next((fields[k] for k in _NAME_KEYS if k in fields), number - 1), place)
@@ -155,7 +197,7 @@ def _node_link(document: dict[str, Any], key: str) -> Draft:
     names = {name for link in draft.links for name in link[1:] if not name.isdecimal()}
     is_listed = both_ways({(str(at), n) for at, row in enumerate(rows) for n in row}) == 1
     for place, row in zip(places, rows, strict=True):
-        if len(row) == 3 and (is_listed or row[2] in names):
+        if (is_listed and len(rows) > 3) or (len(row) == 3 and row[2] in names):
             raise InputError(f"{place}: a line has two nodes; give each pair an entry of its own")
     return draft
 
@@ -180,7 +222,7 @@ def _parse(text: str) -> Any:
 def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
     """An entry's fields, with those that Cytoscape and Gephi keep a level down."""
     fields = dict(entry)
-    for key in ("data", "attributes", "position"):
+    for key in ("data", "attributes", "position", "properties"):
         if isinstance(entry.get(key), Mapping):
             fields |= entry[key]
     return fields | dict(entry)
@@ -203,7 +245,7 @@ def _pair(link: object) -> tuple[Any, Any] | None:
         return link[0], link[1]
     fields = _fields(link) if isinstance(link, dict) else {}
     keys = [[*fields][at] for at in two_ends([*fields]) or ()]
-    if not keys or LISTS.intersection(words(keys[1])):
+    if not keys or LISTS.intersection(words(keys[1])) or NEIGHBOUR.intersection(words(keys[0])):
         return None
     first, second = fields[keys[0]], fields[keys[1]]
     return (first, second) if isinstance(first, list) == isinstance(second, list) else None
@@ -212,13 +254,18 @@ def _pair(link: object) -> tuple[Any, Any] | None:
 def _ends(link: object, place: str) -> tuple[Any, Any]:
     if pair := _pair(link):
         return pair
-    raise InputError(f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}')
+    raise InputError(
+        f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}; '
+        f"or give each node its neighbours, as in {_EXAMPLE}"
+    )
 
 
 def _key(value: object) -> str | None:
     """The name of the node that a value stands for, if it can stand for one."""
     if isinstance(value, Mapping):  # D3 replaces a link's ends with the nodes themselves.
-        value = next((value[key] for key in ("id", "name", "to", "target") if key in value), None)
+        value = next(
+            (value[key] for key in ("id", "name", "node", "to", "target") if key in value), None
+        )
     if isinstance(value, list) and all(isinstance(part, str | int | float) for part in value):
         return str(tuple(value))  # A node of a networkx grid.
     return (clean_name(str(value)) or None) if isinstance(value, str | int | float) else None

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.formats.draft import Draft, Link
+from dicefort.envs.fortify.boards.formats.headers import HEADER_ADVICE
 from dicefort.envs.fortify.boards.formats.names import (
     LIST_MARKS,
     both_ways,
@@ -16,7 +17,7 @@ from dicefort.envs.fortify.boards.formats.names import (
     list_reader,
     look,
 )
-from dicefort.envs.fortify.boards.formats.rows import Row
+from dicefort.envs.fortify.boards.formats.rows import ARROW, SPACE, Row
 from dicefort.support.errors import InputError
 
 REMEDY = (
@@ -28,7 +29,7 @@ REMEDY = (
 _FEW_ROWS = 2
 
 
-def read_list(rows: list[Row], form: str | None, is_spaced: bool) -> Draft:
+def read_list(rows: list[Row], form: str | None, separator: str) -> Draft:
     """`rows` have a node, then its neighbour or neighbours, then cells of unknown meaning."""
     if form == "lines":
         return _lines(rows)
@@ -42,29 +43,50 @@ def read_list(rows: list[Row], form: str | None, is_spaced: bool) -> Draft:
     as_neighbours = f"neighbours in {'one cell' if is_parted else 'rows'}"
     if form:
         return read_neighbours(lists, as_neighbours)
-    dropped, invented = _node_dropped(rows, names_in, is_spaced), _node_invented(lists, is_spaced)
+    is_spaced = separator == SPACE
+    dropped, invented = _node_dropped(rows, names_in, separator), _node_invented(lists, is_spaced)
     pairs = {(row.at(0), name) for row in lists for name in row.cells[1:]}
     is_mirrored = len(nodes) == len(rows) and both_ways(pairs) > 0.5
     # Unless they name each other, nodes hardly all have as many neighbours, nor a first one
     # that never has a row.
     is_even = not is_parted and len({len(row.cells) for row in lists}) == 1
     is_unlikely = is_even or (len(rows) > 1 and nodes.isdisjoint(row.at(1) for row in lists))
+    if separator == ARROW and dropped and not is_mirrored and any(row.at(2) for row in rows):
+        raise InputError(
+            f"{dropped}, along a path or as a neighbour; "
+            "give each line a row of its own, or write neighbours as `a: b, c`"
+        )
     if not invented and (both_ways(pairs) > 0.7 or (dropped and not is_unlikely)):
         return read_neighbours(lists, as_neighbours)
     if not (dropped or is_mirrored) and (invented or (is_even and len(rows) > _FEW_ROWS)):
         return _lines(rows)
+    quotes = " Put double quotes round a name with spaces." * is_spaced
+    faults = _fault(lambda: _lines(rows)), _fault(lambda: read_neighbours(lists, as_neighbours))
+    if all(faults):
+        raise InputError(
+            f"{faults[0]}. Nor are the rows neighbours ({faults[1]}), or a matrix with names on "
+            f"two sides.{quotes} Put # before a row that is a title or note, and title the ends "
+            "of lines node1 and node2 if they do not come first"
+        )
     row = next((row for row in lists if len(row.cells) != 2), lists[0])
     doubt = dropped or f"{row.place}: {row.cells[:3][-1]!r} may be a third node"
     why = f", and as neighbours, {invented}" if dropped and invented else ""
-    quotes = " Put double quotes round a name with spaces." * is_spaced
     raise AmbiguousFileError(
         f"{doubt}{why}. The rows may be lines with a weight or note, or neighbours."
         f"{quotes} {REMEDY}"
     )
 
 
+def _fault(read: Callable[[], Draft]) -> InputError | None:
+    try:
+        read().finish("")
+    except InputError as error:
+        return error
+    return None
+
+
 def _node_dropped(
-    rows: list[Row], names_in: Callable[[str], list[str]], is_spaced: bool
+    rows: list[Row], names_in: Callable[[str], list[str]], separator: str
 ) -> str | None:
     """Why the rows cannot be lines."""
     firsts, seconds = {row.at(0) for row in rows}, {row.at(1) for row in rows}
@@ -72,6 +94,7 @@ def _node_dropped(
     widths = {len(row.filled) for row in rows}
     # One number is a weight, even if a node has that number too.
     are_nodes = len(widths) > 2 or (further <= ends and (len(widths) > 1 or len(further) > 2))
+    are_nodes |= not any(row.at(2) for row in rows)  # A second table, beyond an empty column.
     # Where the second column is unlike the first, it is the likelier note.
     looks = set(map(look, firsts)) if {*map(look, firsts)}.isdisjoint(map(look, seconds)) else ()
     for row in rows:
@@ -82,7 +105,8 @@ def _node_dropped(
             if len(names) > 1 and ends.issuperset(names):
                 return f"{row.place}: {cell[:60]!r} may be several nodes"
             is_name = any(name in ends or look(name) in looks for name in names)
-            is_name |= bool(names) and is_spaced and len(widths) > 1
+            is_name |= bool(names) and separator == SPACE and len(widths) > 1
+            is_name |= separator == ARROW and cell in ends and len(widths) > 1  # `1 - 2 - 3`
             if at > 1 and (is_name or (are_nodes and cell in ends and len(row.filled) > 3)):
                 return f"{row.place}: {cell[:60]!r} may be a third node"
     return None
@@ -140,6 +164,11 @@ def read_neighbours(lists: list[Row], form: str) -> Draft:
     draft = Draft(
         form, [Link(place, node, name) for place, (node, *near) in lists for name in near]
     )
+    top = lists[0]
+    numbers = [str(number) for number in range(1, max(len(row.cells) for row in lists))]
+    is_named = is_number(top.at(0)) or any(link.second == top.at(0) for link in draft.links)
+    if top.cells[1:] == numbers and len(lists) > 2 and not is_named:
+        raise InputError(f"{top.place}: {top.at(0)!r} would be a node; {HEADER_ADVICE}")
     for place, (node, *_) in lists:
         if not node:
             raise InputError(f"{place}: this row lacks its node")

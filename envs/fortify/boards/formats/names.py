@@ -58,8 +58,9 @@ def list_reader(nodes: set[str], cells: set[str], may_guess: bool) -> Callable[[
         names = [*map(clean_cell, inner.split(mark) if mark else [inner])]
         if mark == " ":
             names = _rejoin(names, nodes)
-        if mark in _NAME_MARKS and len({*map(is_number, names)}) > 1:
-            return [cell]  # Such as `Room 3`.
+        is_mixed = len({*map(is_number, names)}) > 1 or any(name[:1] == "(" for name in names)
+        if mark in _NAME_MARKS and is_mixed:
+            return [cell]  # Such as `Room 3`, or `Mill (north)`.
         if nodes.issuperset(last := names[-1].removeprefix("and ").split(" and ")):
             names[-1:] = last
         return [name for name in names if name and (name in nodes or name.lower() not in _NOBODY)]

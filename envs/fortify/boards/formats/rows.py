@@ -8,13 +8,20 @@ from dicefort.envs.fortify.boards.formats.names import clean_cell, clean_name
 from dicefort.support.errors import InputError
 
 SPACE = " "
+ARROW = " -> "
 FAILED_FORMULA = re.compile(r"#(N/A|N/D|NV\b|[A-Z¡¿/0]{3,}[!?])|Err:[0-9]{3}")
 _MOST_ROWS = 100_000
 _MOST_CELLS = 5_000_000
 _LONGEST_ROW = 20_000
 _SAMPLE_LINES = 300
 # Separators that `csv` cannot take, and that are made tabs first.
-_SIGNS = {" -> ": "<?-{1,2}>|--|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]", ": ": r":(?!\S)| = "}
+_SIGNS = {
+    ARROW: "<?-{1,2}>|---?|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]",
+    ": ": r":(?!\S)| = ",
+    ":": "[:=]>?",
+    "-": r"(?<=\w)[-\u2013](?=\w[^,;]*$)",
+}
+_BULLET_OR_SEMICOLON = re.compile(r"^\s*[-*\u2022]\s+(?=\w)|;\s*$")
 _COMMENT_MARKS = ("#", "//", "%", "```", "|--", "|:-", "| --")
 _QUOTED_OR_REMARK = re.compile(r"""("[^"]*")|(?<=[\s,;])(?:(?:#|//)(?:\s.*|$)|\{(?:'.*)?\}\s*$)""")
 _TWO_TUPLES = re.compile(r"^(\([^()]*\))([\s,;]+)(\([^()]*\))")
@@ -41,7 +48,7 @@ class Table(NamedTuple):
     """The first cell of each line that was passed over as a comment, and its place."""
 
 
-def cut(text: str) -> Table:
+def cut(text: str, separator: str = "") -> Table:
     raw = re.split(r"\r*\n|\r", text.rstrip("\x1a"), maxsplit=_MOST_ROWS + 1)
     if len(raw) > _MOST_ROWS + 1:
         raise InputError(f"it is too large: a table has at most {_MOST_ROWS:,} rows")
@@ -53,7 +60,7 @@ def cut(text: str) -> Table:
         separator, lines[0] = declared[1], ""
     elif pairs := _dashed_pairs(lines):
         return Table(pairs, "-", {})
-    else:
+    elif not separator:
         separator = _find_separator([line for line in lines if line.strip()][:_SAMPLE_LINES])
     comments = {
         clean_name(line.strip().split(separator)[0]): f"line {number}"
@@ -98,7 +105,10 @@ def _find_separator(lines: list[str]) -> str:
         return len(rows) if split else 0, -len(firsts) - len(others)
 
     unquoted = [re.sub('"[^"]*"', "_", line) for line in lines]
-    best = max(("\t", ";", ",", "|", *_SIGNS), key=merit)
+    for sign in ":-":
+        if _follows_nodes(sign, unquoted):
+            return sign
+    best = max(("\t", ";", ",", "|", ARROW, ": "), key=merit)
     rows = _split(lines, best, is_sample=True)
     names = {name for row in rows if len(row.filled) > 1 for name in row.filled[:2]}
     spaced = [row.cells[0].split()[0] for row in rows if len(row.cells) == 1 and " " in row.at(0)]
@@ -108,8 +118,17 @@ def _find_separator(lines: list[str]) -> str:
     return SPACE if not merit(best)[0] or tabs_and_spaces or mostly_spaced else best
 
 
+def _follows_nodes(sign: str, lines: list[str]) -> bool:
+    """For a sign that names hold too: whether the names before it recur after it."""
+    halves = [row.cells for row in _split(lines, sign, is_sample=True) if len(row.cells) == 2]
+    before = {first for first, _ in halves}
+    after = {name.strip() for _, rest in halves for name in re.split(r"[,;|\[\]]", rest)}
+    return len(halves) > 0.8 * len(lines) and 2 * len(before & after) > len(before) > 1
+
+
 def _split(lines: list[str], separator: str, is_sample: bool = False) -> list[Row]:
     if separator in _SIGNS:
+        lines = [_BULLET_OR_SEMICOLON.sub("", line) for line in lines]
         lines, separator = [re.sub(_SIGNS[separator], "\t", line) for line in lines], "\t"
     elif separator == SPACE:
         lines = [SPACE.join(line.split()) for line in lines]

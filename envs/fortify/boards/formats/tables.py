@@ -1,19 +1,21 @@
 """Deciding what a table means. A reading must account for the whole file, and have no rival."""
 
 import unicodedata
+from contextlib import suppress
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.boards.formats.draft import Draft
 from dicefort.envs.fortify.boards.formats.headers import HEADER_ADVICE, find_body
 from dicefort.envs.fortify.boards.formats.lists import REMEDY, read_list
-from dicefort.envs.fortify.boards.formats.matrix import read_matrix
-from dicefort.envs.fortify.boards.formats.names import look
-from dicefort.envs.fortify.boards.formats.rows import FAILED_FORMULA, SPACE, Row, Table, cut
+from dicefort.envs.fortify.boards.formats.matrix import joins, read_matrix
+from dicefort.envs.fortify.boards.formats.names import is_number, look
+from dicefort.envs.fortify.boards.formats.rows import ARROW, FAILED_FORMULA, SPACE, Row, Table, cut
 from dicefort.support.errors import InputError
 
 FORMS = ("lines", "neighbours", "matrix")
 _ENOUGH_FOR_A_PATTERN = 5
+_PLACEHOLDERS = {"?", "??", "???", "n/a", "none", "null", "tbd", "total"}
 _ONE_COLUMN = (
     "it seems to be one column of names, with no lines between nodes; "
     "write each node's neighbours beside it, with commas between"
@@ -22,6 +24,11 @@ _ONE_COLUMN = (
 
 def read_table(text: str, form: str | None) -> Draft:
     table = cut(text)
+    if table.separator == ARROW and form in (None, "matrix"):
+        # Dashes between spaces may be the empty cells of a matrix.
+        with suppress(InputError):
+            if read_matrix(spaced := cut(text, SPACE), bool(form)):
+                table = spaced
     lone = sum(len(row.filled) == 1 for row in table.rows)
     if lone == len(table.rows):
         raise InputError(_ONE_COLUMN if lone else "it has no lines between nodes")
@@ -29,7 +36,7 @@ def read_table(text: str, form: str | None) -> Draft:
         return _read(table, form)
     except ValueError as error:
         # In a list of names, those with spaces pass for lines.
-        if table.separator == SPACE and lone > len(table.rows) / 2:
+        if table.separator == SPACE and lone > len(table.rows) / 3:
             raise InputError(f"{_ONE_COLUMN} (as a table, {error})") from None
         raise
 
@@ -43,7 +50,8 @@ def _read(table: Table, form: str | None) -> Draft:
         if rows and not (form := form or shown):
             above = table.rows[: -len(rows)]
             _check_for_other_tables(rows, is_headed=any(len(row.filled) > 1 for row in above))
-        draft = read_list(rows, form, table.separator == SPACE)
+        draft = read_list(rows, form, table.separator)
+        _check_for_every_pair(draft, table)
         if unread and draft.form.startswith("neighbours"):
             raise InputError(f"column {unread[0]!r} names nodes; title it as the neighbours")
         draft.warnings += [f"column {title!r} names nodes, but is not read" for title in unread]
@@ -53,8 +61,6 @@ def _read(table: Table, form: str | None) -> Draft:
 
 def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
     """Refuse rows that would pass for a list, but may as well be something else."""
-    import networkx
-
     top, size = rows[0], len(rows)
     firsts, seconds, thirds = ([row.at(column) for row in rows] for column in range(3))
     others = {*firsts[1:], *seconds[1:]}
@@ -86,18 +92,55 @@ def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
             f"{top.place}: if this is a matrix, put the same names along its top and left"
         )
 
+    gaps = any(row.cells[: len(row.filled)] != row.filled for row in rows)
+    if gaps and len(top.filled) > 3 and all({*top.filled}.issuperset(r.filled) for r in rows):
+        raise InputError(
+            f"{top.place}: this names every node; if each one's neighbours are below it, "
+            "transpose the table, and if not, put the header node,neighbours above it"
+        )
+
+    # A few words beside numbered nodes, as in `e 0 1` or `0 to 1`.
+    for kinds, ends in ((firsts, seconds), (seconds, firsts)):
+        are_kinds = len({*kinds}) <= size // 3 and not any(map(is_number, kinds[1:]))
+        pairs = {*zip(ends[1:], thirds[1:], strict=True)}
+        if are_kinds and all(map(str.isdecimal, ends[1:] + thirds[1:])) and _is_board(pairs):
+            raise InputError(
+                f"{rows[1].place}: {kinds[1]!r} may be a node or a note; "
+                "title every column, with node1 and node2 over the two ends"
+            )
+
     # Row numbers, if the next two columns make a board, and do not follow on as round a ring.
     if any(firsts == [str(n + start) for n in range(size)] for start in (0, 1)):
         pairs = {*zip(seconds, thirds, strict=True)}
         is_ring = seconds[:-1] == firsts[1:] and thirds[:-1] != seconds[1:]
         is_long = size >= _ENOUGH_FOR_A_PATTERN or len({*thirds}) == 1
         is_ring &= seconds[-1] in firsts or (is_long and not is_headed)
-        are_lines = len(pairs) == size > 1 and all(a and b and a != b for a, b in pairs)
         are_alike = len({*map(str.isdecimal, seconds + thirds)}) == 1
-        if are_lines and are_alike and not is_ring and networkx.is_connected(networkx.Graph(pairs)):
+        if len(pairs) == size > 1 and are_alike and not is_ring and _is_board(pairs):
             raise AmbiguousFileError(
                 f"{top.place}: the first column may be nodes or row numbers. {REMEDY}"
             )
+
+
+def _is_board(pairs: set[tuple[str, str]]) -> bool:
+    import networkx
+
+    are_lines = all(first and second and first != second for first, second in pairs)
+    return are_lines and bool(networkx.is_connected(networkx.Graph(pairs)))
+
+
+def _check_for_every_pair(draft: Draft, table: Table) -> None:
+    """Refuse a matrix with a row to each cell: two nodes, and whether they are joined."""
+    rows = table.rows[-len(draft.links) :]
+    if draft.is_complete() and draft.form.startswith("lines"):
+        for at in range(2, len(rows[0].cells)):
+            marks = {row.at(at) for row in rows}
+            is_end = all(row.at(at) in link for row, link in zip(rows, draft.links, strict=False))
+            if {*map(joins, marks)} == {True, False} and len(marks) < len(rows) and not is_end:
+                raise InputError(
+                    f"{rows[0].place}: every pair has a row; if column {at + 1} says which are "
+                    "joined, remove the rows of the others, and if not, remove that column"
+                )
 
 
 def _check_names(draft: Draft, table: Table) -> None:
@@ -106,6 +149,8 @@ def _check_names(draft: Draft, table: Table) -> None:
     for name, place in draft.places().items():
         if FAILED_FORMULA.fullmatch(name):
             raise InputError(f"{place}: {name} is a spreadsheet's error, not a node; correct it")
+        if name.casefold() in _PLACEHOLDERS:
+            draft.warnings.append(f"{place}: {name!r} is read as a node")
         if name in table.comments:
             raise InputError(
                 f"{table.comments[name]}: this may be a comment or a line from node {name!r}; "
