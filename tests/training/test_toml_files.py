@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict, Field
 
+from dicefort.support.errors import InputError
 from dicefort.support.toml_files import MAX_FILE_BYTES, read_model, validate
 
 
@@ -61,7 +62,7 @@ def test_a_file_in_windows_1252_is_read_with_a_warning(tmp_path):
 def test_a_mistake_is_named_with_its_place(data, message):
     with pytest.raises(ValueError, match=r"^a\.toml") as raised:
         validate(Recipe, data, "a.toml")
-    assert type(raised.value) is ValueError
+    assert type(raised.value) is InputError
     assert message in str(raised.value)
 
 
@@ -90,4 +91,4 @@ def test_a_damaged_file_gives_a_model_or_our_own_error(tmp_path, start, length, 
     try:
         assert isinstance(read_model(path, Recipe), Recipe)
     except ValueError as error:
-        assert type(error) is ValueError and str(error).startswith(str(path))
+        assert type(error) is InputError and str(error).startswith(str(path))
