@@ -8,8 +8,8 @@ from stable_baselines3.common.logger import Logger
 
 from dicefort.agents.formats.sb3_models import global_generators_kept, sharing_weights
 from dicefort.agents.networks.base import ACTIVATIONS, Network
-from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.adapters.sb3 import SB3VecEnv
+from dicefort.envs.core.opponents import reseed
 from dicefort.support.arrays import Floats
 from dicefort.support.errors import InputError
 from dicefort.training.learner import Learner

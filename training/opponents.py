@@ -8,10 +8,9 @@ import numpy as np
 from dicefort.agents.base import Agent
 from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.specs import load_agent
-from dicefort.envs.adapters.learner import reseed
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import ask
+from dicefort.envs.core.opponents import ask, reseed
 from dicefort.support.arrays import Flags, Ints
 from dicefort.support.errors import InputError
 

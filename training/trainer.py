@@ -9,7 +9,7 @@ from typing import Any
 from dicefort.agents.base import Agent
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.agents.specs import load_agent
-from dicefort.envs.adapters.learner import reseed
+from dicefort.envs.core.opponents import reseed
 from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
 from dicefort.support.errors import InputError

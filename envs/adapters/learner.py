@@ -15,8 +15,7 @@ from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.batch_base import check_limits
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import Opponent, ask
-from dicefort.envs.core.opponents import reseed as reseed
+from dicefort.envs.core.opponents import Opponent, ask, reseed
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import below, branch, draw_keys

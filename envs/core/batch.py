@@ -149,13 +149,6 @@ class Batch(BatchBase):
         last[rows, seats] = episodes
         return is_start
 
-    def chosen_rows(self, rows: ArrayLike | None) -> Ints:
-        """The indices that `rows` select, whether they are indices, a mask or None for all."""
-        indices: Ints = np.arange(self.size, dtype=np.int64)
-        if rows is not None:
-            indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
-        return indices
-
     def for_agents(self) -> Batch:
         """The same games, with other dice to come and nothing hidden in their states."""
         if self._source:

@@ -78,6 +78,13 @@ class BatchBase(ABC):
     def __len__(self) -> int:
         return self.size
 
+    def chosen_rows(self, rows: ArrayLike | None) -> Ints:
+        """The indices that `rows` select, whether they are indices, a mask or None for all."""
+        indices: Ints = np.arange(self.size, dtype=np.int64)
+        if rows is not None:
+            indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
+        return indices
+
     def state(self, row: int) -> State:
         return State(self.game, self._state_and_clock(self._check_row(row))[0])
 
