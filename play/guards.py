@@ -1,4 +1,4 @@
-"""What keeps other web sites away from a server on the user's own machine."""
+"""How the servers refuse: other web sites, and requests that are too large or unreadable."""
 
 import json
 import re
@@ -6,6 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -34,6 +36,14 @@ class AsciiJson(JSONResponse):
 
 def refusal(status: int, reason: str) -> AsciiJson:
     return AsciiJson({"error": reason}, status)
+
+
+async def _restate(request: Request, error: HTTPException) -> AsciiJson:
+    return AsciiJson({"error": error.detail}, error.status_code, error.headers)
+
+
+EXCEPTION_HANDLERS: dict[Any, Any] = {HTTPException: _restate}
+"""They put the framework's own refusals, such as that of an unreadable body, in our form."""
 
 
 def origin_of(url: str) -> str:

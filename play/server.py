@@ -16,7 +16,7 @@ from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.core.registry import file_options, hooks_of, make_game, stored_game
 from dicefort.envs.core.replay import Replay
 from dicefort.play import views
-from dicefort.play.guards import AsciiJson, LocalOnly, refusal
+from dicefort.play.guards import EXCEPTION_HANDLERS, AsciiJson, LocalOnly, refusal
 from dicefort.play.room import (
     HeldTable,
     Room,
@@ -80,7 +80,9 @@ def create_app(
         mimetypes.add_type(kind, suffix)
     roster, room = roster or Roster(), room or Room()
     # FastAPI's own documentation pages would load scripts from the internet.
-    app = FastAPI(openapi_url=None, default_response_class=AsciiJson)
+    app = FastAPI(
+        openapi_url=None, default_response_class=AsciiJson, exception_handlers=EXCEPTION_HANDLERS
+    )
     app.add_middleware(LocalOnly)
     _explain_refusals(app)
     first = check_game_fits(game or make_game(DEFAULT_GAME))

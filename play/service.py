@@ -20,7 +20,7 @@ from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import file_options, make_game, named_game, stored_game
 from dicefort.play.answers import Answer, answer, game_shown_by, load_at_level, read_json
-from dicefort.play.guards import AsciiJson, LocalOnly, origin_of, refusal
+from dicefort.play.guards import EXCEPTION_HANDLERS, AsciiJson, LocalOnly, origin_of, refusal
 from dicefort.support.checks import one_of
 from dicefort.support.errors import InputError
 
@@ -117,6 +117,7 @@ def create_app(served: Mapping[str, Game | None], origins: Sequence[str] = ()) -
         description=f"Give a position, and get a move. Agents: {', '.join(served)}.",
         docs_url=None,  # FastAPI's own pages would load scripts from the internet.
         redoc_url=None,
+        exception_handlers=EXCEPTION_HANDLERS,
     )
     app.add_middleware(
         CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"]

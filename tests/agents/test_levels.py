@@ -108,6 +108,13 @@ def test_no_estimate_is_played_before_a_real_win(spec):
     assert FORTRESS.describe(action) == "monster 4 attacks wall 3"
 
 
+@pytest.mark.parametrize("spec", ["heuristic", "perfect", "expectimax:depth=1"])
+def test_yardsticks_keep_their_own_scores_beside_a_win(spec):
+    agent, states = dicefort.load_agent(spec, FORTRESS), sample_positions(FORTRESS, 320)
+    assert immediate_wins(Moves(FORTRESS, states)).any()
+    assert np.array_equal(agent.scores(states), agent.evaluator.score_actions(states))
+
+
 @pytest.mark.filterwarnings("ignore:.*does not clearly beat")
 def test_the_first_round_of_calibration_is_bounded(calibrations, monkeypatch):
     monkeypatch.setattr(calibration, "_MOST_FIRST_MOVES", 20_000)

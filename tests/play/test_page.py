@@ -1,5 +1,6 @@
 """What a player may rely on at the table, kind by kind."""
 
+import json
 import re
 
 import networkx as nx
@@ -317,6 +318,20 @@ def test_a_phone_pinches_the_map_and_redraws_it_when_turned(browser):
     assert player.sees(".map-frame")
     assert player.sees("#last")
     player.leave()
+
+
+def test_a_map_that_is_upside_down_can_be_flipped(player):
+    page, places = player.page, {"north": [0, 0], "west": [-1, 1], "south": [0, 2]}
+    board = {"edges": list(nx.cycle_graph(places).edges), "coordinates": places}
+    player.form()
+    page.select_option("#seat-1", label="Person")
+    page.click("#game-fortify")
+    player.upload("#board-file", "m.json", json.dumps(board))
+    page.click("#flip")
+    player.set_up()
+    assert player.has_turn()
+    north, south = (centre(page.locator(".label", has_text=name)) for name in ("north", "south"))
+    assert north[1] < south[1]
 
 
 def test_clustered_towns_are_drawn_apart_with_north_up():

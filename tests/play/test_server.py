@@ -9,6 +9,7 @@ import networkx as nx
 import pytest
 
 import dicefort
+from dicefort.agents.base import RandomAgent
 from dicefort.envs.boards import load_board
 from dicefort.play import launch, server
 from dicefort.play.guards import MAX_REQUEST_BYTES
@@ -103,6 +104,24 @@ def test_only_an_ambiguous_file_is_offered_its_readings(client):
     assert list(readings) == ["lines", "neighbours"]
     assert {form: upload(doubtful, form=form)["reading"] for form in readings} == readings
     assert list(upload(b"a,b\nb,#REF!\n", name="--form.csv")) == ["error"]
+
+
+def test_the_frameworks_refusals_have_our_form(client):
+    unreadable = {"content": b"[" * 100_000, "headers": {"Content-Type": "application/json"}}
+    responses = client.post("api/tables", **unreadable), client.get("api/nothing")
+    assert [(each.status_code, *each.json()) for each in responses] == [
+        (400, "error"),
+        (404, "error"),
+    ]
+
+
+def test_an_agents_exit_is_a_refusal(client, monkeypatch):
+    watched = TWO_PEOPLE | {"seats": ["random"] * 2}
+    url = "api/tables/" + client.post("api/tables", json=watched).json()["id"]
+    monkeypatch.setattr(RandomAgent, "choose", lambda *_: sys.exit(3))
+    for route, body in (f"{url}/reply", {"revision": 0}), ("api/tables", watched):
+        refused = client.post(route, json=body)
+        assert (refused.status_code, "SystemExit: 3" in refused.text) == (400, True)
 
 
 def test_an_agent_from_the_command_line_takes_a_seat(client):

@@ -100,6 +100,18 @@ def test_agents_without_values_give_probabilities(cli, monkeypatch):
     assert uniform == pytest.approx([1 / len(chances)] * len(chances))
 
 
+def mindful(game, seed):
+    return dicefort.RecurrentAgent(lambda _, masks, memory: (masks.argmax(1), memory), game, 4)
+
+
+@pytest.mark.parametrize("command", [["move", "--position", json.dumps(OPEN)], ["serve"]])
+def test_an_agent_with_memory_is_refused(cli, monkeypatch, command):
+    monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
+    monkeypatch.setattr(launch, "listen", lambda *_: pytest.fail("it was served"))
+    code, _, err = cli(*command, "py:mine:mindful")
+    assert (code, "has memory" in err) == (2, True)
+
+
 def test_a_seed_fixes_a_draw_and_a_level_takes_a_win(cli, client):
     def actions(position, seeds, **fields):
         return [ask(client, position, seed=each, **fields).json()["action"] for each in seeds]

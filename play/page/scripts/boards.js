@@ -68,7 +68,22 @@ export class BoardPicker {
       this.#refused ? this.#readings() : remarks(current),
       this.#example,
       map && this.#picture(map),
+      map && current?.coordinates && this.#flipButton(current),
     ];
+  }
+
+  /** A file does not say whether its y points up, as on a map, or down, as on a screen. */
+  #flipButton(board) {
+    const onclick = () => {
+      const points = Object.entries(board.coordinates).map(([name, [x, y]]) => [name, [x, -y]]);
+      this.#use({ ...board, coordinates: Object.fromEntries(points) });
+    };
+    return html("button", { id: "flip", type: "button", onclick }, "Upside down? Flip the map");
+  }
+
+  #use(board) {
+    this.keep(board);
+    this.choose(board);
   }
 
   #picture(map) {
@@ -101,10 +116,7 @@ export class BoardPicker {
     const answer = await reading;
     if (this.#reading !== reading) return;
     this.#reading = null;
-    if (!(answer instanceof Error)) {
-      this.keep(answer);
-      return this.choose(answer);
-    }
+    if (!(answer instanceof Error)) return this.#use(answer);
     const { message, cause, body: { readings = {} } = {} } = answer;
     notify(
       message.includes(`${file.name}:`) ? capitalised(message) : `${file.name}: ${message}`,

@@ -1,6 +1,6 @@
 // Where the names of a map's nodes go. All is in pixels here, so names keep a size that can be read.
 
-const LETTERS_A_LINE = 12;
+const LETTERS_A_LINE = 9;
 const LINE_HEIGHT = 1.1;
 /** The radius, in the map's units, to which nodes may grow so as to hold their names. */
 const WIDEST_NODE = 36;
@@ -35,7 +35,7 @@ function shapes(name, size) {
 /** The spot that covers least, and of those the farthest from the node's own lines. */
 function bestSpot(node, size, taken, frame, inView) {
   const all = shapes(node.name, size);
-  const reach = node.radius + 2 * Math.max(all[0].w, all.at(-1).h);
+  const reach = node.radius + 2 * Math.max(all[0].w, all.at(-1).h) + size;
   const around = { x: node.x, y: node.y, w: reach, h: reach };
   const near = taken.filter((box) => box !== node.box && overlap(box, around));
   const spots = all.flatMap(({ lines, w, h }) =>
@@ -47,7 +47,11 @@ function bestSpot(node, size, taken, frame, inView) {
       const angle = Math.atan2(down, across);
       const crowding = Math.max(0.7, ...node.bearings.map((each) => Math.cos(each - angle)));
       const isCut = node.vital && overlap(box, inView) < 4 * w * h - 1;
-      return { ...box, covered, cost: covered + isCut + crowding + rank / 100 + lines.length / 5 };
+      // Beside another node too, it could be read as that one's name.
+      const halo = { ...box, w: w + size, h: h + size / 2 };
+      const isDoubtful = near.some((other) => other.isNode && overlap(halo, other));
+      const looks = crowding + isDoubtful / 2 + rank / 100 + lines.length / 5;
+      return { ...box, covered, cost: covered + isCut + looks };
     }),
   );
   return spots.reduce((a, b) => (b.cost < a.cost ? b : a));
@@ -68,7 +72,7 @@ export function placeLabels(nodes, obstacles, frame, inView, scale) {
   const namesFit = needed <= WIDEST_NODE * scale;
   for (const node of nodes) {
     if (namesFit) node.radius = Math.max(node.radius, needed);
-    node.box = { x: node.x, y: node.y, w: 0.8 * node.radius, h: 0.8 * node.radius };
+    node.box = { x: node.x, y: node.y, w: 0.8 * node.radius, h: 0.8 * node.radius, isNode: true };
   }
   const taken = [...obstacles, ...nodes.map((node) => node.box)];
   const labels = nodes.flatMap((node) => {
