@@ -41,7 +41,8 @@ def kept_agents(folder: Folder, task: str | None = None) -> tuple[Game, dict[str
     if task is None and len(names) > 1:
         raise InputError(f"{folder} has several tasks; name one as the game: {', '.join(names)}")
     task = one_of(f"task of {folder}:", task or names[0], names)
-    agents, lost = {}, []
+    agents: dict[str, str] = {}
+    lost = []
     for label in dict.fromkeys(run.algorithm for run in result.runs):
         specs = {run.seed: _spec_of(run, Path(folder)) for run in result.runs_of(label, task)}
         kept = {f"{label}, seed {seed}": spec for seed, spec in specs.items() if spec}

@@ -4,8 +4,18 @@ import re
 
 from dicefort.evaluation.reports.tables import Table, printable
 
+# pdfLaTeX reads Latin scripts only, and labels often name a setting by its Greek letter.
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega"
+)
 _ESCAPES = str.maketrans(
     {each: f"\\{each}" for each in "&%$#_{}"}
+    | {
+        chr(code): f"$\\{name}$"
+        for code, name in enumerate(_GREEK.split(), ord("\N{GREEK SMALL LETTER ALPHA}"))
+        if name != "-"
+    }
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",

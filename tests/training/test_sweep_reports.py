@@ -117,10 +117,10 @@ def test_no_figure_outlives_its_results_and_the_users_own_are_safe(undrawn):
 
 
 def test_no_text_acts_in_latex():
-    lines = latex(Table("Scores", ["a", "b"], [[r"[1]\input{x}&~^--", "5%_$#\n"]])).splitlines()
+    lines = latex(Table("Scores", ["a", "b"], [[r"[1]\input{x}&~^--", "5%_$#\nλω"]])).splitlines()
     assert lines[5] == (
         r"{[1]\textbackslash{}input\{x\}\&\textasciitilde{}\textasciicircum{}-{}-} & "
-        r"{5\%\_\$\#\textbackslash{}n} \\"
+        r"{5\%\_\$\#\textbackslash{}n$\lambda$$\omega$} \\"
     )
 
 
