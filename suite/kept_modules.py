@@ -1,15 +1,15 @@
 """Keeping a user's torch module as an ONNX file, which plays without the module's code."""
 
-import warnings
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from dicefort.agents.formats.export import export_onnx
+from dicefort.agents.formats.export import onnx_model
 from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.torch_agent import TorchAgent
+from dicefort.support.files import write_atomically
 
 
 class _Policy(Network):
@@ -26,5 +26,4 @@ class _Policy(Network):
 
 
 def keep_module(agent: TorchAgent, path: Path) -> None:
-    with warnings.catch_warnings(action="ignore"):  # They are about levels, which nobody asked for.
-        export_onnx(_Policy(agent).eval().agent(), path)
+    write_atomically(path, onnx_model(_Policy(agent).eval().agent(), path))

@@ -38,9 +38,10 @@ class Measurement:
 
 
 def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measurement:
-    """How an algorithm's result does against the task's reference, on its test games."""
-    count, results = len(task.test_games), []
-    for index, game in enumerate(task.test_games):
+    """How an algorithm's result does against the task's reference."""
+    games = task.test_games if exam else task.validation_games or task.test_games
+    count, results = len(games), []
+    for index, game in enumerate(games):
         agent = player_of(learned, game, seed)
         dice = _FIRST_SEEDS[task.version][exam] + seed * count + index
         share = math.ceil(task.games / count)

@@ -13,7 +13,7 @@ DEFAULT_GAMES = 4000
 MODEL_CALLS_PER_STEP = 10
 
 _UNSEEN = "fortify-unseen"
-_UNSEEN_TEST_SEEDS = range(9100, 9104)
+_UNSEEN_TEST_SEEDS, _UNSEEN_VALIDATION_SEEDS = range(9100, 9104), range(9200, 9204)
 _PRETRAINED = "pretrained:version=2"
 
 # The fields of each `Task`, from `steps` on.
@@ -60,6 +60,8 @@ class Task:
     random_reward: float | None = None
     """The zero of the scale, if that is part of the task. Otherwise it is measured."""
     version: int = 1
+    validation_games: tuple[Game, ...] = ()
+    """They stand in for `test_games` until the exam, so that tuning cannot fit those."""
 
     @property
     def model_budget(self) -> int | None:
@@ -80,7 +82,9 @@ def suite_task(name: str, version: int = 1) -> Task:
         training, test = _on_boards(UNSEEN_TRAINING_SEEDS), _on_boards(_UNSEEN_TEST_SEEDS)
     else:
         training = test = (named_game(name),)
-    return replace(Task(name, training, test, *_SUITES[version][name]), version=version)
+    validation = _on_boards(_UNSEEN_VALIDATION_SEEDS) if name == _UNSEEN and version > 1 else ()
+    task = Task(name, training, test, *_SUITES[version][name])
+    return replace(task, version=version, validation_games=validation)
 
 
 def _on_boards(seeds: range) -> tuple[Game, ...]:

@@ -56,6 +56,8 @@ def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **setting
     homes |= dict.fromkeys(["device", "threads", "init", "init_steps", "opponents"], "")
     if settings.get("boards") or settings.get("generated_boards"):
         settings = {"any_board": True} | settings
+    if not hasattr(game, "board"):  # A sweep gives its settings to every task.
+        settings.pop("channels", None)
     changes = {homes[one_of("setting", key, homes)] + key: each for key, each in settings.items()}
     return load_recipe(game, changes | {"algorithm": algorithm, "steps": steps, "seed": seed})
 

@@ -49,12 +49,24 @@ def export_onnx(
     agent: object, path: str | os.PathLike[str], game: Game | str | None = None
 ) -> None:
     """Write a network agent, or a spec for one, to `path`, and its description to `path`.json."""
-    onnx = import_extra("onnx", "onnx")
+    import_extra("onnx", "onnx")
     player = load_agent(agent, game)
+    content, description = onnx_model(player, Path(path)), _description(player)
+    write_atomically(path, content)
+    write_atomically(f"{os.fspath(path)}.json", description)
+
+
+def _value_kind(player: Agent) -> str:
+    return names.REWARD if has_values(player) else names.LOG_PROBABILITY
+
+
+def onnx_model(player: Agent, path: Path) -> bytes:
+    """The content of the ONNX file for `path`, checked against the agent."""
+    onnx = import_extra("onnx", "onnx")
     if not isinstance(player, NetworkAgent | SparseAgent):
         raise InputError(f"agent {player.name!r} cannot be exported to ONNX: {_obstacle(player)}")
     network, example = player.network, player.game.batch(2)
-    kind = names.REWARD if has_values(player) else names.LOG_PROBABILITY
+    kind = _value_kind(player)
     if isinstance(network, SparseNetwork) and not reads_observations(network):
         slots = torch.zeros(2, network.features.most)
         inputs = {names.FEATURES: slots.long(), names.WEIGHTS: slots}
@@ -73,11 +85,9 @@ def export_onnx(
     model = onnx.load_from_string(traced)
     header = Header.of(network, 0).model_dump_json()
     onnx.helper.set_model_props(model, {METADATA_KEY: header, names.VALUE_KIND: kind})
-    content = model.SerializeToString()
-    _check_copy(player, names.OnnxFile(Path(path), content), temperature)
-    description = _description(player, kind)
-    write_atomically(path, content)
-    write_atomically(f"{os.fspath(path)}.json", description)
+    content: bytes = model.SerializeToString()
+    _check_copy(player, names.OnnxFile(path, content), temperature)
+    return content
 
 
 def _obstacle(player: Agent) -> str:
@@ -129,7 +139,7 @@ def _check_copy(player: NetworkAgent | SparseAgent, file: names.OnnxFile, heat: 
         raise InputError(f"{problem} plays differently. Does its code branch on its input?")
 
 
-def _description(player: Agent, value_kind: str) -> str:
+def _description(player: Agent) -> str:
     game = player.game
     board = getattr(game, "board", None)
     fields = {
@@ -141,7 +151,7 @@ def _description(player: Agent, value_kind: str) -> str:
         "nodes": getattr(board, "nodes", []),
         "lines": getattr(board, "edges", []),
         "actions": [game.describe(action) for action in range(game.num_actions)],
-        names.VALUE_KIND: value_kind,
+        names.VALUE_KIND: _value_kind(player),
         "levels": temperatures(player),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())

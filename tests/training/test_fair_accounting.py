@@ -23,6 +23,7 @@ from dicefort.suite.scoring import measure, score_of
 from dicefort.suite.tasks import suite_task, task_names
 from dicefort.suite.trial import Trial
 from dicefort.training import td
+from dicefort.training.in_memory import learning_recipe
 from support.pages import DOCS, table_under
 
 TASKS = [suite_task(name, 2) for name in task_names(2)]
@@ -48,6 +49,23 @@ def test_the_tasks_and_their_references_never_change():
             game = task.test_games[0]
             digest.update(game.hooks.pretrained.weights(game, 2).read_bytes())
     assert digest.hexdigest()[:12] == "3ce03fae6a76"
+
+
+def test_only_the_exam_is_on_the_unseen_test_boards():
+    task, met = replace(TASKS[-1], games=8), []
+
+    def factory(game, seed):
+        met.append(game)
+        return "random"
+
+    measure(factory, task, seed=0)
+    measure(factory, task, seed=0, exam=True)
+    assert met == [*task.validation_games, *task.test_games]
+    assert len({*met, *task.training_games}) == 4 + 4 + 16
+
+
+def test_settings_for_the_walk_network_leave_fortress_as_it_was():
+    assert learning_recipe(TASKS[0].test_games[0], "ppo", 1, 0, channels=8).network.kind == "sparse"
 
 
 def test_the_docs_list_the_tasks_as_they_are():
