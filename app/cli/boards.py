@@ -127,7 +127,10 @@ def show(
 def improve(
     board: Source,
     out: Out,
-    players: Annotated[str, typer.Option(help="The numbers of players to suit.")] = "2,4",
+    players: Annotated[
+        str | None,
+        typer.Option(help="The numbers of players to suit. Default: 2,4, or two to a team."),
+    ] = None,
     teams: options.Teams = None,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="A-B", help="A line never to cut; may repeat.")
@@ -149,6 +152,8 @@ def improve(
     from dicefort.evaluation import surveys
 
     old = _read(board, flip_y).warn()
+    if players is None:
+        players = str(2 * teams) if teams else "2,4"
     counts = players.replace(",", " ").split()
     if not counts or not all(map(str.isdecimal, counts)):
         raise InputError(f"--players takes numbers, such as 2,4, unlike {players!r}")

@@ -83,6 +83,12 @@ def test_a_sound_board_is_left_whole():
     assert (found.cuts, found.faults, found.board) == ([], [], load_board("marches"))
 
 
+def test_teams_are_of_two_unless_players_says(cli, tmp_path):
+    flags = ("--teams", 2, "--max-turns", 20, "--effort", 0.001, "--json")
+    out = cli("boards", "improve", "grid3x3", tmp_path / "out.json", *flags)[1]
+    assert [found["players"] for found in json.loads(out)["before"]] == [4]
+
+
 @pytest.mark.slow
 def test_an_open_map_is_cured_for_two_and_four():
     board = generate_board(32, 1, "open")

@@ -76,8 +76,9 @@ def read_json(text: str) -> Draft:
             'keep one, or put all the lines under "edges"'
         )
     draft = _node_link(given, keys[0])
+    nodes_read = draft.places()
     for key in lists:
-        if key not in keys and any(_key(end) in draft.places() for end in _ends(given[key][0], "")):
+        if key not in keys and any(_key(end) in nodes_read for end in _pair(given[key][0]) or ()):
             draft.warnings.append(f'"{key[:60]}" may be more lines, but only "{keys[0]}" is read')
     return draft
 
