@@ -143,6 +143,7 @@ def board(lines):
 @pytest.mark.parametrize(
     ("text", "lines"),
     [
+        ("id,Town A,Town B,km¶0,1,0,9¶1,0,2,2¶2,4,1,7¶3,1,3,3¶4,4,2,7", "1-0¶0-2¶4-1¶1-3¶4-2"),
         ("a,b,note¶b,c¶c,a", "a-b¶b-c¶c-a"),
         ("Ash,Bay¶Bay,Cove,Old road¶Cove,Dun", "Ash-Bay¶Bay-Cove¶Cove-Dun"),
         ("Ash,Bay,Road¶Bay,Cove,Road¶Cove,Dun,Ferry", "Ash-Bay¶Bay-Cove¶Cove-Dun"),

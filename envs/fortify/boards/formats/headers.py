@@ -113,7 +113,8 @@ def _mirrored(rows: list[Row]) -> Body | None:
 def _heads_lines(header: Row, own: int) -> bool:
     """Whether the header plainly puts the ends of lines elsewhere, as `id,from,to` does."""
     ends = two_ends(header.cells) or (own,)
-    return own not in ends and header.at(ends[0]).casefold() in ("from", "source", "node1")
+    title = header.at(ends[0]).casefold()
+    return own not in ends and (title in ("from", "source", "node1") or title.endswith(" a"))
 
 
 def _titled(rows: list[Row]) -> Body | None:
