@@ -74,6 +74,7 @@ def test_lower_levels_err_more_but_far_less_than_random(task):
     assert all(worse > 1.2 * better for worse, better in itertools.pairwise(regrets))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [4, 5, 6])
 def test_it_beats_the_heuristic_at_a_large_fortress_table(players):
     game = dicefort.make_game("fortress", num_players=players)
