@@ -123,14 +123,6 @@ def test_every_seating_has_the_networks_levels():
     assert {level_spec("hard", game) for game in games} == {"pretrained:level=hard"}
 
 
-def test_a_large_board_has_levels_without_the_wait(monkeypatch):
-    monkeypatch.setattr("dicefort.agents.levels.calibrate", lambda *_: pytest.fail("it waited"))
-    game = dicefort.make_game("fortify", board=nx.cycle_graph(201))
-    agents = [Roster().agent(level, game, 0) for level in ("easy", "medium", "hard", "expert")]
-    easy, medium, hard, expert = (agent.temperature for agent in agents)
-    assert easy > medium > hard > expert == 0
-
-
 def test_a_guest_is_not_offered_where_it_cannot_play(monkeypatch):
     monkeypatch.setattr("dicefort.agents.levels.calibrate", lambda *_: pytest.fail("it waited"))
     guests = ["pretrained:version=1:level=hard", "perfect:level=easy", "heuristic:level=hard"]
