@@ -93,6 +93,7 @@ FILES = [
     ("node-link JSON", json.dumps({"paths": [*GRAPH.edges]})),
     ("neighbours in JSON", json.dumps(NEAR)),
     ("neighbours in JSON", json.dumps(nx.to_dict_of_dicts(GRAPH))),
+    ("neighbours in JSON", json.dumps({a: {b: int(b in NEAR[a]) for b in NEAR} for a in NEAR})),
     ("neighbours in JSON", json.dumps(RECORDS)),
     ("neighbours in JSON", json.dumps({"title": "Isle", "towns": RECORDS})),
     ("neighbours in JSON", json.dumps({node: {"exits": near} for node, near in NEAR.items()})),
@@ -226,6 +227,8 @@ def test_a_few_numbered_rows(header):
         ('{"roads": [[1, 2], [2, 3]], "ferries": [[1, 3]]}', '"roads" and "ferries"'),
         ("[[1, 4], [0, 2], [1, 3], [2, 4], [3, 0]]", "a line has two nodes"),
         (json.dumps(FERRIES), "each list nodes"),
+        ('{"a": {"b": 0, "c": 2}, "b": {"c": 1}, "c": {}}', "'b' has 0, which may be a line's"),
+        ('{"a": {"b": null, "c": 2}, "b": {"c": 1}, "c": {}}', "'b' has null"),
         ("graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "not valid GML"),
     ],
 )

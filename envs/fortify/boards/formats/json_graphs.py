@@ -140,6 +140,7 @@ def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
         if len(found) > 1:
             raise InputError(f"{reprlib.repr([*found])} each list nodes; join them, or keep one")
         if found:
+            _check_zeros({_key(record[own]): record.get(*found) for record in records})
             lists = []
             for record, near in zip(records, *found.values(), strict=True):
                 place = f"entry {str(record[own])[:60]!r}"
@@ -149,6 +150,21 @@ def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
                 _describe(draft, row.at(0), record, has_labels=True)
             return draft
     return None
+
+
+def _check_zeros(neighbours: dict[str | None, Any]) -> None:
+    """Only in a matrix, where every node lists every other, is a weight of 0 plainly no line."""
+    rows = {node: near for node, near in neighbours.items() if isinstance(near, dict)}
+    if all(len({node, *near}) >= len(neighbours) for node, near in rows.items()):
+        return
+    for node, near in rows.items():
+        for name, weight in near.items():
+            is_unclear = weight in (0, None) and weight is not False
+            if is_unclear and _key(name) in neighbours and _key(name) != node:
+                raise InputError(
+                    f"entry {str(node)[:60]!r}: {name[:60]!r} has {json.dumps(weight)}, which may "
+                    "be a line's weight or mean no line; write 1 for a line, or remove it"
+                )
 
 
 def _listed(value: object, names: set[str | None]) -> list[Any]:
