@@ -54,8 +54,6 @@ def test_the_dice_move_a_score_by_less_than_a_quarter_of_the_baselines_spread(ta
     cells = [
         SHIPPED.runs_of(a.label, task) for a in SHIPPED.algorithms if task not in a.cannot_play
     ]
-    if not all(cells):
-        pytest.skip("a baseline has no run of this task")
     means = [fmean(run.score for run in cell) for cell in cells]
     widest = max(high - low for cell in cells for low, high in map(score_range, cell))
     deviation = widest / (2 * 1.96)
