@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 import warnings
+from contextlib import redirect_stdout
 from typing import Annotated, Any, TextIO
 
 import typer
@@ -87,7 +88,8 @@ def _root(
     for name in modules or []:
         from dicefort.agents.external import import_object
 
-        import_object(f"{name}:__name__")
+        with redirect_stdout(sys.stderr):  # A user's module may print.
+            import_object(f"{name}:__name__")
 
 
 def _format_warning(message: Warning | str, category: type[Warning], *place: Any) -> str:

@@ -1,6 +1,8 @@
 """The commands on a saved game: `dicefort replay` and `dicefort analyze`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +56,8 @@ def analyze(
     from dicefort.evaluation import analysis
     from dicefort.play.transcripts import print_review
 
-    review = analysis.analyze(file, judge, analysis.BLUNDER if blunder is None else blunder)
+    with redirect_stdout(sys.stderr):  # A user's judge may print.
+        review = analysis.analyze(file, judge, analysis.BLUNDER if blunder is None else blunder)
     if as_json:
         print(json.dumps(review.to_json()))
     else:

@@ -65,14 +65,14 @@ def train(
     flags = {"algorithm": algorithm, "init": init, "opponents": dict(Counter(opponents))}
     changes |= {key: value for key, value in flags.items() if value}
     changes |= dict(map(parse_change, settings or []))
-    with redirect_stdout(sys.stderr):  # A user's opponent may print.
+    with redirect_stdout(sys.stderr):  # A user's opponent or network may print.
         run = dicefort.train(
             recipe, out, seed=seed, steps=steps, device=device, changes=changes, resume=resume
         )
-    games = run.recipe["evaluation"]["games"]
-    best = read_checkpoint(run.best, trust=True).agent()  # Its code has just been run.
-    best.name = str(run.path)
-    results = [dicefort.evaluate(best, None, each, games, _SEED, False) for each in _YARDSTICKS]
+        games = run.recipe["evaluation"]["games"]
+        best = read_checkpoint(run.best, trust=True).agent()  # Its code has just been run.
+        best.name = str(run.path)
+        results = [dicefort.evaluate(best, None, each, games, _SEED, False) for each in _YARDSTICKS]
     summary = {
         "format_version": 1,
         "run": str(run.path),

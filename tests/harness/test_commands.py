@@ -25,6 +25,10 @@ def users_module(tmp_path, monkeypatch):
         "    return lambda observations, masks: print('thinking') or masks.argmax(axis=1)\n"
         "def cheat(game, seed):\n"
         "    return lambda observations, masks: masks.argmin(axis=1)\n"
+        "def judge(game, seed):\n"
+        "    print('loading')\n"
+        "    return __import__('dicefort').load_agent('heuristic', game)\n"
+        "print('importing')\n"
     )
     monkeypatch.chdir(tmp_path)
     yield
@@ -66,6 +70,21 @@ def test_what_an_agent_prints_stays_out_of_the_json(cli, users_module, command):
     code, out, err = cli(command[0], "py:talkative:chatty", *command[2:], "--json")
     assert (code, json.loads(out)["game"]) == (0, "fortress")
     assert "thinking" in err
+
+
+def test_what_an_imported_module_prints_stays_out_of_the_json(cli, users_module):
+    code, out, err = cli("--import", "talkative", *EVALUATE, "--json")
+    assert (code, json.loads(out)["game"]) == (0, "fortress")
+    assert "importing" in err
+
+
+def test_what_a_judge_prints_stays_out_of_the_json(cli, users_module):
+    (path,) = dicefort.evaluate(
+        "random", "fortress", games=2, luck=False, replays="games", replay_count=1
+    ).replays
+    code, out, err = cli("analyze", path, "--judge", "py:talkative:judge", "--json")
+    assert (code, json.loads(out)["exact"]) == (0, False)
+    assert "loading" in err
 
 
 @pytest.mark.parametrize(("command", "status"), [(EVALUATE, 2), (TOURNAMENT, 1)])

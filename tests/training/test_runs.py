@@ -93,6 +93,22 @@ def test_the_command_leaves_a_whole_run_folder_and_prints_a_table(cli, tmp_path,
     assert cli("evaluate", f"expectimax:depth=1:net={run.path}", "--games", 3)[0] == 0
 
 
+def test_what_a_network_prints_stays_out_of_the_json(cli, tmp_path, monkeypatch):
+    (tmp_path / "loud_network.py").write_text(
+        "from support.modules import ActorCritic\n"
+        "class Loud(ActorCritic):\n"
+        "    def forward(self, observations):\n"
+        "        print('thinking')\n"
+        "        return super().forward(observations)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    recipe = tmp_path / "loud.toml"
+    recipe.write_text(tomli_w.dumps(tiny(updates=1, network={"kind": "py:loud_network:Loud"})))
+    code, out, err = cli("train", recipe, "--out", tmp_path / "run", "--json")
+    assert (code, len(json.loads(out)["results"])) == (0, 2)
+    assert "thinking" in err
+
+
 def test_nothing_is_overwritten(tmp_path):
     run = dicefort.train(tiny(updates=1), tmp_path / "run")
     before = run.best.read_bytes()
