@@ -31,7 +31,7 @@ commands = typer.Typer()
 
 @commands.command()
 def evaluate(
-    agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
+    agent: options.AgentSpec,
     game: options.GameName = None,
     against: Annotated[
         str, typer.Option("--against", metavar="AGENT", help="Who plays the other sides.")
@@ -155,7 +155,7 @@ def tournament(
 
 @commands.command()
 def exploit(
-    agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
+    agent: options.AgentSpec,
     game: options.GameName = None,
     players: options.Players = None,
     teams: options.Teams = None,
@@ -237,7 +237,7 @@ def _present(
     from dicefort.evaluation.reports.tables import csv_text, print_sections
     from dicefort.support.files import write_atomically
 
-    try:  # Files come first, since a closed pipe ends the command.
+    try:  # The result is printed even if a file cannot be written.
         if html:
             write_atomically(html, report.page(result))
         if csv:

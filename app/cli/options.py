@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 GAME_HELP = "fortress, fortify, or a built-in task's name."
 
+AgentSpec = Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")]
 GameName = Annotated[str | None, typer.Option("--game", metavar="GAME", help=GAME_HELP)]
 Players = Annotated[int | None, typer.Option("--players", help="The number of players, 2 to 6.")]
 Teams = Annotated[int | None, typer.Option("--teams", help="Fortify: the number of teams.")]

@@ -19,7 +19,7 @@ commands = typer.Typer()
 
 @commands.command()
 def move(
-    agent: Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")],
+    agent: options.AgentSpec,
     position: Annotated[
         str,
         typer.Option(metavar="JSON|FILE|-", help="The position, a file of it, or - for stdin."),
