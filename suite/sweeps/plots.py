@@ -133,8 +133,7 @@ def _draw_profiles(result: SweepResult, axes: Axes) -> None:
 def _draw_time(result: SweepResult, axes: Axes) -> None:
     lines, names = [], []
     for algorithm, style in _styles(result):
-        tasks = [task.name for task in result.tasks if task.name not in algorithm.cannot_play]
-        if table := run_table(result, algorithm.label, tasks):
+        if table := run_table(result, algorithm.label, result.tasks_of(algorithm)):
             # Each run is read at the same shares of its own time.
             runs = [run for cell in table for run in cell]
             count = min(len(run.curve) for run in runs)

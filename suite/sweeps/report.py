@@ -172,7 +172,7 @@ def _tracks(result: SweepResult) -> Table:
 
 
 def _seeds(result: SweepResult, algorithm: AlgorithmSummary) -> str:
-    tasks = (task.name for task in result.tasks if task.name not in algorithm.cannot_play)
+    tasks = result.tasks_of(algorithm)
     counts = [len(result.runs_of(algorithm.label, task)) for task in tasks] or [0]
     return " to ".join(map(str, sorted({min(counts), max(counts)})))
 

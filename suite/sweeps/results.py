@@ -133,6 +133,10 @@ class SweepResult:
     """The shipped ones, on those of the tasks that are the suite's."""
     baseline_runs: list[Run] = field(default_factory=list, repr=False)
 
+    def tasks_of(self, algorithm: AlgorithmSummary) -> list[str]:
+        """The names of those that it can play."""
+        return [task.name for task in self.tasks if task.name not in algorithm.cannot_play]
+
     def runs_of(self, algorithm: str, task: str) -> list[Run]:
         return self._runs_by_cell.get((algorithm, task), [])
 

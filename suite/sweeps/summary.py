@@ -111,7 +111,7 @@ def run_table(result: SweepResult, label: str, tasks: Sequence[str]) -> list[lis
 
 def scores_of(result: SweepResult, algorithm: AlgorithmSummary, figure: str = "score") -> Doubles:
     """As (tasks, seeds), with 0 for the tasks that it cannot play; empty if it is incomplete."""
-    tasks = [task.name for task in result.tasks if task.name not in algorithm.cannot_play]
+    tasks = result.tasks_of(algorithm)
     if not (table := run_table(result, algorithm.label, tasks)):
         return np.zeros((0, 0))
     return np.pad(_figures(table, figure), [(0, len(result.tasks) - len(tasks)), (0, 0)])
