@@ -71,7 +71,7 @@ def _chances_by_move(analysis: Analysis) -> Table:
         "Chance of winning, move by move. Play and dice are in points of the mover's chance.",
         ["#", "by", "move", "play", "dice", *(f"P{seat}" for seat in seats)],
         [
-            ["", "", "the opening", "", "", *_percentages(analysis.opening_chances)],
+            ["", "", "the opening", "", "", *map(percent, analysis.opening_chances)],
             *map(_move_row, analysis.moves),
         ],
         text_columns=3,
@@ -82,11 +82,7 @@ def _move_row(move: MoveReview) -> list[str]:
     flag = " (blunder)" if move.blunder else f" ({move.note})" if move.note else ""
     changes = ["" if abs(each) < 5e-4 else f"{100 * each:+.1f}" for each in (-move.cost, move.luck)]
     words = [str(move.number), f"P{move.seat}", move.move + flag]
-    return [*words, *changes, *_percentages(move.chances)]
-
-
-def _percentages(chances: list[float]) -> list[str]:
-    return [percent(chance) for chance in chances]
+    return [*words, *changes, *map(percent, move.chances)]
 
 
 def _splits(unit: str, analysis: Analysis, splits: list[Split], scale: int, digits: int) -> Table:

@@ -52,8 +52,7 @@ def progress(held: HeldTable, first: int) -> Json:
     table, replay = held.table, held.table.replay
     frames = [_frame(move) for move in replay.moves[max(first - 1, 0) :]]
     if first == 0:
-        state, events, _ = replay.opening
-        frames.insert(0, _scene(state, events))
+        frames.insert(0, _scene(replay.opening.state, replay.opening.events))
     state = replay.state
     return {
         "id": held.id,
