@@ -77,13 +77,14 @@ def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
 
 def _scaled_down(table: dict[str, Any], steps: int) -> dict[str, Any]:
     """A short run would get too few updates from a built-in recipe's large ones."""
-    settings = dict(table.get(table["algorithm"], {}))
+    heading = ALGORITHMS[table["algorithm"]]
+    settings = dict(table.get(heading, {}))
     while settings.get("games", 0) > _FEWEST_GAMES and (
         steps < _FEWEST_UPDATES * settings["games"] * settings["rollout"]
     ):
         settings["games"] //= 2
         settings["minibatch"] = max(settings["minibatch"] // 2, _FEWEST_GAMES)
-    return table | {table["algorithm"]: settings}
+    return table | {heading: settings}
 
 
 def _untuned(table: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from dicefort.envs.core.opponents import reseed
 from dicefort.support.arrays import Floats
 from dicefort.support.errors import InputError
 from dicefort.training.learner import Learner
-from dicefort.training.opponents import Opponents
+from dicefort.training.opponents import SELF, Opponents
 from dicefort.training.ppo import FIGURES
 from dicefort.training.recipe import Recipe
 from dicefort.training.torch_adam import TorchAdam, usable_device
@@ -40,9 +40,11 @@ class MaskablePpoLearner(Learner):
 
     def make_network(self) -> tuple[Network, TorchAdam]:
         recipe, settings, shape = self.recipe, self.recipe.ppo, self.recipe.network
-        if shape.kind != "mlp" or shape.any_board:
+        if shape.kind != "mlp":
             raise InputError(f'maskable-ppo trains a network of kind "mlp", not {shape.kind!r}')
-        nobody = Opponents({"self": 1}, self.game, settings.games, None)
+        if shape.any_board:
+            raise InputError("maskable-ppo cannot train a network with any_board")
+        nobody = Opponents({SELF: 1}, self.game, settings.games, None)
         self.env = _OngoingGames(self.game, settings.games, nobody, max_turns=settings.max_turns)
         critic = shape.hidden if shape.value_hidden is None else shape.value_hidden
         with global_generators_kept():

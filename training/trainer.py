@@ -14,11 +14,12 @@ from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
 from dicefort.support.errors import InputError
 from dicefort.support.interruptions import deferred_signals, interruption
+from dicefort.support.toml_files import validate
 from dicefort.training.games import RewardShaper
 from dicefort.training.generators import holding_generators
 from dicefort.training.in_memory import make_learner
 from dicefort.training.learner import Learner
-from dicefort.training.loading import RECIPE_FILE, RecipeSource, load_recipe
+from dicefort.training.loading import RECIPE_FILE, RecipeSource, load_recipe, recipe_label
 from dicefort.training.opponents import SELF
 from dicefort.training.recipe import Recipe
 from dicefort.training.reporting import Monitor, monitoring, plot_strength
@@ -145,12 +146,15 @@ def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> 
     """The run's own recipe. Its flags need not be repeated, but may not be contradicted."""
     if not is_run_folder(folder):
         raise InputError(f"there is no run in {folder} to resume")
-    stored = load_recipe(RunFolder(folder).recipe)
-    if untrusted := stored.specs_that_run_code() - asked.specs_that_run_code():
+    table = RunFolder(folder).recipe
+    # Checked before `load_recipe`, which may load the recipe's `init`.
+    runs_code = validate(Recipe, table, recipe_label(table)).specs_that_run_code()
+    if untrusted := runs_code - asked.specs_that_run_code():
         raise InputError(
             f"the run in {folder} uses {min(untrusted)}, which can run any code. If you trust it, "
             f"resume with the run's own recipe: {folder / RECIPE_FILE}"
         )
+    stored = load_recipe(table)
     if asked.make_game() not in (stored.make_game(), named_game(stored.game["name"])):
         raise InputError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
     for key, value in changes.items():

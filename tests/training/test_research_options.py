@@ -122,6 +122,13 @@ def test_a_users_module_trains_and_is_imported_again_only_with_trust(tmp_path, n
     assert agreement(agent, agent) == 1  # Dropout is off.
 
 
+def test_an_untrusted_init_is_not_imported_on_resuming_even_to_find_its_widths(tmp_path):
+    recipe = {"game": {"name": "fortress"}, "init": "py:no_such_module:make"}
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "recipe": recipe}))
+    with pytest.raises(ValueError, match="If you trust it"):
+        dicefort.train("fortress", tmp_path, resume=True)
+
+
 def test_a_callback_sees_each_update_and_stops_a_run_that_can_go_on(tmp_path):
     seen = []
 
@@ -168,6 +175,8 @@ def test_schedules(tmp_path, schedule, shares):
         (tiny(network={"kind": "py:support.modules:nothing"}), {}, "cannot load"),
         (tiny(network={"kind": "sparce"}), {}, "did you mean 'sparse'"),
         (tiny(algorithm="maskable-ppo", network={"kind": "sparse"}), {}, 'of kind "mlp"'),
+        ("fortress", {"changes": {"algorithm": "maskable-ppo", "network.kind": "sparse"}}, '"mlp"'),
+        (tiny(algorithm="maskable-ppo", network={"any_board": True}), {}, "any_board"),
         (tiny(opponents={"self": 0}), {}, "above 0"),
         (tiny(opponents={"self": 1000, "random": 1}), {}, "too small a share"),
         (tiny(opponents={"heuristc": 1}), {}, "did you mean 'heuristic'"),
