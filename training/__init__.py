@@ -1,4 +1,4 @@
-"""Self-play training, run folders and sweeps."""
+"""Learning algorithms, recipes and run folders."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -74,10 +74,10 @@ class TorchTdLearner(VariantsLearner):
         settings, rollouts, losses = self.recipe.td, [], []
         kind = AfterstateRollout if isinstance(self.network, WalkNetwork) else DecisionRollout
         for network, games in self.choose_variants(rng):
-            table = SelfPlay(network, games, self)
+            self_play = SelfPlay(network, games, self)
             if self.teacher:
-                table.evaluator = self.teachers_values(network.game)
-            rollouts.append(kind(table, rng))
+                self_play.evaluator = self.teachers_values(network.game)
+            rollouts.append(kind(self_play, rng))
         self.network.train()
         for _ in range(settings.epochs):
             order = self.network.tensor(rng.permutation(len(rollouts[0])))
@@ -96,12 +96,12 @@ class DecisionRollout:
     The value function learns the best move's value, and the policy a softmax of all the moves'.
     """
 
-    def __init__(self, table: SelfPlay, rng: np.random.Generator) -> None:
-        network = self.network = table.network
+    def __init__(self, self_play: SelfPlay, rng: np.random.Generator) -> None:
+        network = self.network = self_play.network
         game, turns = network.game, []
-        for _ in range(table.settings.rollout):
-            moves = table.moves()
-            turns.append(table.play(moves, table.move_values(moves), rng))
+        for _ in range(self_play.settings.rollout):
+            moves = self_play.moves()
+            turns.append(self_play.play(moves, self_play.move_values(moves), rng))
         states = np.concatenate([turn.moves.states for turn in turns])
         best = np.concatenate([best_values(turn.moves, turn.move_values) for turn in turns])
         scores = np.concatenate(
@@ -133,20 +133,20 @@ class AfterstateRollout:
     errors of the moves that followed. Neither luck nor a random move adds noise to it.
     """
 
-    def __init__(self, table: SelfPlay, rng: np.random.Generator) -> None:
-        assert isinstance(table.network, WalkNetwork)
-        network = self.network = table.network
+    def __init__(self, self_play: SelfPlay, rng: np.random.Generator) -> None:
+        assert isinstance(self_play.network, WalkNetwork)
+        network = self.network = self_play.network
         turns, averages = [], []
-        moves = table.moves()
-        values = table.move_values(moves)
-        for _ in range(table.settings.rollout):
-            turns.append(table.play(moves, values, rng))
-            rolling, moves = moves.afterstates[turns[-1].played], table.moves()
-            average, values = _look_past_the_roll(table, rolling, moves)
+        moves = self_play.moves()
+        values = self_play.move_values(moves)
+        for _ in range(self_play.settings.rollout):
+            turns.append(self_play.play(moves, values, rng))
+            rolling, moves = moves.afterstates[turns[-1].played], self_play.moves()
+            average, values = _look_past_the_roll(self_play, rolling, moves)
             averages.append(average)
         targets, later_error = [], np.zeros_like(averages[0])
         for turn, average in zip(reversed(turns), reversed(averages), strict=True):
-            targets.append(average + table.settings.trace * later_error * ~turn.ended[:, None])
+            targets.append(average + self_play.settings.trace * later_error * ~turn.ended[:, None])
             later_error = targets[-1] - turn.move_values[turn.played]
         states = np.concatenate([turn.moves.states for turn in turns])
         actions = np.concatenate([turn.moves.actions[turn.played] for turn in turns])
@@ -162,17 +162,19 @@ class AfterstateRollout:
         return mse_loss(self.network.rewards(self.inputs.take(rows)), self.rewards[rows])
 
 
-def _look_past_the_roll(table: SelfPlay, rolling: Ints, moves: Moves) -> tuple[Doubles, Doubles]:
+def _look_past_the_roll(
+    self_play: SelfPlay, rolling: Ints, moves: Moves
+) -> tuple[Doubles, Doubles]:
     """The values of `rolling` states, averaged over their dice, and the values of `moves`.
 
     One call serves both, since `moves` are mostly among the replies and cost nothing more.
     """
     game = moves.game
     outcomes = roll_every_way(game, rolling)
-    if table.count_model_calls:
-        table.count_model_calls(len(outcomes.children))
+    if self_play.count_model_calls:
+        self_play.count_model_calls(len(outcomes.children))
     live = outcomes.states[:, MOVER] != NOBODY
     both = Moves(game, np.concatenate([moves.states, outcomes.states[live]]))
-    move_values, values = table.move_values(both), game.returns(outcomes.states)
+    move_values, values = self_play.move_values(both), game.returns(outcomes.states)
     values[live] = best_values(both, move_values)[len(moves.states) :]
     return outcomes.expectation(values), move_values[: len(moves)]

@@ -74,17 +74,14 @@ def _source_of(recipe: Recipe) -> AnyNetwork | None:
         return None
     if source is None or (source.game.name, source.shape.kind) != (game.name, recipe.network.kind):
         return None
+    if isinstance(source, SparseNetwork) != is_compiled(recipe.network, recipe.algorithm):
+        return None
     if not isinstance(source, SparseNetwork):
         fits = source.game == game and source.shape.activation == recipe.network.activation
-        return source if fits and not is_compiled(recipe.network, recipe.algorithm) else None
+        return source if fits else None
     # The observation's entries have no names to follow to another variant.
     can_follow = source.game == game or "observation" not in source.features.tables
-    is_alike = is_compiled(recipe.network, recipe.algorithm)
-    return (
-        source
-        if can_follow and is_alike and source.has_policy == (recipe.algorithm != "td")
-        else None
-    )
+    return source if can_follow and source.has_policy == (recipe.algorithm != "td") else None
 
 
 def _shapes_of(network: AnyNetwork) -> dict[str, tuple[int, ...]]:

@@ -1,1 +1,1 @@
-"""Neural networks, and the agent that plays one. Only this package's submodules import torch."""
+"""Neural networks, compiled or in torch, and the agents that play them."""

@@ -192,7 +192,7 @@ class SparseNetwork:
             int(units),
             np.empty(self.outputs, np.int64),
             aligned_zeros(layers.BLOCK * units),
-            aligned_zeros(self.layout[layers.HEAD, layers.WEIGHTS] - self.layout[0, layers.BIASES]),
+            aligned_zeros(self.layout[HEAD, WEIGHTS] - self.layout[0, BIASES]),
         )
         outputs = np.empty((len(states), self.outputs), np.float32)
         layers.forward(self.game.config, states, self.new_layers(), work, self.logits, outputs)

@@ -10,7 +10,7 @@ import numpy as np
 from dicefort.agents.search import forest as trees
 from dicefort.agents.search.forest import Forest
 from dicefort.agents.search.guide import Guide
-from dicefort.agents.values import Evaluator, GreedyAgent
+from dicefort.agents.values import Evaluator, GreedyAgent, for_movers
 from dicefort.agents.wins import only_wins
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
@@ -142,7 +142,7 @@ class _Search:
         moves, visits = self.moves, self.visits()
         most = np.maximum.reduceat(visits, moves.starts[:-1])[moves.parents]
         logits = self.noise + self.forest.scores[: len(moves), trees.LOGIT]
-        scores = self.move_values()[np.arange(len(moves)), moves.movers]
+        scores = for_movers(moves, self.move_values())
         scores += logits / (self.forest.least_weight + most)
         if self.guide.has_move_values:  # Then few visits add no noise.
             return scores

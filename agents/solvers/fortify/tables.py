@@ -8,7 +8,7 @@ from dicefort.agents.solvers.arena import Arena
 from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of, states_at
 from dicefort.agents.solvers.iteration import solve_arena
 from dicefort.agents.solvers.policies import STATES_AT_ONCE, Players, Policy
-from dicefort.agents.values import Evaluator, for_movers
+from dicefort.agents.values import Evaluator, best_values
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import FACES, LEGAL_AT, MOVER, NOBODY
 from dicefort.envs.fortify.game import Fortify
@@ -88,7 +88,7 @@ class TableEvaluator(Evaluator):
     def decision_values(self, states: Ints) -> Doubles:
         moves = Moves(self.game, states)
         by_move = self.move_values(moves)
-        values = by_move[moves.best(for_movers(moves, by_move))]
+        values = best_values(moves, by_move)
         for seat, policy in enumerate(self.players):
             rows = states[:, MOVER] == seat
             if policy is not None and rows.any():
