@@ -181,7 +181,7 @@ class Recipe(Section):
         return self.td if self.algorithm == "td" else self.ppo
 
     def specs_that_run_code(self) -> set[str]:
-        """Those that training would import or unpickle."""
+        """Those that need trust to resume. `evaluation.against` was released without that need."""
         specs = {self.network.kind, self.init or "", *self.opponents}
         return {spec for spec in specs if "py:" in spec or "trust=true" in spec}
 
