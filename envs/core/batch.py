@@ -65,7 +65,7 @@ class Batch(BatchBase):
         self._last_episodes: list[tuple[object, Ints]] = []  # Agents need not be hashable.
         self._for_agents: Batch | None = None
         self._source: weakref.ref[Batch] | None = None
-        self._arrays = BatchArrays(
+        self.arrays = BatchArrays(
             config=game.config,
             states=np.zeros((size, game.state_size), np.int64),
             final_states=np.zeros((size, game.state_size), np.int64),
@@ -79,6 +79,7 @@ class Batch(BatchBase):
             terminated=np.zeros(size, np.bool_),
             truncated=np.zeros(size, np.bool_),
         )
+        """For kernels that are built on `batch_rules`."""
         self._pool = self._new_pool()
         self._all_rows: Ints = np.arange(size, dtype=np.int64)
         self._selected = self._all_rows
@@ -89,7 +90,7 @@ class Batch(BatchBase):
         game = self.game
         return WorkerPool(
             batch_kernel(game.rules, game.known_config),
-            self._arrays,
+            self.arrays,
             self.threads,
             game.scratch_size,
         )
@@ -103,34 +104,29 @@ class Batch(BatchBase):
 
     @property
     def observations(self) -> Floats:
-        return self._arrays.observations
+        return self.arrays.observations
 
     @property
     def masks(self) -> Masks:
-        return self._arrays.masks
+        return self.arrays.masks
 
     @property
     def to_move(self) -> Ints:
-        return self._arrays.to_move
+        return self.arrays.to_move
 
     @property
     def states(self) -> Ints:
-        return self._arrays.states
+        return self.arrays.states
 
     @property
     def final_states(self) -> Ints:
         """How each game's latest finished or truncated episode ended."""
-        return self._arrays.final_states
+        return self.arrays.final_states
 
     @property
     def turns(self) -> Ints:
         """The turns taken in each game's current episode."""
-        return self._arrays.clocks[:, TURNS].copy()
-
-    @property
-    def arrays(self) -> BatchArrays:
-        """For kernels that are built on `batch_rules`."""
-        return self._arrays
+        return self.arrays.clocks[:, TURNS].copy()
 
     @property
     def is_remembered(self) -> bool:
@@ -144,7 +140,7 @@ class Batch(BatchBase):
             last = np.zeros((self.size, self.game.num_players), np.int64)
             self._last_episodes.append((agent, last))
         rows = self.chosen_rows(rows)
-        seats, episodes = self.to_move[rows], self._arrays.clocks[rows, EPISODE]
+        seats, episodes = self.to_move[rows], self.arrays.clocks[rows, EPISODE]
         is_start: Flags = last[rows, seats] != episodes
         last[rows, seats] = episodes
         return is_start
@@ -153,11 +149,11 @@ class Batch(BatchBase):
         """The same games, with other dice to come and nothing hidden in their states."""
         if self._source:
             return self
-        arrays, hide = self._arrays, self.game.hide
+        arrays, hide = self.arrays, self.game.hide
         if (seen := self._for_agents) is None:
             seen = self._for_agents = copy.copy(self)
             seen._source = weakref.ref(self)
-            seen._arrays = arrays._replace(
+            seen.arrays = arrays._replace(
                 states=hide(arrays.states),
                 final_states=hide(arrays.final_states),
                 clocks=self._new_clocks(_AGENTS_SEED, None),
@@ -167,7 +163,7 @@ class Batch(BatchBase):
             seen._selected, seen._pool = self._all_rows, seen._new_pool()
         elif self.game.hidden_fields is not None:
             seen.states[:], seen.final_states[:] = hide(arrays.states), hide(arrays.final_states)
-        clocks = seen._arrays.clocks
+        clocks = seen.arrays.clocks
         for counter in (EPISODE, DECISIONS, TURNS):
             clocks[:, counter] = arrays.clocks[:, counter]
         clocks[:, EPISODE_KEY] = clocks[:, STREAM_KEY] ^ clocks[:, EPISODE]
@@ -177,7 +173,7 @@ class Batch(BatchBase):
     def state_dict(self) -> dict[str, Any]:
         """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
         names = ("states", "final_states", "clocks", "observations", "masks", "to_move")
-        return {name: getattr(self._arrays, name) for name in names}
+        return {name: getattr(self.arrays, name) for name in names}
 
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None
@@ -186,7 +182,7 @@ class Batch(BatchBase):
 
         Returns new arrays with an entry for each action: rewards per seat, terminated, truncated.
         """
-        arrays = self._arrays
+        arrays = self.arrays
         with self._pool.lock:
             chosen = self._select(rows)
             count = len(chosen)
@@ -222,7 +218,7 @@ class Batch(BatchBase):
         with self._pool.lock:
             self._pool.run(PICK, self._random_attempts, self.size)
             self._random_attempts += 1
-            return self._arrays.actions.copy()
+            return self.arrays.actions.copy()
 
     def begin(self, rows: ArrayLike, start: State | Ints | None = None) -> None:
         """Start the next episode of these games: from a roll, a state, or a state row for each."""
@@ -242,13 +238,13 @@ class Batch(BatchBase):
                 self._pool.run(OBSERVE, 0, len(chosen))
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
-        return self.states[row], self._arrays.clocks[row]
+        return self.states[row], self.arrays.clocks[row]
 
     def _select(self, rows: ArrayLike | None) -> Ints:
         """Make `rows` (default: all) the games that the next jobs are about."""
         chosen = self._all_rows if rows is None else self._check_rows(rows)
         if chosen is not self._selected:
-            self._arrays.rows[: len(chosen)] = self._selected = chosen
+            self.arrays.rows[: len(chosen)] = self._selected = chosen
         return chosen
 
     def _check_rows(self, rows: ArrayLike) -> Ints:
@@ -266,5 +262,5 @@ class Batch(BatchBase):
             raise IllegalActionError(f"game {waiting[0]} has ended, so no action is legal")
         if self._pool.run(CHECK, game.num_actions, len(rows)) == 0:
             return
-        actions = self._arrays.actions[: len(rows)]
+        actions = self.arrays.actions[: len(rows)]
         self.forfeits[self._refuse(rows, self.states[rows], actions)] += 1

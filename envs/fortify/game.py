@@ -38,8 +38,6 @@ from dicefort.support.arrays import Ints
 from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
 
-_BOARD_FILE = FileOption(builtin_names, read_upload)
-
 
 class Fortify(Game):
     name = "fortify"
@@ -55,7 +53,7 @@ class Fortify(Game):
         help="dicefort.envs.fortify.words:HELP",
         table="dicefort.envs.fortify.table_view:VIEW",
         variants="dicefort.envs.fortify.variants:VARIANTS",
-        file_options={"board": _BOARD_FILE},
+        file_options={"board": FileOption(builtin_names, read_upload)},
         openspiel={"players": 2, "teams": 0, "board": ""},
     )
     # Two players on up to 64 nodes: a counter and one word of forts for each.
