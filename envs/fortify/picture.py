@@ -23,7 +23,7 @@ from dicefort.envs.drawing.pieces import (
 )
 from dicefort.envs.drawing.scene import Box, Line, Paint, Polygon, Scene, Shape, Text, disc, square
 from dicefort.envs.fortify.boards import Board
-from dicefort.envs.fortify.boards.board import Point
+from dicefort.envs.fortify.boards.board import Point, size_in_words
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.map_plan import MapPlan, plan_map
 
@@ -35,11 +35,10 @@ _SMALLEST_COUNTER = 11
 
 def board_scene(board: Board) -> Scene:
     plan = plan_map(board)
-    facts = f"{len(board.nodes):,} nodes, {len(board.edges):,} lines"
     scene = new_scene(plan.width, plan.bottom + 8)
     add_lines(scene, board, plan)
     add_nodes(scene, plan, covered=())
-    return with_heading(scene, board.name, facts)
+    return with_heading(scene, board.name, size_in_words(board))
 
 
 def fortify_scene(state: State) -> Scene:

@@ -112,6 +112,11 @@ def test_the_largest_and_smallest_boards_name_every_node_on_the_page(board):
         assert all(0 < float(name.get(axis)) < int(page.get(size)) <= 2048 for name in names)
 
 
+def test_a_boards_caption_counts_its_lines():
+    assert ">2 nodes, 1 line<" in drawing.svg(Board.build([("a", "b")]))
+    assert ">3 nodes, 2 lines<" in drawing.svg(Board.build([("a", "b"), ("b", "c")]))
+
+
 def test_a_third_game_shows_its_position():
     fortress = dicefort.make_game("fortress")
 

@@ -171,6 +171,10 @@ class Board:
             )
 
 
+def size_in_words(board: Board) -> str:
+    return f"{len(board.nodes):,} nodes, {len(board.edges):,} line{'s' * (len(board.edges) > 1)}"
+
+
 def _tidy(line: str) -> str:
     return re.sub(r"\s*[-\u2013]\s*", "-", unicodedata.normalize("NFC", line.strip()))
 

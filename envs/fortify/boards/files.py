@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from dicefort.envs.core.hooks import AmbiguousFileError
-from dicefort.envs.fortify.boards.board import Board
+from dicefort.envs.fortify.boards.board import Board, size_in_words
 from dicefort.envs.fortify.boards.formats.draft import Draft
 from dicefort.envs.fortify.boards.formats.gml import read_gml
 from dicefort.envs.fortify.boards.formats.json_graphs import read_json, write_node_link
@@ -67,8 +67,7 @@ def examine(content: bytes, filename: str = "custom", form: str | None = None) -
         raise kind(f"{source}: {error}") from None
     remarks = [str(each.message) for each in caught if each.category is UserWarning]
     remarks += [f"{source}: {message}" for message in draft.warnings]
-    counts = f"{len(board.nodes):,} nodes, {len(board.edges):,} line{'s' * (len(board.edges) > 1)}"
-    return Reading(board, f"{draft.form}: {counts}", remarks)
+    return Reading(board, f"{draft.form}: {size_in_words(board)}", remarks)
 
 
 def read_board_bytes(content: bytes, filename: str = "custom") -> Board:
