@@ -246,8 +246,10 @@ def _facts(board: Board) -> dict[str, Any]:
 
 
 def _caption(board: Board, found: Diagnosis) -> str:
+    from dicefort.envs.fortify.boards.board import size_in_words
+
     return (
-        f"{len(board.nodes):,} nodes, {len(board.edges):,} lines. With {found.players} "
+        f"{size_in_words(board)}. With {found.players} "
         f"{found.survey.agent} players, {found.survey.stalls} of games stall."
     )
 
@@ -266,15 +268,16 @@ def _save(write: Callable[[Any, Path], None], subject: object, path: Path) -> No
 
 
 def _print_board(board: Board, reading: str = "") -> None:
+    from dicefort.envs.fortify.boards.board import size_in_words
     from dicefort.envs.fortify.text_map import text_map
     from dicefort.evaluation.reports.tables import print_sections
 
-    title = "{name}: {nodes:,} nodes, {lines:,} lines, dead ends: {dead_ends}"
+    title = f"{board.name}: {size_in_words(board)}, dead ends: {_facts(board)['dead_ends']}"
     drawn = ["Too large for a terminal; `boards show BOARD --picture FILE.png` draws it."]
     if len(board.nodes) <= _MOST_NODES_PRINTED:
         drawn = text_map(board, {})
     how = [f"Read as {reading}"] if reading else []
-    print_sections([title.format(**_facts(board)), *how, "", *drawn])
+    print_sections([title, *how, "", *drawn])
 
 
 def _print_improvement(old: Board, result: Improvement, is_drawn: bool) -> None:

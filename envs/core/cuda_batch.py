@@ -98,6 +98,7 @@ class CudaBatch(BatchBase):
         self._first_pick = gpu.record(functools.partial(self._queue_pick, 0))
         self._skip_step.fill_(1)  # So that recording the step does not advance the games.
         self._step = gpu.record(functools.partial(self._queue_advance, STEP))
+        self._recorded_max_turns = self.max_turns
         self._skip_step.zero_()
         gpu.mark()
         gpu.wait_for_mark()  # That check may still set the flag for illegal actions.
@@ -121,6 +122,8 @@ class CudaBatch(BatchBase):
 
     def step(self, actions: Tensor | ArrayLike) -> tuple[Tensor, Tensor, Tensor]:
         """Play one action in every game; return new tensors: rewards, terminated, truncated."""
+        if self.max_turns != self._recorded_max_turns:
+            self._connect()  # A recorded launch keeps its arguments.
         self._actions.copy_(self._integers("actions", actions, self.size))
         self._bad_input[0] = 0
         self._check()

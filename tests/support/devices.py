@@ -85,8 +85,9 @@ def check_refusals():
     cpu.step(answer)
     assert_same(gpu.observations, cpu.observations)
 
-    ended = game.batch(3, device="cuda", max_turns=1)
-    ended.step(ended.random_actions())
+    ended = game.batch(3, device="cuda")
+    ended.max_turns = 1
+    assert ended.step(ended.random_actions())[2].all()
     for seats in (2, torch.tensor([0, 1, 2]), [0, -1, 0]):
         with pytest.raises(ValueError, match="seat"):
             ended.final_observations(seats)
