@@ -2,10 +2,10 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -159,8 +159,8 @@ def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSum
     cells = [cell for task in result.tasks if (cell := result.runs_of(algorithm.label, task.name))]
     runs, scores = list(itertools.chain(*cells)), scores_of(result, algorithm)
 
-    def cost(figure: str) -> float:
-        return sum(fmean(getattr(run, figure) for run in cell) for cell in cells)
+    def cost(figure: str, average: Callable[[list[float]], float] = fmean) -> float:
+        return sum(average([getattr(run, figure) for run in cell]) for cell in cells)
 
     estimates: list[Any] = []
     if scores.size:
@@ -174,7 +174,8 @@ def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSum
         inputs=", ".join(sorted({run.inputs for run in runs})),
         steps=round(cost("steps")),
         model_calls=round(cost("model_calls")),
-        cpu_seconds=cost("cpu_seconds"),
+        # A seed that compiled the kernels, or ran on a slower machine, is not the typical cost.
+        cpu_seconds=cost("cpu_seconds", median),
     )
 
 
