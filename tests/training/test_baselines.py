@@ -1,5 +1,6 @@
 """The shipped baselines: what the package holds, what the docs say, and that they repeat."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -10,7 +11,7 @@ from dicefort.suite.scoring import score_of
 from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.plan import Plan
 from dicefort.suite.sweeps.report import baseline_tables
-from dicefort.suite.sweeps.summary import collect, load_baselines
+from dicefort.suite.sweeps.summary import aggregates, collect, load_baselines
 from dicefort.suite.tasks import suite_task
 from dicefort.support.toml_files import read_model
 from support.pages import DOCS
@@ -26,17 +27,26 @@ def score_range(run):
 
 
 def test_they_are_runs_of_their_sweep_file_at_the_full_budgets():
-    planned = collect("", Plan(read_model(FILE, Sweep), FILE.parent))
+    plan = Plan(read_model(FILE, Sweep), FILE.parent)
+    planned = collect("", plan)
     assert SHIPPED.tasks == planned.tasks and all(task.is_standard for task in SHIPPED.tasks)
     assert {a.label: (a.name, a.settings, a.cannot_play) for a in SHIPPED.algorithms} == {
         a.label: (a.name, a.settings, a.cannot_play) for a in planned.algorithms
     }
-    assert SHIPPED.runs
+    assert sorted((run.algorithm, run.task, run.seed) for run in SHIPPED.runs) == sorted(
+        (variant.label, task.name, seed) for seed, task, variant in plan.runs
+    )
     for run in SHIPPED.runs:
         task = suite_task(run.task, 2)
         assert 0.98 <= task.share_spent(run.steps, run.model_calls) <= 1.05
         assert run.score == pytest.approx(score_of(run.reward, task.random_reward, task), abs=1e-3)
         assert len(run.curve) == 10
+
+
+def test_a_seed_on_a_slow_machine_does_not_move_the_cost():
+    runs = [replace(run, cpu_seconds=900 if run.seed == 0 else 10) for run in SHIPPED.runs]
+    for each in aggregates(replace(SHIPPED, runs=runs), SHIPPED.algorithms):
+        assert each.cpu_seconds == 10 * (len(SHIPPED.tasks) - len(each.cannot_play))
 
 
 def test_the_docs_have_their_tables():
