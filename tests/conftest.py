@@ -21,6 +21,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def records_of_outputs(tmp_path_factory):
+    """Keep the records of what the tests write out of the developer's own."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture
 def cli(capsys):
     """Run the command line in this process; gives the exit code, stdout and stderr."""

@@ -1,0 +1,152 @@
+"""The one rule for files that a user asks for.
+
+Without `force`, a command replaces only what that same command wrote there before, and what nobody
+has changed since. A record of each file's digest tells these from the user's own. An output that
+is a folder keeps its record inside, so that it can be moved. Any other record lies in the user's
+state folder, which keeps their own folders clean.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dicefort.support.errors import InputError
+from dicefort.support.files import move, staging, synced, write_atomically
+from dicefort.support.interruptions import unwinding_on_sigterm
+
+FORMAT_VERSION = 2
+"""Of a record. Version 1, in web exports, was a bare table of one digest for each name."""
+
+FilePath = str | os.PathLike[str]
+_Digests = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Output:
+    """What `command` writes: loose files, or with `folder`, files whose names start there."""
+
+    command: str
+    force: bool = False
+    folder: Path | None = None
+
+    def check(self, *names: FilePath | None) -> None:
+        """Refuse what `write` would refuse, so that a command can do so before its work."""
+        paths = [self._path(name) for name in names if name is not None]
+        for number, path in enumerate(paths):
+            if path.is_dir():
+                raise InputError(f"{path} is a folder; choose another name for the file")
+            if path.exists() and not path.is_file():
+                raise InputError(f"{path} is not an ordinary file; choose another name")
+            if blocking := next((each for each in path.parents if each.is_file()), None):
+                raise InputError(f"{blocking} is a file, not a folder; choose another name")
+            if path.resolve() in [earlier.resolve() for earlier in paths[:number]]:
+                raise InputError(f"{path} is named for two outputs; give each its own name")
+        if not self.force and (theirs := [str(path) for path in paths if not self._is_ours(path)]):
+            exists, it = ("exists", "it") if len(theirs) == 1 else ("exist", "them")
+            raise InputError(
+                f"{', '.join(theirs)} already {exists}, and {self.command} did not write {it} or "
+                f"you have changed {it} since; choose another name, or replace {it} with --force "
+                "(in Python, force=True)"
+            )
+
+    def write(self, files: Mapping[Path, bytes | str] | Mapping[str, bytes | str]) -> None:
+        """Write all of `files` or none. The last appears last, and so shows the rest are whole."""
+        self.check(*files)
+        contents = {
+            self._path(name): content.encode() if isinstance(content, str) else content
+            for name, content in files.items()
+        }
+        new = {path: [_digest(content)] for path, content in contents.items()}
+        with unwinding_on_sigterm(), ExitStack() as stack:
+            partials = {}
+            for path, content in contents.items():
+                partials[path] = stack.enter_context(staging(path))
+                with synced(partials[path]) as file:
+                    file.write(content)
+            # Both generations are ours meanwhile, so that a killed command can be run again.
+            self._record({path: [*self._recorded(path), *new[path]] for path in new})
+            _swap_in(partials)
+        with suppress(OSError):
+            self._record(new)
+            for abandoned in self.folder.rglob(".*.partial") if self.folder else ():
+                if abandoned.with_name(abandoned.name[1:].rsplit(".", 2)[0]) in new:
+                    abandoned.unlink()
+
+    def _path(self, name: FilePath) -> Path:
+        return Path(self.folder or "", name)
+
+    def _is_ours(self, path: Path) -> bool:
+        if path.is_symlink():
+            return False
+        # An empty file, such as `tempfile` makes, has nothing to lose.
+        if not path.exists() or path.stat().st_size == 0:
+            return True
+        recorded = self._recorded(path)
+        return bool(recorded) and _digest(path.read_bytes()) in recorded
+
+    def _entry(self, path: Path) -> tuple[Path, str]:
+        """The record that covers `path`, and its name there."""
+        if self.folder is not None:
+            name = path.relative_to(self.folder).as_posix()
+            return self.folder / f".dicefort-{self.command}.json", name
+        from platformdirs import user_state_path
+
+        place = os.fsencode(path.parent.resolve() / path.name)
+        key = _digest(self.command.encode() + b"\0" + place)
+        return user_state_path("dicefort") / "outputs" / f"{key}.json", path.name
+
+    def _recorded(self, path: Path) -> list[str]:
+        record, name = self._entry(path)
+        return _read_record(record).get(name, [])
+
+    def _record(self, digests: Mapping[Path, Iterable[str]]) -> None:
+        records: dict[Path, _Digests] = {}
+        for path, known in digests.items():
+            record, name = self._entry(path)
+            records.setdefault(record, _read_record(record))[name] = list(known)
+        for record, files in records.items():
+            try:
+                write_atomically(
+                    record, json.dumps({"format_version": FORMAT_VERSION, "files": files})
+                )
+            except OSError:
+                # With no home folder the output is still written, and replacing it needs force.
+                if self.folder is not None:
+                    raise
+
+
+def _read_record(path: Path) -> _Digests:
+    """A record that is missing, damaged or newer vouches for nothing."""
+    with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
+        record = json.loads(path.read_bytes())
+        if "format_version" not in record:
+            return {name: [digest] for name, digest in record.items()}
+        if record["format_version"] == FORMAT_VERSION:
+            return {name: list(digests) for name, digests in record["files"].items()}
+    return {}
+
+
+def _swap_in(partials: dict[Path, Path]) -> None:
+    """Every old file leaves before a new one comes, so that not even a kill leaves a mixture."""
+    if len(partials) == 1:
+        [(path, partial)] = partials.items()
+        move(partial, path)
+        return
+    with ExitStack() as old_files, ExitStack() as undo:
+        for path in reversed(partials):
+            if os.path.lexists(path):
+                aside = old_files.enter_context(staging(path))
+                move(path, aside)
+                undo.callback(move, aside, path)
+        for path, partial in partials.items():
+            undo.callback(path.unlink, missing_ok=True)
+            move(partial, path)
+        undo.pop_all()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
