@@ -32,6 +32,8 @@ class Output:
     command: str
     force: bool = False
     folder: Path | None = None
+    is_repeatable: bool = True
+    """False for what cannot be made again, as a played game: then even our own needs `force`."""
 
     def check(self, *names: FilePath | None) -> None:
         """Refuse what `write` would refuse, so that a command can do so before its work."""
@@ -47,10 +49,10 @@ class Output:
                 raise InputError(f"{path} is named for two outputs; give each its own name")
         if not self.force and (theirs := [str(path) for path in paths if not self._is_ours(path)]):
             exists, it = ("exists", "it") if len(theirs) == 1 else ("exist", "them")
+            why = f", and {self.command} did not write {it} or you have changed {it} since"
             raise InputError(
-                f"{', '.join(theirs)} already {exists}, and {self.command} did not write {it} or "
-                f"you have changed {it} since; choose another name, or replace {it} with --force "
-                "(in Python, force=True)"
+                f"{', '.join(theirs)} already {exists}{why * self.is_repeatable}; choose another "
+                f"name, or replace {it} with --force (in Python, force=True)"
             )
 
     def write(self, files: Mapping[Path, bytes | str] | Mapping[str, bytes | str]) -> None:
@@ -85,7 +87,7 @@ class Output:
         # An empty file, such as `tempfile` makes, has nothing to lose.
         if not path.exists() or path.stat().st_size == 0:
             return True
-        recorded = self._recorded(path)
+        recorded = self._recorded(path) if self.is_repeatable else []
         return bool(recorded) and _digest(path.read_bytes()) in recorded
 
     def _entry(self, path: Path) -> tuple[Path, str]:

@@ -29,7 +29,9 @@ Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for m
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 MaxTurns = Annotated[int, typer.Option("--max-turns", help="Truncate a game after so many turns.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Also replace files that this command did not write.")
+]
 Workers = Annotated[
     int | None,
     typer.Option("--workers", help="Local processes; 0: this one. Default: one a core."),

@@ -46,6 +46,9 @@ def play(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the page's address, but do not open it.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="With --save: replace the file if it exists.")
+    ] = False,
 ) -> None:
     """Play against agents or people, in the browser or the terminal."""
     from dicefort.envs.core.registry import game_taking
@@ -76,7 +79,7 @@ def play(
         if spec != PERSON:  # To refuse a bad one at once.
             check_seatable(roster.agent(spec, roster.guests.get(spec) or chosen, 0))
     if terminal:
-        return _in_terminal(resumed or Table.deal(chosen, seats, roster, seed), save)
+        return _in_terminal(resumed or Table.deal(chosen, seats, roster, seed), save, force)
 
     import_extra("fastapi", "play")
     import_extra("uvicorn", "play")
@@ -93,16 +96,16 @@ def play(
         return launch.serve(app, listener, not no_browser, page)
 
 
-def _in_terminal(table: Table, save: Path | None) -> None:
+def _in_terminal(table: Table, save: Path | None, force: bool) -> None:
     from dicefort.play.terminal import play_in_terminal
+    from dicefort.support.outputs import Output
 
     if not save:
         return play_in_terminal(table)
-    if save.exists():
-        raise InputError(f"{save} already exists; choose another name")
-    table.replay.save(save)  # If it cannot be written, say so before the game, not after.
+    # If it cannot be written, say so before the game, not after.
+    Output("play", force, is_repeatable=False).write({save: table.replay.dumps()})
     try:
-        return play_in_terminal(table, lambda: table.replay.save(save))
+        return play_in_terminal(table, lambda: table.replay.save(save, force=True))
     finally:
-        table.replay.save(save)  # Ctrl-C may have come between a move and its saving.
+        table.replay.save(save, force=True)  # Ctrl-C may have come between a move and its saving.
         print(f"Saved {save}.")

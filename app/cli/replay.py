@@ -40,8 +40,7 @@ def replay(
         return
     if gif.suffix.lower() != ".gif":
         raise InputError(f"an animation's name must end in .gif, unlike {gif}")
-    options.check_replaceable(gif, force)
-    save_gif(recorded, gif, seconds)
+    save_gif(recorded, gif, seconds, force=force)
     print(f"Wrote {gif}.")
 
 

@@ -21,7 +21,7 @@ from dicefort.support.checks import (
     whole_number,
 )
 from dicefort.support.errors import InputError
-from dicefort.support.files import write_atomically
+from dicefort.support.outputs import Output
 from dicefort.support.text import decode
 
 FORMAT = "dicefort-replay"
@@ -142,8 +142,9 @@ class Replay:
         header = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in stored.items())
         return f'{{\n{header} "moves": [{moves}\n ]\n}}\n'
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(path, self.dumps())
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Only `force` replaces a file that this method did not write."""
+        Output("Replay.save", force).write({Path(path): self.dumps()})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Replay:

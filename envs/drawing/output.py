@@ -5,6 +5,7 @@ Pillow is imported at first use, so that a game's module can import the shapes c
 
 from __future__ import annotations
 
+import io
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from dicefort.envs.drawing.pieces import FAINT_INK, HEADING_HEIGHT, INK, MARGIN,
 from dicefort.envs.drawing.scene import Scene, Shape, Text
 from dicefort.envs.drawing.vector import to_svg
 from dicefort.support.errors import InputError
-from dicefort.support.files import replacing, write_atomically
+from dicefort.support.outputs import Output
 
 if TYPE_CHECKING:
     from dicefort.envs.drawing.raster import Pixels
@@ -44,18 +45,25 @@ def image(subject: State | Drawable, caption: str | None = None) -> Pixels:
     return to_pixels(_scene(subject, caption))
 
 
-def save_picture(subject: State | Drawable, path: str | os.PathLike[str]) -> None:
-    """Write a PNG or an SVG, as the name says."""
+def save_picture(
+    subject: State | Drawable, path: str | os.PathLike[str], *, force: bool = False
+) -> None:
+    """Write a PNG or an SVG, as the name says. Only `force` replaces another's file."""
+    Output("save_picture", force).write({Path(path): picture_bytes(subject, path)})
+
+
+def picture_bytes(subject: State | Drawable, path: str | os.PathLike[str]) -> bytes:
+    """The content of a picture of that name."""
     suffix = Path(path).suffix.lower()
     if suffix == ".svg":
-        write_atomically(path, svg(subject))
-    elif suffix == ".png":
-        from PIL import Image
-
-        with replacing(path) as file:
-            Image.fromarray(image(subject)).save(file, "PNG", optimize=True)
-    else:
+        return svg(subject).encode()
+    if suffix != ".png":
         raise InputError(f"a picture's name must end in .png or .svg, unlike {os.fspath(path)}")
+    from PIL import Image
+
+    content = io.BytesIO()
+    Image.fromarray(image(subject)).save(content, "PNG", optimize=True)
+    return content.getvalue()
 
 
 def with_heading(scene: Scene, title: str, subtitle: str) -> Scene:

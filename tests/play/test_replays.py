@@ -173,6 +173,8 @@ def test_a_gif_has_a_frame_a_move_and_replaces_nothing_unasked(cli, tmp_path):
     assert cli("replay", source, "--gif", gif, "--seconds", 0.5)[0] == 0
     with Image.open(gif) as animation:
         assert (animation.n_frames, animation.info["duration"]) == (4, 500)
+    assert cli("replay", source, "--gif", gif)[0] == 0
+    gif.write_text("mine")
     assert "already exists" in cli("replay", source, "--gif", gif)[2]
     assert "must end in .gif" in cli("replay", source, "--gif", source, "--force")[2]
     random_game(make("fortress"), most_moves=0).save(source)
