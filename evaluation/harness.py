@@ -16,6 +16,7 @@ from dicefort.evaluation.matches import Match, Round, Step, Watcher
 from dicefort.evaluation.recording import Recorder
 from dicefort.evaluation.regret import RegretMeter
 from dicefort.evaluation.results import Evaluation, Scoreboard
+from dicefort.evaluation.scores import even_score
 from dicefort.support.checks import true_or_false, whole_number
 
 MAX_BLUNDERS = 1000
@@ -65,27 +66,31 @@ def evaluate(
         watchers = [meter, regret, board, recorder, progress]
         match.play(player, opponent, [watcher for watcher in watchers if watcher])
         best_response_reward = exact.exploitability(player, game) if exploitability else None
+    figures = board.figures()
     return Evaluation(
         agent=player.name,
         against=opponent.name,
         game=game.name,
         options=dict(game.options),
+        even_score=even_score(game),
         seed=match.seed,
         max_turns=match.max_turns,
-        **board.figures(),
+        **figures,
         regret=regret.summary() if regret else None,
         exploitability=best_response_reward,
         replays=recorder.saved if recorder else None,
-        notes=_notes(match, luck),
+        notes=_notes(match, luck, figures["unfinished"]),
     )
 
 
-def _notes(match: Match, luck: object) -> list[str]:
+def _notes(match: Match, luck: object, unfinished: float) -> list[str]:
     notes = []
     if luck is None and not match.game.fair_dice:
         notes.append("There is no luck adjustment, since the bias of loaded dice is hidden.")
     if match.game.num_players > 2:
         notes.append("A win is a finished game in which the agent's side is not eliminated.")
+    if unfinished:
+        notes.append("The sides that are still in an unfinished game share its score equally.")
     if match.rotations < FEW_SAMPLES:
         notes.append(f"With fewer than {FEW_SAMPLES} rotations, the intervals are kept wide.")
     return notes

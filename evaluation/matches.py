@@ -10,7 +10,8 @@ from dicefort.agents.base import Agent
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import ask
-from dicefort.envs.engine.rules import NOBODY, OUT
+from dicefort.envs.engine.rules import NOBODY
+from dicefort.evaluation.scores import Endings, by_side, endings
 from dicefort.support.arrays import Doubles, Flags, Ints
 from dicefort.support.checks import whole_number
 
@@ -63,16 +64,9 @@ class Round:
             self.truncated[rows] = batch.step(actions, rows)[2]
             yield Step(rows, before, actions, batch.states[rows], by_agent)
 
-    def by_side(self, values: Doubles) -> Doubles:
-        """(games, sides) from (games, seats)."""
-        game = self.game
-        teams = values.reshape(-1, game.num_players // game.num_sides, game.num_sides)
-        means: Doubles = teams.mean(axis=1)
-        return means
-
     def for_agent(self, values: Doubles, rows: Ints | slice = slice(None)) -> Doubles:
         """From (rows, seats) values, those of the agent's side."""
-        return self.by_side(values)[np.arange(len(values)), self.sides[rows]]
+        return by_side(self.game, values)[np.arange(len(values)), self.sides[rows]]
 
     def by_rotation(self, values: Doubles | Flags) -> Doubles:
         """Each rotation's mean of one value a game."""
@@ -84,21 +78,16 @@ class Round:
         """The agent's reward so far in each game."""
         return self.for_agent(self.game.returns(self.batch.states))
 
-    @property
-    def wins(self) -> Flags:
-        """Where the game is over and the agent's side is not out.
-
-        If the rules put nobody out, a win is a positive reward.
-        """
-        out = self.batch.states[:, OUT]
-        survived = (out >> self.sides) & 1 == 0
-        wins: Flags = np.where(out != 0, survived, self.rewards > 0) & ~self.truncated
-        return wins
+    def endings(self) -> Endings:
+        """How each game ended for the agent's side."""
+        own = np.arange(len(self)), self.sides
+        won, unfinished, lost, scores = endings(self.game, self.batch.states)
+        return Endings(won[own], unfinished[own], lost[own], scores[own])
 
     @property
-    def scores(self) -> Doubles:
+    def ahead(self) -> Doubles:
         """The share of the other sides that earned less than the agent's; a tie counts half."""
-        rewards = self.by_side(self.game.returns(self.batch.states))
+        rewards = by_side(self.game, self.game.returns(self.batch.states))
         lead: Doubles = np.sign(self.rewards[:, None] - rewards).sum(axis=1)
         return (1 + lead / (self.game.num_sides - 1)) / 2
 

@@ -17,8 +17,8 @@ MAX_REPLAYS = 100_000
 
 _KINDS: dict[str, Callable[[Round], Flags]] = {
     "any": lambda played: np.ones(len(played), np.bool_),
-    "wins": lambda played: played.wins,
-    "losses": lambda played: ~played.wins & ~played.truncated,
+    "wins": lambda played: played.endings().won,
+    "losses": lambda played: played.endings().lost,
     "truncated": lambda played: played.truncated,
 }
 

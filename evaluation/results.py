@@ -9,6 +9,7 @@ from dicefort.evaluation.intervals import FEW_SAMPLES, Interval, Tally
 from dicefort.evaluation.luck import LuckMeter
 from dicefort.evaluation.matches import Round, Watcher
 from dicefort.evaluation.regret import Regret
+from dicefort.evaluation.scores import score_per_reward
 
 FORMAT_VERSION = 1
 
@@ -24,6 +25,15 @@ class Evaluation:
     against: str
     game: str
     options: dict[str, Any] = field(repr=False)
+    score: float
+    """The share of games won, with an unfinished game as an equal share of its wins."""
+    score_interval: Interval
+    won: float
+    unfinished: float
+    """The share of games that were cut off with the agent's side still in."""
+    lost: float
+    even_score: float
+    """What the agent would score against its equals."""
     seed: int
     max_turns: int
     games: int
@@ -38,6 +48,8 @@ class Evaluation:
     """What luck was measured with: "exact", "heuristic", or the name of the user's choice."""
     luck_weight: float | None = None
     """The share of the measured luck that was taken out, from 0 to 1."""
+    adjusted_score: float | None = None
+    adjusted_score_interval: Interval | None = None
     adjusted_reward: float | None = None
     adjusted_interval: Interval | None = None
     adjusted_win_rate: float | None = None
@@ -68,15 +80,18 @@ class Scoreboard(Watcher):
 
     def __init__(self, meter: LuckMeter | None) -> None:
         self._meter = meter
-        self._truncated = 0
-        self._turns = 0
+        self._truncated = self._unfinished = self._lost = self._turns = 0
         self._prizes = np.zeros(0)
         self._single_games, self._weights = Tally(), Tally()
         self._rewards, self._wins = Tally(), Tally()
         self._adjusted_rewards, self._adjusted_wins = Tally(), Tally()
+        self._scores, self._adjusted_scores = Tally(), Tally()
 
     def end(self, played: Round) -> None:
-        rewards, wins = played.rewards, played.wins
+        rewards = played.rewards
+        wins, unfinished, lost, scores = played.endings()
+        self._unfinished += int(unfinished.sum())
+        self._lost += int(lost.sum())
         self._truncated += int(played.truncated.sum())
         self._turns += int(played.batch.turns.sum())
         endings = played.game.returns(played.batch.states[~played.truncated])
@@ -84,25 +99,34 @@ class Scoreboard(Watcher):
         self._single_games.add(rewards)
         self._rewards.add(played.by_rotation(rewards))
         self._wins.add(played.by_rotation(wins))
+        self._scores.add(played.by_rotation(scores))
         if self._meter:
             luck = self._meter.adjustments
             self._weights.add(self._meter.weights)
             self._adjusted_rewards.add(played.by_rotation(rewards - luck))
-            # With two sides a win is worth 2 more than a loss. Luck has mean 0, so this stays
-            # unbiased when games are truncated or played for money.
+            # Luck has mean 0, so these stay unbiased when games are truncated or played for money.
+            lucky_wins = luck * score_per_reward(played.game)
+            self._adjusted_scores.add(played.by_rotation(scores - lucky_wins))
             if played.game.num_sides == 2:
-                self._adjusted_wins.add(played.by_rotation(wins - luck / 2))
+                self._adjusted_wins.add(played.by_rotation(wins - lucky_wins))
 
     def figures(self) -> dict[str, Any]:
         """Fields of an `Evaluation`."""
+        games = self._single_games.count
+        won = (games - self._unfinished - self._lost) / games
         raw = {
-            "games": self._single_games.count,
+            "score": self._scores.mean_within(0, 1),
+            "score_interval": self._scores.interval(0, 1),
+            "won": won,
+            "unfinished": self._unfinished / games,
+            "lost": self._lost / games,
+            "games": games,
             "rotations": self._rewards.count,
             "truncated": self._truncated,
-            "mean_turns": self._turns / self._single_games.count,
+            "mean_turns": self._turns / games,
             "mean_reward": self._rewards.mean_within(*self._reward_range()),
             "interval": self._rewards.interval(*self._reward_range()),
-            "win_rate": self._wins.mean_within(0, 1),
+            "win_rate": won,
             "win_interval": self._wins.interval(0, 1),
         }
         return raw | self._adjusted_figures(self._meter) if self._meter else raw
@@ -123,6 +147,8 @@ class Scoreboard(Watcher):
         figures: dict[str, Any] = {
             "luck": meter.name,
             "luck_weight": self._weights.mean,
+            "adjusted_score": self._adjusted_scores.mean_within(0, 1),
+            "adjusted_score_interval": self._adjusted_scores.interval(0, 1, caution),
             "adjusted_reward": rewards.mean_within(*bounds),
             "adjusted_interval": rewards.interval(*bounds, caution),
         }

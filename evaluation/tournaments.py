@@ -115,7 +115,7 @@ class _ScoreBlocks(Watcher):
     def end(self, played: Round) -> None:
         # A score moves half as far as a reward.
         scores = played.by_rotation(
-            played.scores - (self._meter.adjustments / 2 if self._meter else 0)
+            played.ahead - (self._meter.adjustments / 2 if self._meter else 0)
         )
         blocks = (self.sizes.sum() + np.arange(len(scores))) % len(self.sums)
         np.add.at(self.sums, blocks, scores)

@@ -12,6 +12,7 @@ from dicefort.evaluation.results import Evaluation
 
 REWARD = "+z.4f"
 SHARE = "z.2%"
+ENDINGS = ("won", "unfinished", "lost")
 _BLUNDERS = "Worst blunders"
 
 
@@ -24,8 +25,17 @@ def title(result: Evaluation) -> str:
     return f"{result.agent} against {result.against} in {game}"
 
 
+def headline(result: Evaluation) -> str:
+    return (
+        f"Score {result.score:{SHARE}}, where equal agents get {result.even_score:{SHARE}}: "
+        f"won {result.won:{SHARE}}, unfinished {result.unfinished:{SHARE}}, "
+        f"lost {result.lost:{SHARE}}."
+    )
+
+
 def sections(result: Evaluation) -> list[Table | str]:
     parts: list[Table | str] = [
+        headline(result),
         f"{result.games:,} games in {result.rotations:,} rotations, seed {result.seed}; "
         f"{result.mean_turns:.1f} turns a game; "
         f"{result.truncated:,} truncated at {result.max_turns:,} turns.",
@@ -53,13 +63,15 @@ def page(result: Evaluation) -> str:
     from dicefort.evaluation.reports.pages import Section, html_page
     from dicefort.evaluation.reports.plots import Plot, data_url, interval_plot
 
-    rows = [("raw", result.mean_reward, result.interval)]
-    if result.adjusted_reward is not None and result.adjusted_interval:
-        rows.append(("luck-adjusted", result.adjusted_reward, result.adjusted_interval))
-    plot = interval_plot("Mean reward, with 95% intervals", "reward a game", rows, guide=0)
-    summary, table, *rest = sections(result)
+    scores = [("raw", result.score, result.score_interval)]
+    if result.adjusted_score is not None and result.adjusted_score_interval:
+        scores.append(("luck-adjusted", result.adjusted_score, result.adjusted_score_interval))
+    rows = [(name, 100 * score, [100 * end for end in ends]) for name, score, ends in scores]
+    axis = "score in %; equal agents get the dashed line"
+    plot = interval_plot("Score, with 95% intervals", axis, rows, 100 * result.even_score)
+    lead, summary, table, *rest = sections(result)
     rest = [each for each in rest if isinstance(each, str) or each.title != _BLUNDERS]
-    parts: list[Section] = [summary, table, plot, *rest]
+    parts: list[Section] = [lead, summary, table, plot, *rest]
     game = make_game(result.game, **result.options)
     for rank, each in enumerate(result.regret.blunders if result.regret else [], 1):
         state = game.from_position(each.position)
@@ -92,17 +104,19 @@ def flat(fields: dict[str, Any]) -> dict[str, object]:
 
 def opponents_table(heading: str, results: Sequence[Evaluation]) -> Table:
     """One agent's raw results, a row for each opponent."""
-    columns = ["against", "games", "wins", "95% interval", "mean reward", "95% interval"]
+    columns = ["against", "score", "95% interval", *ENDINGS, "mean reward", "games"]
     rows = [
         [
-            *(result.against, f"{result.games:,}"),
-            *(format(result.win_rate, SHARE), span(result.win_interval, SHARE)),
-            *(format(result.mean_reward, REWARD), span(result.interval, REWARD)),
-            f"{result.truncated:,}",
+            result.against,
+            format(result.score, SHARE),
+            span(result.score_interval, ".1%"),
+            *(format(getattr(result, ending), ".1%") for ending in ENDINGS),
+            format(result.mean_reward, REWARD),
+            f"{result.games:,}",
         ]
         for result in results
     ]
-    return Table(heading, [*columns, "truncated"], rows)
+    return Table(heading, columns, rows)
 
 
 def _results_table(result: Evaluation) -> Table:
@@ -113,12 +127,12 @@ def _results_table(result: Evaluation) -> Table:
 
     columns = ["", "raw", "95% interval"]
     reward = ["mean reward", *cells(result.mean_reward, result.interval, REWARD)]
-    wins = ["win rate", *cells(result.win_rate, result.win_interval, SHARE)]
+    score = ["score", *cells(result.score, result.score_interval, SHARE)]
     if result.luck:
         columns += ["adjusted", "95% interval"]
         reward += cells(result.adjusted_reward, result.adjusted_interval, REWARD)
-        wins += cells(result.adjusted_win_rate, result.adjusted_win_interval, SHARE)
-    return Table("Result", columns, [reward, wins])
+        score += cells(result.adjusted_score, result.adjusted_score_interval, SHARE)
+    return Table("Result", columns, [score, reward])
 
 
 def _regret_tables(regret: Regret) -> list[Table]:
