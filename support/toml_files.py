@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
-from dicefort.support.text import NotTextError, decode
+from dicefort.support.text import decode
 
 MAX_FILE_BYTES = 1 << 20
 _PROBLEMS_SHOWN = 5
@@ -31,11 +31,9 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is too large: the limit is 1 MiB")
+    text = decode(content, os.fspath(path))
     try:
-        text = decode(content, os.fspath(path))
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except NotTextError as error:
-        raise InputError(f"{path}, line {error.line}, is not UTF-8; save it as UTF-8") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
     except ValueError as error:

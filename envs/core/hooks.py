@@ -50,15 +50,22 @@ class FileOption(NamedTuple):
     """An option that takes a built-in name, a file's path, or the file's content as JSON."""
 
     names: Callable[[], Collection[str]]
-    read: Callable[[bytes, str, str | None], dict[str, Any]]
-    """From a file's bytes, its name and any form to read it in, to the option's JSON value."""
+    read: Callable[..., dict[str, Any]]
+    """`(content, filename, form, columns, encoding)`: the option's JSON value."""
 
 
 class AmbiguousFileError(InputError):
-    """A file that can be read once its form is given. `readings` has what each form would give."""
+    """A file that may be read once its form, columns or encoding is chosen.
 
-    def __init__(self, message: str) -> None:
-        super().__init__(message)
+    `reason` suits any interface, and the message adds `advice` for the command line. `suggestion`
+    is a choice that gives a board, if one is known, as the reader's keyword arguments.
+    """
+
+    def __init__(
+        self, reason: str, advice: str = "", suggestion: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__(f"{reason}\n{advice}".rstrip())
+        self.reason, self.suggestion = reason, dict(suggestion or {})
         self.readings: dict[str, str] = {}
 
 

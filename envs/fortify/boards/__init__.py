@@ -3,7 +3,10 @@
 from dicefort.envs.fortify.boards.board import MAX_NODES as MAX_NODES
 from dicefort.envs.fortify.boards.board import Board as Board
 from dicefort.envs.fortify.boards.coordinates import layout as layout
+from dicefort.envs.fortify.boards.files import FORMS as FORMS
 from dicefort.envs.fortify.boards.files import MAX_FILE_BYTES as MAX_FILE_BYTES
+from dicefort.envs.fortify.boards.files import examine as examine
+from dicefort.envs.fortify.boards.files import preview as preview
 from dicefort.envs.fortify.boards.files import read_board_bytes as read_board_bytes
 from dicefort.envs.fortify.boards.files import save_board as save_board
 from dicefort.envs.fortify.boards.generator import generate_board as generate_board

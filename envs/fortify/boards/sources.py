@@ -11,13 +11,12 @@ from typing import Any, Protocol, TypeAlias
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import Board
-from dicefort.envs.fortify.boards.files import Reading, examine, examine_file
-from dicefort.envs.fortify.boards.formats.tables import FORMS
+from dicefort.envs.fortify.boards.files import FORMS, Columns, Reading, examine, examine_file
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
 
 DEFAULT_BOARD = "marches"
-_REMARKS = ("reading", "warnings")
+_REMARKS = ("reading", "warnings", "form", "columns")
 _MAPS = Path(__file__).parent / "maps"
 
 
@@ -43,15 +42,20 @@ def _builtin(name: str) -> Board:
     return Board.from_json(json.loads((_MAPS / f"{name}.json").read_bytes()))
 
 
-def examine_board(source: str | os.PathLike[str], form: str | None = None) -> Reading:
-    """A built-in board or a file's, and how it was read. `form` says what a table holds."""
+def examine_board(
+    source: str | os.PathLike[str],
+    form: str | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+) -> Reading:
+    """A built-in board or a file's, and how it was read. The choices are those of `examine`."""
     if isinstance(source, str) and source in builtin_names():
         return Reading(_builtin(source), "", [])
     path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
     is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)
     if is_bare_word and not os.path.isfile(path):  # noqa: PTH113  (Path's raises on long names)
         raise unknown("board", source, builtin_names())
-    return examine_file(path, form)
+    return examine_file(path, form, columns, encoding)
 
 
 def load_board(source: BoardSource) -> Board:
@@ -69,14 +73,20 @@ def load_board(source: BoardSource) -> Board:
     )
 
 
-def read_upload(content: bytes, filename: str, form: str | None = None) -> dict[str, Any]:
+def read_upload(
+    content: bytes,
+    filename: str,
+    form: str | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
     """A value for `board=`, which also says how the file was read."""
     try:
-        board, *remarks = examine(content, filename, form)
+        board, *remarks = examine(content, filename, form, columns, encoding)
     except AmbiguousFileError as doubt:
         for each in FORMS:
             with suppress(ValueError):
-                doubt.readings[each] = examine(content, filename, each).summary
+                doubt.readings[each] = examine(content, filename, each, columns, encoding).summary
         raise
     return board.to_json() | dict(zip(_REMARKS, remarks, strict=True))
 

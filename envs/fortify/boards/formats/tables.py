@@ -1,11 +1,13 @@
 """Deciding what a table means. A reading must account for the whole file, and have no rival."""
 
+import itertools
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
-from dicefort.envs.fortify.boards.formats.draft import Draft
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link
 from dicefort.envs.fortify.boards.formats.headers import HEADER_ADVICE, find_body
 from dicefort.envs.fortify.boards.formats.lists import REMEDY, read_list
 from dicefort.envs.fortify.boards.formats.matrix import joins, read_matrix
@@ -13,13 +15,32 @@ from dicefort.envs.fortify.boards.formats.names import is_number, look
 from dicefort.envs.fortify.boards.formats.rows import ARROW, FAILED_FORMULA, SPACE, Row, Table, cut
 from dicefort.support.errors import InputError
 
-FORMS = ("lines", "neighbours", "matrix")
 _ENOUGH_FOR_A_PATTERN = 5
 _PLACEHOLDERS = {"?", "??", "???", "n/a", "none", "null", "tbd", "total"}
 _ONE_COLUMN = (
     "it seems to be one column of names, with no lines between nodes; "
     "write each node's neighbours beside it, with commas between"
 )
+
+
+def read_chosen(
+    text: str, form: str | None, columns: str | Sequence[int | str] | None
+) -> tuple[Draft, str, tuple[int, ...]]:
+    """The board, with the form and the columns that gave it."""
+    table = cut(text)
+    top = table.rows[0].cells if table.rows else []
+    used = [*range(max((len(row.cells) for row in table.rows), default=0))]
+    if columns:
+        given = [*map(str, columns.split(",") if isinstance(columns, str) else columns)]
+        used = [top.index(each) if each in top else int(each) - 1 for each in given]
+    rows = [Row(row.place, [row.at(column) for column in used]) for row in table.rows]
+    if form == "paths":
+        links = [Link(row.place, *pair) for row in rows for pair in itertools.pairwise(row.filled)]
+        draft = Draft("paths in rows", links)
+    else:
+        draft = _read(table._replace(rows=rows), form) if columns else read_table(text, form)
+    form = form or draft.form.removeprefix("a ").split()[0]
+    return draft, form, tuple(column + 1 for column in (used[:2] if form == "lines" else used))
 
 
 def read_table(text: str, form: str | None) -> Draft:

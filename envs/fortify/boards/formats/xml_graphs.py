@@ -21,7 +21,7 @@ _LABEL_KEYS = ("label", "name", "shared name")
 
 
 def read_xml(text: str) -> Draft:
-    root = _parse(text)
+    root = _parse(text.lstrip())
     if root.tag not in _FORMATS:
         raise InputError(f"this XML is <{root.tag[:40]}>, not GraphML or GEXF; export it as one")
     if len(graphs := root.findall("graph")) != 1:
