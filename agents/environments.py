@@ -40,7 +40,7 @@ class GymVectorEnv(LearnerVectorEnv):
         num_envs: int = 1,
         layout: str = "box",
         render_mode: str | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
         super().__init__(_learners(game, num_envs, **options), layout, render_mode, autoreset_mode)

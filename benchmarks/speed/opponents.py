@@ -13,7 +13,9 @@ _STEPS_TO_MIX = 30
 
 
 def _learning(task: str, opponent: str) -> Runner:
-    env = gymnasium.make_vec("dicefort.envs:dicefort/Game-v0", SIZE, game=task, opponent=opponent)
+    # In this mode no action is ignored, so each one that is counted is a move.
+    options = {"game": task, "opponent": opponent, "autoreset_mode": "SameStep"}
+    env = gymnasium.make_vec("dicefort.envs:dicefort/Game-v0", SIZE, **options)
     env.reset(seed=0)
     batch = env.core.batch  # type: ignore[attr-defined]
     run = runner(lambda: env.step(batch.random_actions()), SIZE)

@@ -22,7 +22,7 @@ from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.settings import Settings, SharedSettings
 from dicefort.envs.core.batch_base import as_array, integers
 from dicefort.envs.core.state import State
-from dicefort.support.arrays import Flags, Floats, Ints, Masks
+from dicefort.support.arrays import Flags, Floats, Ints
 from dicefort.support.checks import list_of, one_of, whole_number
 from dicefort.support.errors import InputError
 
@@ -100,15 +100,12 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
 
 
 class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
-    """All games of `core`, stepped as one batch.
-
-    Unless it restarts in the same step, an ended game's mask allows action 0 alone, as a pass.
-    """
+    """All games of `core`, stepped as one batch."""
 
     metadata = {  # noqa: RUF012
         "render_modes": _VECTOR_RENDER_MODES,
         "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.SAME_STEP,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
 
     def __init__(
@@ -116,7 +113,7 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
         core: LearnerBatch,
         layout: str = "box",
         render_mode: str | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         self.core, self.game, self.num_envs = core, core.game, core.size
         self._layout = Layout(layout)
@@ -158,9 +155,6 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
         observations, info = self._view(illegal_actions)
         return observations, rewards, terminated, truncated, info
 
-    def action_masks(self) -> Flags:
-        return self._masks().view(np.bool_)
-
     def render(self) -> tuple[Any, ...] | None:
         return None if self.render_mode is None else self.call("render")
 
@@ -197,17 +191,11 @@ class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
         self.core.begin(np.flatnonzero(self._waiting))
         return results
 
-    def _masks(self) -> Masks:
-        masks = self.core.masks()
-        if self._mode != AutoresetMode.SAME_STEP:
-            masks[self._waiting] = np.arange(masks.shape[1]) == 0
-        return masks
-
     def _view(self, illegal_actions: Ints) -> tuple[Any, Info]:
         core, layout = self.core, self._layout
         endings = self._restart(illegal_actions) if self._mode == AutoresetMode.SAME_STEP else {}
         self._waiting = core.ended.copy()
-        masks = self._masks()
+        masks = core.masks()
         info = {MASK: masks, "seat": core.seats.copy(), "illegal_actions": illegal_actions.copy()}
         return (
             layout.pack(core.observations(), masks if layout.key is None else masks.copy()),

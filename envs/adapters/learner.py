@@ -166,9 +166,13 @@ class LearnerBatch:
         return masks
 
     def final_masks(self, rows: Ints) -> Masks:
-        """Empty, except where the turn limit fell at the learner's own decision."""
+        """Action 0 alone, as a pass, unless the turn limit fell at the learner's own decision.
+
+        None is empty, since a policy cannot sample from an empty mask.
+        """
         is_mover = self.batch.states[rows, MOVER] == self.seats[rows]
         masks: Masks = self.batch.masks[rows] * is_mover[:, None]
+        masks[~is_mover, 0] = 1
         return masks
 
     def state(self, row: int) -> State:

@@ -25,7 +25,11 @@ class AgainstRandom:
 
     def __init__(self, num_envs, seed):
         self.envs = gymnasium.make_vec(
-            "dicefort.envs:dicefort/Game-v0", num_envs, game=GAME, on_illegal="raise"
+            "dicefort.envs:dicefort/Game-v0",
+            num_envs,
+            game=GAME,
+            on_illegal="raise",
+            autoreset_mode="SameStep",  # As in the batch, so that every step is a move.
         )
         self.observations, self.info = self.envs.reset(seed=seed)
 

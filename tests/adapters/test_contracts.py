@@ -35,18 +35,34 @@ def steps_of(envs, count, seed=0):
             _, info = envs.reset(options={"reset_mask": ended})
 
 
-@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, "Disabled"])
-def test_each_autoreset_mode_follows_gymnasiums_own(mode):
-    options = {"opponent": "heuristic", "max_turns": 12}
-    native = gymnasium.make_vec(FORTRESS, 1, autoreset_mode=mode, **options)
-    looped = gymnasium.make_vec(FORTRESS, 1, "sync", {"autoreset_mode": mode}, **options)
+@pytest.mark.parametrize("layout", ["box", "dict"])
+@pytest.mark.parametrize("mode", [{}, {"autoreset_mode": "Disabled"}])
+def test_each_autoreset_mode_follows_gymnasiums_own(mode, layout):
+    options = {"opponent": "heuristic", "max_turns": 12, "layout": layout}
+    native = gymnasium.make_vec(FORTRESS, 1, **mode, **options)
+    looped = gymnasium.make_vec(FORTRESS, 1, "sync", mode, **options)
     endings = np.zeros(2)
     for ours, theirs in zip(steps_of(native, 80), steps_of(looped, 80), strict=True):
-        if ours[2] | ours[3]:
-            theirs[4]["action_mask"][0] = np.arange(native.single_action_space.n) == 0
         np.testing.assert_equal(ours, theirs)
         endings += ours[2][0], ours[3][0]
     assert endings.all()
+
+
+@pytest.mark.parametrize("layout", ["box", "dict", "rllib"])
+def test_an_episodes_last_mask_is_a_pass_or_the_learners_legal_actions(layout):
+    env, kinds = gymnasium.make(FORTRESS, layout=layout, max_turns=15), set()
+    for seed in range(30):
+        _, info = env.reset(seed=seed)
+        terminated = truncated = False
+        while not (terminated or truncated):
+            seen, _, terminated, truncated, info = env.step(info["action_mask"].argmax())
+        state = env.unwrapped.game_state
+        is_deciding = state.to_move == info["seat"]
+        masks = [info["action_mask"], env.unwrapped.action_masks()]
+        for mask in masks if layout == "box" else [*masks, seen["action_mask"]]:
+            assert list(mask.nonzero()[0]) == (list(state.legal_actions()) if is_deciding else [0])
+        kinds.add((terminated, is_deciding))
+    assert kinds == {(True, False), (False, False), (False, True)}
 
 
 @pytest.mark.parametrize("layout", ["box", "dict"])
@@ -62,6 +78,7 @@ def test_every_mode_plays_the_same_episodes_and_has_no_empty_mask(layout):
             assert not rewards[~terminated].any()
             for row in np.flatnonzero(terminated):
                 played[row].append(rewards[row])
+                assert mode != "SameStep" or info["final_info"]["action_mask"][row].any()
         return [each[:4] for each in played]
 
     assert episodes("SameStep") == episodes("NextStep") == episodes("Disabled")
@@ -71,7 +88,8 @@ def test_a_mode_is_checked_and_belongs_to_one_env():
     with pytest.raises(ValueError, match="NextStep"):
         gymnasium.make_vec(FORTRESS, autoreset_mode="next_step")
     envs = gymnasium.make_vec(FORTRESS, 2, autoreset_mode="Disabled")
-    assert gymnasium.make_vec(FORTRESS).metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
+    usual = gymnasium.make_vec("CartPole-v1").metadata["autoreset_mode"]
+    assert gymnasium.make_vec(FORTRESS).metadata["autoreset_mode"] == usual
     envs.reset(seed=0)
     with pytest.raises(gymnasium.error.ResetNeeded, match="reset_mask"):
         for _ in range(100):
@@ -85,11 +103,14 @@ def test_a_mode_is_checked_and_belongs_to_one_env():
         vector.FlattenObservation,
         vector.NormalizeReward,
         functools.partial(vector.TransformObservation, func=np.sqrt),
+        functools.partial(vector.ReshapeObservation, shape=(4, 19)),
+        functools.partial(vector.RescaleObservation, min_obs=-1, max_obs=1),
+        functools.partial(vector.DtypeObservation, dtype=np.float64),
         functools.partial(vector.ClipReward, min_reward=0),
     ],
 )
-def test_stock_vector_wrappers_work_in_next_step_mode(wrap):
-    envs = gymnasium.make_vec(FORTRESS, 4, autoreset_mode="NextStep", on_illegal="raise")
+def test_stock_vector_wrappers_work_by_default(wrap):
+    envs = gymnasium.make_vec(FORTRESS, 4, on_illegal="raise")
     envs = vector.RecordEpisodeStatistics(wrap(envs))
     lengths, restarting, endings = np.zeros(4, int), np.zeros(4, bool), 0
     for _, _, terminated, _, info in steps_of(envs, 40):
@@ -102,7 +123,7 @@ def test_stock_vector_wrappers_work_in_next_step_mode(wrap):
 
 @pytest.mark.parametrize("layout", ["box", "dict"])
 def test_final_observations_convert_to_tensors(layout):
-    envs, endings = gymnasium.make_vec(FORTRESS, 4, layout=layout), 0
+    envs, endings = gymnasium.make_vec(FORTRESS, 4, layout=layout, autoreset_mode="SameStep"), 0
     for *_, info in steps_of(envs, 20):
         for numbers, seen in zip(
             torch.from_dlpack(info["final_obs"].copy()), info["final_obs"], strict=True
@@ -179,7 +200,7 @@ def test_sb3_evaluates_in_the_games_own_rewards():
 
 
 MANY = {
-    "native": lambda: gymnasium.make_vec(FORTRESS, 3),
+    "native": lambda: gymnasium.make_vec(FORTRESS, 3, autoreset_mode="SameStep"),
     "sync": lambda: gymnasium.make_vec(FORTRESS, 3, "sync", {"autoreset_mode": "SameStep"}),
     "sb3": lambda: VecNormalize(dicefort.make_sb3_vec_env("fortress", 3), norm_obs=False),
     "dummy": lambda: make_vec_env(FORTRESS, 3),

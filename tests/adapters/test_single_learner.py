@@ -39,7 +39,7 @@ class Witness:
 
 
 def test_the_learner_takes_each_seat_equally_often_and_is_always_to_move():
-    env = gymnasium.make_vec(FORTRESS, 3000, num_players=3)
+    env = gymnasium.make_vec(FORTRESS, 3000, num_players=3, autoreset_mode="SameStep")
     _, info = env.reset(seed=0)
     assert np.bincount(info["seat"]).min() > 900
     rng = np.random.default_rng(0)
@@ -87,8 +87,6 @@ def test_compiled_random_teams_play_as_the_batchs_random_actions_do(max_turns):
         env = gymnasium.make_vec(FORTIFY, 40, opponent=opponent, **options)
         env.reset(seed=0)
         steps = [env.step(env.action_masks().argmax(axis=1)) for _ in range(12)]
-        for *_, info in steps:
-            info["final_obs"] = info["final_obs"].tolist()
         return steps, env.core.batch.state_dict()
 
     np.testing.assert_equal(play("random"), play(Witness()))
@@ -157,7 +155,7 @@ def test_the_learners_illegal_action_forfeits_or_raises():
 
 @pytest.mark.parametrize("layout", ["box", "dict", "rllib"])
 def test_the_vector_env_follows_gymnasiums_own(layout):
-    native = gymnasium.make_vec(FORTRESS, 1, layout=layout)
+    native = gymnasium.make_vec(FORTRESS, 1, layout=layout, autoreset_mode="SameStep")
     looped = gymnasium.make_vec(
         FORTRESS, 1, "sync", {"autoreset_mode": AutoresetMode.SAME_STEP}, layout=layout
     )

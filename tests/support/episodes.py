@@ -83,7 +83,8 @@ class GymVector(AEC):
     """Follows game 0 of two."""
 
     def __init__(self, game, **options):
-        self.env = gymnasium.make_vec("dicefort.envs:dicefort/Game-v0", 2, game=game, **options)
+        options |= {"game": game, "autoreset_mode": "SameStep"}
+        self.env = gymnasium.make_vec("dicefort.envs:dicefort/Game-v0", 2, **options)
 
     @property
     def state(self):

@@ -43,11 +43,17 @@ def heuristic_digest(variant, games=100, steps=60):
 
 def env_digest(game, opponent, teammate=None, games=100, steps=20, **options):
     """All that a vector env tells a learner."""
-    options |= {"game": game, "opponent": opponent, "teammate": teammate}
+    options |= {
+        "game": game,
+        "opponent": opponent,
+        "teammate": teammate,
+        "autoreset_mode": "SameStep",
+    }
     env = gymnasium.make_vec("dicefort.envs:dicefort/Game-v0", games, **options)
     digest = hashlib.sha256(env.reset(seed=0)[0].tobytes())
     for _ in range(steps):
         *results, info = env.step(env.core.batch.random_actions())
+        info["final_info"]["action_mask"][:, 0] = 0  # The first release's endings had no pass.
         final = [*info["final_obs"][info["_final_obs"]], info["final_info"]["action_mask"]]
         for array in (*results, info["action_mask"], info["seat"], *final):
             digest.update(array.tobytes())
