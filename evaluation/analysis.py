@@ -10,7 +10,7 @@ from dicefort.agents.specs import load_evaluator
 from dicefort.envs.core.replay import Move, Replay
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import afterstates, roll_every_way
-from dicefort.evaluation.win_chances import ValueFunction, WinChances, best_value_function
+from dicefort.evaluation.win_chances import ValueFunction, WinChances, best_value_function, settled
 from dicefort.support.arrays import Doubles
 from dicefort.support.errors import InputError
 
@@ -92,17 +92,12 @@ def analyze(
     to_chances = WinChances(states[0])
 
     # Each quantity below is a (2, seats) array: in reward, and in chance of winning.
-    def both(state: State, values: Doubles) -> Doubles:
-        return np.array([values, to_chances(state, values)])
-
     def outlook(state: State) -> tuple[list[int], Doubles]:
         """The legal actions, best first, and the worth of each; or of the ending."""
         if state.is_over:
-            return [], both(state, np.array(state.returns()))[None]
-        options = value_function.options(state, to_chances)
-        # Even a win in hand is in doubt until it is taken.
-        chances = to_chances(state, options.values, value_function.doubt)
-        return options.actions, np.stack([options.values, chances], axis=1)
+            return [], settled(state)[None]
+        options = value_function.options(state, to_chances, sure_endings=False)
+        return options.actions, np.stack([options.values, options.chances], axis=1)
 
     actions, worth = outlook(states[0])
     opening = worth[0]
@@ -116,8 +111,11 @@ def analyze(
         on_movers_side = np.array(game.sides) == game.sides[move.seat]
         skill += change * on_movers_side
         opponents += change * ~on_movers_side
-        fell, expected = _rolled_and_expected(value_function, move)
-        fortune = both(move.before, fell) - both(move.before, expected)
+        fell, expected = (
+            value_function.worth(move.before, values, to_chances)
+            for values in _rolled_and_expected(value_function, move)
+        )
+        fortune = fell - expected
         luck += fortune
         actions, worth = outlook(move.after)
         cost = max(0.0, -float(change[1, move.seat]))

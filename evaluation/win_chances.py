@@ -10,12 +10,16 @@ from dicefort.agents.solvers import Solution
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.agents.wins import immediate_wins
+from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.evaluation.luck import reference_evaluator
 from dicefort.support.arrays import Doubles, Flags
+
+DOUBT = 0.001
+"""The least chance that an estimate leaves to any ending that is still possible."""
 
 
 class WinChances:
@@ -30,22 +34,51 @@ class WinChances:
         game = start.game
         endings = [_ending(start, side) for side in range(game.num_sides)]
         self._wins = np.array([_survivors(ending) for ending in endings])
-        rewards_and_total = np.array([[*ending.returns(), 1.0] for ending in endings])
-        self._unmix = np.linalg.pinv(rewards_and_total)
+        self._rewards = np.array([ending.returns() for ending in endings])
+        self._unmix = np.linalg.pinv(np.column_stack([self._rewards, np.ones(len(endings))]))
 
-    def __call__(self, state: State, values: Doubles, least: float = 0.0) -> Doubles:
-        """Each seat's chance, from (..., seats) values of `state` or of its moves."""
-        if state.is_over:
-            return _survivors(state)
+    def __call__(self, state: State, values: Doubles) -> Doubles:
+        """Each seat's chance, from exact (..., seats) values of `state` or of its moves."""
+        chances: Doubles = self._mixture(state, values) @ self._wins
+        return chances
+
+    def estimated(self, state: State, values: Doubles, doubt: float) -> Doubles:
+        """The same from estimates, which leave a chance of `doubt` to each possible ending.
+
+        A network values each seat apart, so no mixture may fit them all. The mover's chance then
+        follows its own value alone, as its choice of move does, and the others share the rest.
+        """
+        seat, possible = state.to_move, self._possible(state)
+        mixture = self._mixture(state, values)
+        rewards, won = self._rewards[:, seat], self._wins[:, seat] > 0
+        if np.ptp(rewards) and np.ptp(self._wins[possible, seat]):
+            own = ((values[..., seat, None] - rewards.min()) / np.ptp(rewards)).clip(0, 1)
+            for endings, chance in (won, own), (~won, 1 - own):
+                mixture[..., endings] *= chance / mixture[..., endings].sum(axis=-1, keepdims=True)
+        mixture = (1 - doubt * possible.sum()) * mixture + doubt * possible
+        chances: Doubles = mixture @ self._wins
+        return chances
+
+    def rewards(self, chances: Doubles) -> Doubles:
+        """What (..., seats) chances are worth. A pot's spare coins count as evenly shared."""
+        if_won, if_lost = (
+            (self._rewards * endings).sum(axis=0) / endings.sum(axis=0).clip(1)
+            for endings in (self._wins, 1 - self._wins)
+        )
+        rewards: Doubles = chances * if_won + (1 - chances) * if_lost
+        return rewards
+
+    def _possible(self, state: State) -> Flags:
+        possible: Flags = (self._wins <= _survivors(state)).all(axis=1)
+        return possible
+
+    def _mixture(self, state: State, values: Doubles) -> Doubles:
         ones = np.ones((*values.shape[:-1], 1))
         mixture = np.concatenate([values, ones], axis=-1) @ self._unmix
         # Estimates can stray outside what the endings allow, or favour a side that is out.
-        possible = (self._wins <= _survivors(state)).all(axis=1)
-        for floor in 1e-15, least:
-            mixture = np.maximum(mixture, floor) * possible
-            mixture /= mixture.sum(axis=-1, keepdims=True)
-        chances: Doubles = mixture @ self._wins
-        return chances
+        mixture = np.maximum(mixture, 1e-15) * self._possible(state)
+        normalised: Doubles = mixture / mixture.sum(axis=-1, keepdims=True)
+        return normalised
 
     @property
     def even(self) -> Doubles:
@@ -56,6 +89,11 @@ class WinChances:
 
 def _survivors(state: State) -> Doubles:
     return np.array([not state.has_lost(seat) for seat in range(state.game.num_players)], float)
+
+
+def settled(ending: State) -> Doubles:
+    """The (2, seats) rewards and chances of a game that is over."""
+    return np.array([ending.returns(), _survivors(ending)])
 
 
 def _ending(start: State, first_side: int) -> State:
@@ -90,11 +128,6 @@ class ValueFunction(NamedTuple):
         return isinstance(self.evaluator, Solution)
 
     @property
-    def doubt(self) -> float:
-        """The least chance that is left to any ending that is still possible."""
-        return 0.0 if self.exact else 0.001
-
-    @property
     def basis(self) -> str:
         """One sentence on where the values come from."""
         if self.exact:
@@ -102,22 +135,33 @@ class ValueFunction(NamedTuple):
         dice = "" if self.evaluator.game.fair_dice else ", which takes the dice to be fair"
         return f"Estimated by {self.source}{dice}."
 
-    def options(self, state: State, to_chances: WinChances | None = None) -> Options:
-        """The best move is the likeliest to win; or for money, the one that gains most."""
+    def worth(self, state: State, values: Doubles, to_chances: WinChances) -> Doubles:
+        """The evaluator's (..., seats) values as (2, ..., seats) rewards and chances that agree."""
+        if self.exact:
+            return np.array([values, to_chances(state, values)])
+        chances = to_chances.estimated(state, values, DOUBT)
+        # Another game's rewards may depend on a score, which its chances say nothing of.
+        rewards = to_chances.rewards(chances) if state.game.name in BUILT_IN else values
+        return np.array([rewards, chances])
+
+    def options(
+        self, state: State, to_chances: WinChances | None = None, sure_endings: bool = True
+    ) -> Options:
+        """Ranked by the mover's value. Without `sure_endings`, even a win in hand is in doubt."""
         game, seat = state.game, state.to_move
         moves = Moves(game, game.hide(state.array[None].copy()))
         values, wins = self.evaluator.move_values(moves).astype(float), immediate_wins(moves)
         ends = np.flatnonzero(moves.afterstates[:, MOVER] == NOBODY)
         values[ends] = game.returns(moves.afterstates[ends])
-        chances = (to_chances or WinChances(state))(state, values, self.doubt)
-        for move in ends:
-            chances[move] = _survivors(State(game, moves.afterstates[move]))
         if wins.any() and not self.exact:
             least = values[wins][values[wins, seat].argmin()]
             values[~wins & (values[:, seat] > least[seat])] = least
-        worth = values if game.hooks.table.coins(game) else chances
-        order = np.lexsort((-values[:, seat], -worth[:, seat], ~wins))
-        return Options(moves.actions[order].tolist(), values[order], chances[order], wins[order])
+        rewards, chances = self.worth(state, values, to_chances or WinChances(state))
+        if sure_endings:
+            for move in ends:
+                rewards[move], chances[move] = settled(State(game, moves.afterstates[move]))
+        order = np.lexsort((-values[:, seat], ~wins))
+        return Options(moves.actions[order].tolist(), rewards[order], chances[order], wins[order])
 
 
 @functools.lru_cache(maxsize=8)

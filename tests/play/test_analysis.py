@@ -7,7 +7,7 @@ import pytest
 
 import dicefort
 from dicefort.envs.fortress.words import buffs_assassin
-from dicefort.evaluation.win_chances import WinChances
+from dicefort.evaluation.win_chances import WinChances, best_value_function
 from support.known import KNOWN
 from support.replays import from_position, random_game
 from support.variants import VARIANTS, make
@@ -36,6 +36,36 @@ def test_wild_estimates_are_still_chances_and_a_lost_side_has_none():
     state = game.from_position({"to_move": 0, "roll": 1, "counters": ["0", "8", None], "out": [2]})
     chances = WinChances(game.open(0).state)(state, np.array([1.4, -2.0, 0.6]))
     assert chances == pytest.approx([1, 0, 0])
+
+
+@pytest.mark.parametrize("players", [3, 4, 6])
+def test_a_money_hint_ranks_as_the_agent_does_and_its_coins_are_what_its_chance_is_worth(players):
+    game = dicefort.make_game("fortress", num_players=players, gambling=True)
+    judge = best_value_function(game)
+    for state in random_game(game, seed=8).states[:-1]:
+        seat, stakes = state.to_move, state.position()["stakes"]
+        options = judge.options(state)
+        coins, chances = 18 * options.values[:, seat], options.chances[:, seat]
+        assert (np.diff(coins) <= 1e-9).all()
+        assert (np.diff(chances) <= 1e-9).all()
+        worth = chances * sum(stakes) / (players - 1) - stakes[seat]
+        assert coins[~options.wins] == pytest.approx(worth[~options.wins])
+        assert options.chances.sum(axis=1) == pytest.approx(players - 1)
+        scores = judge.evaluator.score_actions(state.array[None])[0]
+        assert options.wins[0] or scores[options.actions[0]] == scores.max()
+
+
+@pytest.mark.parametrize("variant", ["fortress-3", "fortress-4-money", "fortify-3"])
+def test_a_review_tells_the_same_story_in_reward_and_in_chance(variant):
+    game = make(variant)
+    replay = random_game(game, seed=3)
+    review = dicefort.analyze(replay)
+    stakes = replay.states[0].position().get("stakes")
+    at_stake = sum(stakes) / 3 / (18 * game.stake_unit) if stakes else 1.5
+    for reward, chance in zip(review.reward_split, review.chance_split, strict=True):
+        assert chance.skill <= 0
+        assert reward.skill == pytest.approx(at_stake * chance.skill)
+        assert reward.opponents == pytest.approx(at_stake * chance.opponents)
 
 
 @pytest.mark.parametrize("known", KNOWN["fortress"]["positions"])
@@ -122,3 +152,11 @@ def test_the_command_names_the_assassin_and_says_how_sure_it_is(cli, tmp_path):
 def test_a_replay_from_evaluate_can_be_analysed(tmp_path):
     result = dicefort.evaluate("heuristic", "fortress-3p", games=3, luck=False, replays=tmp_path)
     assert sorted(dicefort.analyze(result.replays[0]).players) == ["heuristic", "random", "random"]
+
+
+def test_a_hint_gives_a_side_that_is_out_no_chance_and_the_reward_that_it_has():
+    game = make("fortify-3")
+    state = game.from_position({"to_move": 0, "roll": 1, "counters": ["0", "8", None], "out": [2]})
+    options = best_value_function(game).options(state)
+    assert options.chances[:, 2] == pytest.approx(0)
+    assert options.values[:, 2] == pytest.approx(state.returns()[2])
