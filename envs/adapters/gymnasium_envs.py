@@ -18,8 +18,9 @@ from dicefort.envs.adapters.common import (
     ResetNeededError,
     position_in,
 )
+from dicefort.envs.adapters.env_specs import SettingsInSpec
 from dicefort.envs.adapters.learner import LearnerBatch
-from dicefort.envs.adapters.settings import Settings, SharedSettings
+from dicefort.envs.adapters.settings import SharedSettings
 from dicefort.envs.core.batch_base import as_array, integers
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Flags, Floats, Ints
@@ -30,7 +31,7 @@ Info = dict[str, Any]
 _VECTOR_RENDER_MODES = ["ansi", "rgb_array"]
 
 
-class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
+class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
     """The one game of `core`. Its episode ends when the learner's side is out or the game over."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -42,7 +43,7 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
         self.core, self.game = core, core.game
         self._layout = Layout(layout)
         self._renderer = Renderer()
-        self.render_mode = self._renderer.check(render_mode)
+        self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write into it.
         self.observation_space = self._layout.space(self.game)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
@@ -59,7 +60,16 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
 
     @seat.setter
     def seat(self, seat: int | None) -> None:
-        self.core.change("seat", seat)
+        self._change("seat", seat)
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._render_mode = self._renderer.check(mode)
+        self._record("render_mode", mode)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -99,7 +109,7 @@ class LearnerEnv(Settings, gymnasium.Env[Any, Any]):
         return self._layout.pack(self.core.observations()[0], mask.copy()), info
 
 
-class LearnerVectorEnv(SharedSettings, VectorEnv[Any, Any, Any]):
+class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any]):
     """All games of `core`, stepped as one batch."""
 
     metadata = {  # noqa: RUF012

@@ -13,7 +13,7 @@ from dicefort.support.errors import InputError
 
 def _setting(name: str) -> Any:
     return property(
-        lambda env: getattr(env.core, name), lambda env, value: env.core.change(name, value)
+        lambda env: getattr(env.core, name), lambda env, value: env._change(name, value)
     )
 
 
@@ -27,6 +27,9 @@ class Settings:
     def set_opponent(self, opponent: object) -> None:
         """A method, since `call` and `env_method` reach one through any wrappers and processes."""
         self.opponent = opponent
+
+    def _change(self, name: str, value: object) -> None:
+        self.core.change(name, value)
 
 
 class SharedSettings(Settings):
