@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.agents import external
 from dicefort.agents.specs import load_agent
+from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.gymnasium_envs import LearnerEnv, LearnerVectorEnv
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
@@ -54,7 +55,7 @@ def make_sb3_vec_env(
     seat: int | None = None,
     seed: int | None = None,
     max_turns: int | None = DEFAULT_MAX_TURNS,
-    on_illegal: str = "forfeit",
+    on_illegal: str = AUTO,
     render_mode: str | None = None,
     **game_options: Any,
 ) -> SB3VecEnv:
@@ -75,7 +76,7 @@ def _learners(
     teammate: object = None,
     seat: int | None = None,
     max_turns: int | None = DEFAULT_MAX_TURNS,
-    on_illegal: str = "forfeit",
+    on_illegal: str = AUTO,
     **game_options: Any,
 ) -> LearnerBatch:
     game = game_with(game, game_options)

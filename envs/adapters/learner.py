@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.adapters.common import ResetNeededError
+from dicefort.envs.adapters.forfeits import AUTO, ForfeitTally, check_env_limits
 from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
-from dicefort.envs.core.batch_base import check_limits
+from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent, ask, reseed
 from dicefort.envs.core.state import State
+from dicefort.envs.engine.batch_kernels import count_illegal
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.dice import below, branch, draw_keys
 from dicefort.envs.engine.rules import MOVER
@@ -58,13 +60,13 @@ class LearnerBatch:
         seat: int | None = None,
         seed: int | None = None,
         max_turns: int | None = DEFAULT_MAX_TURNS,
-        on_illegal: str = "forfeit",
+        on_illegal: str = AUTO,
     ) -> None:
         self.game, self.opponent, self.teammate = game, opponent, teammate
         self.load: Callable[[Any, Game], Opponent] | None = None
         self.max_turns, self.on_illegal = max_turns, on_illegal
         self.seat = None if seat is None else game.check_seat(seat)
-        self.batch: Batch = game.batch(size, seed, "cpu", max_turns, on_illegal, restart=False)
+        self.batch = self._new_batch(size, seed)
         self.size = size = self.batch.size
         self.seats: Ints = np.zeros(size, np.int64)
         """Each learner's seat."""
@@ -74,6 +76,7 @@ class LearnerBatch:
         self.ended: Flags = np.ones(size, np.bool_)
         self._player_seeds = None if seed is None else self._seed_players(seed)
         self._is_fresh = True
+        self._tally = ForfeitTally()
 
     def reset(self, seed: int | None = None, position: object = None) -> None:
         """Begin every game. A seed restarts the dice, the seats and the other players' chance."""
@@ -82,8 +85,7 @@ class LearnerBatch:
         if seed is None and self._player_seeds is None:
             seed = secrets.randbits(63)  # Only now, so that copies of a new env play apart.
         if seed is not None:
-            has_warned, limits = self.batch.has_warned, (self.max_turns, self.on_illegal)
-            self.batch = self.game.batch(self.size, seed, "cpu", *limits, restart=False)
+            has_warned, self.batch = self.batch.has_warned, self._new_batch(self.size, seed)
             self.batch.has_warned = has_warned
             self._player_seeds = self._seed_players(seed)
             self._is_fresh = True
@@ -95,7 +97,9 @@ class LearnerBatch:
             value = None if value is None else self.game.check_seat(value)
         elif name in ("max_turns", "on_illegal"):
             limits = {"max_turns": self.max_turns, "on_illegal": self.on_illegal, name: value}
-            self.batch.max_turns, self.batch.on_illegal = check_limits(**limits)
+            self.batch.max_turns, self.batch.on_illegal = check_env_limits(**limits)
+            if name == "max_turns" and value is not None:
+                value = self.batch.max_turns  # A plain integer, which a spec can write as JSON.
         else:
             if self.load and (value is not None or name == "opponent"):
                 loaded = self.load(value, self.game)
@@ -109,6 +113,7 @@ class LearnerBatch:
         """Start the next episode of these games, and play on to each learner's first decision."""
         if not rows.size:
             return
+        self._tally.episodes += len(rows)
         # A new batch has dealt already; using that deal gives a seed the same games everywhere.
         is_dealt, self._is_fresh = self._is_fresh and position is None, False
         for _ in range(MAX_DEALS):
@@ -139,12 +144,16 @@ class LearnerBatch:
         if self.ended[some].any():
             raise ResetNeededError("no episode is under way: call reset() before step()")
         moving, terminated = np.arange(self.size)[some], np.zeros(self.size, np.bool_)
+        if self._tally.dominates and self.on_illegal == AUTO:
+            self._refuse_forfeits(moving, integers("actions", actions, len(moving)))
         forfeits = self.batch.forfeits.copy()
         self._book(moving, *self.batch.step(actions, rows), terminated)
         self._play_others(moving, terminated)
         rewards = self.owed[some].copy()
         self.owed[:] = 0
         truncated, forfeits = self.ended & ~terminated, self.batch.forfeits - forfeits
+        if count := int(np.count_nonzero(forfeits)):
+            self._tally.add(count)
         return LearnerStep(rewards, terminated[some], truncated[some], forfeits[some])
 
     def observations(self) -> Floats:
@@ -180,6 +189,14 @@ class LearnerBatch:
         if self._is_fresh:
             raise ResetNeededError("call reset() first: no game has begun")
         return State(self.game, self.game.hide(self.batch.state(row).array[None])[0])
+
+    def _new_batch(self, size: int, seed: int | None) -> Batch:
+        limits = check_env_limits(self.max_turns, self.on_illegal)
+        return self.game.batch(size, seed, "cpu", *limits, restart=False)
+
+    def _refuse_forfeits(self, rows: Ints, actions: Ints) -> None:
+        if count_illegal(self.game.config, self.batch.states, self.game.num_actions, rows, actions):
+            raise self._tally.refusal()
 
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
         batch, ledger = self.batch, Ledger(self.seats, self.owed, terminated, self.ended)

@@ -20,6 +20,7 @@ from dicefort.envs.adapters.common import (
     observation_box,
     position_in,
 )
+from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.single import SingleGame
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
@@ -43,7 +44,7 @@ class _Players:
         layout: str = "dict",
         render_mode: str | None = None,
         max_turns: int | None = DEFAULT_MAX_TURNS,
-        on_illegal: str = "forfeit",
+        on_illegal: str = AUTO,
         **game_options: Any,
     ) -> None:
         self.game = game = game_with(game, game_options)

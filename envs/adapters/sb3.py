@@ -10,6 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from dicefort.envs.adapters.common import RENDER_FPS, Renderer, observation_box, position_in
+from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.settings import SharedSettings
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
@@ -35,7 +36,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
         seat: int | None = None,
         seed: int | None = None,
         max_turns: int | None = DEFAULT_MAX_TURNS,
-        on_illegal: str = "forfeit",
+        on_illegal: str = AUTO,
         render_mode: str | None = None,
     ) -> None:
         self.game = game

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dicefort.envs.core.batch_base import check_limits, raise_or_warn
+from dicefort.envs.adapters.forfeits import AUTO, ForfeitTally, check_env_limits
+from dicefort.envs.core.batch_base import raise_or_warn
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.compile import kernel, rule
@@ -89,7 +90,7 @@ class SingleGame:
 
     def __init__(self, game: Game, max_turns: int | None, on_illegal: str) -> None:
         self.game = game
-        self.max_turns, self.on_illegal = check_limits(max_turns, on_illegal)
+        self.max_turns, self.on_illegal = check_env_limits(max_turns, on_illegal)[0], on_illegal
         self.status, self.mover = RUNNING, NOBODY
         self.illegal_actions = [0] * game.num_players
         """Each seat's count in this episode."""
@@ -102,6 +103,7 @@ class SingleGame:
         self._scratch = game.new_scratch()
         self._kernels = _kernels(game.rules)
         self._has_warned = self.has_begun = False
+        self._tally = ForfeitTally()
 
     def reset(self, seed: int | None, position: object) -> None:
         game = self.game
@@ -119,6 +121,7 @@ class SingleGame:
             game.config, self._array, self._ledger, self.observation, self.mask
         )
         self.status, self.has_begun = RUNNING, True
+        self._tally.episodes += 1
         self.illegal_actions = [0] * game.num_players
 
     def step(self, action: Any) -> list[float] | None:
@@ -158,9 +161,12 @@ class SingleGame:
         return self.mask.copy() if seat == self.mover else np.zeros(len(self.mask), np.int8)
 
     def _forfeit_or_raise(self, action: int) -> None:
+        if self._tally.dominates and self.on_illegal == AUTO:
+            raise self._tally.refusal()
         problem = f"player_{self.mover}: {self.game.why_illegal(self._array, action)}"
         raise_or_warn(problem, self.on_illegal, self._has_warned)
         self._has_warned = True
+        self._tally.add(1)
         self.illegal_actions[self.mover] += 1
 
     def __getstate__(self) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def raise_or_warn(problem: str, on_illegal: str, has_warned: bool) -> None:
     if on_illegal == "raise":
         raise IllegalActionError(problem)
     if not has_warned:
-        warnings.warn(f"{problem}; an illegal action forfeits", stacklevel=5)
+        warnings.warn(f"{problem}; an illegal action forfeits, so obey the mask", stacklevel=5)
 
 
 def as_array(what: str, values: ArrayLike) -> np.ndarray:

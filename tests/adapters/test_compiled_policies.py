@@ -143,7 +143,9 @@ def test_an_agent_of_another_game_is_refused():
 @pytest.mark.filterwarnings("ignore:.*forfeits")
 def test_ctrl_c_stops_games_with_no_turn_limit():
     game = make("fortify-2v2")
-    env = gymnasium.make_vec(ANY_GAME, 200, game=game, opponent="heuristic", max_turns=None)
+    env = gymnasium.make_vec(
+        ANY_GAME, 200, game=game, opponent="heuristic", max_turns=None, on_illegal="forfeit"
+    )
     env.reset(seed=0)
     timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
