@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from dicefort.envs.drawing.scene import Line, Paint, Point, Polygon, Scene, Shap
 from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.diagnosis import Camp, Starts
 from dicefort.envs.fortify.map_plan import plan_map
-from dicefort.envs.fortify.picture import add_lines, add_nodes
+from dicefort.envs.fortify.picture import add_lines, add_nodes, add_route
 
 _HOT = "#c8102e"
 _GOOD, _BAD = colour_of(0), colour_of(4)
@@ -31,9 +32,11 @@ class HeatMap:
     cuts: Collection[tuple[str, str]] = ()
     title: str = ""
 
-    def scene(self) -> Scene:
-        board, plan = self.board, plan_map(self.board)
-        at = dict(zip(board.nodes, plan.centres, strict=True))
+    def scene(self, uncut: Board | None = None) -> Scene:
+        """A board with `cuts` is drawn on the plan of the `uncut` one, which has those lines."""
+        board, uncut = self.board, uncut or self.board
+        plan = plan_map(uncut)
+        routes = dict(zip(map(frozenset, uncut.edges), plan.routes.corners, strict=True))
         scene = new_scene(plan.width, plan.bottom + _KEY_HEIGHT)
         key: list[tuple[str, str]] = []
         heat: dict[frozenset[str], float] = defaultdict(float)
@@ -42,16 +45,16 @@ class HeatMap:
                 heat[frozenset(line)] += games.mean
         hottest = max(heat.values(), default=0)
         for ends, share in sorted(heat.items(), key=lambda each: each[1]):
-            start, end = sorted(at[name] for name in ends)
             colour = tint(_HOT, 0.12 + 0.78 * min(share / max(hottest, 0.25), 1))
-            scene.add(Line(start, end, colour, max(0.75 * plan.radius, 4)))
+            add_route(scene, routes[ends], colour, max(0.75 * plan.radius, 4))
         if heat:
             key.append((_HOT, "loops where players camp; darker is more often"))
-        for first, second in self.cuts:
-            scene.add(*_dashes(at[first], at[second]))
+        for line in self.cuts:
+            for start, end in pairwise(routes[frozenset(line)]):
+                scene.add(*_dashes(start, end))
         if self.cuts:
             key.append((FAINT_INK, "dashes: the lines cut"))
-        add_lines(scene, board, plan)
+        add_lines(scene, plan, (routes[frozenset(line)] for line in board.edges))
         fills = None
         if self.starts:
             scores = np.array([self.starts.scores[name] for name in board.nodes])
@@ -71,12 +74,12 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class Stack:
-    """Pictures of one width, one above another."""
+    """Pictures of a board and of what cuts leave of it, one above another."""
 
     parts: Sequence[HeatMap]
 
     def scene(self) -> Scene:
-        whole, *others = (part.scene() for part in self.parts)
+        whole, *others = (part.scene(self.parts[0].board) for part in self.parts)
         for scene in others:
             whole.add(*(_lowered(shape, whole.height) for shape in scene.shapes))
             whole.height += scene.height

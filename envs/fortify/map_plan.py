@@ -11,12 +11,14 @@ from dicefort.envs.drawing.pieces import FAINT_INK, HEADING_HEIGHT, INK, MARGIN,
 from dicefort.envs.drawing.scene import Text
 from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.boards.board import Point
-from dicefort.envs.fortify.boards.coordinates import roomy_layout
+from dicefort.envs.fortify.boards.clearance import Routes, route
+from dicefort.envs.fortify.boards.coordinates import room, roomy_layout
 from dicefort.support.arrays import Doubles
 
 _PAGES = ((WIDTH, 520), (WIDTH, 720), (1280, 960), (1600, 1200), (2048, 1536))
 _ROOMY = 64
 _LONGEST_LINE = 150
+_BERTH = 1.4  # How far a line keeps from a node's centre, in radii.
 _MOST_LINES_AVOIDED = 4000
 # Where a name may stand, from its node, in order of preference.
 _DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
@@ -29,6 +31,7 @@ class MapPlan(NamedTuple):
     bottom: float
     radius: float
     centres: list[Point]
+    routes: Routes
     inside: list[Text] | None
     beside: list[Text]
 
@@ -41,10 +44,13 @@ def plan_map(board: Board) -> MapPlan:
 def _plan(board: Board, places: tuple[Point, ...]) -> MapPlan:
     points = np.array(places) * [1, -1]
     points -= points.min(axis=0)
-    points /= points.max()
+    span = points.max()
+    points /= span
     extent = points.max(axis=0).clip(1e-9)
     gaps = np.linalg.norm(points[:, None] - points, axis=2) + 2 * np.eye(len(points))
     spacing = max(float(np.quantile(gaps.min(axis=1), 0.2)), 1e-9)
+    if clear := room(board, places):
+        spacing = clear / span
     widest = max(map(text_width, board.nodes))
     wanted = _ROOMY if widest < 3 else 1.3 * _ROOMY
     border = np.array([MARGIN + 40, 48])
@@ -57,6 +63,7 @@ def _plan(board: Board, places: tuple[Point, ...]) -> MapPlan:
     bottom = float(points[:, 1].max() + border[1])
     radius = float(np.clip(0.29 * gap, 4, 19))
     centres = [(x, y) for x, y in points.tolist()]
+    routes = route(board, points, _BERTH * radius)
 
     size = min(0.8 * radius, 1.7 * radius / max(widest, 1))
     inside = None
@@ -65,7 +72,7 @@ def _plan(board: Board, places: tuple[Point, ...]) -> MapPlan:
     size = float(np.clip(0.75 * radius, 8, 13))
     names = [_name(board, node, at, size, 2 * max(gap, 36)) for node, at in enumerate(centres)]
     beside = _set_beside(names, _obstacles(board, points, radius), 1.42 * radius, width)
-    return MapPlan(width, bottom, radius, centres, inside, beside)
+    return MapPlan(width, bottom, radius, centres, routes, inside, beside)
 
 
 def _name(board: Board, node: int, at: Point, size: float, room: float) -> Text:

@@ -1,6 +1,7 @@
 """The picture of Fortify: the map, its forts and counters, the roll, and who is who."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from itertools import pairwise
 from typing import cast
 
 from dicefort.envs.core.state import State
@@ -36,7 +37,7 @@ _SMALLEST_COUNTER = 11
 def board_scene(board: Board) -> Scene:
     plan = plan_map(board)
     scene = new_scene(plan.width, plan.bottom + 8)
-    add_lines(scene, board, plan)
+    add_lines(scene, plan, plan.routes.corners)
     add_nodes(scene, plan, covered=())
     return with_heading(scene, board.name, size_in_words(board))
 
@@ -47,7 +48,7 @@ def fortify_scene(state: State) -> Scene:
     forts = {board.index(name): side for name, side in position["forts"].items()}
     counters = {board.index(name): seat for seat, name in enumerate(position["counters"]) if name}
     scene = new_scene(plan.width, plan.bottom + _CARD_HEIGHT + MARGIN)
-    add_lines(scene, board, plan)
+    add_lines(scene, plan, plan.routes.corners)
     if state.to_move is not None and position["roll"]:
         colour = colour_of(game.sides[state.to_move])
         scene.add(*die(position["roll"], (plan.width - MARGIN - 28, 52), 56, colour))
@@ -70,10 +71,15 @@ def fortify_scene(state: State) -> Scene:
     return scene
 
 
-def add_lines(scene: Scene, board: Board, plan: MapPlan) -> None:
-    for edge in board.edges:
-        start, end = (plan.centres[board.index(name)] for name in edge)
-        scene.add(Line(start, end, ROAD, max(plan.radius / 5, 1)))
+def add_lines(scene: Scene, plan: MapPlan, routes: Iterable[list[Point]]) -> None:
+    for corners in routes:
+        add_route(scene, corners, ROAD, max(plan.radius / 5, 1))
+    if plan.routes.warning:
+        scene.add(Text(MARGIN, plan.bottom - 8, plan.routes.warning, 15, INK, halo=PAPER))
+
+
+def add_route(scene: Scene, corners: list[Point], colour: str, width: float) -> None:
+    scene.add(*(Line(start, end, colour, width) for start, end in pairwise(corners)))
 
 
 def add_nodes(

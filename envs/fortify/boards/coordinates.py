@@ -5,7 +5,10 @@ import functools
 import numpy as np
 
 from dicefort.envs.fortify.boards.board import Board, Point
+from dicefort.envs.fortify.boards.clearance import line_ends, passes
 from dicefort.support.arrays import Doubles, Ints
+
+CLEAR_SHARE = 0.45
 
 _MOST_ATTEMPTS = 16
 _PAIRS_AFFORDED = 60_000
@@ -13,6 +16,14 @@ _ROUNDS = 120
 _MOST_LINES_COMPARED = 400
 _CROWDED = 0.4
 _ELBOW_ROOM = 0.65
+
+# In an arrangement, whose lines start about 1 long: between two nodes, and from a node to a line.
+_GAP, _CLEARANCE = 0.75, 0.36
+_OVERSHOOT = 1.12
+_GROWTH, _PUSHES_A_SIZE = 1.12, 20
+_WIDEST = 50  # Any wider, and the nodes of a small map would be mere dots.
+_PUSHING_AFFORDED = 2e8  # In pairs of a node and a line. A pair that is too near counts for more.
+_COST_IF_NEAR = 150
 
 
 def layout(board: Board) -> tuple[Point, ...]:
@@ -28,6 +39,23 @@ def roomy_layout(board: Board) -> tuple[Point, ...]:
     """For drawing: `layout`, the same way up, with crowded nodes such as twin towns moved apart."""
     own = board.coordinates
     return _loosen(own) if own and 2 * len(set(own)) > len(own) + 1 else layout(board)
+
+
+def room(board: Board, places: tuple[Point, ...]) -> float | None:
+    """The gap by which to size the nodes of an arrangement, so that its lines pass clear of them.
+
+    No two nodes are closer, and a line keeps `CLEAR_SHARE` of it from a node unless the board is
+    too dense. None for the board's own places, and for an arrangement whose nodes overlap.
+    """
+    from scipy.spatial.distance import pdist
+
+    points = np.array(places)
+    if places == board.coordinates or places != layout(board):
+        return None
+    if (gap := pdist(points).min()) < _CROWDED:
+        return None
+    distances = abs(passes(points, line_ends(board), CLEAR_SHARE * gap).across)
+    return float(min(gap, max(distances.min(initial=gap), _CLEARANCE) / CLEAR_SHARE))
 
 
 @functools.lru_cache(maxsize=32)
@@ -48,7 +76,7 @@ def _arrange(board: Board) -> tuple[Point, ...]:
     from scipy.sparse.csgraph import shortest_path
 
     size = len(board.nodes)
-    lines = np.array([[board.index(node) for node in edge] for edge in board.edges])
+    lines = line_ends(board)
     joined = np.zeros((size, size), bool)
     joined[lines[:, 0], lines[:, 1]] = True
     distances: Doubles = shortest_path(joined, directed=False, unweighted=True)
@@ -58,14 +86,16 @@ def _arrange(board: Board) -> tuple[Point, ...]:
     shakes = np.geomspace(0.05, 2 * distances.max(), attempts)
     drawings = [_relax(outline + rng.normal(0, shake, (size, 2)), distances) for shake in shakes]
     best = min(drawings, key=lambda points: _tangle(points, lines))
-    return tuple((x, y) for x, y in _lay_flat(_spread(best)).round(3).tolist())
+    return tuple((x, y) for x, y in _lay_flat(_clear(best, lines)).round(3).tolist())
 
 
 def _classical_scaling(distances: Doubles) -> Doubles:
-    squares = distances**2
+    from scipy.linalg import eigh
+
+    squares, last = distances**2, len(distances) - 1
     centred = squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
-    values, vectors = np.linalg.eigh(-centred / 2)
-    points: Doubles = vectors[:, -2:] * np.sqrt(values[-2:].clip(0))
+    values, vectors = eigh(-centred / 2, subset_by_index=(last - 1, last))
+    points: Doubles = vectors * np.sqrt(values.clip(0))
     return points
 
 
@@ -76,8 +106,9 @@ def _relax(points: Doubles, distances: Doubles) -> Doubles:
     pulls = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
     weights = pulls**2
     solve = np.linalg.inv(np.diag(weights.sum(1)) - weights + 1 / len(points))
+    pushes = np.empty_like(distances)
     for _ in range(_ROUNDS):
-        pushes = pulls / np.maximum(cdist(points, points), 1e-9)
+        np.divide(pulls, cdist(points, points, out=pushes).clip(1e-9, out=pushes), out=pushes)
         points = solve @ (pushes.sum(1, keepdims=True) * points - pushes @ points)
     return points
 
@@ -94,6 +125,35 @@ def _spread(points: Doubles) -> Doubles:
         np.add.at(points, first, nudge)
         np.add.at(points, second, -nudge)
     return points
+
+
+def _clear(points: Doubles, lines: Ints) -> Doubles:
+    """Push nodes off each other and off the lines that pass them. A crowded drawing grows."""
+    from scipy.spatial import KDTree
+
+    points, pairs = points.copy(), len(points) * len(lines)
+    widest = max(_WIDEST, 3 * np.ptp(points, axis=0).max())
+    # A large drawing is afforded fewer pushes, so it must grow sooner.
+    patience = int(np.clip(_PUSHING_AFFORDED / pairs / 30, 1, _PUSHES_A_SIZE))
+    done, left = 0, _PUSHING_AFFORDED
+    while left > 30 * pairs and np.ptp(points, axis=0).max() < widest:
+        near = passes(points, lines, _OVERSHOOT * _CLEARANCE)
+        first, second = KDTree(points).query_pairs(_OVERSHOOT * _GAP, output_type="ndarray").T
+        apart = points[first] - points[second]
+        gaps = np.linalg.norm(apart, axis=1, keepdims=True).clip(1e-9)
+        if (abs(near.across) > _CLEARANCE).all() and (gaps > _GAP).all():
+            return points
+        parting = 0.75 * (_OVERSHOOT * _GAP - gaps) * apart / gaps
+        lacking = np.copysign(_OVERSHOOT * _CLEARANCE, near.across) - near.across
+        away, along = 0.9 * lacking[:, None] * near.normals, near.along[:, None]
+        # A node and the line that is too near it both give way, the line more at its nearer end.
+        pushed = np.concatenate([first, second, near.nodes, *lines[near.lines].T])
+        pushes = np.concatenate([parting, -parting, away, (along - 1) * away, -along * away])
+        np.add.at(points, pushed, pushes / np.sqrt(np.bincount(pushed)[pushed, None]))
+        done, left = done + 1, left - pairs - _COST_IF_NEAR * len(near.nodes)
+        if done % patience == 0:
+            points *= _GROWTH
+    return _spread(points)
 
 
 def _tangle(points: Doubles, lines: Ints) -> int:
