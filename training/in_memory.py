@@ -1,6 +1,5 @@
 """Training in memory, for sweeps and scripts that want an agent and no run folder."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +13,16 @@ from dicefort.support.errors import InputError
 from dicefort.training.games import RewardShaper
 from dicefort.training.generators import holding_generators
 from dicefort.training.learner import Learner
-from dicefort.training.loading import load_recipe
+from dicefort.training.loading import kind_needed, load_recipe
 from dicefort.training.ppo import PpoLearner
-from dicefort.training.recipe import ALGORITHMS, LearnerSettings, PpoSettings, Recipe, TdSettings
+from dicefort.training.recipe import (
+    ALGORITHMS,
+    LearnerSettings,
+    OptimiserSettings,
+    PpoSettings,
+    Recipe,
+    TdSettings,
+)
 from dicefort.training.td import TdLearner
 from dicefort.training.warm_start import warm_start
 
@@ -26,13 +32,6 @@ _SETTINGS: dict[str, type[LearnerSettings]] = {"ppo": PpoSettings, "td": TdSetti
 @holding_generators()
 def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> Learner:
     """Those that need torch are imported only when they are asked for."""
-    if recipe.device != "cpu" and is_compiled(recipe.network, recipe.algorithm):
-        from dicefort.training.torch_adam import usable_device
-
-        usable_device(recipe.device)
-        warnings.warn(
-            f"this network is compiled for the CPU, so {recipe.device} is not used", stacklevel=2
-        )
     if recipe.algorithm == "ppo":
         return PpoLearner(recipe, shape_rewards)
     if shape_rewards:
@@ -49,15 +48,18 @@ def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> L
 
 
 def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **settings: Any) -> Recipe:
-    """The built-in recipe, changed by keys of its algorithm's table or its network's."""
+    """The built-in recipe, changed by keys of its algorithm's, network's or optimiser's table."""
     table = ALGORITHMS[one_of("algorithm", algorithm, ALGORITHMS)]
     homes = dict.fromkeys(NetworkShape.model_fields, "network.")
     homes |= dict.fromkeys(_SETTINGS[table].model_fields, f"{table}.")
+    homes |= dict.fromkeys(OptimiserSettings.model_fields, "optimiser.")
     homes |= dict.fromkeys(["device", "threads", "init", "init_steps", "opponents"], "")
     if settings.get("boards") or settings.get("generated_boards"):
         settings = {"any_board": True} | settings
     if not hasattr(game, "board"):  # A sweep gives its settings to every task.
         settings.pop("channels", None)
+    if kind := kind_needed(settings, algorithm):
+        settings["kind"] = kind
     changes = {homes[one_of("setting", key, homes)] + key: each for key, each in settings.items()}
     return load_recipe(game, changes | {"algorithm": algorithm, "steps": steps, "seed": seed})
 

@@ -62,10 +62,16 @@ class Learner(ABC):
         recipe = self.recipe
         network = new_network(recipe.network, self.game, recipe.algorithm, recipe.seed)
         if isinstance(network, SparseNetwork):
-            return network, SparseAdam(network, recipe.threads)
+            if recipe.device != "cpu":
+                raise InputError(
+                    f"cannot train on device {recipe.device!r}: this network is compiled for the "
+                    "CPU. Leave the device out, or choose a network that runs in torch, such as "
+                    'kind = "mlp" with value_hidden'
+                )
+            return network, SparseAdam(network, recipe.threads, recipe.optimiser)
         from dicefort.training.torch_adam import TorchAdam
 
-        return network, TorchAdam(network, recipe.device)
+        return network, TorchAdam(network, recipe)
 
     @abstractmethod
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:

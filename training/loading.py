@@ -1,101 +1,194 @@
-"""Finding recipes, built in or on disk, and changing their settings."""
+"""Making a whole recipe of three layers: what its source states, what is derived, and changes.
+
+A change changes one key. Nothing is derived without a record of its origin, which a run prints.
+"""
 
 import copy
-import os
 import tomllib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
-from dicefort import configs
-from dicefort.agents.formats.runs import is_run_folder
 from dicefort.agents.networks.kinds import is_compiled
-from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import VARIANTS, file_options, game_names, named_game
-from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
-from dicefort.support.toml_files import read_toml, validate
+from dicefort.support.toml_files import validate
 from dicefort.training.opponents import SELF
-from dicefort.training.recipe import ALGORITHMS, Recipe, game_table
-from dicefort.training.warm_start import with_widths_of_init
-
-BUILT_IN = Path(configs.__file__).parent / "recipes"
-RECIPE_FILE = "recipe.toml"
-"""In a run folder."""
+from dicefort.training.recipe import ALGORITHMS, SECTIONS, OptimiserSettings, Recipe
+from dicefort.training.sources import RecipeSource, Source, Table, read_source, tuned_for
+from dicefort.training.warm_start import widths_of_init
 
 _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
-# For a game with no recipe. At the defaults, the policy settles before it tells states apart.
-_PPO_FOR_ANY_GAME = {"learning_rate": 0.02, "entropy": 0.2, "minibatch": 256}
-_VARIANT_KEYS = ("boards", "generated_boards", "generated_styles", "seatings")
+_EVALUATIONS = 10
+_TORCH_ADAM = {"beta_2": 0.999, "epsilon": 1e-6, "later_layers_rate": 1.0}
+_SB3_ADAM = _TORCH_ADAM | {"epsilon": 1e-5}
+_SB3_MAX_GRAD_NORM = 0.5
+# The kinds of network that heed each key which not all do.
+_HEEDED_BY = {
+    "network.value_hidden": ("mlp", "dice"),
+    "network.channels": ("walk",),
+    "td.trace": ("sparse", "walk"),
+}
 
-RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
+Settings = Mapping[str, Any]
+"""With keys like `ppo.epochs`."""
 
 
-def recipe_names() -> list[str]:
-    return sorted(file.stem for file in BUILT_IN.glob("*.toml"))
+class Resolved(NamedTuple):
+    recipe: Recipe
+    source: Source
+    derived: dict[str, str]
+    """What each derived key was derived from, such as "the budget"."""
 
 
-def load_recipe(source: RecipeSource, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """A recipe from a name, a file, a table or a game; `changes` have keys like `ppo.epochs`."""
-    changes, label = changes or {}, recipe_label(source)
-    built_in = _built_in_table(source, changes.get("algorithm"))
-    table = _changed(built_in or _users_table(source), changes)
-    recipe = validate(Recipe, table, label)
-    if built_in and not is_compiled(recipe.network, recipe.algorithm):
-        recipe = validate(Recipe, _changed(_untuned(built_in), changes), label)
-    elif built_in:
-        recipe = validate(Recipe, _changed(_scaled_down(built_in, recipe.steps), changes), label)
-    if "td" in table and "algorithm" not in table:
+def load_recipe(source: RecipeSource, changes: Settings | None = None) -> Recipe:
+    """A recipe from a name, a file, a table or a game."""
+    return resolve(read_source(source), changes or {}).recipe
+
+
+def resolve(source: Source, changes: Settings, trusted: Collection[str] | None = ()) -> Resolved:
+    """A stored recipe may run only the code that a change or `trusted` names; with None, any."""
+    changes = settings_in(changes)
+    layers = _Layers(source, changes)
+    if source.is_built_in:
+        _suit_to_game(layers)
+        layers.derive("the budget", _smaller_updates(layers))
+    if kind := kind_needed(layers.base().get("network"), layers.recipe().algorithm):
+        layers.derive("the other settings", {"network.kind": kind})
+    recipe = layers.recipe()
+    _check_effects(recipe, source, changes)
+    if source.run and trusted is not None:  # Before `init` is loaded.
+        _check_trust(recipe, source, {*trusted, *_specs_in(changes)})
+    if "network.hidden" not in layers.fixed:
+        layers.derive("init", widths_of_init(recipe))
+    layers.derive("the budget", {"evaluation.every": -(-recipe.steps // _EVALUATIONS)})
+    layers.derive("the kind of network", _optimiser_of(layers.recipe()))
+    return Resolved(layers.recipe(), source, layers.origins)
+
+
+class _Layers:
+    """A user's own keys are fixed. Those of a built-in recipe give way to what is derived."""
+
+    def __init__(self, source: Source, changes: Settings) -> None:
+        self.source, self.changes = source, changes
+        given = changed({} if source.is_built_in else source.table, changes)
+        self.fixed = settings_in(given).keys()
+        self.origins: dict[str, str] = {}
+        self._derived: dict[str, Any] = {}
+
+    def derive(self, origin: str, settings: Settings) -> None:
+        stated = settings_in(self.base())
+        for key, value in settings.items():
+            if key not in self.fixed and value != stated.get(key):
+                self._derived[key], self.origins[key] = value, origin
+
+    def base(self) -> Table:
+        """The table that the changes apply to."""
+        return changed(self.source.table, self._derived)
+
+    def recipe(self) -> Recipe:
+        return validate(Recipe, changed(self.base(), self.changes), self.source.label)
+
+
+def _suit_to_game(layers: _Layers) -> None:
+    """Fill in the tuned settings that a built-in recipe lacks for this game and algorithm."""
+    of_game = {key: each for key, each in layers.changes.items() if key.split(".")[0] == "game"}
+    only_game = changed({"game": layers.source.table["game"]}, of_game)
+    game = validate(Recipe, only_game, layers.source.label).make_game()
+    own, asked = layers.source.table.get("algorithm"), layers.changes.get("algorithm")
+    if own is None or (own == "td" and asked is None and not game.fair_dice):
+        layers.derive("the game", settings_in(tuned_for(game, asked)))
+    elif (heading := ALGORITHMS.get(str(asked))) and heading != ALGORITHMS[own]:
+        layers.derive("the game", settings_in({heading: tuned_for(game, asked).get(heading, {})}))
+
+
+def _smaller_updates(layers: _Layers) -> Settings:
+    """A short run would get too few updates from a built-in recipe's large ones."""
+    recipe = layers.recipe()
+    heading = ALGORITHMS[recipe.algorithm]
+    if "games" not in (tuned := layers.base().get(heading, {})):
+        return {}
+    games, minibatch = tuned["games"], tuned["minibatch"]
+    while games > _FEWEST_GAMES and recipe.steps < _FEWEST_UPDATES * games * tuned["rollout"]:
+        games, minibatch = games // 2, max(minibatch // 2, _FEWEST_GAMES)
+    return {f"{heading}.games": games, f"{heading}.minibatch": minibatch}
+
+
+def kind_needed(network: object, algorithm: str) -> str | None:
+    """The kind for a `[network]` table that names none, if a sparse network cannot serve."""
+    network = network if isinstance(network, Mapping) else {}
+    if "kind" in network:
+        return None
+    if "channels" in network or (network.get("any_board") and algorithm == "ppo"):
+        return "walk"
+    if "value_hidden" in network or network.get("hidden") == [] or algorithm == "maskable-ppo":
+        return "mlp"
+    return None
+
+
+def _optimiser_of(recipe: Recipe) -> Settings:
+    if recipe.algorithm == "maskable-ppo":
+        table = {"optimiser": _SB3_ADAM, "ppo": {"max_grad_norm": _SB3_MAX_GRAD_NORM}}
+    else:
+        table = {"optimiser": {} if is_compiled(recipe.network, recipe.algorithm) else _TORCH_ADAM}
+    return settings_in({"optimiser": OptimiserSettings().model_dump()}) | settings_in(table)
+
+
+def _check_effects(recipe: Recipe, source: Source, changes: Settings) -> None:
+    """Refuse a setting that would be ignored."""
+    label, algorithm, kind = source.label, recipe.algorithm, recipe.network.kind
+    if "td" in source.table and "algorithm" not in {*source.table, *changes}:
         raise InputError(
-            f"{label} has settings for td, but would train with {recipe.algorithm}: "
+            f"{label} has settings for td, but would train with {algorithm}: "
             'add algorithm = "td" at the top'
         )
     for key in changes:
-        if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[recipe.algorithm]}:
+        if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[algorithm]}:
             raise InputError(
-                f"{key} would have no effect: {label} trains with {recipe.algorithm}, not {other}"
+                f"{key} would have no effect: {label} trains with {algorithm}, not {other}"
             )
-    asked = _changed({} if built_in else table, changes).get("network", {})
-    has_widths = asked.keys() & {"hidden", "value_hidden", "channels"}
-    return recipe if has_widths else with_widths_of_init(recipe)
+        if kind not in (kinds := _HEEDED_BY.get(key, [kind])):
+            raise InputError(
+                f"{key} would have no effect: {label} trains a network of kind {kind}. "
+                f"Set network.kind too, to {' or '.join(kinds)}"
+            )
 
 
-def _changed(original: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def _check_trust(recipe: Recipe, source: Source, trusted: set[str]) -> None:
+    if untrusted := recipe.specs_that_run_code() - trusted:
+        raise InputError(
+            f"the run in {source.run} uses {min(untrusted)}, which can run any code. "
+            "If you trust it, add --trust (in Python, trust=True)"
+        )
+
+
+def _specs_in(changes: Settings) -> set[str]:
+    return {*map(str, changes.values()), *changed({}, changes).get("opponents", ())}
+
+
+def settings_in(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table's values by keys like `ppo.epochs`. The game and the opponents each stay whole."""
+    settings = {}
+    for key, value in table.items():
+        if key in SECTIONS and isinstance(value, Mapping):
+            settings |= {f"{key}.{name}": each for name, each in value.items()}
+        else:
+            settings[key] = value
+    return settings
+
+
+def changed(original: Table, changes: Settings) -> Table:
     table = copy.deepcopy(original)
     if isinstance(table.get("game"), str):
         table["game"] = {"name": table["game"]}
     for key, value in changes.items():
-        *headings, name = key.split(".")
+        # An opponent's spec may have dots of its own.
+        *headings, name = key.split(".", 1 if key.startswith("opponents.") else -1)
         section = table
         for heading in headings:
             section = section.setdefault(heading, {SELF: 1} if heading == "opponents" else {})
             if not isinstance(section, dict):
                 raise InputError(f"cannot set {key}: {heading} is not a table")
-        section[name] = value
+        section[name] = copy.deepcopy(value)
     return table
-
-
-def _scaled_down(table: dict[str, Any], steps: int) -> dict[str, Any]:
-    """A short run would get too few updates from a built-in recipe's large ones."""
-    heading = ALGORITHMS[table["algorithm"]]
-    settings = dict(table.get(heading, {}))
-    while settings.get("games", 0) > _FEWEST_GAMES and (
-        steps < _FEWEST_UPDATES * settings["games"] * settings["rollout"]
-    ):
-        settings["games"] //= 2
-        settings["minibatch"] = max(settings["minibatch"] // 2, _FEWEST_GAMES)
-    return table | {heading: settings}
-
-
-def _untuned(table: dict[str, Any]) -> dict[str, Any]:
-    """Built-in recipes are tuned for compiled networks. A torch one would take hours over them."""
-    kept = {key: table[key] for key in ("algorithm", "game", "network") if key in table}
-    variants = {key: each for key, each in table.get("td", {}).items() if key in _VARIANT_KEYS}
-    return kept | ({"td": variants} if variants else {})
-
-
-def recipe_label(source: RecipeSource) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the recipe"
 
 
 def parse_change(text: str) -> tuple[str, Any]:
@@ -107,55 +200,3 @@ def parse_change(text: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):
         return key, value
-
-
-def _built_in_table(source: RecipeSource, algorithm: object) -> dict[str, Any] | None:
-    """A named recipe; or the built-in settings for a game and algorithm, on this variant."""
-    if isinstance(source, str) and source in recipe_names():
-        table = read_toml(BUILT_IN / f"{source}.toml")
-        if algorithm in (None, table["algorithm"]):
-            return table
-        source = validate(Recipe, table, source).make_game()
-    elif isinstance(source, str) and source in (*game_names(), *VARIANTS):
-        source = named_game(source)
-    if not isinstance(source, Game):
-        return None
-    # TD takes the dice to be fair, and lists all that they can do; PPO learns from play alone.
-    algorithm = algorithm or ("td" if source.name in recipe_names() and source.fair_dice else "ppo")
-    name = source.name if algorithm == "td" else f"{source.name}-ppo"
-    untried = {"ppo": _PPO_FOR_ANY_GAME} if algorithm == "ppo" else {}
-    table = read_toml(BUILT_IN / f"{name}.toml") if name in recipe_names() else untried
-    return table | {"algorithm": algorithm, "game": game_table(source)}
-
-
-def _users_table(source: RecipeSource) -> dict[str, Any]:
-    if isinstance(source, Recipe):
-        return source.to_table()
-    if isinstance(source, Mapping):
-        return dict(source)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a recipe is a name, a path or a Recipe, not {type(source).__name__}")
-    path = Path(source)
-    if is_run_folder(path):
-        raise InputError(
-            f"{path} is a run, not a recipe. To continue it: "
-            f"dicefort train {path / RECIPE_FILE} --out {path} --resume"
-        )
-    if path.suffix or len(path.parts) > 1 or path.is_file():
-        return _with_boards_beside(read_toml(path), path.parent)
-    raise unknown("game or recipe", str(source), {*recipe_names(), *game_names(), *VARIANTS})
-
-
-def _with_boards_beside(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A board file is looked for beside the recipe first, and then in the working folder."""
-
-    def located(option: str, value: object) -> object:
-        is_file = isinstance(value, str) and value not in file_options()[option].names()
-        return folder / str(value) if is_file and (folder / str(value)).is_file() else value
-
-    game, td = table.get("game"), table.get("td")
-    if isinstance(game, dict):
-        game |= {key: located(key, game[key]) for key in game.keys() & file_options()}
-    if isinstance(td, dict) and isinstance(td.get("boards"), list):
-        td["boards"] = [located("board", board) for board in td["boards"]]
-    return table

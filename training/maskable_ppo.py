@@ -1,5 +1,7 @@
 """Stock sb3-contrib MaskablePPO, which learns one seat of each game of the native `VecEnv`."""
 
+import math
+
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
@@ -61,7 +63,7 @@ class MaskablePpoLearner(Learner):
                 clip_range=settings.clip_range,
                 normalize_advantage=settings.normalise_advantages,
                 vf_coef=settings.value_coefficient,
-                max_grad_norm=settings.max_grad_norm or 0.5,
+                max_grad_norm=settings.max_grad_norm or math.inf,
                 policy_kwargs={
                     "net_arch": {"pi": shape.hidden, "vf": critic},
                     "activation_fn": ACTIVATIONS[shape.activation],
@@ -70,7 +72,7 @@ class MaskablePpoLearner(Learner):
             )
         network = sharing_weights(self.model.policy, self.game)
         assert network is not None
-        return network, TorchAdam(network, recipe.device, self.model.policy.optimizer)
+        return network, TorchAdam(network, recipe, self.model.policy.optimizer)
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
         model, settings = self.model, self.recipe.ppo

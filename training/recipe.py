@@ -1,6 +1,7 @@
 """A training recipe: everything that decides a run, as validated data."""
 
 import os
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -11,7 +12,8 @@ from dicefort.envs.core.registry import game_taking, make_game, named_game
 from dicefort.support.checks import check_format_version
 from dicefort.support.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds `[optimiser]`."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=1 << 20)]
@@ -23,6 +25,10 @@ Schedule = Literal["linear", "cosine", "constant"]
 
 ALGORITHMS = {"ppo": "ppo", "td": "td", "maskable-ppo": "ppo"}
 """Each one's table of settings."""
+SECTIONS = ("network", "ppo", "td", "optimiser", "evaluation")
+"""The tables with fixed keys."""
+
+_RUNS_CODE = re.compile(r"\bpy:|trust=true")
 
 
 class Section(BaseModel):
@@ -96,6 +102,17 @@ class TdSettings(LearnerSettings):
         return [make_game(name, board=board).options["board"] for board in boards]
 
 
+class OptimiserSettings(Section):
+    """Adam's. These defaults are a compiled network's."""
+
+    beta_1: Annotated[float, Field(ge=0, lt=1)] = 0.9
+    beta_2: Annotated[float, Field(ge=0, lt=1)] = 0.99
+    epsilon: Annotated[float, Field(gt=0)] = 1e-8
+    later_layers_rate: Annotated[float, Field(gt=0)] = 0.15
+    """The share of the learning rate for all but the first layer. These layers have many inputs of
+    one sign, and at the full rate most of their units die."""
+
+
 class EvaluationSettings(Section):
     every: Annotated[int, Field(ge=1)] | None = None
     """Steps between evaluations and checkpoints; by default a tenth of the run."""
@@ -103,8 +120,8 @@ class EvaluationSettings(Section):
     games: Annotated[int, Field(ge=1, le=10**9)] = 2000
     keep: Annotated[int, Field(ge=2)] = 12
     """How many checkpoints to keep, evenly spread, besides the best."""
-    prefer: Literal["highest", "latest"] = "highest"
-    """The best checkpoint: that of highest mean reward, or the latest not clearly below another."""
+    prefer: Literal["highest", "latest"] = "latest"
+    """The best checkpoint: the latest not clearly below another, or that of highest mean reward."""
 
 
 class Recipe(Section):
@@ -127,31 +144,24 @@ class Recipe(Section):
     network: NetworkShape
     ppo: PpoSettings = PpoSettings()
     td: TdSettings = TdSettings()
+    optimiser: OptimiserSettings = OptimiserSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
 
     @model_validator(mode="before")
     @classmethod
     def _is_readable(cls, data: object) -> object:
         """Before any other check, since a newer file would fail those less clearly."""
-        if isinstance(data, dict):
-            check_format_version("the recipe", data.get("format_version", 1), FORMAT_VERSION)
-        return data
+        if not isinstance(data, dict):
+            return data
+        check_format_version("the recipe", data.get("format_version", 1), FORMAT_VERSION)
+        return data | {"format_version": FORMAT_VERSION}
 
     @model_validator(mode="before")
     @classmethod
-    def _choose_network(cls, data: object) -> object:
-        """It is sparse, unless the recipe asks for something that only another kind has."""
+    def _is_sparse_by_default(cls, data: object) -> object:
         if not isinstance(data, dict) or not isinstance(network := data.get("network", {}), dict):
             return data
-        algorithm, kind = data.get("algorithm", "ppo"), "sparse"
-        is_unusual = network.get("activation", "relu") != "relu" or network.get("hidden") == []
-        if is_unusual or "value_hidden" in network or algorithm == "maskable-ppo":
-            kind = "mlp"
-        if "channels" in network or (
-            network.get("any_board") and (is_unusual or algorithm == "ppo")
-        ):
-            kind = "walk"
-        return data | {"network": {"kind": kind} | network}
+        return data | {"network": {"kind": "sparse"} | network}
 
     @field_validator("init", mode="before")
     @classmethod
@@ -181,9 +191,8 @@ class Recipe(Section):
         return self.td if self.algorithm == "td" else self.ppo
 
     def specs_that_run_code(self) -> set[str]:
-        """Those that need trust to resume. `evaluation.against` was released without that need."""
-        specs = {self.network.kind, self.init or "", *self.opponents}
-        return {spec for spec in specs if "py:" in spec or "trust=true" in spec}
+        specs = {self.network.kind, self.init or "", *self.opponents, self.evaluation.against}
+        return set(filter(_RUNS_CODE.search, specs))
 
     def make_game(self) -> Game:
         options = dict(self.game)

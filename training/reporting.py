@@ -1,6 +1,7 @@
 """What a run shows: a progress bar, TensorBoard logs, and a plot of strength over steps."""
 
 import io
+import json
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
 from dicefort.support.files import write_atomically
+from dicefort.training.loading import settings_in
 from dicefort.training.recipe import Recipe
 
 PLOT_FILE = "strength.png"
@@ -29,17 +31,25 @@ class Monitor:
     def say(self, text: str) -> None:
         self.bar.console.print(printable(text), markup=False, emoji=False, soft_wrap=True)
 
+    def say_derived(self, origins: Mapping[str, str]) -> None:
+        settings = settings_in(self.recipe.to_table())
+        for origin in dict.fromkeys(origins.values()):
+            keys = [key for key in origins if origins[key] == origin]
+            values = ", ".join(f"{key} = {json.dumps(settings.get(key))}" for key in keys)
+            self.say(f"Derived from {origin}: {values}")
+
     def updated(self, steps: int, figures: Mapping[str, float]) -> None:
         self.bar.update(self.task, completed=steps)
         self._log(steps, {f"train/{name}": figure for name, figure in figures.items()})
 
     def evaluated(self, metrics: Mapping[str, float]) -> None:
-        logged = ("mean_reward", "win_rate", "truncated")
+        logged = ("score", "win_rate", "unfinished", "lost", "mean_reward", "truncated")
         self._log(int(metrics["steps"]), {f"evaluation/{key}": metrics[key] for key in logged})
         self.say(
             f"{metrics['steps']:>12,} steps {metrics['seconds']:6.0f} s   "
-            f"against {self.recipe.evaluation.against}: wins {metrics['win_rate']:.1%}, "
-            f"mean reward {metrics['mean_reward']:+.3f}"
+            f"against {self.recipe.evaluation.against}: score {metrics['score']:.1%} "
+            f"(won {metrics['win_rate']:.1%}, unfinished {metrics['unfinished']:.1%}, "
+            f"lost {metrics['lost']:.1%}), mean reward {metrics['mean_reward']:+.3f}"
         )
 
     def _log(self, steps: int, figures: Mapping[str, float]) -> None:
@@ -88,21 +98,24 @@ def _naming_the_logs(folder: Path | str) -> Iterator[None]:
 def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, float]]) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.add_subplot()
-    steps, wins, low, high = (
-        [row[name] for row in metrics] for name in ("steps", "win_rate", "win_low", "win_high")
+    steps, scores, low, high, unfinished = (
+        [row[name] for row in metrics]
+        for name in ("steps", "score", "score_low", "score_high", "unfinished")
     )
+    axes.plot(steps, scores, "o-", color=INK, markersize=4, label="score")
     axes.fill_between(steps, low, high, color=INK, alpha=0.15, linewidth=0, label="95% interval")
-    axes.plot(steps, wins, "o-", color=INK, markersize=4)
+    if any(share > 0 for share in unfinished):
+        axes.plot(steps, unfinished, "--", color="grey", label="unfinished games")
     axes.set_title(
         printable(f"{recipe.algorithm.upper()} on {recipe.make_game()}"), parse_math=False
     )
-    axes.set_ylabel(f"wins against {label(recipe.evaluation.against)}", parse_math=False)
+    axes.set_ylabel(f"score against {label(recipe.evaluation.against)}", parse_math=False)
     axes.set_xlabel("steps")
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right", frameon=False)
+    axes.legend(frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=120)
     write_atomically(folder / PLOT_FILE, picture.getvalue())

@@ -1,6 +1,7 @@
 """Writing a run folder, so that a crash at any moment leaves one that can be resumed."""
 
 import json
+import math
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,8 +28,8 @@ from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 from dicefort.support.threads import usable_cores
 from dicefort.training.learner import Learner
-from dicefort.training.loading import RECIPE_FILE
 from dicefort.training.recipe import Recipe
+from dicefort.training.sources import RECIPE_FILE
 
 RUNS = Path("runs")
 RESUME_FILE = "resume.safetensors"
@@ -37,6 +38,8 @@ _LOCK_FILE = ".lock"
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
 Metrics = dict[str, float]
+Notes = dict[str, Any]
+"""What `run.json` says of the recipe: which keys were derived or changed, and the like."""
 
 
 def new_folder(name: str) -> Path:
@@ -95,7 +98,7 @@ def require_unused(folder: Path) -> None:
 class RunWriter:
     """Records a learner's progress in a claimed folder, and first restores any saved there."""
 
-    def __init__(self, folder: Path, learner: Learner, is_shaped: bool = False) -> None:
+    def __init__(self, folder: Path, learner: Learner, notes: Notes, is_shaped: bool) -> None:
         self.learner, self.is_shaped = learner, is_shaped
         self._features_version = Header.of(learner.network, 0).features_version
         self.metrics: list[Metrics] = []
@@ -106,7 +109,7 @@ class RunWriter:
         asked = learner.recipe.steps
         if asked < learner.steps and asked < RunFolder(folder).recipe["steps"]:
             raise InputError(f"the run in {folder} has taken {learner.steps:,} steps already")
-        _write_recipe(folder, learner.recipe)
+        _write_recipe(folder, learner.recipe, notes)
         self.run = RunFolder(folder)
         for leftover in folder.rglob(".*.partial"):
             leftover.unlink()
@@ -136,7 +139,7 @@ class RunWriter:
         )
 
     def _restore(self, path: Path) -> None:
-        header = _resume_header(path)
+        header = resume_header(path)
         if (was_shaped := header.get("is_shaped", False)) != self.is_shaped:
             began = "with" if was_shaped else "without"
             raise InputError(
@@ -152,7 +155,7 @@ class RunWriter:
             if header["format_version"] == 1:  # PPO's one batch had no number.
                 saved |= {key.replace("games/", "games/0/"): saved[key] for key in saved}
             self.learner.load_state_dict(saved)
-            self.metrics = header["metrics"]
+            self.metrics = list(map(_with_score, header["metrics"]))
 
     def _follow_up_checkpoint(self) -> None:
         """What follows from the latest checkpoint. Resuming repeats it, in case of a crash."""
@@ -173,16 +176,18 @@ class RunWriter:
             saved.pop(gaps.index(min(gaps)))[1].unlink()
 
 
-def migrated(recipe: Recipe, folder: Path) -> Recipe:
-    """In version 1 every `mlp` had a stack of layers for its value, which must now be asked for."""
-    shape, path = recipe.network, folder / RESUME_FILE
-    is_old = path.exists() and _resume_header(path)["format_version"] == 1
-    if is_old and shape.kind == "mlp" and shape.value_hidden is None:
-        shape = shape.model_copy(update={"value_hidden": shape.hidden})
-    return recipe.model_copy(update={"network": shape})
+def _with_score(row: Metrics) -> Metrics:
+    """Before 0.3 a row had only wins, which are the score if every game was finished."""
+    if "score" in row:
+        return row
+    wins, low, high = (
+        math.nan if row["truncated"] else row[key] for key in ("win_rate", "win_low", "win_high")
+    )
+    scores = {"score": wins, "score_low": low, "score_high": high}
+    return row | scores | {"unfinished": 0 * wins, "lost": 1 - wins}
 
 
-def _resume_header(path: Path) -> dict[str, Any]:
+def resume_header(path: Path) -> dict[str, Any]:
     with _blaming(path), safe_open(path, "numpy") as file:
         header: dict[str, Any] = json.loads(file.metadata()[METADATA_KEY])
         format_version = header["format_version"]
@@ -198,7 +203,7 @@ def _blaming(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged, or not this run's: {error!r}") from None
 
 
-def _write_recipe(folder: Path, recipe: Recipe) -> None:
+def _write_recipe(folder: Path, recipe: Recipe, notes: Notes) -> None:
     """A resumed run keeps the record of how it began."""
     record = {
         "format_version": runs.FORMAT_VERSION,
@@ -214,5 +219,6 @@ def _write_recipe(folder: Path, recipe: Recipe) -> None:
     if is_run_folder(folder):
         record = RunFolder(folder).record
     table = recipe.to_table()
-    write_atomically(folder / runs.RUN_FILE, json.dumps(record | {"recipe": table}, indent=1))
+    record |= notes | {"recipe": table}
+    write_atomically(folder / runs.RUN_FILE, json.dumps(record, indent=1))
     write_atomically(folder / RECIPE_FILE, tomli_w.dumps(table))

@@ -16,15 +16,10 @@ from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Flags, Floats, Ints
 from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
+from dicefort.training.recipe import OptimiserSettings
 
 Loss = Callable[[Floats, slice], Floats]
 """From the outputs for a slice of a minibatch, the gradient of the minibatch's loss by them."""
-
-BETA_1, BETA_2, EPSILON = 0.9, 0.99, 1e-8
-
-LATER_LAYERS_RATE = 0.15
-"""A share of the learning rate. These layers have many inputs of one sign, and at the full rate
-most of their units die."""
 
 _TINY = 1e-25
 _FEWEST_TO_SHARE = 128
@@ -39,12 +34,16 @@ class _Adam(NamedTuple):
     """With a row for each shard, as `touched` has."""
     touched: Flags
     first_layer_size: int
+    beta_1: float
+    beta_2: float
+    epsilon: float
+    later_layers_rate: float
 
 
 class SparseAdam:
     """Each minibatch is cut into `shards`, one for each thread, however many cores are free."""
 
-    def __init__(self, network: SparseNetwork, shards: int) -> None:
+    def __init__(self, network: SparseNetwork, shards: int, settings: OptimiserSettings) -> None:
         self.network, self.shards = network, shards
         size = len(network.parameters)
         self._adam = _Adam(
@@ -54,6 +53,7 @@ class SparseAdam:
             aligned_zeros(shards * size).reshape(shards, size),
             np.zeros((shards, size // LANES), np.bool_),
             int(network.layout[0, BIASES]),
+            **{name: float(value) for name, value in settings},
         )
         self._steps = np.zeros((), np.int64)
 
@@ -91,12 +91,12 @@ class SparseAdam:
 
     def step(self, learning_rate: float, max_norm: float | None = None) -> None:
         self._steps += 1
-        steps = int(self._steps)
-        rate = learning_rate * math.sqrt(1 - BETA_2**steps) / (1 - BETA_1**steps)
+        adam, steps = self._adam, int(self._steps)
+        rate = learning_rate * math.sqrt(1 - adam.beta_2**steps) / (1 - adam.beta_1**steps)
         scale = 1.0
         if max_norm is not None:
-            scale = max_norm / max(math.sqrt(_squared_norm(self._adam)), max_norm)
-        in_parallel(lambda shard: _update(self._adam, shard, rate, scale), range(self.shards))
+            scale = max_norm / max(math.sqrt(_squared_norm(adam)), max_norm)
+        in_parallel(lambda shard: _update(adam, shard, rate, scale), range(self.shards))
 
     def state_dict(self) -> dict[str, np.ndarray]:
         adam = self._adam
@@ -143,18 +143,19 @@ def _squared_norm(adam: _Adam) -> float:
 @kernel
 def _update(adam: _Adam, thread: int, rate: float, scale: float) -> None:
     shards, vectors = adam.touched.shape
+    beta_1, beta_2 = adam.beta_1, adam.beta_2
     for stripe in range(thread * _STRIPE, vectors, shards * _STRIPE):
         for vector in range(stripe, min(stripe + _STRIPE, vectors)):
             if not _is_touched(adam, vector):
                 continue
             at = vector * LANES
             gradient = _whole_gradient(adam, at) * scale
-            mean = BETA_1 * load(adam.mean, at) + (1 - BETA_1) * gradient
-            square = BETA_2 * load(adam.square, at) + (1 - BETA_2) * gradient * gradient
+            mean = beta_1 * load(adam.mean, at) + (1 - beta_1) * gradient
+            square = beta_2 * load(adam.square, at) + (1 - beta_2) * gradient * gradient
             # Neither may decay into subnormal numbers, which processors are slow at.
             mean, square = mean + _TINY - _TINY, square + _TINY
-            share = 1.0 if at < adam.first_layer_size else LATER_LAYERS_RATE
-            change = rate * share * mean / (root(square) + EPSILON)
+            share = 1.0 if at < adam.first_layer_size else adam.later_layers_rate
+            change = rate * share * mean / (root(square) + adam.epsilon)
             store(adam.parameters, at, load(adam.parameters, at) - change)
             store(adam.mean, at, mean)
             store(adam.square, at, square)

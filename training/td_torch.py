@@ -66,8 +66,8 @@ class TorchTdLearner(VariantsLearner):
     network: Network
 
     def __init__(self, recipe: Recipe) -> None:
-        if recipe.td.gamma != 1 or not all(spec == SELF for spec in recipe.opponents):
-            raise InputError('td takes opponents and a gamma only with a network of kind "sparse"')
+        if not all(spec == SELF for spec in recipe.opponents):
+            raise InputError('td takes opponents only with a network of kind "sparse"')
         super().__init__(recipe)
 
     def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
@@ -112,9 +112,8 @@ class DecisionRollout:
         )
         self.observations = network.tensor(game.observations(states))
         self.masks = network.tensor(game.masks(states)).bool()
-        self.to_go = network.tensor(
-            from_seat(best - game.returns(states), states[:, MOVER]).astype(np.float32)
-        )
+        to_go = self_play.settings.gamma * (best - game.returns(states))
+        self.to_go = network.tensor(from_seat(to_go, states[:, MOVER]).astype(np.float32))
         self.policy = network.tensor(softmax(scores, REWARD_PER_LOGIT).astype(np.float32))
 
     def __len__(self) -> int:
@@ -143,7 +142,8 @@ class AfterstateRollout:
             turns.append(self_play.play(moves, values, rng))
             rolling, moves = moves.afterstates[turns[-1].played], self_play.moves()
             average, values = _look_past_the_roll(self_play, rolling, moves)
-            averages.append(average)
+            so_far = network.game.returns(rolling)
+            averages.append(so_far + self_play.settings.gamma * (average - so_far))
         targets, later_error = [], np.zeros_like(averages[0])
         for turn, average in zip(reversed(turns), reversed(averages), strict=True):
             targets.append(average + self_play.settings.trace * later_error * ~turn.ended[:, None])

@@ -13,6 +13,7 @@ from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Floats, Ints
 from dicefort.support.errors import InputError
 from dicefort.training.generators import holding_generators
+from dicefort.training.recipe import Recipe
 from dicefort.training.sparse_adam import Loss
 
 _ADAM_FIELDS = ("step", "exp_avg", "exp_avg_sq")
@@ -30,10 +31,17 @@ def usable_device(name: str) -> torch.device:
 
 class TorchAdam:
     def __init__(
-        self, network: Network, device: str, adam: torch.optim.Optimizer | None = None
+        self, network: Network, recipe: Recipe, adam: torch.optim.Optimizer | None = None
     ) -> None:
-        self.network = network.to(usable_device(device))
-        self.adam = adam or torch.optim.Adam(network.parameters(), eps=1e-6, fused=True)
+        settings = recipe.optimiser
+        if settings.later_layers_rate != 1:
+            raise InputError(
+                "optimiser.later_layers_rate must be 1 for a network that runs in torch"
+            )
+        self.network = network.to(usable_device(recipe.device))
+        self.adam = adam or torch.optim.Adam(network.parameters(), fused=True)
+        for group in self.adam.param_groups:
+            group.update(betas=(settings.beta_1, settings.beta_2), eps=settings.epsilon)
 
     @contextmanager
     def running(self, threads: int, rng: np.random.Generator) -> Iterator[None]:

@@ -7,41 +7,37 @@ from pathlib import Path
 from typing import Any
 
 from dicefort.agents.base import Agent
-from dicefort.agents.formats.runs import RunFolder, is_run_folder
+from dicefort.agents.formats.runs import RunFolder
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.opponents import reseed
-from dicefort.envs.core.registry import named_game
 from dicefort.evaluation.harness import evaluate
-from dicefort.support.errors import InputError
+from dicefort.support.checks import true_or_false
 from dicefort.support.interruptions import deferred_signals, interruption
-from dicefort.support.toml_files import validate
 from dicefort.training.games import RewardShaper
 from dicefort.training.generators import holding_generators
 from dicefort.training.in_memory import make_learner
 from dicefort.training.learner import Learner
-from dicefort.training.loading import RECIPE_FILE, RecipeSource, load_recipe, recipe_label
+from dicefort.training.loading import resolve, settings_in
 from dicefort.training.opponents import SELF
-from dicefort.training.recipe import Recipe
 from dicefort.training.reporting import Monitor, monitoring, plot_strength
+from dicefort.training.resuming import check_opponents, opponent_digests, resumed
 from dicefort.training.run_writer import (
     RESUME_FILE,
     Metrics,
+    Notes,
     RunWriter,
     claimed,
     latest_folder,
-    migrated,
     new_folder,
     require_unused,
 )
+from dicefort.training.sources import RecipeSource, read_source
 from dicefort.training.warm_start import warm_start
 
 Callback = Callable[[Metrics], object]
 
 # Checkpoints are chosen on dice that neither the suite nor a report with an ordinary seed uses.
 _SELECTION_SEED = 1 << 60
-_CHECKPOINTS_BY_DEFAULT = 10
-_FEWEST_CHECKPOINTS = 3
-_MAY_CHANGE_ON_RESUMING = {"steps", "device", "threads", "evaluation.every", "evaluation.keep"}
 
 
 def train(
@@ -56,36 +52,51 @@ def train(
     quiet: bool = False,
     callback: Callback | None = None,
     shape_rewards: RewardShaper | None = None,
+    trust: bool = False,
 ) -> RunFolder:
     """Train by a recipe's name, path or model. `changes` have keys like `ppo.learning_rate`.
 
     `callback` gets the figures of each update, and stops the run by returning False.
+    `trust` lets the recipe that a run folder stores import the code that it names.
     """
     flags = {"seed": seed, "steps": steps, "device": device}
-    changes = {**(changes or {}), **{key: each for key, each in flags.items() if each is not None}}
-    asked = recipe = load_recipe(config, changes)
-    name = Path(config).stem if isinstance(config, str | os.PathLike) else recipe.game["name"]
-    folder = None if out is None else Path(out)
+    changes = settings_in(changes or {})
+    changes |= {key: each for key, each in flags.items() if each is not None}
+    trust = true_or_false("trust", trust)
+    asked = resolved = resolve(read_source(config), changes, None if trust else ())
+    is_named = isinstance(config, str | os.PathLike)
+    name = Path(asked.source.label).stem if is_named else asked.recipe.game["name"]
+    folder, earlier = None if out is None else Path(out), None
     if resume:
-        folder = folder or latest_folder(name)
-        recipe = _resumed_recipe(folder, recipe, changes)
+        folder = folder or asked.source.run or latest_folder(name)
+        resolved = resumed(folder, asked, changes, trust)
+        earlier = RunFolder(folder)
     elif folder:
         require_unused(folder)
+    recipe = resolved.recipe
     # Whatever can be wrong with the recipe shows here, before a folder is made.
     learner = make_learner(recipe, shape_rewards)
     with holding_generators():
         opponent = load_agent(recipe.evaluation.against, learner.game)
-    if not (resume and folder and (folder / RESUME_FILE).exists()):
+    digests = opponent_digests(recipe)
+    if earlier and (earlier.path / RESUME_FILE).exists():
+        check_opponents(earlier, digests)
+    else:
         warm_start(learner, quiet)
+    notes: Notes = {"derived": resolved.derived, "opponent_digests": digests}
+    # The flags with which a run of 0.2 began are unknown.
+    if (flagged := earlier.record.get("changed") if earlier else []) is not None:
+        notes["changed"] = sorted({*flagged, *changes})
     folder = folder or new_folder(name)
     with claimed(folder, resume):
-        writer = RunWriter(folder, learner, is_shaped=shape_rewards is not None)
+        writer = RunWriter(folder, learner, notes, is_shaped=shape_rewards is not None)
         with monitoring(recipe, folder, learner.steps, quiet) as monitor:
             others = ", ".join(recipe.opponents)
             begins = "by self-play" if others == SELF else f"against {others}"
             begins = f"from step {learner.steps:,}" if resume else begins
             monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
-            if kept := [key for key, value in recipe if value != getattr(asked, key)]:
+            monitor.say_derived(resolved.derived)
+            if kept := [key for key, value in recipe if value != getattr(asked.recipe, key)]:
                 monitor.say(f"The run keeps its own settings for: {', '.join(kept)}")
             _learn(writer, opponent, monitor, callback)
         plot_strength(folder, recipe, writer.metrics)
@@ -94,8 +105,7 @@ def train(
 
 def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor, callback: Callback | None) -> None:
     learner, recipe = writer.learner, writer.learner.recipe
-    every = recipe.evaluation.every or -(-recipe.steps // _CHECKPOINTS_BY_DEFAULT)
-    every = min(every, -(-recipe.steps // _FEWEST_CHECKPOINTS))
+    every = recipe.evaluation.every or recipe.steps
     began = time.monotonic() - (writer.metrics[-1]["seconds"] if writer.metrics else 0)
 
     def progress() -> Metrics:
@@ -132,6 +142,11 @@ def _measure(learner: Learner, opponent: Agent) -> Metrics:
     reseed(opponent, seed)
     result = evaluate(learner.agent(), learner.game, opponent, games, seed, luck=False)
     return {
+        "score": result.score,
+        "score_low": result.score_interval[0],
+        "score_high": result.score_interval[1],
+        "unfinished": result.unfinished,
+        "lost": result.lost,
         "mean_reward": result.mean_reward,
         "reward_low": result.interval[0],
         "reward_high": result.interval[1],
@@ -140,24 +155,3 @@ def _measure(learner: Learner, opponent: Agent) -> Metrics:
         "win_high": result.win_interval[1],
         "truncated": result.truncated,
     }
-
-
-def _resumed_recipe(folder: Path, asked: Recipe, changes: Mapping[str, Any]) -> Recipe:
-    """The run's own recipe. Its flags need not be repeated, but may not be contradicted."""
-    if not is_run_folder(folder):
-        raise InputError(f"there is no run in {folder} to resume")
-    table = RunFolder(folder).recipe
-    # Checked before `load_recipe`, which may load the recipe's `init`.
-    runs_code = validate(Recipe, table, recipe_label(table)).specs_that_run_code()
-    if untrusted := runs_code - asked.specs_that_run_code():
-        raise InputError(
-            f"the run in {folder} uses {min(untrusted)}, which can run any code. If you trust it, "
-            f"resume with the run's own recipe: {folder / RECIPE_FILE}"
-        )
-    stored = load_recipe(table)
-    if asked.make_game() not in (stored.make_game(), named_game(stored.game["name"])):
-        raise InputError(f"the run in {folder} is of {stored.make_game()}, not {asked.make_game()}")
-    for key, value in changes.items():
-        if key not in _MAY_CHANGE_ON_RESUMING and load_recipe(stored, {key: value}) != stored:
-            raise InputError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
-    return migrated(load_recipe(stored, changes), folder)

@@ -19,12 +19,16 @@ from dicefort.training.recipe import Recipe
 _IMITATION_STREAM = 1 << 62
 
 
-def with_widths_of_init(recipe: Recipe) -> Recipe:
-    """The recipe with the layers of its `init`, if that lets the weights be copied."""
+def widths_of_init(recipe: Recipe) -> dict[str, object]:
+    """The changes that let the weights of a recipe's `init` be copied."""
     if recipe.init is None or (source := _source_of(recipe)) is None:
-        return recipe
+        return {}
     widths = {key: getattr(source.shape, key) for key in ("hidden", "value_hidden", "channels")}
-    return recipe.model_copy(update={"network": recipe.network.model_copy(update=widths)})
+    return {
+        f"network.{key}": width
+        for key, width in widths.items()
+        if width != getattr(recipe.network, key)
+    }
 
 
 def warm_start(learner: Learner, quiet: bool) -> None:
@@ -76,9 +80,10 @@ def _source_of(recipe: Recipe) -> AnyNetwork | None:
         return None
     if isinstance(source, SparseNetwork) != is_compiled(recipe.network, recipe.algorithm):
         return None
+    if source.shape.activation != recipe.network.activation:
+        return None
     if not isinstance(source, SparseNetwork):
-        fits = source.game == game and source.shape.activation == recipe.network.activation
-        return source if fits else None
+        return source if source.game == game else None
     # The observation's entries have no names to follow to another variant.
     can_follow = source.game == game or "observation" not in source.features.tables
     return source if can_follow and source.has_policy == (recipe.algorithm != "td") else None

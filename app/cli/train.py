@@ -52,6 +52,9 @@ def train(
     opponents: Annotated[
         list[str] | None, typer.Option("--opponent", metavar="AGENT", help=_OPPONENT_HELP)
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Let a run's stored recipe import the code it names.")
+    ] = False,
 ) -> None:
     """Train an agent, and show how well it plays."""
     from dicefort.agents.formats.checkpoints import read_checkpoint
@@ -67,7 +70,14 @@ def train(
     changes |= dict(map(parse_change, settings or []))
     with redirect_stdout(sys.stderr):  # A user's opponent or network may print.
         run = dicefort.train(
-            recipe, out, seed=seed, steps=steps, device=device, changes=changes, resume=resume
+            recipe,
+            out,
+            seed=seed,
+            steps=steps,
+            device=device,
+            changes=changes,
+            resume=resume,
+            trust=trust,
         )
         games = run.recipe["evaluation"]["games"]
         best = read_checkpoint(run.best, trust=True).agent()  # Its code has just been run.

@@ -23,7 +23,8 @@ from dicefort.envs.boards import generate_board
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.play.web_export import SOURCES, export_web
-from dicefort.training.loading import load_recipe, recipe_names
+from dicefort.training.loading import load_recipe
+from dicefort.training.sources import recipe_names
 from support.browser import CHROMIUM, OFFLINE
 from support.examples import load_example
 from support.variants import VARIANTS, make

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from dicefort.training.loading import load_recipe, recipe_names
-from dicefort.training.recipe import Recipe
+from dicefort.training.loading import load_recipe
+from dicefort.training.sources import recipe_names
 from support.pages import DOCS, table_under
 
 ROOT = DOCS.parent
@@ -58,7 +58,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_listed_recipe_has_every_key_at_its_default():
     [listing] = blocks(DOCS / "training.md", "toml")
-    defaults = Recipe(game="fortress")
+    defaults = load_recipe({"game": "fortress"})
     assert load_recipe(tomllib.loads(listing)) == defaults
 
     def keys(table):

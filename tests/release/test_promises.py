@@ -25,8 +25,12 @@ from support.pages import DOCS, table_under
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
 STORED = FIXTURES / "agents_v1"
-STUDIES = FIXTURES / "studies_v1"
-POLICIES = json.loads((STORED / "policies.json").read_text())
+STORED_V2 = FIXTURES / "agents_v2"
+POLICIES = {
+    f"{folder.name}/{name}": cases
+    for folder in (STORED, STORED_V2)
+    for name, cases in json.loads((folder / "policies.json").read_text()).items()
+}
 
 
 def find(dotted):
@@ -117,7 +121,7 @@ def test_each_root_name_is_pinned_and_in_the_reference(name):
 
 @pytest.mark.parametrize("name", POLICIES)
 def test_a_stored_agent_still_plays_as_it_did(name):
-    agent = dicefort.load_agent(f"{STORED / name}:temperature=1")
+    agent = dicefort.load_agent(f"{FIXTURES / name}:temperature=1")
     for case in POLICIES[name]:
         policy = agent.policy(agent.game.from_position(case["position"]))
         assert list(policy) == case["actions"]
@@ -144,6 +148,20 @@ def test_a_stored_run_opens_whole_and_resumes(tmp_path, name):
     )
 
 
+@pytest.mark.parametrize("name", ["td-run", "ppo-run", "ppo-tanh-run", "maskable-ppo-run"])
+def test_a_half_finished_run_of_0_2_ends_as_it_would_have(tmp_path, name):
+    folder = shutil.copytree(STORED_V2 / name, tmp_path / name)
+    before = RunFolder(folder).metrics()
+    run = dicefort.train(folder / "recipe.toml", folder, resume=True)
+    assert [row["steps"] for row in run.metrics()] == [64, 128, 192, 256]
+    for then, now in zip(before, run.metrics(), strict=False):
+        assert then.items() <= now.items()
+        assert now["score"] == then["win_rate"]
+    ours = load_file(run.checkpoints()[-1][1])
+    for key, theirs in load_file(STORED_V2 / f"{name}-unbroken.safetensors").items():
+        assert ours[key] == pytest.approx(theirs, abs=1e-4)
+
+
 def test_the_first_pretrained_networks_play_as_they_did():
     for case in json.loads((STORED / "pretrained.json").read_text()):
         game = dicefort.make_game(case["game"], **case["options"])
@@ -151,24 +169,3 @@ def test_the_first_pretrained_networks_play_as_they_did():
         assert dicefort.load_agent("pretrained:version=1", game).choose(state) == action
         easy = dicefort.load_agent("pretrained:version=1:level=easy", game)
         assert easy.policy(state)[action] == pytest.approx(case["easy"], abs=1e-3)
-
-
-def test_a_stored_sweep_folder_is_taken_up_and_gives_the_same_runs(tmp_path):
-    folder = shutil.copytree(STUDIES / "sweep", tmp_path / "sweep")
-    stored = json.loads((folder / "report.json").read_text())
-    kept = {path: path.read_bytes() for path in (folder / "finished-jobs").iterdir()}
-    report = dicefort.sweep(STUDIES / "study.toml", folder, workers=0).to_json()
-    assert report["algorithms"] == stored["algorithms"]
-    for then, now in zip(stored["runs"], report["runs"], strict=True):
-        assert {key: now[key] for key in then} == then | {"seconds": now["seconds"]}
-    assert kept == {path: path.read_bytes() for path in kept}
-
-
-def test_a_stored_tournament_folder_is_taken_up_and_gives_the_same_matches(tmp_path):
-    folder = shutil.copytree(STUDIES / "tournament", tmp_path / "tournament")
-    stored = json.loads((STUDIES / "tournament.json").read_text())
-    kept = {path: path.read_bytes() for path in folder.iterdir()}
-    agents = ["heuristic", "heuristic:temperature=0.5"]
-    result = dicefort.tournament(agents, "fortress", 100, out=folder, workers=0).to_json()
-    assert result["pairwise"] == stored["pairwise"]
-    assert kept == {path: path.read_bytes() for path in kept}

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 import dicefort
 from dicefort.envs.core.registry import VARIANTS, named_game
-from dicefort.training.loading import load_recipe, parse_change, recipe_names
+from dicefort.training.loading import load_recipe, parse_change
+from dicefort.training.sources import recipe_names
 
 TEXT = 'steps = 500\n\n[game]\nname = "fortress"\nnum_players = 3\n\n[ppo]\nepochs = 3\n'
 
@@ -47,7 +48,7 @@ def test_settings_for_td_do_not_silently_train_ppo():
 
 def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
     with pytest.raises(ValueError, match="upgrade dicefort"):
-        load_recipe({"format_version": 2, **dict.fromkeys("abcdefg", 1)})
+        load_recipe({"format_version": 3, **dict.fromkeys("abcdefg", 1)})
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,13 @@ def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
         (["fortress", "--steps", 0], "steps"),
         (["fortress", "--players", 7], "from 2 to 6"),
         (["fortress", "--teams", 2], "unknown fortress option"),
-        (["fortress", "--device", "abacus"], "device 'abacus'"),
+        (["fortress", "--set=network.kind=mlp", "--device", "abacus"], "device 'abacus'"),
+        (["fortress", "--device", "cuda"], "compiled for the CPU"),
+        (["fortify", "--set", "network.channels=16"], "Set network.kind too, to walk"),
+        (["fortress", "--set", "network.value_hidden=[8]"], "Set network.kind too, to mlp"),
+        (["fortify-ppo", "--set", "network.any_board=true"], 'only by algorithm = "td"'),
+        (["fortress", "--set=network.kind=mlp", "--set=td.trace=0"], "td.trace would have no"),
+        (["fortress", "--set=network.kind=mlp", "--set=optimiser.later_layers_rate=0.1"], "be 1"),
         (["fortress", "--resume"], "no run of fortress"),
     ],
 )
@@ -93,16 +100,3 @@ def test_any_setting_gives_a_recipe_or_an_error_that_names_its_place(key, text):
         assert str(error).startswith("fortify:") and key.partition(".")[0][:6] in str(error)
     else:
         assert isinstance(recipe.make_game(), dicefort.Game)
-
-
-def test_a_built_in_recipe_suits_itself_to_a_short_run_and_to_torch():
-    whole, short = load_recipe("fortress-ppo"), load_recipe("fortress-ppo", {"steps": 500_000})
-    assert (whole.ppo.games, short.ppo.games, short.ppo.minibatch) == (4096, 256, 256)
-    assert load_recipe("fortress-ppo", {"steps": 1, "ppo.games": 999}).ppo.games == 999
-    in_torch = load_recipe("fortify", {"network.activation": "tanh"})
-    assert (in_torch.network.kind, in_torch.steps, in_torch.threads) == ("mlp", 1_000_000, 1)
-
-
-@pytest.mark.parametrize("change", [{"network.channels": 32}, {"network.any_board": True}])
-def test_a_setting_that_only_the_walk_network_has_chooses_it(change):
-    assert load_recipe("fortify-ppo", change).network.kind == "walk"

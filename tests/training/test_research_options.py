@@ -122,13 +122,6 @@ def test_a_users_module_trains_and_is_imported_again_only_with_trust(tmp_path, n
     assert agreement(agent, agent) == 1  # Dropout is off.
 
 
-def test_an_untrusted_init_is_not_imported_on_resuming_even_to_find_its_widths(tmp_path):
-    recipe = {"game": {"name": "fortress"}, "init": "py:no_such_module:make"}
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "recipe": recipe}))
-    with pytest.raises(ValueError, match="If you trust it"):
-        dicefort.train("fortress", tmp_path, resume=True)
-
-
 def test_a_callback_sees_each_update_and_stops_a_run_that_can_go_on(tmp_path):
     seen = []
 

@@ -1,5 +1,6 @@
 import dataclasses
 import errno
+import functools
 import json
 import os
 import shutil
@@ -80,8 +81,7 @@ def test_the_command_leaves_a_whole_run_folder_and_prints_a_table(cli, tmp_path,
     assert (run.record["seed"], run.record["versions"]["numpy"]) == (7, np.__version__)
     assert load_recipe(run.path / "recipe.toml") == load_recipe(run.recipe)
     assert [steps for steps, _ in run.checkpoints()] == [128, 256, 384]
-    best = max(reversed(run.metrics()), key=lambda row: row["mean_reward"])
-    assert run.best.read_bytes() == run.checkpoint_at(int(best["steps"])).read_bytes()
+    assert run.best.read_bytes() == run.checkpoint_at(384).read_bytes()
     assert (run.path / "strength.png").read_bytes().startswith(b"\x89PNG")
     logs = EventAccumulator(str(run.path / "tensorboard")).Reload()
     assert [event.step for event in logs.Scalars("evaluation/win_rate")] == [128, 256, 384]
@@ -91,6 +91,15 @@ def test_the_command_leaves_a_whole_run_folder_and_prints_a_table(cli, tmp_path,
     assert json.loads(cli("evaluate", run.path, "--games", 3, "--json")[1])["games"] == 3
     assert cli("evaluate", "heuristic", "--against", run.path, "--games", 3)[0] == 0
     assert cli("evaluate", f"expectimax:depth=1:net={run.path}", "--games", 3)[0] == 0
+
+
+def test_progress_leads_with_a_score_that_shares_unfinished_games(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(trainer, "evaluate", functools.partial(dicefort.evaluate, max_turns=8))
+    (row,) = dicefort.train(tiny(updates=1), tmp_path, changes={"evaluation.games": 50}).metrics()
+    assert 0 < row["unfinished"] < 1
+    assert row["win_rate"] + row["unfinished"] + row["lost"] == pytest.approx(1)
+    assert row["score"] == pytest.approx(row["win_rate"] + row["unfinished"] / 2)
+    assert f"heuristic: score {row['score']:.1%} (won" in capsys.readouterr().err
 
 
 def test_what_a_network_prints_stays_out_of_the_json(cli, tmp_path, monkeypatch):
@@ -285,7 +294,7 @@ def test_a_sparse_run_that_diverges_stops_too(tmp_path, monkeypatch, algorithm):
 def test_a_run_can_be_made_longer_and_its_checkpoints_are_thinned(tmp_path):
     dicefort.train(tiny(updates=2), tmp_path, changes={"evaluation.keep": 3})
     run = dicefort.train("fortress", tmp_path, steps=16 * UPDATE, resume=True)
-    assert len(run.metrics()) == 9
+    assert [row["steps"] // UPDATE for row in run.metrics()] == list(range(2, 17, 2))
     steps = [each // UPDATE for each, _ in run.checkpoints()]
     assert (len(steps), steps[-1]) == (3, 16)
     assert np.diff([0, *steps]).max() <= 8
@@ -327,14 +336,14 @@ def test_a_process_killed_again_and_again_still_ends_with_the_same_weights(tmp_p
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", ["ppo-walk", "ppo-module", "maskable-ppo", "td-any-board"])
 def test_training_on_a_gpu_leaves_a_checkpoint_for_the_cpu(tmp_path, name):
     run = dicefort.train(RECIPES[name], tmp_path, device="cuda")
     assert dicefort.evaluate(run, games=6, luck=False).games == 6
 
 
-@pytest.mark.parametrize(("prefer", "best"), [("highest", 128), ("latest", 256)])
-def test_the_latest_checkpoint_can_be_preferred_unless_clearly_worse(
+@pytest.mark.parametrize(("prefer", "best"), [("highest", 128), ("latest", 256), (None, 256)])
+def test_the_latest_checkpoint_is_preferred_unless_clearly_worse(
     tmp_path, monkeypatch, prefer, best
 ):
     rewards, measure = iter([0.5, 0.4, 0.2]), trainer._measure
@@ -345,5 +354,5 @@ def test_the_latest_checkpoint_can_be_preferred_unless_clearly_worse(
         return measure(*arguments) | found
 
     monkeypatch.setattr(trainer, "_measure", rigged)
-    run = dicefort.train(tiny(), tmp_path, changes={"evaluation.prefer": prefer})
+    run = dicefort.train(tiny(), tmp_path, changes=prefer and {"evaluation.prefer": prefer})
     assert run.best.read_bytes() == run.checkpoint_at(best).read_bytes()
