@@ -45,8 +45,7 @@ def load(
     """Any game with fair dice as an OpenSpiel game, which begins at `position` if given one."""
     game = as_game(game)
     start = None if position is None else game.from_position(position).position()
-    # Quoted, since OpenSpiel's game strings cannot hold commas.
-    recipe = quote(json.dumps([game.name, game.options, start]), safe="")
+    recipe = _quoted([game.name, game.options, start])
     limit = _LONGEST if max_turns is None else max_turns
     return SpielGame("dicefort", {"recipe": recipe, "max_turns": limit})
 
@@ -58,6 +57,10 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         params = _defaults(name) | (params or {})
         game, position = _game_and_position(name, params)
         game.require_fair_dice("OpenSpiel")
+        # A file is written out: its path may not fit in a game string, and the file may change.
+        for key in game.hooks.file_options.keys() & params.keys():
+            if isinstance(game.options[key], Mapping):
+                params[key] = _quoted(game.options[key])
         max_turns = whole_number("max_turns", params["max_turns"], 1, _LONGEST)
         start = game.started() if position is None else game.from_position(position).array
         longest = _NODES_PER_TURN * max_turns + _NODES_BEFORE_TURNS
@@ -274,6 +277,11 @@ def _read_state(game: SpielGame, text: str) -> Any:
     return game.deserialize_state(text)
 
 
+def _quoted(value: object) -> str:
+    """JSON without the commas, brackets and equals signs that part OpenSpiel's game strings."""
+    return quote(json.dumps(value), safe="")
+
+
 def _defaults(name: str) -> dict[str, Any]:
     return _PARAMETERS[name] | {"max_turns": DEFAULT_MAX_TURNS}
 
@@ -288,6 +296,9 @@ def _game_and_position(name: str, params: dict[str, Any]) -> tuple[Game, object]
         for key, default in _PARAMETERS[name].items()
         if params[key] != default
     }
+    for key, value in options.items():
+        if isinstance(value, str) and value.startswith(quote('{"')):
+            options[key] = json.loads(unquote(value))
     return make_game(name.removeprefix("dicefort_"), **options), None
 
 

@@ -35,6 +35,20 @@ def test_games_load_by_name(name, variant):
     pyspiel.random_sim_test(game, num_sims=1, serialize=True, verbose=False)
 
 
+@pytest.mark.parametrize("name", ["a,b.csv", "map (1).csv", "x=1).csv", "100%2C é\n.csv"])
+def test_a_board_file_of_any_name_is_serialised_with_the_game(tmp_path, name):
+    path = tmp_path / name
+    path.write_text('from,to\n"Ely, (N)",a=b\na=b,Hythe\nHythe,"Ely, (N)"\n')
+    game = pyspiel.load_game("dicefort_fortify", {"board": str(path), "max_turns": 9})
+    state = game.new_initial_state().child(0).child(1)
+    text = pyspiel.serialize_game_and_state(game, state)
+    path.unlink()
+    again, same = pyspiel.deserialize_game_and_state(text)
+    assert (again.game, str(same), same.history()) == (game.game, str(state), [0, 1])
+    assert str(pyspiel.load_game(str(game))) == str(again) == str(game)
+    assert pickle.loads(pickle.dumps(game)).game == game.game
+
+
 @pytest.mark.parametrize("variant", ["fortress-3", "fortify-3"])
 def test_chance_nodes_are_the_dice_of_our_own_states(variant):
     game, rng = make(variant), np.random.default_rng(0)
