@@ -107,6 +107,17 @@ def _plain_variants() -> list[Game]:
     return games
 
 
+def read_position(game: Game, position: object) -> State:
+    """A refusal names the variant, which the asker may have left to be assumed."""
+    try:
+        return game.from_position(position)
+    except InputError as error:
+        files = game.hooks.file_options
+        unseen = " or ".join(k for k, value in game.options.items() if k in files or value is None)
+        advice = f" A position does not show its {unseen}, so name any other." * bool(unseen)
+        raise InputError(f"{error}. It was read in {game}.{advice}") from None
+
+
 def load_at_level(spec: str, game: Game, level: str | None) -> Agent:
     agent = load_agent(spec, game)
     if level is not None:

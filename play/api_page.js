@@ -11,9 +11,9 @@ function element(tag, ...children) {
   return made;
 }
 
-function section(heading, entries) {
+function section(heading, entries, ...preface) {
   const items = entries.flatMap(([term, text]) => [element("dt", term), element("dd", text)]);
-  document.querySelector("main").append(element("h2", heading), element("dl", ...items));
+  document.querySelector("main").append(element("h2", heading), ...preface, element("dl", ...items));
 }
 
 function fields({ properties, required }) {
@@ -25,6 +25,10 @@ function fields({ properties, required }) {
 
 document.getElementById("description").textContent = api.info.description;
 section("Request", fields(body.schema));
+for (const form of body.schema.properties.position.anyOf.filter((each) => each.properties)) {
+  const example = element("pre", JSON.stringify(form.examples[0]));
+  section(form.title, fields(form), element("p", form.description), example);
+}
 for (const [name, schema] of Object.entries(api.components.schemas)) section(name, fields(schema));
 section("Statuses", Object.entries(operation.responses).map(([code, each]) => [code, each.description]));
 

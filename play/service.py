@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,29 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import ClientDisconnect
 
 import dicefort
 from dicefort.agents.levels import EXPERT, LEVELS
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError
 from dicefort.envs.core.registry import file_options, make_game, named_game, stored_game
-from dicefort.play.answers import Answer, answer, game_shown_by, load_at_level, read_json
+from dicefort.play.answers import (
+    Answer,
+    answer,
+    game_shown_by,
+    load_at_level,
+    read_json,
+    read_position,
+)
 from dicefort.play.guards import EXCEPTION_HANDLERS, AsciiJson, LocalOnly, origin_of, refusal
+from dicefort.play.position_forms import POSITION_SCHEMAS
 from dicefort.support.checks import one_of
 from dicefort.support.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 MAX_BYTES = 256 << 10
 MAX_LINES, MAX_LINES_AT_A_LEVEL = 400, 100
@@ -41,8 +54,10 @@ _PAGE_FILES = {
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
 
-    position: dict[str, Any]
-    """A decision, as the game's position JSON."""
+    position: dict[str, Any] = Field(
+        json_schema_extra={"anyOf": [*POSITION_SCHEMAS, {"type": "object"}]}
+    )
+    """A decision, in one of the forms below. Another game's is what its states write."""
     agent: str | None = None
     """One of the served agents, as the command line spelt it. Default: the first."""
     level: str | None = Field(None, examples=list(LEVELS))
@@ -78,7 +93,7 @@ class Service:
             game = stored_game(game.name, game.options | question.options)
         if game != own:
             _check_work(spec, game, question.level)
-        state = game.from_position(question.position)
+        state = read_position(game, question.position)
         return answer(self._agent(spec, game, question.level), state, question.seed)
 
     def _rehearse(self, spec: str) -> dict[str, Any]:
@@ -140,12 +155,17 @@ def create_app(served: Mapping[str, Game | None], origins: Sequence[str] = ()) -
     )
     async def move(request: Request) -> Response:
         nonlocal waiting
-        content = await request.body()
+        try:
+            content = await request.body()
+        except ClientDisconnect:
+            return refusal(400, "the client hung up")
         if waiting >= MAX_WAITING:
             return refusal(429, f"{MAX_WAITING} requests are already waiting")
         waiting += 1
         try:
             async with turn:  # One at a time: an agent's generator serves one request.
+                if await request.is_disconnected():
+                    return refusal(400, "the client hung up")
                 return await run_in_threadpool(_respond, service, content)
         finally:
             waiting -= 1
@@ -167,7 +187,12 @@ def _respond(service: Service, content: bytes) -> Response:
     except ValidationError as error:
         first = error.errors()[0]
         return refusal(400, f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}")
+    except AgentError as error:
+        # Its author needs the traceback, which is no business of the client's.
+        _log.error("dicefort: %s", error, exc_info=error.__cause__)
+        return refusal(400, str(error))
     except InputError as error:
         return refusal(400, str(error))
     except SystemExit as stop:
+        _log.exception("dicefort: the agent called sys.exit")
         return refusal(400, f"the agent called sys.exit({stop.code!r})")

@@ -36,14 +36,14 @@ def move(
     """Choose a move in one position."""
     from dicefort.envs.core.registry import game_with
     from dicefort.evaluation.reports.tables import Table, print_sections
-    from dicefort.play.answers import answer, game_shown_by, load_at_level, read_json
+    from dicefort.play.answers import answer, game_shown_by, load_at_level, read_json, read_position
     from dicefort.play.roster import Roster
 
     given = read_json(_content(position), "the position")
     flags = options.variant_options(players, teams, board, gambling)
     base = game or Roster([agent]).guests.get(agent) or game_shown_by(given, flags)
     chosen = game_with(base, flags)
-    state = chosen.from_position(given)
+    state = read_position(chosen, given)
     with redirect_stdout(sys.stderr):
         found = answer(load_at_level(agent, chosen, level), state, seed)
     if as_json:

@@ -6,6 +6,7 @@ import json
 import random
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -165,6 +166,55 @@ def test_a_bad_request_is_refused_with_the_cause(client, fields, cause):
     assert (response.status_code, cause in response.json()["error"]) == (400, True)
 
 
+def test_a_refused_position_is_told_which_variant_was_assumed(cli, client):
+    teams = {"to_move": 0, "roll": 1, "counters": ["0", "7", "9", "12"], "forts": {"9": 0}}
+    refusals = [
+        ask(client, teams).json()["error"],
+        cli("move", "random", "--position", json.dumps(teams))[2],
+    ]
+    for refusal in refusals:
+        assert "read in fortify (4 players, board marches)" in refusal
+        assert "does not show its teams" in refusal
+    assert ask(client, teams, options={"teams": 2}).status_code == 200
+
+
+def test_the_description_has_every_key_of_each_games_positions(client):
+    operation = client.get("openapi.json").json()["paths"]["/api/move"]["post"]
+    request = operation["requestBody"]["content"]["application/json"]["schema"]
+    forms = request["properties"]["position"]["anyOf"][:2]
+    for form, variant in zip(forms, ["fortress-money", "fortify"], strict=True):
+        assert form["properties"].keys() == make(variant).open(0).state.position().keys()
+        (example,) = form["examples"]
+        for left_out in None, *example:
+            response = ask(client, {key: example[key] for key in example if key != left_out})
+            assert (response.status_code == 400) == (left_out in form["required"])
+
+
+def fails_with_three(game, seed):
+    def choose_badly(observations, masks):
+        return masks.argmax(1) + 0 // (3 - game.num_players)
+
+    return choose_badly
+
+
+def test_an_agents_failure_is_logged_with_its_traceback_and_a_hang_up_is_not(
+    monkeypatch, caplog, capfd
+):
+    monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
+    with launch.serving(service.create_app({"py:mine:fails_with_three": None})) as url:
+        client = connect(url)
+        with socket.create_connection((client.base_url.host, client.base_url.port)) as leaver:
+            leaver.sendall(b"POST /api/move HTTP/1.1\r\nHost: localhost\r\n")
+            leaver.sendall(b"Content-Length: 99\r\n\r\n{")
+            assert ask(client).status_code == 200
+        assert ask(client, seed=-1).status_code == 400
+        assert not caplog.text
+        error = ask(client, {"to_move": 0, "walls": [[1]] * 3, "monsters": [[1]] * 3}).json()
+    assert "raised ZeroDivisionError" in error["error"]
+    assert "in choose_badly" in caplog.text
+    assert "ClientDisconnect" not in caplog.text + capfd.readouterr().err
+
+
 def test_a_body_must_be_small_and_unambiguous(client):
     for content, status in [
         (b" " * (service.MAX_BYTES + 1), 413),
@@ -248,6 +298,7 @@ def test_the_page_describes_and_tries_the_service_with_nothing_from_elsewhere(cl
         page.on("request", lambda request: requested.append(request.url))
         page.goto(f"{client.base_url}docs")
         page.get_by_text("level: string, optional").wait_for()
+        page.get_by_text("Each seat's wall").wait_for()
         page.get_by_role("button").click()
         playwright.expect(page.get_by_role("status")).to_contain_text('"action"', timeout=60_000)
     assert all(url.startswith(str(client.base_url)) for url in requested)
