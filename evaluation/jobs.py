@@ -12,11 +12,19 @@ from dicefort.agents.specs import parse_spec, stored_path
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_names, register_game
 from dicefort.support.errors import InputError
-from dicefort.support.jobs import runner
+from dicefort.support.jobs import keys, runner
 from dicefort.support.jobs.payload import Attachment, Packer, attach_code, attach_file
 from dicefort.support.jobs.runner import Job, Outcome
 
-__all__ = ["Job", "Outcome", "attach_agent", "attach_code", "attach_file", "run_jobs"]
+__all__ = [
+    "Job",
+    "Outcome",
+    "attach_agent",
+    "attach_code",
+    "attach_file",
+    "fingerprint",
+    "run_jobs",
+]
 
 
 class _GamePacker(Packer):
@@ -31,9 +39,9 @@ class _GamePacker(Packer):
         make, arguments, *state = reduced
         return _unpickle_game, (value.name, type(value), make, *arguments), *state
 
-    @classmethod
-    def canonical(cls, value: object) -> object:
-        return value.identity if isinstance(value, Game) else super().canonical(value)
+    @staticmethod
+    def identity(value: object) -> str | None:
+        return value.identity if isinstance(value, Game) else None
 
 
 def _unpickle_game(name: str, kind: type[Game], make: Callable[..., Game], *arguments: Any) -> Game:
@@ -42,6 +50,7 @@ def _unpickle_game(name: str, kind: type[Game], make: Callable[..., Game], *argu
     return make(*arguments)
 
 
+fingerprint = functools.partial(keys.fingerprint, packer=_GamePacker)
 run_jobs = functools.partial(runner.run_jobs, packer=_GamePacker)
 
 

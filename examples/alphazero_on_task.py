@@ -15,8 +15,7 @@ def train(task, steps, seed, sims=8, **settings):
         task.count(moves - task.steps_taken)  # The simulator cannot tell moves from lookahead.
         task.report(on_any_board(agent))
 
-    if task.model_budget:  # Version 1 of the suite has none.
-        steps = min(steps, task.model_budget // (sims + 1))
+    steps = min(steps, task.model_budget // (sims + 1))
     simulator = task.simulator()
     agent = alphazero.train(task.game, steps, seed, simulator, on_update, sims=sims, **settings)
     return on_any_board(agent)

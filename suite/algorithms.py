@@ -3,10 +3,10 @@
 import functools
 import inspect
 import random
-import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from dicefort.agents.external import import_object
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES, load_agent
+from dicefort.envs.engine.compile import kernel
 from dicefort.suite.kept import inputs_of, keep, looks_ahead
 from dicefort.suite.logs import machine
 from dicefort.suite.scoring import measure, player_of
@@ -88,6 +89,7 @@ def run_trial(
 ) -> dict[str, Any]:
     """One job of a sweep: learn, then play the reference."""
     learn = find_algorithm(algorithm)
+    import_module("tensorboard.compat.proto.event_pb2")  # Or only a process's first run would pay.
     _seed_global_generators(seed)
     trial, started = Trial(task, seed, curve_points, out), time.perf_counter()
     learned = learn(trial, task.steps, seed, **settings)
@@ -95,11 +97,8 @@ def run_trial(
     steps, calls, cpu = trial.steps_taken, trial.model_calls, trial.cpu_seconds
     final = measure(learned, task, seed, exam)
     trial.points = [each for each in trial.points if each.steps < steps or each.model_calls < calls]
-    if task.version == 1:
-        trial.points.append(Point(steps, final.reward, calls, cpu))
-    else:
-        trial.add_point(learned)
-        trial.points[-1] = Point(steps, trial.points[-1].reward, calls, cpu)
+    trial.add_point(learned)
+    trial.points[-1] = Point(steps, trial.points[-1].reward, calls, cpu)
     game = task.test_games[0]
     agent = load_agent(player_of(learned, game, seed), game, seed)
     return asdict(final) | {
@@ -117,7 +116,16 @@ def run_trial(
 
 def _seed_global_generators(seed: int) -> None:
     """A process runs many jobs, and none may depend on those before it."""
+    import torch  # An algorithm may import it later, when nothing would seed it.
+
     random.seed(seed)
     np.random.seed(seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+    torch.manual_seed(seed)
+    _seed_numba(seed)
+
+
+@kernel
+def _seed_numba(seed: int) -> None:
+    """Compiled code has generators of its own."""
+    random.seed(seed)
+    np.random.seed(seed)

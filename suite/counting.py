@@ -6,14 +6,11 @@ import secrets
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
 from numpy.typing import ArrayLike
 
 from dicefort.agents.values import Evaluator, GreedyAgent
@@ -23,6 +20,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import name_of, reseed
 from dicefort.envs.core.simulator import Simulator
 from dicefort.suite.kept import is_built_in, values_moves
+from dicefort.suite.logs import naming
 from dicefort.support.arrays import Ints
 from dicefort.training.successors import count_successors
 
@@ -37,17 +35,18 @@ class Counter:
         self.__setstate__(self._scratch.name)
 
     def __getstate__(self) -> str:
-        return str(self._folder)
+        return str(self.folder)
 
     def __setstate__(self, folder: str) -> None:
-        self._folder = Path(folder)
+        self.folder = Path(folder)
         self._process: int | None = None
         self._lock = threading.Lock()
 
     def add(self, count: int) -> None:
         with self._lock:
             if self._process != os.getpid():
-                with (self._folder / secrets.token_hex(8)).open("x+b", buffering=0) as file:
+                path = self.folder / secrets.token_hex(8)
+                with naming(path), path.open("x+b", buffering=0) as file:
                     file.write(bytes(_COUNT_BYTES))
                     self._count = memoryview(mmap.mmap(file.fileno(), _COUNT_BYTES)).cast("q")
                 self._process = os.getpid()
@@ -55,7 +54,7 @@ class Counter:
 
     @property
     def total(self) -> int:
-        counts = (path.read_bytes() for path in self._folder.iterdir())
+        counts = (path.read_bytes() for path in self.folder.iterdir())
         return sum(int.from_bytes(count, sys.byteorder) for count in counts)
 
 
@@ -144,14 +143,3 @@ class _ChargingOtherSeats:
 def count_other_seats(core: LearnerBatch, steps: Counter, calls: Counter) -> None:
     for method in "begin", "step":
         setattr(core, method, _ChargingOtherSeats(getattr(core, method), core, (steps, calls)))
-
-
-def cpu_seconds() -> float:
-    """Of this process, with all its threads and descendants."""
-    process = psutil.Process()
-    times = process.cpu_times()
-    total: float = time.process_time() + times.children_user + times.children_system
-    for child in process.children(recursive=True):
-        with suppress(psutil.Error):
-            total += sum(child.cpu_times()[:4])
-    return total

@@ -71,6 +71,8 @@ def keep(agent: Any, folder: Path, steps: int) -> str | None:
             write_checkpoint(agent.network, folder / (name := CHECKPOINT_FILE), steps)
         else:
             return None
+    except OSError:  # Such as a full disk: the job fails, and is tried again.
+        raise
     except Exception as error:  # The result stands without it.
         warnings.warn(f"the agent could not be kept: {error}", stacklevel=2)
         return None

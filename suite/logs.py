@@ -5,7 +5,8 @@ import os
 import platform
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,20 @@ def log_scalars(folder: Path, figures: Mapping[str, Any], step: int) -> None:
             event.summary.value.add(tag=str(name), simple_value=float(figure))
         except (TypeError, ValueError, RuntimeError):
             raise InputError(f"task.log takes numbers, but {name!r} is {figure!r:.80}") from None
-    with (folder / f"events.out.tfevents.{os.getpid()}").open("ab") as file:
+    path = folder / f"events.out.tfevents.{os.getpid()}"
+    with naming(path), path.open("ab") as file:
         heading = [] if file.tell() else [Event(file_version="brain.Event:2")]
         for each in (*heading, event):
             RecordWriter(file).write(each.SerializeToString())
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A write to a full disk raises an error that names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 @functools.cache

@@ -13,7 +13,10 @@ _STEPS_PER_ROLLOUT = 2048
 def train(
     task: Trial, steps: int, seed: int, opponent: str = "heuristic", num_envs: int = 32, **ppo: Any
 ) -> MaskablePPO:
-    """sb3-contrib's defaults, with its 2,048-step rollout shared between `num_envs` games."""
+    """sb3-contrib's defaults, with its 2,048-step rollout shared between `num_envs` games.
+
+    Of several boards, it learns on the first.
+    """
 
     class Report(BaseCallback):
         def _on_rollout_start(self) -> None:
@@ -22,6 +25,6 @@ def train(
         def _on_step(self) -> bool:
             return True
 
-    env = task.sb3_vec_env(num_envs, opponent=opponent)
+    env = task.sb3_vec_env(num_envs, opponent=opponent, game=task.game)
     ppo = {"n_steps": max(_STEPS_PER_ROLLOUT // num_envs, 1), "device": "cpu", **ppo}
     return MaskablePPO("MlpPolicy", env, seed=seed, **ppo).learn(steps, Report())

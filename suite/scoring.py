@@ -14,8 +14,7 @@ from dicefort.suite.tasks import Task
 from dicefort.support.errors import InputError
 
 # Far from the seeds that people train with, so that no agent is scored on dice it has seen.
-# By version: the first seed of the validation dice, and of the exam's.
-_FIRST_SEEDS = {1: (1 << 40, 1 << 40), 2: (2 << 40, 3 << 40)}
+_FIRST_VALIDATION_SEED, _FIRST_EXAM_SEED = 2 << 40, 3 << 40
 _RANDOM_GAMES_PER_GAME = 4
 _FEWEST_RANDOM_GAMES = 1000
 # The gap, as a share of random's, below which the scale turns from logarithmic to linear. Against
@@ -43,7 +42,7 @@ def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measu
     count, results = len(games), []
     for index, game in enumerate(games):
         agent = player_of(learned, game, seed)
-        dice = _FIRST_SEEDS[task.version][exam] + seed * count + index
+        dice = (_FIRST_EXAM_SEED if exam else _FIRST_VALIDATION_SEED) + seed * count + index
         share = math.ceil(task.games / count)
         results.append(evaluate(agent, game, task.reference, share, dice, _luck_by(task, game)))
     intervals = [each.adjusted_interval or each.interval for each in results]
@@ -62,7 +61,7 @@ def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measu
 
 
 def _luck_by(task: Task, game: Game) -> object:
-    if task.version == 1 or not game.fair_dice:
+    if not game.fair_dice:
         return task.reference == "perfect"
     return task.reference if Spec.parse(task.reference).target == "pretrained" else True
 
@@ -84,11 +83,9 @@ def random_reward(task: Task) -> float:
 def score_of(reward: float, zero: float, task: Task) -> float:
     """Against itself the reference expects exactly 0: seats rotate, and rewards sum to zero.
 
-    From version 2 the gap is on a log scale. `asinh` carries that through 0, to agents that win.
+    The gap is on a log scale. `asinh` carries that through 0, to agents that win.
     """
     gap = reward / zero
-    if task.version == 1:
-        return 1 - gap
     resolution = _SOLVED_RESOLUTION if task.reference == "perfect" else _RESOLUTION
     return 1 - math.asinh(gap / resolution) / math.asinh(1 / resolution)
 
@@ -104,7 +101,7 @@ def player_of(learned: Any, game: Game, seed: int) -> object:
         return learned.for_game(game)
     if isinstance(own, Game) and own != game:
         raise InputError(
-            f"the algorithm's agent plays only {own}, but is scored on {game}: return a "
+            f"the algorithm's agent plays only {own}, but must play {game}: return a "
             "factory(game, seed), or an agent with a for_game(game) method"
         )
     return learned

@@ -18,7 +18,7 @@ _USUAL_CALLS_PER_STEP = 50
 
 def train(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -> object:
     """Of several boards, `td` learns on all; `ppo` learns on the first."""
-    if algorithm == "td" and task.model_budget:  # The recipe sizes its updates by the steps.
+    if algorithm == "td":  # The recipe sizes its updates by the steps.
         steps = max(task.model_budget // _USUAL_CALLS_PER_STEP, 1)
     settings = _with_boards(algorithm, task.games, settings)
     learner = make_learner(learning_recipe(task.game, algorithm, steps, seed, **settings))
@@ -27,13 +27,10 @@ def train(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -
         agent: Any = learner.agent()
         return functools.partial(_on_board, agent.network) if algorithm == "ppo" else agent
 
-    if task.model_budget:
-        _charge(learner, task)
+    _charge(learner, task)
     warm_start(learner, quiet=True)
     while task.spent < 1:
         figures = learner.update(task.spent)
-        if not task.model_budget:  # Version 1 charges the learner's own seats alone.
-            task.count(learner.steps_per_update)
         task.log(figures)
         task.report(portable())
     return portable()

@@ -6,26 +6,25 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from dicefort.agents.environments import GymEnv, GymVectorEnv, make_sb3_vec_env
 from dicefort.envs.adapters.pettingzoo_envs import GameAECEnv, GameParallelEnv
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.simulator import Simulator
-from dicefort.suite.counting import (
-    CountedSimulator,
-    Counter,
-    count_other_seats,
-    count_steps,
-    cpu_seconds,
-)
+from dicefort.suite import boards
+from dicefort.suite.clock import Clock
+from dicefort.suite.counting import CountedSimulator, Counter, count_other_seats, count_steps
 from dicefort.suite.logs import log_scalars
 from dicefort.suite.scoring import measure, random_reward, score_of
-from dicefort.suite.tasks import Task, suite_task
+from dicefort.suite.tasks import SUITE_VERSION, Task, check_suite_version, suite_task
 from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
 
@@ -34,7 +33,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CURVE_POINTS = 10
 TRAINING_OPPONENT = "heuristic"
-_CURVE_SHARE_OF_GAMES = {1: 4, 2: 8}
+_CURVE_SHARE_OF_GAMES = 8
 
 Learner = TypeVar("Learner", bound="GymEnv | GymVectorEnv | SB3VecEnv")
 EverySeat = TypeVar("EverySeat", GameAECEnv, GameParallelEnv)
@@ -50,17 +49,21 @@ class Point(NamedTuple):
 
 
 def make_task(
-    name: str, seed: int = 0, suite_version: int = 1, out: str | os.PathLike[str] | None = None
+    name: str,
+    seed: int = 0,
+    suite_version: int = SUITE_VERSION,
+    out: str | os.PathLike[str] | None = None,
 ) -> Trial:
     """A task of the suite, as a sweep would hand it to an algorithm."""
-    return Trial(suite_task(name, suite_version), seed, out=out)
+    check_suite_version(suite_version)
+    return Trial(suite_task(name), seed, out=out)
 
 
 class Trial:
     """One run on a task. It makes environments, and counts each action that they are given.
 
-    Every maker takes its interface's usual options, and `game=`, one of `games` (default: the
-    first). Environments come seeded from the run's seed.
+    Every maker takes its interface's usual options. An environment plays all of `games`, and a
+    batch or simulator the first, unless `game=` names one. They come seeded from the run's seed.
     """
 
     def __init__(
@@ -81,30 +84,38 @@ class Trial:
         self._task, self._curve_points, self._points_passed = task, curve_points, 0
         self._out = Path(out or f"sweeps/tasks/{self.name}/seed-{self.seed}").absolute()
         self._seeds, self._process = np.random.default_rng(self.seed), os.getpid()
-        self._cpu_not_charged = cpu_seconds()
+        self._clock = Clock()
 
     # Environments with one learner.
 
     def gym_env(self, **options: Any) -> GymEnv:
-        return self._for_learner(GymEnv, options)
+        games, seed = self._take_games_and_seed(options)
+        options = {"opponent": TRAINING_OPPONENT, **options}
+        env = self._for_learner(GymEnv, games, seed, options)
+        if seed is not None:
+            env.np_random = np.random.default_rng(seed)  # Its first reset draws a seed from this.
+        env.spec = _spec(games, options)
+        return env
 
     def vector_env(self, num_envs: int, **options: Any) -> GymVectorEnv:
-        return self._for_learner(GymVectorEnv, {"num_envs": num_envs, **options})
+        games, seed = self._take_games_and_seed(options)
+        return self._for_learner(GymVectorEnv, games, seed, {"num_envs": num_envs, **options})
 
     def sb3_vec_env(self, num_envs: int, **options: Any) -> SB3VecEnv:
-        return self._for_learner(make_sb3_vec_env, {"num_envs": num_envs, **options})
+        games, seed = self._take_games_and_seed(options)
+        return self._for_learner(make_sb3_vec_env, games, seed, {"num_envs": num_envs, **options})
 
     # Environments in which the algorithm plays every seat.
 
     def aec_env(self, **options: Any) -> GameAECEnv:
-        return self._for_every_seat(GameAECEnv, options)
+        return self._for_every_seat(boards.AECEnvOnBoards, options)
 
     def parallel_env(self, **options: Any) -> GameParallelEnv:
-        return self._for_every_seat(GameParallelEnv, options)
+        return self._for_every_seat(boards.ParallelEnvOnBoards, options)
 
     def batch(self, size: int, **options: Any) -> Batch:
-        game, seed = self._take_game_and_seed(options)
-        batch: Batch = game.batch(size, seed, **options)
+        games, seed = self._take_games_and_seed(options)
+        batch: Batch = games[0].batch(size, seed, **options)
         count_steps(batch, self.counters[0], is_batch=True)
         return batch
 
@@ -129,8 +140,8 @@ class Trial:
 
     @property
     def cpu_seconds(self) -> float:
-        """Since the task was made, less what the learning curve took."""
-        return max(cpu_seconds() - self._cpu_not_charged, 0.0)
+        """Since the task was made, less what compiling and the learning curve took."""
+        return self._clock.seconds
 
     @property
     def curve(self) -> list[tuple[int, float]]:
@@ -147,9 +158,9 @@ class Trial:
     def report(self, agent: object) -> None:
         """Offer the agent so far for the learning curve. This is cheap unless a point is due."""
         points = self._curve_points
-        passed = self.steps_taken * points // self.steps
-        if self.model_budget:
-            passed = max(passed, self.model_calls * points // self.model_budget)
+        passed = max(
+            self.steps_taken * points // self.steps, self.model_calls * points // self.model_budget
+        )
         if self._points_passed < passed < points:  # The last point waits for the end.
             self._points_passed = passed
             self.add_point(agent)
@@ -157,16 +168,20 @@ class Trial:
     def add_point(self, agent: object) -> None:
         started, cpu = time.perf_counter(), self.cpu_seconds
         steps, calls, task = self.steps_taken, self.model_calls, self._task
-        brief = replace(task, games=max(task.games // _CURVE_SHARE_OF_GAMES[task.version], 1))
+        brief = replace(task, games=max(task.games // _CURVE_SHARE_OF_GAMES, 1))
         reward = measure(agent, brief, self.seed).reward
         self.points.append(Point(steps, reward, calls, cpu))
         self.seconds_measuring += time.perf_counter() - started
-        self._cpu_not_charged = cpu_seconds() - cpu
+        self._clock.turn_back_to(cpu)
 
     def score(self, agent: object) -> float:
-        """The agent's score on validation dice: 0 is `random`, and 1 the reference."""
+        """The agent's score on validation dice and boards: 0 is `random`, and 1 the reference."""
         reward = measure(agent, self._task, self.seed).reward
-        return score_of(reward, random_reward(self._task), self._task)
+        return score_of(reward, self._zero, self._task)
+
+    @cached_property
+    def _zero(self) -> float:
+        return random_reward(self._task)
 
     # What a run leaves.
 
@@ -191,27 +206,37 @@ class Trial:
         at = self.steps_taken if step is None else whole_number("step", step, 0)
         log_scalars(self.out, {**given, **named}, at)
 
-    def _for_learner(self, make: Callable[..., Learner], options: dict[str, Any]) -> Learner:
-        game, seed = self._take_game_and_seed(options)
-        env = make(game, **{"opponent": TRAINING_OPPONENT, **options})
-        count_steps(env.core, self.counters[0], is_batch=True)
-        if self._task.version > 1:
-            count_other_seats(env.core, *self.counters)
+    def _for_learner(
+        self,
+        make: Callable[..., Learner],
+        games: tuple[Game, ...],
+        seed: int | None,
+        options: dict[str, Any],
+    ) -> Learner:
+        env: Learner
+        env, cores = boards.learner_env(make, games, **{"opponent": TRAINING_OPPONENT, **options})
+        for core in cores:
+            count_steps(core, self.counters[0], is_batch=True)
+            count_other_seats(core, *self.counters)
         env.core.reset(seed)
+        env.action_space.seed(seed)
         return env
 
     def _for_every_seat(self, make: Callable[..., EverySeat], options: dict[str, Any]) -> EverySeat:
-        game, seed = self._take_game_and_seed(options)
-        env = make(game, **options)
+        games, seed = self._take_games_and_seed(options)
+        env = make(games, **options)
         env.reset(seed)
+        for seat, space in enumerate(env.action_spaces.values()):
+            space.seed(None if seed is None else seed + seat)
         count_steps(env, self.counters[0], is_batch=False)
         return env
 
-    def _take_game_and_seed(self, options: dict[str, Any]) -> tuple[Game, int | None]:
-        game = self._own(options.pop("game", self.game))
+    def _take_games_and_seed(self, options: dict[str, Any]) -> tuple[tuple[Game, ...], int | None]:
+        games = (self._own(options.pop("game")),) if "game" in options else self.games
         # Copies in other processes would all draw the same seed, and so play the same dice.
         drawn = int(self._seeds.integers(1 << 31)) if self._process == os.getpid() else None
-        return game, options.pop("seed", drawn)
+        seed = options.pop("seed", drawn)
+        return games, None if seed is None else whole_number("seed", seed, 0)
 
     def _own(self, game: Game) -> Game:
         if game not in self.games:
@@ -220,3 +245,13 @@ class Trial:
 
     def __repr__(self) -> str:
         return f"<task {self.name}, seed {self.seed}>"
+
+
+def _spec(games: tuple[Game, ...], options: dict[str, Any]) -> EnvSpec:
+    """What makes the same Gymnasium env again, as Minari does, though outside any task."""
+    spec, first = gymnasium.spec("dicefort/Game-v0"), games[0]
+    if len(games) == 1:
+        return replace(spec, kwargs={"game": first.name, **first.options, **options})
+    kwargs = {"game": first.name, "variants": [game.options for game in games], **options}
+    entry_point = f"{boards.__name__}:gym_env"
+    return replace(spec, entry_point=entry_point, vector_entry_point=None, kwargs=kwargs)

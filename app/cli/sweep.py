@@ -37,6 +37,7 @@ def sweep(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
+    force: options.Force = False,
 ) -> None:
     """Compare algorithms on the benchmark suite. Run it again to continue it."""
     from dicefort.evaluation.reports.tables import printable
@@ -50,17 +51,16 @@ def sweep(
             status = f"FAILED: {outcome.error}" if outcome.error else f"{outcome.seconds:.1f} s"
             typer.echo(printable(f"{place} {outcome.job.label}: {status[:300]}"), err=True)
 
-    folder = runner.default_folder(file) if out is None else out
     try:
         with redirect_stdout(sys.stderr):  # A user's algorithm may print.
             result = runner.sweep(
-                file, folder, workers=workers, scheduler=scheduler, on_done=announce
+                file, out, workers=workers, scheduler=scheduler, on_done=announce, force=force
             )
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished jobs are kept: the same command continues.", err=True)
         raise
     jobs = f"Jobs run: {result.jobs_run}. Finished earlier: {result.jobs_reused}."
-    _present(result, folder, as_json, jobs)
+    _present(result, as_json, jobs)
     if result.failures:
         raise typer.Exit(options.SOME_JOBS_FAILED)
 
@@ -80,18 +80,21 @@ def report(
         ),
     ] = None,
     as_json: options.AsJson = False,
+    force: options.Force = False,
 ) -> None:
     """Merge sweeps into one report, without running anything."""
     from dicefort.suite.sweeps import merging
 
-    _present(merging.report(sweeps, out), merging.report_folder(sweeps, out), as_json)
+    _present(merging.report(sweeps, out, force=force), as_json)
 
 
-def _present(result: SweepResult, folder: Path, as_json: bool, *notes: str) -> None:
+def _present(result: SweepResult, as_json: bool, *notes: str) -> None:
     from dicefort.evaluation.reports.tables import print_sections
     from dicefort.suite.sweeps.report import text_sections
 
     if as_json:
         print(json.dumps(result.to_json()))
     else:
-        print_sections([*text_sections(result), *notes, f"Report: {folder / 'report.html'}"])
+        print_sections(
+            [*text_sections(result), *notes, f"Report: {Path(result.folder or '', 'report.html')}"]
+        )

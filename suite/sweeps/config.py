@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from dicefort.suite.tasks import NEWEST_VERSION, task_names
+from dicefort.suite.tasks import SUITE_VERSION, TASKS, check_suite_version
 from dicefort.suite.trial import DEFAULT_CURVE_POINTS
 from dicefort.support.checks import check_format_version, one_of, whole_number
 from dicefort.support.errors import InputError
@@ -66,11 +66,13 @@ class TaskEntry(_Table):
     options: dict[str, Any] = {}
     reference: Text | None = None
     training_boards: list[Any] = []
+    validation_boards: list[Any] = []
+    """By default, the training boards."""
     test_boards: list[Any] = []
 
-    def check_against(self, suite: Sequence[str]) -> None:
+    def check(self) -> None:
         own = self.model_fields_set - {"name", "steps", "games"}
-        if own and self.name in suite:
+        if own and self.name in TASKS:
             raise InputError(f"{self.name} is fixed: to set {min(own)}, give the task another name")
         if own and self.game is None:
             raise InputError(f"{self.name} is a task of your own, so it needs a game")
@@ -78,7 +80,7 @@ class TaskEntry(_Table):
 
 class Sweep(_Table):
     format_version: int = FORMAT_VERSION
-    suite_version: int = 1
+    suite_version: int = SUITE_VERSION
     title: Text | None = None
     algorithms: list[Annotated[AlgorithmEntry, BeforeValidator(_named)]] = Field(min_length=1)
     tasks: list[Annotated[TaskEntry, BeforeValidator(_named)]] = Field([], min_length=1)
@@ -104,11 +106,7 @@ class Sweep(_Table):
         """Before any other check, since a newer file would fail those less clearly."""
         if isinstance(data, dict):
             check_format_version("this sweep", data.get("format_version", 1), FORMAT_VERSION)
-            if (wanted := data.get("suite_version", 1)) not in range(1, NEWEST_VERSION + 1):
-                raise InputError(
-                    f"this sweep is for version {wanted!r} of the suite, "
-                    f"but this dicefort has versions 1 to {NEWEST_VERSION}"
-                )
+            check_suite_version(data.get("suite_version", SUITE_VERSION))
         return data
 
     @field_validator("seeds", mode="before")
@@ -123,18 +121,13 @@ class Sweep(_Table):
         if self.steps is not None and self.budget is not None:
             raise InputError("give steps or budget, not both")
         refuse_repeats("seed", self.seeds)
-        suite = task_names(self.suite_version)
-        self.tasks = self.tasks or [TaskEntry(name=name) for name in suite]
+        self.tasks = self.tasks or [TaskEntry(name=name) for name in TASKS]
         names = [task.name for task in self.tasks]
         refuse_repeats("task", names)
         for task in self.tasks:
-            task.check_against(suite)
+            task.check()
         for name in (name for each in self.algorithms for name in each.cannot_play):
-            one_of("task in cannot_play:", name, {*names, *suite})
-        if self.suite_version == 1 and (
-            not self.exam or any(each.cannot_play for each in self.algorithms)
-        ):
-            raise InputError("exam and cannot_play need suite_version = 2")
+            one_of("task in cannot_play:", name, {*names, *TASKS})
         return self
 
 

@@ -8,9 +8,10 @@ from dicefort.agents.formats.headers import read_header
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import game_of
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import VARIANTS, named_game
 from dicefort.suite.kept import CHECKPOINT_FILE, ONNX_FILE, names_nothing_else
 from dicefort.suite.sweeps.results import Run, SweepResult, read_result
-from dicefort.suite.tasks import suite_task, task_names
+from dicefort.suite.tasks import TASKS, suite_task
 from dicefort.support.checks import one_of
 from dicefort.support.errors import InputError
 
@@ -57,8 +58,10 @@ def kept_agents(folder: Folder, task: str | None = None) -> tuple[Game, dict[str
         warnings.warn(
             f"left out, since their agents were not kept: {'; '.join(lost)}", stacklevel=2
         )
-    if task in task_names(result.suite_version):
-        return suite_task(task, result.suite_version).test_games[0], agents
+    if task in TASKS:
+        return suite_task(task).test_games[0], agents
+    if result.suite_version == 1 and task in VARIANTS:  # Every named game was a task then.
+        return named_game(task), agents
     if all(names_nothing_else(Spec.parse(spec)) for spec in agents.values()):
         raise InputError(f"{folder} kept no network of {task}, and only one could give its game")
     return game_of(*agents.values()), agents
@@ -77,4 +80,6 @@ def _spec_of(run: Run, folder: Path) -> str | None:
     if not path.is_file():
         raise InputError(f"the agent {path} is missing: run its sweep again to restore it")
     is_code = spec.target == CHECKPOINT_FILE and read_header(path).network.imports_code
-    return None if is_code else str(Spec(str(path), spec.options))
+    kept = Spec(str(path), spec.options)
+    # A folder's name could hold what a spec takes for options.
+    return None if is_code or Spec.parse(str(kept)) != kept else str(kept)

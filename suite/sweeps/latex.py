@@ -1,6 +1,7 @@
 """A table for a paper. It needs no package, and no text in it can act as a command."""
 
 import re
+from collections.abc import Sequence
 
 from dicefort.evaluation.reports.tables import Table, printable
 
@@ -34,8 +35,12 @@ def _cell(text: str) -> str:
     return "{" + re.sub("-(?=-)", "-{}", printable(text).translate(_ESCAPES)) + "}"
 
 
-def latex(table: Table) -> str:
+def latex(table: Table, notes: Sequence[str] = ()) -> str:
+    """The notes are part of the tabular, so that they go wherever it is pasted."""
     head, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in (table.columns, *table.rows))
     alignment = ("l" * table.text_columns).ljust(len(table.columns), "r")
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", head, "\n".join(rows), r"\end{tabular}"]
+    across = rf"\multicolumn{{{len(alignment)}}}{{p{{0.9\linewidth}}}}"
+    foot = [rf"{across}{{\footnotesize{_cell(note)}}} \\" for note in notes]
+    end = "\n".join([*foot, r"\end{tabular}"])
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", head, "\n".join(rows), end]
     return f"% {table.title}\n" + "\n\\hline\n".join(lines) + "\n"

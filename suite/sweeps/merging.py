@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from dicefort.suite.sweeps.destination import Destination
 from dicefort.suite.sweeps.folders import STORE, Folder, read_folder
-from dicefort.suite.sweeps.report import refuse_other_work, write_report
 from dicefort.suite.sweeps.results import (
     AlgorithmSummary,
     Failure,
@@ -19,26 +19,25 @@ from dicefort.suite.sweeps.summary import summarise
 from dicefort.support.errors import InputError
 
 
-def report(folders: Folder | Sequence[Folder], out: Folder | None = None) -> SweepResult:
+def report(
+    folders: Folder | Sequence[Folder], out: Folder | None = None, *, force: bool = False
+) -> SweepResult:
     """One report on the runs of all these sweeps, written into `out`. Nothing runs again."""
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
     sources = list({Path(each).resolve(): Path(each) for each in given}.values())
     if not sources:
         raise InputError("a report needs at least one sweep folder")
-    target = report_folder(sources, out)
+    target = _report_folder(sources, out)
     result = summarise(_merged({each: read_folder(each) for each in sources}, target))
-    if [each.resolve() for each in sources] != [target.resolve()]:
-        if (target / STORE).exists():
-            raise InputError(f"{target} has a sweep's own report: choose another folder (--out)")
-        if (target / "report.json").exists():
-            read_folder(target)  # An earlier report may be replaced, but nothing else.
-        else:
-            refuse_other_work(target, result.suite_version)
-    write_report(result, target)
-    return result
+    is_a_sweeps = (target / STORE).is_dir()
+    if is_a_sweeps and [each.resolve() for each in sources] != [target.resolve()] and not force:
+        raise InputError(f"{target} has a sweep's own report: choose another folder (--out)")
+    tasks = [task.name for task in result.tasks]
+    Destination(target, "sweep" if is_a_sweeps else "report", tasks, force).write(result)
+    return replace(result, folder=target)
 
 
-def report_folder(sources: Sequence[Path], out: Folder | None) -> Path:
+def _report_folder(sources: Sequence[Path], out: Folder | None) -> Path:
     if out is not None:
         return Path(out)
     return sources[0] if len({each.resolve() for each in sources}) == 1 else Path("sweeps/merged")
@@ -74,7 +73,7 @@ def _merged(sweeps: dict[Path, SweepResult], target: Path) -> SweepResult:
         failures |= failed
         for run in sweep.runs:
             label = labels.get(run.algorithm, run.algorithm)
-            moved = run.folder and Path(os.path.relpath(path / run.folder, target)).as_posix()
+            moved = run.folder and _path_from(target, path / run.folder)
             renamed = replace(run, algorithm=label, folder=moved)
             runs.setdefault(job_label(label, run.task, run.seed), renamed)
     return SweepResult(
@@ -87,6 +86,13 @@ def _merged(sweeps: dict[Path, SweepResult], target: Path) -> SweepResult:
         [each for job, each in failures.items() if job not in runs],
         suite_version=next(iter(sweeps.values())).suite_version,
     )
+
+
+def _path_from(start: Path, path: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
+    except ValueError:  # No relative path leads to another drive on Windows.
+        return path.resolve().as_posix()
 
 
 def _differences(first: TaskSummary, second: TaskSummary) -> str:

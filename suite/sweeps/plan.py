@@ -25,6 +25,8 @@ from dicefort.support.jobs.payload import digest
 
 MAX_RUNS = 100_000
 OWN_TASK_STEPS = 2_000_000
+RUNS = "runs"
+_WINDOWS_DEVICES = re.compile(r"aux|con|nul|prn|(com|lpt)[0-9]")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Plan:
         self.variants = [variant for entry in sweep.algorithms for variant in _variants(entry)]
         labels = [variant.label for variant in self.variants]
         refuse_repeats("algorithm", labels, "; give each a label of its own")
-        if sweep.suite_version > 1 and any(label.startswith(BASELINE) for label in labels):
+        if any(label.startswith(BASELINE) for label in labels):
             raise InputError(f"labels that begin with {BASELINE!r} are the shipped baselines'")
         self.tasks = [self._task(entry) for entry in sweep.tasks]
         self.unscaled = [task for task in self.tasks if task.random_reward is None]
@@ -78,8 +80,11 @@ class Plan:
         return {module for each in self.variants for module in _modules_of(each.algorithm)}
 
     def scale_job(self, task: Task) -> Job:
-        unbudgeted = replace(task, steps=0)
-        return Job(f"the scale of {task.name}", random_reward, {"task": unbudgeted})
+        """Random's reward on the boards of the final results."""
+        boards = () if self.sweep.exam else task.validation_games
+        task = replace(task, steps=0, validation_games=boards)
+        arguments, former = {"task": task}, {"task": self._in_0_2(task)}
+        return Job(f"the scale of {task.name}", random_reward, arguments, arguments_in_0_2=former)
 
     def run_job(self, seed: int, task: Task, variant: Variant, folder: Path) -> Job:
         arguments = {
@@ -91,13 +96,19 @@ class Plan:
             "exam": self.sweep.exam,
         }
         run = variant.label, task.name, seed
-        return Job(job_label(*run), run_trial, arguments, self._files, folder / run_folder(*run))
+        out, former = folder / run_folder(*run), {"task": self._in_0_2(task)}
+        return Job(job_label(*run), run_trial, arguments, self._files, out, former)
+
+    def _in_0_2(self, task: Task) -> list[object]:
+        """A task as it stood in 0.2's keys: with the suite's version, and no default validation."""
+        validation = task.validation_games
+        if self.sweep.exam and validation == task.training_games:
+            validation = ()
+        facts = task.name, task.training_games, task.test_games, task.steps, task.reference
+        return [Task, [*facts, task.games, task.random_reward, 2, validation]]
 
     def _task(self, entry: TaskEntry) -> Task:
-        if entry.game is None:
-            task = suite_task(entry.name, self.sweep.suite_version)
-        else:
-            task = replace(self._own_task(entry, entry.game), version=self.sweep.suite_version)
+        task = suite_task(entry.name) if entry.game is None else self._own_task(entry, entry.game)
         steps = self.sweep.steps or task.steps
         steps = max(round((entry.steps or steps) * (self.sweep.budget or 1)), 1)
         return replace(task, steps=steps, games=entry.games or self.sweep.games or task.games)
@@ -115,9 +126,13 @@ class Plan:
         try:
             training = games_on(entry.training_boards)
             test = games_on(entry.test_boards) if entry.test_boards else training
+            validation = games_on(entry.validation_boards) if entry.validation_boards else training
+            if entry.validation_boards and entry.test_boards and set(validation) & set(test):
+                raise InputError("a validation board is a test board too, so tuning would see it")
         except ValueError as error:
             raise InputError(f"task {entry.name}: {error}") from error
-        return Task(entry.name, training, test, OWN_TASK_STEPS, reference, DEFAULT_GAMES)
+        task = Task(entry.name, training, test, OWN_TASK_STEPS, reference, DEFAULT_GAMES)
+        return task if validation == test else replace(task, validation_games=validation)
 
     def _with_board_found(self, options: dict[str, Any]) -> dict[str, Any]:
         board = options.get("board")
@@ -147,12 +162,14 @@ def _variants(entry: AlgorithmEntry) -> Iterator[Variant]:
 
 
 def run_folder(label: str, task: str, seed: int) -> str:
-    return f"runs/{file_name(label)}/{file_name(task)}/seed-{seed}"
+    return f"{RUNS}/{file_name(label)}/{file_name(task)}/seed-{seed}"
 
 
 def file_name(text: str) -> str:
     """A name that any file system takes, and that differs for different texts."""
     plain = re.sub(r"[^a-z0-9_=-]+", "-", text.lower())[:60]
+    if _WINDOWS_DEVICES.fullmatch(plain):  # Such a name is reserved with any suffix too.
+        plain += "-"
     return text if plain == text else f"{plain}.{digest(ascii(text).encode())[:8]}"
 
 

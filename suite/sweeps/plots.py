@@ -15,10 +15,17 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, Percen
 
 from dicefort.evaluation.reports.plots import GUIDE, INK, Plot, interval_plot, legend, plot
 from dicefort.evaluation.reports.tables import printable
+from dicefort.suite.sweeps import statistics
 from dicefort.suite.sweeps.plan import file_name
 from dicefort.suite.sweeps.results import MAX_COMPARED, AlgorithmSummary, SweepResult, TaskSummary
-from dicefort.suite.sweeps.summary import best_first, run_table, scores_of
-from dicefort.suite.tasks import Task, suite_task, task_names
+from dicefort.suite.sweeps.summary import (
+    best_first,
+    budget_shares,
+    run_table,
+    scores_of,
+    whole_budget,
+)
+from dicefort.suite.tasks import MODEL_CALLS_PER_STEP
 from dicefort.support.arrays import Doubles
 
 _COLOURS = mpl.color_sequences["tab10"]
@@ -36,8 +43,7 @@ class Drawing(NamedTuple):
 
 
 def drawings(result: SweepResult) -> Iterator[Drawing]:
-    """Version 1 has neither the files nor the plots of profiles and time."""
-    is_full, shown = result.suite_version > 1, sorted(_shown(result), key=best_first)
+    shown = sorted(_shown(result), key=best_first)
     means = [
         (each.label, each.iqm, each.iqm_interval or (each.iqm, each.iqm))
         for each in shown
@@ -50,29 +56,34 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
     ]
 
     def intervals(name: str, title: str, axis: str, rows: Rows, guide: float) -> Drawing:
-        for_print = partial(_draw_intervals, rows, axis, guide)
-        files = _with_files(name, title, for_print).files if is_full else {}
+        axis = _with_budget(result, axis)
+        files = _with_files(name, title, partial(_draw_intervals, rows, axis, guide)).files
         return Drawing(interval_plot(title, axis, rows, guide), files)
 
     if means:
         yield intervals("iqm", "Interquartile mean", "score", means, 0)
-    if is_full and means:
         title = "Performance profiles: the share of runs above each score"
         yield _with_files("profiles", title, partial(_draw_profiles, result))
+    if means and all(run.curve_costs for run in result.runs):
         title = "The mean score against the CPU time for one seed of all tasks"
         yield _with_files("cpu-time", title, partial(_draw_time, result))
     for task in result.tasks:
         if any(result.runs_of(each.label, task.name) for each in shown):
-            title = f"Learning on {task.name}: the mean and range of the seeds"
-            draw, name = partial(_draw_curves, result, task), curves_name(task)
-            yield _with_files(name, title, draw) if is_full else Drawing(plot(title, draw, 3), {})
+            title = f"Learning on {task.name}: the mean of the seeds, and its 95% interval"
+            yield _with_files(curves_name(task.name), title, partial(_draw_curves, result, task))
     if chances:  # Last, since it is long.
         title = "Probability of improvement, drawn"
         yield intervals("improvement", title, "probability", chances, 0.5)
 
 
-def curves_name(task: TaskSummary) -> str:
-    return f"curves-{file_name(task.name)}"
+def curves_name(task: str) -> str:
+    return f"curves-{file_name(task)}"
+
+
+def _with_budget(result: SweepResult, axis: str) -> str:
+    """A figure travels alone into a paper, so it must say this itself."""
+    shares = budget_shares(result)
+    return f"{axis}\n(at {shares} of the baselines' budget)" if shares else axis
 
 
 def _with_files(name: str, title: str, draw: Draw) -> Drawing:
@@ -125,7 +136,7 @@ def _draw_profiles(result: SweepResult, axes: Axes) -> None:
             lines += axes.step([min(scores[0], 0), *scores], shares, where="post", **style)
             lines[-1].set_markevery((1, marks))
             names.append(algorithm.label)
-    axes.set(xlabel="score", ylabel="runs above it")
+    axes.set(xlabel=_with_budget(result, "score"), ylabel="runs above it")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     legend(axes, lines, names)
 
@@ -141,11 +152,13 @@ def _draw_time(result: SweepResult, axes: Axes) -> None:
             for run in runs:
                 seconds, points = np.array(run.curve_costs)[:, 1], np.array(run.curve)[:, 1]
                 scores += np.interp(shares * seconds[-1], [0, *seconds], [0, *points])
-            times = shares * max(algorithm.cpu_seconds, _LEAST_SECONDS)
+            times = shares * max(algorithm.cpu_seconds or 0, _LEAST_SECONDS)
             lines += axes.plot(times, scores / len(table[0]) / len(result.tasks), **style)
             names.append(algorithm.label)
     low, high = axes.dataLim.intervalx
-    axes.set(xscale="log", xlabel="CPU seconds", ylabel="score on validation dice")
+    axes.set(
+        xscale="log", xlabel=_with_budget(result, "CPU seconds"), ylabel="score on validation dice"
+    )
     axes.set_xlim(10 ** np.floor(np.log10(low * 0.95)), 10 ** np.ceil(np.log10(high * 1.05)))
     axes.xaxis.set(major_formatter=FuncFormatter(lambda seconds, _: f"{seconds:g}"))
     axes.xaxis.set(minor_formatter=NullFormatter())
@@ -153,7 +166,7 @@ def _draw_time(result: SweepResult, axes: Axes) -> None:
 
 
 def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
-    lines, names = [], []
+    lines, names, seen = [], [], [0.0, 1.0]
     for algorithm, style in _styles(result):
         if not (curves := _curves(result, algorithm, task)):
             continue
@@ -164,18 +177,21 @@ def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
         if not steps.any():  # An agent that does not learn is a level to compare with.
             end = 1 if task.model_budget else task.steps
             steps, scores, style["linestyle"] = np.array([0, end]), scores.repeat(2, axis=1), ":"
-        lowest, highest = scores.min(axis=0), scores.max(axis=0)
-        axes.fill_between(steps, lowest, highest, color=style["color"], alpha=0.15, linewidth=0)
+        if len(scores) > 1:
+            low, high = np.array([statistics.mean(each[None]).interval for each in scores.T]).T
+            axes.fill_between(steps, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        seen += [scores.min(), scores.max()]
         lines += axes.plot(steps, scores.mean(axis=0), **style)
         names.append(algorithm.label)
     for level in (0, 1):
         axes.axhline(level, color=GUIDE, linewidth=1, linestyle=":")
-    axes.set(xlabel="steps", ylabel="score")
+    # With few seeds an interval can be far taller than the curves.
+    axes.set(xlabel="steps", ylabel="score", ylim=(min(seen) - 0.1, max(seen) + 0.1))
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if task.model_budget:
         axes.set(xlabel="share of the task's full budget", ylabel="score on validation dice")
-        if (share := task.steps / _whole(result, task).steps) < _SMALL_SHARE and result.baselines:
+        if (share := task.steps / whole_budget(result, task)) < _SMALL_SHARE:
             axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(share)))
             axes.set_xlim(0, 1.2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda spent, _: f"{100 * spent:g}%"))
@@ -183,19 +199,12 @@ def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
 
 
 def _curves(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -> list[Doubles]:
-    """Each seed's steps, or from version 2 its shares of the whole budget; and its scores."""
+    """Each seed's shares of the whole budget, or in version 1 its steps; and its scores."""
     runs = result.runs_of(algorithm.label, task.name)
     curves = [np.array(run.curve, float).T for run in runs]
     if task.model_budget:
-        whole = _whole(result, task)
         for curve, run in zip(curves, runs, strict=True):
-            costs = zip(run.curve, run.curve_costs, strict=True)
-            curve[0] = [whole.share_spent(steps, calls) for (steps, _), (calls, _) in costs]
+            calls = np.array(run.curve_costs)[:, 0]
+            spent = np.maximum(curve[0], calls / MODEL_CALLS_PER_STEP)
+            curve[0] = spent / whole_budget(result, task)
     return curves
-
-
-def _whole(result: SweepResult, task: TaskSummary) -> Task:
-    """The task with the budget that the baselines had, or else with its own."""
-    if task.name in task_names(result.suite_version):
-        return suite_task(task.name, result.suite_version)
-    return Task(task.name, (), (), task.steps, task.reference, version=result.suite_version)

@@ -3,8 +3,8 @@
 import itertools
 import json
 import re
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -13,53 +13,54 @@ from dicefort.evaluation.reports.tables import Table, csv_text, printable
 from dicefort.suite.sweeps.latex import latex
 from dicefort.suite.sweeps.plots import curves_name, drawings
 from dicefort.suite.sweeps.results import (
-    BASELINE,
     MAX_COMPARED,
     AlgorithmSummary,
+    Run,
     SweepResult,
     TaskSummary,
 )
-from dicefort.suite.sweeps.summary import best_first
-from dicefort.support.errors import InputError
-from dicefort.support.files import write_atomically
+from dicefort.suite.sweeps.summary import best_first, budget_shares
+from dicefort.suite.tasks import SUITE_VERSION
 
-_TEXT_FILES = ("report.json", "report.html", "report.md", "summary.csv", "runs.csv", "curves.csv")
+REPORT, FIGURES = "report.json", "figures"
+
+# report.json comes last: once it is there, so are the rest.
+_TEXT_FILES = (
+    "report.html",
+    "report.md",
+    "table.tex",
+    "summary.csv",
+    "runs.csv",
+    "curves.csv",
+    REPORT,
+)
 _AGGREGATE_FIGURES = ("iqm", "improvement", "profiles", "cpu-time")
 _SUMMARY_COLUMNS = ("seeds", "track", "inputs", "steps", "model_calls", "cpu_seconds")
 _CURVE_COLUMNS = ("steps", "score", "model_calls", "cpu_seconds")
 _FAILURES_SHOWN = 50
-_ENOUGH_SEEDS = 10
 
 
-def refuse_other_work(folder: Path, suite_version: int) -> None:
-    for_papers = ["table.tex", *_figure_files(_AGGREGATE_FIGURES)] if suite_version > 1 else []
-    for name in (*_TEXT_FILES, *for_papers):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not a sweep's: choose another folder (--out)")
+def file_names(tasks: Sequence[str]) -> list[str]:
+    """Of all that a report on these tasks may have."""
+    figures = [*_AGGREGATE_FIGURES, *map(curves_name, tasks)]
+    return [
+        *(f"{FIGURES}/{name}.{kind}" for name in figures for kind in ("pdf", "svg")),
+        *_TEXT_FILES,
+    ]
 
 
-def write_report(result: SweepResult, folder: Path) -> None:
+def report_files(result: SweepResult) -> dict[str, bytes | str]:
     drawn, record = list(drawings(result)), result.to_json()
     overview, details = _overview(result), _details(result)
-    contents = (
-        json.dumps(record, indent=1),
+    texts = (
         html_page(result.title, [*overview, *(each.plot for each in drawn), *details]),
         "\n\n".join(map(_markdown, [*overview, *details])) + "\n",
+        latex(_scores(result), _cautions(result)),
         *map(csv_text, _csv_records(record)),
+        json.dumps(record, indent=1),
     )
-    files: dict[str, str | bytes] = dict(zip(_TEXT_FILES, contents, strict=True))
-    files |= {f"figures/{name}": file for each in drawn for name, file in each.files.items()}
-    if result.suite_version > 1:
-        files["table.tex"] = latex(_scores(result))
-        # A figure that cannot be drawn this time must not stay on from earlier results.
-        for name in _figure_files([*_AGGREGATE_FIGURES, *map(curves_name, result.tasks)]):
-            (folder / name).unlink(missing_ok=True)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-
-
-def _figure_files(names: Sequence[str]) -> list[str]:
-    return [f"figures/{name}.{suffix}" for name in names for suffix in ("pdf", "svg")]
+    figures = {f"{FIGURES}/{name}": file for each in drawn for name, file in each.files.items()}
+    return {**figures, **dict(zip(_TEXT_FILES, texts, strict=True))}
 
 
 def text_sections(result: SweepResult) -> list[Table | str]:
@@ -82,38 +83,47 @@ def baseline_tables(baselines: SweepResult) -> str:
 
 
 def _notes(result: SweepResult) -> list[str]:
-    seeds, is_first = len(result.seeds), result.suite_version == 1
+    seeds = len(result.seeds)
     notes = [
         f"Suite version {result.suite_version}, {seeds} seed{'s' * (seeds > 1)}. "
         "A score of 0 is random play, and 1 is the task's reference. "
-        + "Between them, the gap to the reference is on a log scale. " * (not is_first)
-        + ("Intervals are 95%, by stratified bootstrap." if seeds > 1 else "Intervals need two.")
+        + "Between them, the gap is on a log scale. " * (result.suite_version == SUITE_VERSION)
+        + ("Intervals are 95%, over the seeds." if seeds > 1 else "Intervals need two seeds."),
+        *_cautions(result),
     ]
-    if is_first:
-        notes.append("For fair budgets and shipped baselines, set suite_version = 2.")
-    if 1 < seeds < _ENOUGH_SEEDS:
-        notes.append(f"With fewer than {_ENOUGH_SEEDS} seeds, the intervals are too narrow.")
+    if result.baselines:
+        notes.append("The baselines ship with dicefort. They had the full budgets, and the exam.")
+    if idle := dict.fromkeys(run.algorithm for run in result.runs if not run.steps):
+        notes.append(f"Took no step in the task's environments: {', '.join(idle)}.")
+    if len(result.algorithms) > MAX_COMPARED:
+        notes.append(f"Only the best {MAX_COMPARED} are compared in pairs and drawn.")
+    if result.failures:
+        notes.append("An algorithm with a failed run has no aggregate.")
+    return notes
+
+
+def _cautions(result: SweepResult) -> list[str]:
+    """What a reader needs so as not to misread the table of scores."""
+    notes = []
+    if result.suite_version != SUITE_VERSION:
+        notes.append(
+            f"These scores are on the scale of version {result.suite_version} of the suite, and "
+            "cannot be compared with today's."
+        )
+    if shares := budget_shares(result):
+        notes.append(f"The baselines had the full budget, and the others {shares} of it.")
     if not all(task.exam for task in result.tasks):
         notes.append("These results are on validation dice: they are for tuning, not for citing.")
     if altered := [task.name for task in result.tasks if not task.is_standard]:
         notes.append(f"Not the suite's own tasks, budgets or games: {', '.join(altered)}.")
-    if result.baselines:
-        notes.append("The baselines ship with dicefort. They had the full budgets, and the exam.")
     if over := dict.fromkeys(run.algorithm for run in result.runs if run.over_budget):
-        budget = "step budget" if is_first else "budget of steps or model calls"
-        notes.append(f"More than 5% over a {budget}: {', '.join(over)}.")
-    if idle := dict.fromkeys(run.algorithm for run in result.runs if not run.steps):
-        notes.append(f"Took no step in the task's environments: {', '.join(idle)}.")
+        notes.append(f"More than 5% over a budget of steps or model calls: {', '.join(over)}.")
     notes += [
         f"{each.label} cannot play {task.name}, which counts as 0: {each.cannot_play[task.name]}"
         for each in _ranked(result)
         for task in result.tasks
         if task.name in each.cannot_play
     ]
-    if len(result.algorithms) > MAX_COMPARED:
-        notes.append(f"Only the best {MAX_COMPARED} are compared in pairs and drawn.")
-    if result.failures:
-        notes.append("An algorithm with a failed run has no aggregate.")
     return notes
 
 
@@ -156,7 +166,7 @@ def _tracks(result: SweepResult) -> Table:
             *(f"{cost:,.0f}" for cost in (each.steps, each.model_calls, each.cpu_seconds)),
         ]
         for each in sorted(_ranked(result), key=lambda each: each.track, reverse=True)
-        if each.track and result.suite_version > 1
+        if each.track
     ]
     columns = [
         "Algorithm",
@@ -178,20 +188,20 @@ def _seeds(result: SweepResult, algorithm: AlgorithmSummary) -> str:
 
 
 def _machines(result: SweepResult) -> list[str]:
-    users: dict[str, dict[str, None]] = {}
-    for run in (*result.runs, *result.baseline_runs) if result.suite_version > 1 else ():
-        facts = ", ".join(f"{key} {each}" for key, each in run.machine.items())
-        users.setdefault(facts.removeprefix("hardware "), {})[run.algorithm] = None
-
-    def who(labels: Collection[str]) -> str:
-        if len(users) == 1:
-            return "All"
-        if result.baselines and set(labels) == {run.algorithm for run in result.runs}:
-            return "Your algorithms"
-        is_baselines = all(label.startswith(BASELINE) for label in labels)
-        return "Baselines" if is_baselines else ", ".join(labels)
-
-    return [f"{who(labels)} ran on {machine}." for machine, labels in users.items()]
+    """How many of the sweep's runs, and of the baselines', were on each machine."""
+    lines = []
+    for kind, runs in ("runs", result.runs), ("runs of the baselines", result.baseline_runs):
+        machines: dict[str, list[Run]] = defaultdict(list)
+        for run in (run for run in runs if run.machine):
+            facts = ", ".join(f"{key} {each}" for key, each in run.machine.items())
+            machines[facts.removeprefix("hardware ")].append(run)
+        for machine, its in machines.items():
+            share = "All" if len(its) == len(runs) else f"{len(its)} of"
+            labels = dict.fromkeys(run.algorithm for run in its)
+            is_some = kind == "runs" and len(labels) < len({run.algorithm for run in runs})
+            which = f" (of {', '.join(labels)})" if is_some else ""
+            lines.append(f"{share} {len(runs)} {kind}{which} ran on {machine}.")
+    return lines
 
 
 def _estimate(value: float | None, interval: Sequence[float] | None) -> str:
@@ -215,14 +225,13 @@ def _tasks(result: SweepResult) -> Table:
             task.name,
             task.reference,
             f"{task.steps:,}",
-            *([f"{task.model_budget:,}"] if task.model_budget else []),
+            f"{task.model_budget:,}" if task.model_budget else "not counted",
             f"{task.games:,}",
             "failed" if task.random_reward is None else f"{task.random_reward:.3f}",
         ]
         for task in result.tasks
     ]
-    calls = ["Model calls"] * (result.suite_version > 1)
-    columns = ["Task", "Reference", "Steps", *calls, "Games", "Reward of random"]
+    columns = ["Task", "Reference", "Steps", "Model calls", "Games", "Reward of random"]
     return Table("Tasks", columns, rows, text_columns=2)
 
 
@@ -235,13 +244,13 @@ def _failures(result: SweepResult) -> Table:
 def _csv_records(report: dict[str, Any]) -> tuple[list[dict[str, Any]], ...]:
     """A row for each algorithm, for each run, and for each point of a curve."""
     summaries, runs, points = [], [], []
-    for each in report["algorithms"] + report.get("baselines", []):
+    for each in report["algorithms"] + report["baselines"]:
         summaries.append({"algorithm": each["label"]})
-        for name in (name for name in ("iqm", "mean", "auc") if name in each):
+        for name in "iqm", "mean", "auc":
             low, high = each[f"{name}_interval"] or (None, None)
             summaries[-1] |= {name: each[name], f"{name}_low": low, f"{name}_high": high}
-        summaries[-1] |= {name: each[name] for name in _SUMMARY_COLUMNS if name in each}
-    # Version 1 has adjusted for luck against `perfect` since before its runs said so.
+        summaries[-1] |= {name: each[name] for name in _SUMMARY_COLUMNS}
+    # The runs of 0.1 do not say that luck was taken out against `perfect`.
     solved = {task["name"] for task in report["tasks"] if task["reference"] == "perfect"}
     for run in report["runs"]:
         row = {key: each for key, each in run.items() if not isinstance(each, list | dict)}
@@ -249,12 +258,11 @@ def _csv_records(report: dict[str, Any]) -> tuple[list[dict[str, Any]], ...]:
         row |= {"adjusted_reward": run["reward"] if is_adjusted else None}
         del row["raw_reward"]
         row |= {"raw_reward": run["raw_reward" if is_adjusted else "reward"]}
-        row |= {"raw_win_rate": run["win_rate"], **run.get("machine", {})}
-        if report["suite_version"] > 1:
-            del row["reward"], row["win_rate"]
+        row |= {"raw_win_rate": run["win_rate"], **run["machine"]}
+        del row["reward"], row["win_rate"]
         runs.append(row)
         named = {key: run[key] for key in ("algorithm", "task", "seed")}
-        for point, costs in itertools.zip_longest(run["curve"], run.get("curve_costs", [])):
+        for point, costs in itertools.zip_longest(run["curve"], run["curve_costs"]):
             points.append(named | dict(zip(_CURVE_COLUMNS, point + (costs or []), strict=False)))
     return summaries, runs, points
 

@@ -10,20 +10,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 import dicefort
+from dicefort.suite.tasks import SUITE_VERSION
 from dicefort.support.checks import check_format_version
 from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 2
-"""A sweep of version 1 of the suite is still written in version 1."""
 MAX_COMPARED = 12
 BASELINE = "baseline: "
 """Begins the label of each shipped baseline, and of nothing else."""
-
-_NOT_IN_VERSION_1 = {
-    "tasks": "model_budget exam",
-    "algorithms": "cannot_play seeds auc auc_interval track inputs steps model_calls cpu_seconds",
-    "runs": "auc track inputs model_calls cpu_seconds curve_costs machine",
-}
 
 
 @dataclass(frozen=True)
@@ -41,6 +35,8 @@ class TaskSummary:
 
 @dataclass(frozen=True)
 class Run:
+    """A stored run of version 1 of the suite has nothing from `auc` on."""
+
     algorithm: str
     task: str
     seed: int
@@ -63,12 +59,12 @@ class Run:
     """What was `task.out`, from the report's folder."""
     agent: str | None = None
     """The spec of the kept agent: a built-in one, or a file in `folder`."""
-    auc: float = 0.0
+    auc: float | None = None
     """The area under the curve: the mean score over the budget."""
     track: str = ""
     inputs: str = ""
-    model_calls: int = 0
-    cpu_seconds: float = field(default=0.0, compare=False)
+    model_calls: int | None = None
+    cpu_seconds: float | None = field(default=None, compare=False)
     curve_costs: list[tuple[int, float]] = field(default_factory=list, repr=False, compare=False)
     """The model calls and CPU seconds at each point of the curve."""
     machine: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
@@ -102,8 +98,8 @@ class AlgorithmSummary:
     inputs: str = ""
     steps: int = 0
     """For one seed of all its tasks, as are the next two."""
-    model_calls: int = 0
-    cpu_seconds: float = field(default=0.0, compare=False)
+    model_calls: int | None = None
+    cpu_seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -128,10 +124,12 @@ class SweepResult:
     failures: list[Failure]
     jobs_run: int = 0
     jobs_reused: int = 0
-    suite_version: int = 1
+    suite_version: int = SUITE_VERSION
     baselines: list[AlgorithmSummary] = field(default_factory=list)
     """The shipped ones, on those of the tasks that are the suite's."""
     baseline_runs: list[Run] = field(default_factory=list, repr=False)
+    folder: Path | None = field(default=None, compare=False)
+    """Where the report was written."""
 
     def tasks_of(self, algorithm: AlgorithmSummary) -> list[str]:
         """The names of those that it can play."""
@@ -156,20 +154,12 @@ class SweepResult:
 
     def to_json(self) -> dict[str, Any]:
         """What `report.json` holds and `--json` prints."""
-        record = {
-            "format_version": min(self.suite_version, FORMAT_VERSION),
+        return {
+            "format_version": FORMAT_VERSION,
             "suite_version": self.suite_version,
             "dicefort_version": dicefort.__version__,
-            **as_json(asdict(self)),
+            **as_json({key: each for key, each in asdict(self).items() if key != "folder"}),
         }
-        if self.suite_version == 1:
-            del record["baselines"], record["baseline_runs"]
-            for part, added in _NOT_IN_VERSION_1.items():
-                record[part] = [
-                    {key: each[key] for key in each if key not in added.split()}
-                    for each in record[part]
-                ]
-        return record
 
 
 def job_label(algorithm: str, task: str, seed: int) -> str:

@@ -5,23 +5,27 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from dicefort.evaluation.jobs import Outcome, run_jobs
+from dicefort.evaluation.jobs import Outcome, fingerprint, run_jobs
 from dicefort.suite.sweeps.config import Sweep
+from dicefort.suite.sweeps.destination import Destination
 from dicefort.suite.sweeps.folders import STORE
 from dicefort.suite.sweeps.plan import Plan
-from dicefort.suite.sweeps.report import refuse_other_work, write_report
 from dicefort.suite.sweeps.results import SweepResult
 from dicefort.suite.sweeps.summary import collect, summarise
 from dicefort.support.errors import InputError
+from dicefort.support.jobs.payload import CannotPickleError, digest
 from dicefort.support.jobs.sources import importing_afresh
 from dicefort.support.toml_files import read_model, validate
 
 SweepSource = str | os.PathLike[str] | Mapping[str, Any]
+
+_HOME, _UNNAMED = Path("sweeps"), "sweep"
 
 
 def sweep(
@@ -31,18 +35,26 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     on_done: Callable[[Outcome, int], None] | None = None,
+    force: bool = False,
 ) -> SweepResult:
     """Run a sweep file, or a mapping with the same keys, and write the report into `out`.
 
     Jobs that `out` holds already are not run again. `workers` is the number of local processes,
     and `scheduler` a Dask address to use instead. `on_done` gets each outcome, and the number of
-    jobs in all.
+    jobs in all. `force` lets the report replace files of the user's.
+
+    By default `out` is in `sweeps/`, and the result's `folder` says where. Each different mapping
+    gets its own, and takes over the jobs that it shares with the others.
     """
     if isinstance(config, Mapping):
         described, home = validate(Sweep, dict(config), "the sweep"), Path.cwd()
     else:
         described, home = read_model(config, Sweep), Path(config).absolute().parent
-    folder = default_folder(config) if out is None else Path(out)
+    name, others = _UNNAMED if isinstance(config, Mapping) else Path(config).stem, []
+    folder = _HOME / name if out is None else Path(out)
+    if out is None and isinstance(config, Mapping):
+        folder = _HOME / f"{name}-{_digest_of(described)[:8]}"
+        others = sorted(_HOME.glob(f"{name}*/{STORE}"))
     with ExitStack() as stack:
         stack.enter_context(_importing_from(home))
         plan = Plan(described, home)
@@ -50,25 +62,29 @@ def sweep(
         plan.check_algorithms(on_cluster=scheduler is not None)
         scales = [plan.scale_job(task) for task in plan.unscaled]
         jobs = [*scales, *(plan.run_job(*run, folder) for run in plan.runs)]
+        destination = Destination(folder, "sweep", [task.name for task in plan.tasks], force)
         outcomes = run_jobs(
             jobs,
-            store=stack.enter_context(_claimed(folder, described.suite_version)),
+            store=stack.enter_context(_claimed(folder)),
             workers=workers,
             scheduler=scheduler,
             on_done=None if on_done is None else lambda done: on_done(done, len(jobs)),
+            other_stores=others,
+            set_aside=destination.set_aside,
         )
-        title = described.title or _name_of(config)
+        title = described.title or name
         result = summarise(collect(title, plan, outcomes[: len(scales)], outcomes[len(scales) :]))
-        write_report(result, folder)
-    return result
+        destination.write(result)
+    return replace(result, folder=folder)
 
 
-def default_folder(config: SweepSource) -> Path:
-    return Path("sweeps", _name_of(config))
-
-
-def _name_of(config: SweepSource) -> str:
-    return "sweep" if isinstance(config, Mapping) else Path(config).stem
+def _digest_of(described: Sweep) -> str:
+    tables = [*described.algorithms, *described.tasks]
+    facts = [dict(described) | {"algorithms": None, "tasks": None}, *map(dict, tables)]
+    try:
+        return fingerprint(facts)
+    except CannotPickleError:  # Then its jobs are not kept either.
+        return digest(repr(facts).encode())
 
 
 @contextmanager
@@ -83,11 +99,9 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _claimed(folder: Path, suite_version: int) -> Iterator[Path]:
+def _claimed(folder: Path) -> Iterator[Path]:
     """Hold `folder` against other sweeps; gives the place for finished jobs."""
     store = folder / STORE
-    if not store.is_dir():
-        refuse_other_work(folder, suite_version)
     store.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(store / ".lock").acquire(timeout=0)

@@ -1,56 +1,85 @@
-"""Aggregates that hold up with few runs.
+"""Aggregates whose 95% intervals hold with as few as two seeds.
 
-Scores are (tasks, seeds); a stratified resample draws seeds within each task.
+Scores are (tasks, seeds). The tasks are fixed, so only the seeds are a sample. A bootstrap would
+not do: resampling three seeds gives intervals that miss a quarter of the time.
 """
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import bootstrap, trim_mean
+from scipy.special import betaincinv, stdtrit
 
+from dicefort.evaluation.intervals import TAIL
 from dicefort.support.arrays import Doubles
-
-RESAMPLES = 2000
-_PAIRS_AT_ONCE = 1 << 22
 
 
 class Estimate(NamedTuple):
     value: float
     interval: tuple[float, float] | None
-    """95%, from the percentiles of a stratified bootstrap; None with a single seed."""
-
-
-def interquartile_mean(scores: Doubles) -> Estimate:
-    """The mean of the middle half of all runs."""
-    return _estimate(
-        lambda *tasks, axis: trim_mean(np.concatenate(tasks, axis), 0.25, axis), scores
-    )
+    """95%; None with a single seed."""
 
 
 def mean(scores: Doubles) -> Estimate:
-    return _estimate(lambda *tasks, axis: np.concatenate(tasks, axis).mean(axis), scores)
+    return _around(float(scores.mean()), _margin(scores, scores.size))
+
+
+def interquartile_mean(scores: Doubles) -> Estimate:
+    """The mean of the middle half of all runs, with Tukey and McLaughlin's interval.
+
+    That rests on scores clipped at the quartiles. Few runs place those poorly, so the clipping is
+    a standard error's worth of runs further out, and half of those runs count as kept.
+    """
+    ranked, cut = np.sort(scores, axis=None), scores.size // 4
+    middle = ranked[cut : scores.size - cut]
+    outer = max(cut - math.ceil(math.sqrt(scores.size * 3 / 16)), 0)
+    clipped = scores.clip(ranked[outer], ranked[-1 - outer])
+    margin = _margin(clipped, scores.size - cut - outer)
+    # Whole runs cannot always be cut at a quarter, which is where the true value is cut.
+    exact = float(ranked.repeat(4)[scores.size : 3 * scores.size].mean())
+    return _around(float(middle.mean()), margin, exact)
 
 
 def probability_of_improvement(first: Doubles, second: Doubles) -> Estimate:
-    """The chance that a run of `first` beats one of `second` on a random task; ties count half."""
+    """The chance that a run of `first` beats one of `second` on a random task; ties count half.
 
-    def chance(*tasks: Doubles, axis: int) -> Doubles:
-        these, those = np.stack(tasks[: len(first)]), np.stack(tasks[len(first) :])
-        signs = np.sign(these[..., :, None] - those[..., None, :])
-        chances: Doubles = (signs.mean(axis=(0, -2, -1)) + 1) / 2
-        return chances
+    It varies no more than the share of wins would if each run met just one other. So that share's
+    exact (Clopper-Pearson) interval serves, even when every run has won.
+    """
+    chance = float(np.sign(first[:, :, None] - second[:, None, :]).mean() + 1) / 2
+    seeds = min(first.shape[1], second.shape[1])
+    if seeds < 2:
+        return Estimate(chance, None)
+    wins, losses = chance * len(first) * seeds, (1 - chance) * len(first) * seeds
+    low = float(betaincinv(wins, losses + 1, TAIL)) if wins else 0.0
+    high = float(betaincinv(wins + 1, losses, 1 - TAIL)) if losses else 1.0
+    return Estimate(chance, (low, high))
 
-    return _estimate(chance, [*first, *second])
 
-
-def _estimate(statistic: Callable[..., Doubles], scores: Doubles | list[Doubles]) -> Estimate:
-    """SciPy resamples each row of `scores` on its own, and passes the rows to `statistic`."""
-    value = float(statistic(*scores, axis=-1))
-    if min(map(len, scores)) < 2:
+def _around(value: float, margin: float | None, *others: float) -> Estimate:
+    if margin is None:
         return Estimate(value, None)
-    batch = max(_PAIRS_AT_ONCE // (len(scores) * max(map(len, scores)) ** 2), 1)
-    low, high = bootstrap(
-        tuple(scores), statistic, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=0
-    ).confidence_interval
-    return Estimate(value, (float(low), float(high)))
+    return Estimate(value, (min([value, *others]) - margin, max([value, *others]) + margin))
+
+
+def _margin(scores: Doubles, kept: int) -> float | None:
+    """Half the width of the interval for the sum of `scores` divided by `kept`.
+
+    It is the wider of Student's over whole seeds, which holds though a seed's runs share their
+    luck, and Welch's over single runs, which does not shrink when the seeds' sums happen to agree.
+    """
+    seeds = scores.shape[1]
+    if seeds < 2:
+        return None
+    variances = scores.var(axis=1, ddof=1)
+    if not (variances**2).any():
+        return 0.0
+
+    def margin(variance: float, freedom: float) -> float:
+        freedom = min(freedom, kept - 1)
+        trimming = kept * (kept - 1) / (scores.size * (scores.size - 1))
+        error = math.sqrt(variance * seeds / trimming) / scores.size
+        return error * float(stdtrit(freedom, 1 - TAIL))
+
+    welch = (seeds - 1) * variances.sum() ** 2 / (variances**2).sum()
+    return max(margin(scores.sum(axis=0).var(ddof=1), seeds - 1), margin(variances.sum(), welch))

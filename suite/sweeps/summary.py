@@ -26,24 +26,19 @@ from dicefort.suite.sweeps.results import (
     TaskSummary,
     read_result,
 )
-from dicefort.suite.tasks import NEWEST_VERSION, Task, suite_task, task_names
+from dicefort.suite.tasks import SUITE_VERSION, TASKS, Task, check_suite_version, suite_task
 from dicefort.suite.trial import Point
 from dicefort.support.arrays import Doubles
-from dicefort.support.checks import whole_number
 
 _BUDGET_TOLERANCE = 1.05
 _COMPARED_WITH_BASELINES = 3
 
 
-def baselines_file(suite_version: int) -> Path:
-    version = whole_number("the suite_version of baselines", suite_version, 2, NEWEST_VERSION)
-    return Path(configs.__file__).with_name(f"baselines-v{version}.json")
-
-
 @functools.cache
-def load_baselines(suite_version: int = NEWEST_VERSION) -> SweepResult:
+def load_baselines(suite_version: int = SUITE_VERSION) -> SweepResult:
     """The shipped baselines, as the sweep that made them."""
-    return read_result(baselines_file(suite_version))
+    check_suite_version(suite_version)
+    return read_result(Path(configs.__file__).with_name(f"baselines-v{SUITE_VERSION}.json"))
 
 
 def collect(
@@ -71,14 +66,13 @@ def collect(
         [Failure(each.job.label, each.error, each.details) for each in outcomes if each.error],
         jobs_run=sum(not each.reused for each in outcomes),
         jobs_reused=sum(each.reused for each in outcomes),
-        suite_version=plan.sweep.suite_version,
     )
 
 
 def summarise(result: SweepResult) -> SweepResult:
-    """With its aggregates found afresh, and from version 2 the baselines beside them."""
-    if result.suite_version > 1:
-        shipped, names = load_baselines(result.suite_version), [each.name for each in result.tasks]
+    """With its aggregates found afresh, and the baselines beside them if they share its suite."""
+    if result.suite_version == SUITE_VERSION:
+        shipped, names = load_baselines(), [each.name for each in result.tasks]
         runs = [
             replace(run, algorithm=BASELINE + run.algorithm)
             for run in shipped.runs
@@ -102,11 +96,11 @@ def best_first(algorithm: AlgorithmSummary) -> float:
 
 
 def run_table(result: SweepResult, label: str, tasks: Sequence[str]) -> list[list[Run]]:
-    """Equally many runs of each task, so that each weighs the same; none if any has failed."""
+    """Equally many runs of each task, by seed, so that each weighs the same; none if any failed."""
     cells = [result.runs_of(label, task) for task in tasks]
     if not (cells and all(cells)) or any(result.failures_of(label, task) for task in tasks):
         return []
-    return [cell[: min(map(len, cells))] for cell in cells]
+    return [sorted(cell, key=lambda run: run.seed)[: min(map(len, cells))] for cell in cells]
 
 
 def scores_of(result: SweepResult, algorithm: AlgorithmSummary, figure: str = "score") -> Doubles:
@@ -117,13 +111,28 @@ def scores_of(result: SweepResult, algorithm: AlgorithmSummary, figure: str = "s
     return np.pad(_figures(table, figure), [(0, len(result.tasks) - len(tasks)), (0, 0)])
 
 
+def whole_budget(result: SweepResult, task: TaskSummary) -> int:
+    """The steps that the baselines had on the task, or else its own."""
+    return TASKS[task.name][0] if result.baselines and task.name in TASKS else task.steps
+
+
+def budget_shares(result: SweepResult) -> str | None:
+    """The sweep's budgets as a share of the baselines', such as "2%"; None if they are the same."""
+    shares = [
+        task.steps / whole_budget(result, task) for task in result.tasks if task.name in TASKS
+    ]
+    if set(shares) <= {1}:
+        return None
+    ends = (f"{float(f'{100 * share:.3g}'):g}%" for share in (min(shares), max(shares)))
+    return " to ".join(dict.fromkeys(ends))
+
+
 def _figures(table: list[list[Run]], figure: str = "score") -> Doubles:
     return np.array([[getattr(run, figure) for run in cell] for cell in table])
 
 
 def _summary_of(task: Task, zero: float | None, exam: bool) -> TaskSummary:
-    is_ours = task.name in task_names(task.version)
-    is_standard = exam and is_ours and task == suite_task(task.name, task.version)
+    is_standard = exam and task.name in TASKS and task == suite_task(task.name)
     facts = task.name, task.steps, task.games, task.reference
     return TaskSummary(*facts, zero, is_standard, task.model_budget, exam)
 
@@ -162,10 +171,12 @@ def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSum
     def cost(figure: str, average: Callable[[list[float]], float] = fmean) -> float:
         return sum(average([getattr(run, figure) for run in cell]) for cell in cells)
 
+    has_costs = all(run.curve_costs for run in runs)
     estimates: list[Any] = []
     if scores.size:
         estimates = [*statistics.interquartile_mean(scores), *statistics.mean(scores)]
-        estimates += statistics.mean(scores_of(result, algorithm, "auc"))
+        if has_costs:
+            estimates += statistics.mean(scores_of(result, algorithm, "auc"))
     return replace(
         AlgorithmSummary(algorithm.label, algorithm.name, algorithm.settings, *estimates),
         cannot_play=algorithm.cannot_play,
@@ -173,9 +184,9 @@ def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSum
         track=min((run.track for run in runs), default=""),  # "model-based", if any run is.
         inputs=", ".join(sorted({run.inputs for run in runs})),
         steps=round(cost("steps")),
-        model_calls=round(cost("model_calls")),
-        # A seed that compiled the kernels, or ran on a slower machine, is not the typical cost.
-        cpu_seconds=cost("cpu_seconds", median),
+        model_calls=round(cost("model_calls")) if has_costs else None,
+        # A seed that ran on a slower machine is not the typical cost.
+        cpu_seconds=cost("cpu_seconds", median) if has_costs else None,
     )
 
 

@@ -5,7 +5,7 @@ import io
 import os
 import pickle
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from dicefort.support.errors import InputError
+from dicefort.support.files import write_atomically
 from dicefort.support.jobs.sources import trace
 
 MAX_FILE_BYTES = 1 << 30
@@ -60,8 +61,7 @@ def opened(value: Any, folder: Path) -> Any:
     """`value` with its attachments as text. Files that `folder` lacks are written there."""
     if isinstance(value, File):
         if not (folder / value.place).exists():
-            (folder / value.place).parent.mkdir(parents=True, exist_ok=True)
-            (folder / value.place).write_bytes(value.content)
+            write_atomically(folder / value.place, value.content)
         return str(folder / value.place)
     if isinstance(value, Attachment):
         return "".join(opened(value.parts, folder))
@@ -98,18 +98,10 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             self.modules.add(value.__module__)
         return super().reducer_override(value)
 
-    @classmethod
-    def canonical(cls, value: object) -> object:
-        """A form whose `repr` is the same for equal values, as their pickles may not be."""
-        if value is None or isinstance(value, str | int | float | Attachment):
-            return value
-        if isinstance(value, Mapping):
-            return sorted((repr(key), repr(cls.canonical(each))) for key, each in value.items())
-        if isinstance(value, list | tuple):
-            return [cls.canonical(each) for each in value]
-        if is_dataclass(value) and not isinstance(value, type):
-            return cls.canonical([type(value), [getattr(value, f.name) for f in fields(value)]])
-        return digest(cls(value).pickled)
+    @staticmethod
+    def identity(value: object) -> str | None:
+        """Text that stands for `value` in a job's key, if it is not to be known by its pickle."""
+        return None
 
 
 class Payload:
@@ -118,13 +110,13 @@ class Payload:
     def __init__(self) -> None:
         self.files: dict[str, File] = {}
         self._originals: dict[str, Path] = {}
-        self._traced: dict[frozenset[str], dict[str, str]] = {}
+        self._traced: dict[frozenset[str], tuple[dict[str, str], dict[str, str]]] = {}
 
-    def add_modules(self, modules: frozenset[str]) -> dict[str, str]:
+    def add_modules(self, modules: frozenset[str]) -> tuple[dict[str, str], dict[str, str]]:
         """Take the user's modules in; returns each file's digest and each library's version."""
         if modules not in self._traced:
             sources, versions = trace(modules)
-            self._traced[modules] = self.add_files(sources) | versions
+            self._traced[modules] = self.add_files(sources), versions
         return self._traced[modules]
 
     def add_files(self, paths: Mapping[str, Path]) -> dict[str, str]:

@@ -1,30 +1,27 @@
 """Running jobs that are not finished yet, and keeping their results."""
 
-import io
 import json
 import os
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, as_completed
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dicefort.support.checks import check_format_version, whole_number
+from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
-from dicefort.support.files import write_atomically
 from dicefort.support.interruptions import unwinding_on_sigterm
 from dicefort.support.jobs.executors import cluster_executor, local_executor
-from dicefort.support.jobs.payload import CannotPickleError, Packer, Payload, digest, opened
-from dicefort.support.jobs.sources import own_digest
+from dicefort.support.jobs.keys import key_of, keys_in_0_2
+from dicefort.support.jobs.payload import CannotPickleError, Packer, Payload, opened
+from dicefort.support.jobs.returned import bring_back
+from dicefort.support.jobs.store import Store
 from dicefort.support.jobs.workers import Call, OutFolder, Reply, attempt
 from dicefort.support.threads import usable_cores
 
-FORMAT_VERSION = 1
 MAX_WORKERS = 1024
-_LISTING = ".returned.json"
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Job:
     """The call `function(**arguments)`, which returns JSON values (or NumPy's).
 
     Arguments may be attachments, or anything that pickles. The user's modules behind them travel
-    too. A result is kept under a key made from all of that and dicefort's own code; the label is
+    too. A result is kept under a key made from all of that. The label and dicefort's own code are
     not part of it.
     """
 
@@ -43,6 +40,8 @@ class Job:
     """Data that the user's code opens, by its relative path on a worker."""
     out: Path | None = None
     """If given, the function gets an empty folder as `out`, and what it leaves there comes here."""
+    arguments_in_0_2: Mapping[str, Any] = field(default_factory=dict)
+    """Those that had another form in the keys of release 0.2."""
 
     @property
     def call(self) -> Call:
@@ -69,6 +68,8 @@ def run_jobs(
     workers: int | None = None,
     scheduler: str | None = None,
     on_done: Callable[[Outcome], None] | None = None,
+    other_stores: Sequence[Path] = (),
+    set_aside: Callable[[Path], None] = Path.unlink,
     packer: type[Packer] = Packer,
 ) -> list[Outcome]:
     """An outcome for each job, in their order. A job that fails does not stop the others.
@@ -76,19 +77,23 @@ def run_jobs(
     Finished jobs are kept in the folder `store`, and not run again. `workers` is the number of
     local processes (default: one a core); with 0, jobs run in this process, as do any that cannot
     be pickled. `scheduler` is a Dask address to use instead. `on_done` sees each outcome at once.
+
+    A result in one of `other_stores` is copied into `store`. `set_aside` must take away each file
+    that it is given, which lies in the way in a job's `out` and is not that job's.
     """
     if workers is not None and scheduler is not None:
         raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
     count = usable_cores() if workers is None else whole_number("workers", workers, 0, MAX_WORKERS)
-    payload = Payload()
+    payload, own = Payload(), None if store is None else Store(Path(store))
+    stores = [own, *map(Store, other_stores)] if own else []
     outcomes: dict[int, Outcome] = {}
     calls: dict[str, bytes] = {}
     asking: dict[str, list[int]] = {}
     unpicklable: list[int] = []
 
-    def finish(index: int, reply: Reply, reused: bool = False) -> None:
+    def finish(index: int, key: str | None, reply: Reply, reused: bool = False) -> None:
         if out := jobs[index].out:
-            _unzip(reply.files, out)
+            bring_back(reply.files, out, key, reused, set_aside)
         value = json.loads(reply.value)
         outcome = Outcome(jobs[index], value, reply.seconds, reply.error, reply.details, reused)
         outcomes[index] = outcome
@@ -97,14 +102,14 @@ def run_jobs(
 
     for index, job in enumerate(jobs):
         try:
-            key, call = _pack(job, packer, payload)
+            key, call, kept = _pack(job, packer, payload, stores)
         except CannotPickleError as error:
             if scheduler is not None:
                 raise InputError(f"{job.label} cannot be sent to a cluster: {error}") from error
             unpicklable.append(index)
             continue
-        if store is not None and (kept := _read(Path(store, f"{key}.json"))):
-            finish(index, kept, reused=True)
+        if kept:
+            finish(index, key, kept, reused=True)
         else:
             calls[key] = call
             asking.setdefault(key, []).append(index)
@@ -123,23 +128,37 @@ def run_jobs(
             folder = stack.enter_context(_holding(payload))
             replies = ((key, attempt(call, folder)) for key, call in calls.items())
         for key, reply in replies:
-            if store is not None and reply.error is None:
-                _write(Path(store, f"{key}.json"), jobs[asking[key][0]].label, reply)
+            if own and reply.error is None:
+                own.write(key, jobs[asking[key][0]].label, reply)
             for index in asking[key]:
-                finish(index, reply)
+                finish(index, key, reply)
         for index in unpicklable:
             with _holding(Payload()) as folder:
-                finish(index, attempt(jobs[index].call, folder))
+                finish(index, None, attempt(jobs[index].call, folder))
     return [outcomes[index] for index in range(len(jobs))]
 
 
-def _pack(job: Job, packer: type[Packer], payload: Payload) -> tuple[str, bytes]:
-    """The key of a job's result, and its pickled call. Its files go into `payload`."""
+def _pack(
+    job: Job, packer: type[Packer], payload: Payload, stores: Sequence[Store]
+) -> tuple[str, bytes, Reply | None]:
+    """A job's key, its pickled call, and its result if it has one. Its files go into `payload`."""
     packed = packer(job.call)
     payload.files |= packed.files
-    code, data = payload.add_modules(frozenset(packed.modules)), payload.add_files(job.files)
-    facts = packer.canonical([own_digest(), job.function, job.arguments, code, data])
-    return digest(repr(facts).encode()), packed.pickled
+    code, versions = payload.add_modules(frozenset(packed.modules))
+    files = code, payload.add_files(job.files)
+    key = key_of((job.function, job.arguments), files, versions, packer)
+    for store in stores:
+        kept = store.read(key)
+        if not kept and store.keys_of_0_2:
+            call = job.function, {**job.arguments, **job.arguments_in_0_2}
+            every = dict.fromkeys(packed.modules) | versions
+            found = store.keys_of_0_2.intersection(keys_in_0_2(call, files, every, packer))
+            kept = next(filter(None, map(store.read, sorted(found))), None)
+        if kept:
+            if store is not stores[0]:
+                stores[0].write(key, job.label, kept)
+            return key, packed.pickled, kept
+    return key, packed.pickled, None
 
 
 def _reply_of(future: Future[Reply]) -> Reply:
@@ -153,42 +172,3 @@ def _holding(payload: Payload) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="dicefort-", ignore_cleanup_errors=True) as folder:
         opened(payload.files, Path(folder))
         yield Path(folder)
-
-
-def _unzip(files: bytes, folder: Path) -> None:
-    """Replace what an earlier result left in `folder`, and leave any other file alone."""
-    listing = folder / _LISTING
-    with suppress(FileNotFoundError, ValueError):
-        earlier = set(json.loads(listing.read_bytes()))
-        for path in list(folder.rglob("*")):
-            if path.relative_to(folder).as_posix() in earlier:
-                path.unlink()
-    if files:
-        with zipfile.ZipFile(io.BytesIO(files)) as archive:
-            write_atomically(listing, json.dumps(archive.namelist()))
-            archive.extractall(folder)
-
-
-def _write(path: Path, label: str, reply: Reply) -> None:
-    record = {"format_version": FORMAT_VERSION, "label": label, "seconds": reply.seconds}
-    if reply.files:
-        write_atomically(path.with_suffix(".zip"), reply.files)
-        record["files"] = digest(reply.files)
-    write_atomically(path, json.dumps(record | {"value": json.loads(reply.value)}))
-
-
-def _read(path: Path) -> Reply | None:
-    """A kept result; None if there is none or it is damaged, so that the job runs again."""
-    try:
-        record = json.loads(path.read_bytes())
-        version = record["format_version"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
-        return None
-    check_format_version(str(path), version, FORMAT_VERSION)
-    if "value" not in record or not isinstance(record.get("seconds"), float):
-        return None
-    archive = path.with_suffix(".zip")
-    files = archive.read_bytes() if "files" in record and archive.exists() else b""
-    if record.get("files", digest(b"")) != digest(files):
-        return None
-    return Reply(json.dumps(record["value"]), record["seconds"], files=files)

@@ -28,7 +28,7 @@ _TEXT_SUFFIXES = {".py", ".json", ".toml"}
 
 @functools.cache
 def own_digest() -> str:
-    """A fingerprint of dicefort's code, maps and weights; an edit leaves the version alone."""
+    """A fingerprint of dicefort's code, maps and weights, which a cluster's workers must share."""
     digest = hashlib.sha256(dicefort.__version__.encode())
     for package, *inner in (folder.split("/") for folder in _FOLDERS_BEHIND_RESULTS):
         spec = importlib.util.find_spec(f"dicefort.{package}")

@@ -105,6 +105,30 @@ def test_a_result_is_reused_until_anything_behind_it_changes():
         assert is_reused()
 
 
+SCRIPT = """
+from dataclasses import dataclass
+from dicefort.evaluation.jobs import Job, run_jobs
+@dataclass
+class Network:
+    width: int | None = 3
+    def size(self):
+        return Network().width if "b" in {"a", "b", "c", "d"} else 0
+(outcome,) = run_jobs([Job("job", lambda: Network().size())], store="kept", workers=0)
+print(outcome.value, outcome.reused)
+"""
+
+
+def test_a_scripts_own_classes_are_known_by_their_code_in_every_process():
+    def run(name, text, hashing):
+        Path(name).write_text(text)
+        environment = os.environ | {"PYTHONHASHSEED": hashing}
+        return subprocess.check_output([sys.executable, name], text=True, env=environment).strip()
+
+    assert run("first.py", SCRIPT, "1") == "3 False"
+    assert run("second.py", f"# Moved down a line.\n{SCRIPT}", "2") == "3 True"
+    assert run("first.py", SCRIPT.replace('if "b"', 'if "e"'), "1") == "0 False"
+
+
 def test_a_module_edited_midway_runs_as_it_was_when_the_jobs_began():
     Path("first.py").write_text("def edit():\n    open('second.py', 'w').write('get = lambda: 22')")
     Path("second.py").write_text("get = lambda: 1")

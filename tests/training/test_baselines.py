@@ -22,7 +22,7 @@ SHIPPED = load_baselines()
 
 def score_range(run):
     """Within the evaluation's 95% interval."""
-    task = suite_task(run.task, 2)
+    task = suite_task(run.task)
     return [score_of(run.reward + side * run.margin, task.random_reward, task) for side in (-1, 1)]
 
 
@@ -37,7 +37,7 @@ def test_they_are_runs_of_their_sweep_file_at_the_full_budgets():
         (variant.label, task.name, seed) for seed, task, variant in plan.runs
     )
     for run in SHIPPED.runs:
-        task = suite_task(run.task, 2)
+        task = suite_task(run.task)
         assert 0.98 <= task.share_spent(run.steps, run.model_calls) <= 1.05
         assert run.score == pytest.approx(score_of(run.reward, task.random_reward, task), abs=1e-3)
         assert len(run.curve) == 10
@@ -73,7 +73,7 @@ def test_the_dice_move_a_score_by_less_than_a_quarter_of_the_baselines_spread(ta
 @pytest.mark.slow
 def test_a_new_seed_lands_among_the_shipped_ones(tmp_path):
     (baseline,) = (each for each in SHIPPED.algorithms if each.label == "td")
-    task, runs = suite_task("fortress", 2), SHIPPED.runs_of("td", "fortress")
+    task, runs = suite_task("fortress"), SHIPPED.runs_of("td", "fortress")
     found = run_trial(baseline.name, baseline.settings, task, 5, 1, tmp_path)
     low, high = min(r.reward - r.margin for r in runs), max(r.reward + r.margin for r in runs)
     assert low - found["margin"] <= found["reward"] <= high + found["margin"]

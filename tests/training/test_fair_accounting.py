@@ -1,13 +1,18 @@
-"""Version 2 of the suite: its scale, its dice, and what it charges."""
+"""The suite's scale, its dice, and what it charges."""
 
 import copy
+import functools
 import hashlib
+import os
 import pickle
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
+import numba
 import numpy as np
+import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -17,20 +22,21 @@ from dicefort.agents.values import Evaluator
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.tree import afterstates
 from dicefort.envs.engine.rules import DIE
-from dicefort.suite import scoring
+from dicefort.suite import clock, scoring, tasks
 from dicefort.suite.algorithms import find_algorithm, run_trial
 from dicefort.suite.scoring import measure, score_of
-from dicefort.suite.tasks import suite_task, task_names
+from dicefort.suite.tasks import suite_task
 from dicefort.suite.trial import Trial
 from dicefort.training import td
 from dicefort.training.in_memory import learning_recipe
 from support.pages import DOCS, table_under
+from support.processes import wait_for
 
-TASKS = [suite_task(name, 2) for name in task_names(2)]
+TASKS = [suite_task(name) for name in tasks.TASKS]
 
 
 def brief(name, steps=1000, games=16):
-    return replace(suite_task(name, 2), steps=steps, games=games)
+    return replace(suite_task(name), steps=steps, games=games)
 
 
 def first_legal(observations, masks):
@@ -83,7 +89,7 @@ def test_the_zero_is_what_random_gets_and_luck_goes_wherever_dice_are_fair(task)
 
 
 def test_halving_the_gap_earns_the_same_near_the_top_and_winning_earns_more():
-    task = suite_task("fortress", 2)
+    task = suite_task("fortress")
     scores = [score_of(-gap, -1, task) for gap in (1, 0.5, 0.02, 0.01, 0, -0.01)]
     assert scores[0] == 0 and scores[4] == 1 < scores[5]
     assert scores[3] - scores[2] == pytest.approx(scores[1], rel=0.01) and scores[1] > 0.09
@@ -111,7 +117,7 @@ def test_only_the_final_result_sees_the_dice_of_the_exam(monkeypatch, tmp_path, 
 
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_of_an_environment_goes_on_charging_every_seat(copied):
-    task = dicefort.make_task("fortress", suite_version=2)
+    task = dicefort.make_task("fortress")
     env = copied(task.gym_env(opponent=first_legal, seat=0))
     before = task.steps_taken
     env.step(env.reset(seed=0)[1]["action_mask"].argmax())
@@ -130,18 +136,21 @@ def test_a_policy_is_charged_in_every_seat_and_a_built_in_agent_in_none(maker):
             env.step(heuristic(None, env.action_masks()))
         assert task.steps_taken == sum(moves)
 
-    task, moves = dicefort.make_task("fortify-teams", suite_version=2), []
-    env = getattr(task, maker)(5, opponent=dicefort.load_agent("random", task.game))
+    task, moves = dicefort.make_task("fortify-teams"), []
+    make = getattr(task, maker)
+    if maker == "vector_env":  # So that no action is ignored.
+        make = functools.partial(make, autoreset_mode="SameStep")
+    env = make(5, opponent=dicefort.load_agent("random", task.game))
     play(env)
     assert task.steps_taken == 30
     env.core.opponent = dicefort.load_agent(heuristic, task.game)
     play(env)
-    play(getattr(task, maker)(5, teammate=heuristic))
+    play(make(5, teammate=heuristic))
     assert task.steps_taken > 3 * 30 and task.model_calls == 0
 
 
 def test_a_value_network_as_an_opponent_is_charged_for_its_lookahead():
-    task = dicefort.make_task("fortress", suite_version=2)
+    task = dicefort.make_task("fortress")
     own = dicefort.load_agent("pretrained", task.game).network.agent()
     env = task.vector_env(100, opponent=own, seat=0)
     assert 20 < task.steps_taken < 80 and task.model_calls > task.steps_taken
@@ -154,7 +163,7 @@ def test_a_users_evaluator_as_an_opponent_is_charged_for_its_lookahead(method):
         seen.extend(states)
         return play(states)
 
-    task, seen, calls = dicefort.make_task("fortress", suite_version=2), [], 0
+    task, seen, calls = dicefort.make_task("fortress"), [], 0
     game, members = task.game, {method: lambda _, asked: np.zeros((len(asked), 2))}
     own = dicefort.load_agent(type("heuristic", (Evaluator,), members)(game), game)
     play, own.actions = own.actions, actions
@@ -235,9 +244,6 @@ def test_alphazero_is_charged_what_it_used(monkeypatch):
     find_algorithm("alphazero_on_task:train")(task, task.steps, 0, sims=19, games=4)
     assert (task.steps_taken, task.model_calls) == (sum(moves), sum(moves + simulations))
     assert task.spent == 1
-    task = Trial(replace(suite_task("fortress", 1), steps=32), curve_points=1)
-    find_algorithm("alphazero_on_task:train")(task, task.steps, 0, sims=2, games=4)
-    assert task.spent == 1
 
 
 def test_cpu_time_includes_child_processes_and_leaves_out_the_curve(monkeypatch):
@@ -255,8 +261,44 @@ def test_cpu_time_includes_child_processes_and_leaves_out_the_curve(monkeypatch)
     )
 
 
+def test_cpu_time_leaves_out_compiling():
+    task, started = dicefort.make_task("fortress"), time.process_time()
+    numba.njit(lambda values: np.sort(values).sum())(np.ones(3))
+    assert task.cpu_seconds < (time.process_time() - started) / 3
+
+
+@pytest.mark.parametrize("system", ["macOS", "Windows"])
+def test_cpu_time_keeps_children_that_the_system_forgets(monkeypatch, system):
+    """psutil reports nothing of finished children on either, and Windows' `os.times` neither."""
+    real = psutil.Process.cpu_times
+    monkeypatch.setattr(psutil.Process, "cpu_times", lambda own: (*real(own)[:2], 0, 0))
+    if system == "Windows":
+        monkeypatch.setattr(clock, "_MUST_WATCH", True)
+        monkeypatch.setattr(os, "times", lambda: os.times_result([0] * 5))
+    timer = clock.Clock()
+    code = "import time\nwhile time.process_time() < 0.5: pass\nprint(flush=True)\ninput()"
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-S", "-c", code], **pipes) as child:
+        child.stdout.readline()
+        if system == "Windows":
+            wait_for(lambda: timer._children.get(psutil.Process(child.pid), 0) > 0.45)
+        child.communicate(b"\n")
+    assert timer.seconds > 0.45
+
+
+def test_an_action_that_a_restarting_game_ignores_costs_no_step():
+    task, played = dicefort.make_task("fortress"), 0
+    env, ended = task.vector_env(20), np.zeros(20, bool)
+    env.reset()
+    for _ in range(30):
+        played += np.sum(~ended)
+        _, _, terminated, truncated, _ = env.step(env.action_masks().argmax(axis=1))
+        ended = terminated | truncated
+    assert task.steps_taken == played < 20 * 30
+
+
 def test_logs_reach_tensorboard_at_the_steps_taken(tmp_path):
-    task = dicefort.make_task("fortress", suite_version=2, out=tmp_path / "new")
+    task = dicefort.make_task("fortress", out=tmp_path / "new")
     task.count(7)
     task.log(loss=1)
     task.log({"loss": np.float32(2)}, step=9)

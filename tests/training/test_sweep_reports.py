@@ -1,8 +1,9 @@
-"""What a sweep of version 2 leaves: its report, its runs' files, and reports that merge sweeps."""
+"""What a sweep leaves: its report, its runs' files, and reports that merge sweeps."""
 
 import base64
 import csv
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -37,7 +38,7 @@ def planner(task, steps, seed, player="heuristic", width=1):
 
 
 def sweep(out, algorithms=(planner,), **changes):
-    described = {"suite_version": 2, "tasks": ["fortress"], "steps": 2048, "games": 64}
+    described = {"tasks": ["fortress"], "steps": 2048, "games": 64}
     described |= {"algorithms": list(algorithms), "seeds": 2, "curve_points": 2}
     return dicefort.sweep(described | changes, out, workers=0)
 
@@ -104,16 +105,27 @@ def test_the_page_names_both_sides_of_each_comparison_in_full(study):
         assert f"{LABEL} player=heuristic &gt; {LABEL} player=code" in " ".join(texts)
 
 
-def test_no_figure_outlives_its_results_and_the_users_own_are_safe(undrawn):
-    sweep("out", seeds=1)
-    Path("out/figures").mkdir()
-    for name in "iqm.pdf", "curves-fortress.svg", "iqm-edited.pdf":
-        Path("out/figures", name).touch()
-    shutil.copytree("out/figures", "paper/figures")
-    sweep("out", seeds=1)
+def test_no_figure_outlives_its_results_and_the_users_own_are_safe(study, undrawn):
+    shutil.copytree(study[0], "out")
+    Path("out/figures/iqm-edited.pdf").write_text("mine")
+    with pytest.warns(UserWarning, match="now in out.earlier.1"):
+        sweep("out", seeds=1)
     assert [path.name for path in Path("out/figures").iterdir()] == ["iqm-edited.pdf"]
-    with pytest.raises(ValueError, match=r"iqm\.pdf is not a sweep's"):
-        sweep("paper", seeds=1)
+
+
+def test_what_goes_into_a_paper_says_that_the_budget_was_not_the_baselines(study):
+    table = (study[0] / "table.tex").read_text("utf-8")
+    assert r"the others 0.102\% of it" in table.partition(r"\end{tabular}")[0]
+    for name in "iqm", "improvement", "profiles", "cpu-time":
+        assert "0.102% of the baselines" in (study[0] / f"figures/{name}.svg").read_text("utf-8")
+
+
+def test_the_report_counts_the_runs_on_each_machine(study):
+    shipped = [run.machine["hardware"] for run in study[1].baseline_runs]
+    text = (study[0] / "report.md").read_text("utf-8")
+    assert "All 6 runs ran on" in text and len(set(shipped)) == 2
+    for machine in set(shipped):
+        assert f"{shipped.count(machine)} of 23 runs of the baselines ran on {machine[:8]}" in text
 
 
 def test_no_text_acts_in_latex():
@@ -195,6 +207,7 @@ def test_a_torch_module_is_kept_without_its_code(undrawn):
     assert sweep("again", [lambda task, steps, seed: spec], seeds=1).runs[0].reward == run.reward
 
 
+@pytest.mark.filterwarnings("ignore:.* held results")
 def test_a_runs_files_follow_its_result_and_the_users_own_stay(undrawn):
     def files(player):
         result = sweep("out", [{"name": planner, "settings": {"player": player}}], seeds=1)
@@ -213,6 +226,21 @@ def test_any_label_has_a_folder_of_its_own():
     names = [file_name(label) for label in ("a", "A", "a/", "a ", "..", "é" * 300, "\ud800")]
     assert len({name.lower() for name in names}) == 7
     assert all(re.fullmatch(r"[a-z-]+(\.\w{8})?", name) for name in names)
+
+
+@pytest.mark.parametrize("label", ["aux", "CON", "nul", "com1", "LPT9"])
+def test_no_folder_has_the_name_of_a_windows_device(label):
+    assert file_name(label).partition(".")[0] != label.lower()
+
+
+def test_sweeps_on_two_drives_merge(undrawn, monkeypatch):
+    def no_way(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    sweep("a", seeds=1)
+    monkeypatch.setattr(os.path, "relpath", no_way)
+    (run,) = report("a", "merged").runs
+    assert Path("merged", run.folder, "notes/heuristic.txt").read_text() == "seed 0"
 
 
 def test_a_task_that_cannot_be_played_counts_as_0_with_its_reason(undrawn):
@@ -254,19 +282,29 @@ def test_merging_never_mixes_what_differs_nor_hides_a_failure(undrawn):
         (["a", FIXTURES / "studies_v1/sweep"], "out", "different suite versions"),
         (["a", "absent"], "out", "has no report.json"),
         (["a", "b"], "a", "a sweep's own report"),
-        (["a", "b"], "mine", "is not a sweep's report"),
+        (["a", "b"], "mine", "report.json already exists"),
     ]:
         with pytest.raises(ValueError, match=message):
             report(folders, out)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_stored_reports_open_whole(undrawn, version):
-    folder = shutil.copytree(FIXTURES / f"studies_v{version}/sweep", Path("sweep"))
+@pytest.mark.parametrize("release", ["v1", "v2", "0_2"])
+def test_stored_reports_open_whole(tmp_path, request, release):
+    if release != "v1":  # Only its plots are unlike those of a new sweep.
+        request.getfixturevalue("undrawn")
+    folder = shutil.copytree(FIXTURES / f"studies_{release}/sweep", tmp_path / "sweep")
     stored = json.loads((folder / "report.json").read_text("utf-8"))
     now = report(folder).to_json()
-    assert now["algorithms"] == stored["algorithms"] and now["tasks"] == stored["tasks"]
-    assert all(a.items() <= b.items() for a, b in zip(stored["runs"], now["runs"], strict=True))
-    if version > 1:
+    assert now["suite_version"] == stored["suite_version"]
+    assert bool(now["baselines"]) == (release != "v1")
+    for part in "tasks", "algorithms", "runs":
+        for old, new in zip(stored[part], now[part], strict=True):
+            figures = [key for key in old if not key.endswith("_interval")]
+            assert [new[key] for key in figures] == [
+                pytest.approx(old[key]) if isinstance(old[key], float) else old[key]
+                for key in figures
+            ]
+    assert report(folder, tmp_path / "again").runs[0].score == stored["runs"][0]["score"]
+    if release == "v2":
         game, agents = kept_agents(folder)
         assert dicefort.load_agent(agents["ppo, seed 0"]).game == game

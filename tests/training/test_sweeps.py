@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 import os
 import shutil
 import signal
@@ -55,9 +56,13 @@ HELPER = """
 import numpy as np
 greedy = lambda values: lambda _, masks: np.where(masks, values, -np.inf).argmax(axis=1)
 """
+OWN = 'name = "a", game = "fortify"'
 KEPT = (".npy", ".safetensors")
 SWEEP = """
-tasks = ["fortress-3p", { name = "ring", game = "fortify", options = { board = "ring.csv" } }]
+tasks = [
+  { name = "three", game = "fortress-3p" },
+  { name = "ring", game = "fortify", options = { board = "ring.csv" } },
+]
 seeds = 2
 steps = 500
 games = 60
@@ -117,8 +122,9 @@ def test_a_sweep_reports_every_run_and_a_second_call_repeats_none(project, cli):
     assert {each["label"] for each in report["algorithms"]} == {"bandit noise=0", "bandit noise=1"}
     zeros = {task["name"]: task["random_reward"] for task in report["tasks"]}
     for run in report["runs"]:
-        assert run["score"] == pytest.approx(1 - run["reward"] / zeros[run["task"]])
-        assert [steps for steps, _ in run["curve"]] == [250, 500]
+        gap = run["reward"] / zeros[run["task"]]
+        assert run["score"] == pytest.approx(1 - math.asinh(gap / 0.05) / math.asinh(20))
+        assert [steps // 250 for steps, _ in run["curve"]] == [1, 2]
     for each in report["algorithms"]:
         scores = sorted(run["score"] for run in report["runs"] if run["algorithm"] == each["label"])
         assert each["iqm"] == pytest.approx((scores[1] + scores[2]) / 2)
@@ -126,19 +132,44 @@ def test_a_sweep_reports_every_run_and_a_second_call_repeats_none(project, cli):
         scores = [float(row["score"]) for row in csv.DictReader(file)]
     assert scores == [run["score"] for run in report["runs"]]
     assert "raw_reward,raw_win_rate" in Path("sweeps/study/runs.csv").read_text()
-    assert Path("sweeps/study/report.html").read_text().count("<img") == 4
+    assert Path("sweeps/study/report.html").read_text().count("<img") == 6
 
     code, printed, _ = cli("sweep", project / "study.toml")
     assert code == 0 and "Jobs run: 0. Finished earlier: 10." in printed
-    assert "With fewer than 10 seeds" in printed and printed.count("suite_version = 2") == 1
-    assert "baseline:" not in printed and not Path("sweeps/study/figures").exists()
+    assert "Suite version 2" in printed and "baseline:" not in printed
     assert len(started()) == 8
     assert findings(read_report("sweeps/study")) == findings(report)
 
 
+@pytest.mark.parametrize("validation", [[], ["grid3x3"]])
+def test_only_the_final_result_of_an_own_task_sees_its_test_boards(
+    tmp_path, monkeypatch, validation
+):
+    monkeypatch.setattr("dicefort.suite.sweeps.report.drawings", lambda result: [])
+
+    def algorithm(task, steps, seed):
+        def factory(game, seed):
+            print(game.board.name, file=log)
+            return "random"
+
+        with (task.out / "boards").open("w") as log:
+            task.score(factory)
+            task.count(steps // 2)
+            task.report(factory)
+        return "random"
+
+    boards = {"training_boards": ["petersen"], "test_boards": ["marches"]}
+    task = {"name": "mine", "game": "fortify", "validation_boards": validation, **boards}
+    study = {"algorithms": [algorithm], "tasks": [task], "seeds": 1, "games": 8}
+    (run,) = dicefort.sweep(study, tmp_path, workers=0).runs
+    assert (tmp_path / run.folder / "boards").read_text().split() == 2 * (
+        validation or ["petersen"]
+    )
+
+
 def test_a_failed_run_is_reported_and_names_stay_text(project, cli):
     (project / "odd.toml").write_text("""
-        tasks = ["fortress-3p"]
+        tasks = [{ name = "three", game = "fortress-3p" }]
         seeds = 2
         games = 30
         algorithms = ["learner:broken", { name = "heuristic", label = "=<i>[red]|$x$" }]
@@ -147,8 +178,8 @@ def test_a_failed_run_is_reported_and_names_stay_text(project, cli):
     assert code == 1
     assert all(text in printed for text in ("=<i>[red]|$x$", "<b>diverged</b>", "(1 of 2)"))
     report = read_report("out")
-    assert [each["iqm"] for each in report["algorithms"]] == [1, None]
-    assert [each["job"] for each in report["failures"]] == ["learner:broken on fortress-3p, seed 1"]
+    assert [each["iqm"] for each in report["algorithms"]] == [pytest.approx(1), None]
+    assert [each["job"] for each in report["failures"]] == ["learner:broken on three, seed 1"]
     page = Path("out/report.html").read_text()
     assert "<i>" not in page and "<b>" not in page and "&lt;b&gt;diverged" in page
     assert "'=<i>" in Path("out/summary.csv").read_text()
@@ -160,11 +191,14 @@ def test_a_function_is_an_algorithm_and_overspending_shows(tmp_path):
         task.count(2 * steps)
         return "heuristic"
 
-    described = {"algorithms": [spendthrift], "tasks": ["fortress-3p"], "seeds": 1, "budget": 0.5}
+    described = {"algorithms": [spendthrift], "tasks": ["fortress"], "seeds": 1, "budget": 0.5}
     result = dicefort.sweep(described | {"games": 3}, tmp_path, workers=0)
     assert [(run.steps, run.over_budget) for run in result.runs] == [(2_000_000, True)]
     assert not result.tasks[0].is_standard and result.algorithms[0].iqm_interval is None
-    assert "over a step budget: spendthrift" in (tmp_path / "report.html").read_text()
+    assert (
+        "over a budget of steps or model calls: spendthrift"
+        in (tmp_path / "report.html").read_text()
+    )
 
 
 @pytest.mark.parametrize(
@@ -189,8 +223,12 @@ def test_a_function_is_an_algorithm_and_overspending_shows(tmp_path):
         ('files = ["absent.npy"]', "nothing is at"),
         ("format_version = 2\nnovelty = 1", "upgrade dicefort"),
         ("suite_version = 3", "for version 3 of the suite"),
-        ('suite_version = 2\ntasks = ["fortify-realm"]', "unknown task of suite version 2"),
-        ("exam = false", "need suite_version = 2"),
+        ("suite_version = 1", "leave out suite_version"),
+        ('tasks = ["fortify-realm"]', '{ name = "fortify-realm", game = "fortify-realm" }'),
+        (
+            f"tasks = [{{{OWN}, validation_boards = ['realm'], test_boards = ['realm']}}]",
+            "would see it",
+        ),
         ('algorithms = [{name = "td", cannot_play = {fortres = "x"}}]', "mean 'fortress'?"),
     ],
 )
@@ -206,7 +244,7 @@ def test_a_folder_in_use_or_holding_other_work_is_refused(project, cli):
     Path("mine").mkdir()
     Path("mine/report.html").write_text("my own")
     code, _, error = cli("sweep", project / "study.toml", "--out", "mine")
-    assert code == 2 and "is not a sweep's" in error
+    assert code == 2 and "report.html already exists" in error
     assert Path("mine/report.html").read_text() == "my own"
     Path("busy/finished-jobs").mkdir(parents=True)
     with filelock.FileLock("busy/finished-jobs/.lock"):
@@ -255,9 +293,9 @@ def test_an_interrupted_sweep_repeats_no_finished_job(project, how):
 @pytest.mark.slow
 def test_dask_gives_the_local_results_even_when_a_worker_is_killed(project, tmp_path):
     pytest.importorskip("distributed")
-    text = (project / "study.toml").read_text().replace("fortress-3p", "fortress")
+    text = (project / "study.toml").read_text()
     ours = '[[algorithms]]\nname = "ppo"\nmost_seeds = 1'
-    (project / "study.toml").write_text(f"suite_version = 2\n{text}\n{ours}")
+    (project / "study.toml").write_text(f"{text}\n{ours}")
     local = dicefort.sweep(project / "study.toml", "local", workers=2).to_json()
     assert len(local["runs"]) == len(returned("local")) == 10
     with dask_cluster(tmp_path / "cluster") as (address, _, workers):
