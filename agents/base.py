@@ -23,7 +23,7 @@ class Agent:
     take many decisions at once, as rows of engine states. `choose` or `act` alone will do too.
     """
 
-    def __init__(self, game: Game, seed: int | None = 0, name: str | None = None) -> None:
+    def __init__(self, game: Game, seed: int | None = None, name: str | None = None) -> None:
         self.game = game
         self.name = name or type(self).__name__
         self.rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
@@ -129,7 +129,7 @@ class RandomAgent(Agent):
 class ScoringAgent(Agent):
     """Plays the action with the highest score; with a temperature, a softmax of the scores."""
 
-    def __init__(self, game: Game, seed: int | None = 0, temperature: float = 0.0) -> None:
+    def __init__(self, game: Game, seed: int | None = None, temperature: float = 0.0) -> None:
         super().__init__(game, seed)
         self.temperature = temperature
 

@@ -15,7 +15,14 @@ from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, consult, legal_answer, name_of, reseed
+from dicefort.envs.core.opponents import (
+    AgentError,
+    consult,
+    legal_answer,
+    name_of,
+    reseed,
+    restart_generator,
+)
 from dicefort.envs.core.state import State
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 from dicefort.support.errors import InputError
@@ -42,9 +49,12 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     factory = import_object(spec.target.removeprefix(PREFIX))
     made = consult(spec.target, factory, game, seed)
     try:
-        return adopt(made, game, seed)
+        agent = adopt(made, game, seed)
     except InputError as error:
         raise AgentError(f"{spec.target} did not make an agent: {error}") from error
+    if seed is not None:  # The factory may not have passed the seed on.
+        restart_generator(agent.rng, seed)
+    return agent
 
 
 def adopt(thing: object, game: Game, seed: int | None) -> Agent:
@@ -60,7 +70,7 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
     if _gives_logits(thing, game):
         from dicefort.agents.torch_agent import TorchAgent
 
-        return TorchAgent(thing, game)  # type: ignore[arg-type]
+        return TorchAgent(thing, game, seed=seed)  # type: ignore[arg-type]
     if hasattr(thing, "act") or hasattr(thing, "choose"):
         return ObjectAgent(thing, game, seed)
     if isinstance(thing, Evaluator):

@@ -17,20 +17,30 @@ from dicefort.support.errors import InputError
 
 _STATES_AT_ONCE = 8192
 _LEAST_LOGIT = -1e30  # Stands for the logarithm of 0, and fits a float32.
+_ROUNDING, _ROUNDING_OF_HALVES = 1e-4, 1e-2  # Of a sum of probabilities.
+
+
+def are_probabilities(answer: np.ndarray, rounding: float = _ROUNDING) -> bool:
+    """Whether every row is a distribution, as a softmax leaves it. Logits have no cause to be."""
+    return bool(answer.min() >= 0 and np.abs(answer.sum(axis=1) - 1).max() <= rounding)
 
 
 class PolicyValueAgent(ScoringAgent):
-    """Plays `network(observations, masks)`, which gives logits, or (logits, values).
+    """Plays `network(observations, masks)`, which gives logits or probabilities, and maybe values.
 
     Values are the reward still to come: the mover's, or each seat's from the mover on.
     """
 
     def __init__(
-        self, network: Callable[[Floats, Masks], Any], game: Game | str, temperature: float = 0.0
+        self,
+        network: Callable[[Floats, Masks], Any],
+        game: Game | str,
+        temperature: float = 0.0,
+        seed: int | None = None,
     ) -> None:
         if not (isinstance(temperature, Real) and 0 <= float(temperature) < np.inf):
             raise InputError(f"temperature must be a number, 0 or more, not {temperature!r}")
-        super().__init__(as_game(game), 0, temperature)
+        super().__init__(as_game(game), seed, temperature)
         self.name = getattr(network, "__name__", type(network).__name__)
         self.function: Callable[[Floats, Masks], Any] = network
         self.evaluator = _Critic(self)
@@ -57,9 +67,13 @@ class PolicyValueAgent(ScoringAgent):
         is_pair = isinstance(answer, tuple | list) and len(answer) == 2
         if isinstance(answer, list) and len(states) == 2:  # It may be a row of logits for each.
             is_pair = is_pair and np.ndim(answer[0]) == 2
-        logits, values = answer if is_pair else (answer, None)
-        logits = self._checked("logits", logits, (len(states), game.num_actions))
-        logits = logits[moves.parents, moves.actions].astype(np.float64)
+        policy, values = answer if is_pair else (answer, None)
+        policy = getattr(policy, "logits", policy)  # It may be a Categorical.
+        is_half = getattr(getattr(policy, "dtype", None), "itemsize", None) == 2
+        policy = self._checked("logits", policy, (len(states), game.num_actions))
+        logits = policy[moves.parents, moves.actions].astype(np.float64)
+        if are_probabilities(policy, _ROUNDING_OF_HALVES if is_half else _ROUNDING):
+            logits = np.log(logits, out=np.full_like(logits, _LEAST_LOGIT), where=logits > 0)
         self._finite("logits of legal actions", np.maximum.reduceat(logits, moves.starts[:-1]))
         return np.maximum(logits, _LEAST_LOGIT), values
 

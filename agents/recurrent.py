@@ -22,8 +22,10 @@ class RecurrentAgent(Agent):
     Each seat of each game has its own row of memory, which is zero when the game begins.
     """
 
-    def __init__(self, step: Step, game: Game | str, memory_size: int) -> None:
-        super().__init__(as_game(game))
+    def __init__(
+        self, step: Step, game: Game | str, memory_size: int, seed: int | None = None
+    ) -> None:
+        super().__init__(as_game(game), seed)
         self.step, self.memory_size = step, whole_number("memory_size", memory_size, 1)
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:

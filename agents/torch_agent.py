@@ -16,16 +16,18 @@ _ONE_AT_A_TIME = threading.RLock()  # A call switches the module's mode, and the
 
 
 class TorchAgent(PolicyValueAgent):
-    """Plays `module(observations)`, which gives logits, or (logits, values).
+    """Plays `module(observations)`, which gives logits or probabilities, alone or with values.
 
     At temperature 0 it plays the likeliest legal move, and at 1 it samples the module's policy.
     The module is not copied, so the agent follows its training. It is called in evaluation mode.
     """
 
-    def __init__(self, module: nn.Module, game: Game | str, temperature: float = 0.0) -> None:
+    def __init__(
+        self, module: nn.Module, game: Game | str, temperature: float = 0.0, seed: int | None = None
+    ) -> None:
         if not isinstance(module, nn.Module):
             raise InputError(f"TorchAgent takes a torch.nn.Module, not {type(module).__name__}")
-        super().__init__(self._forward, game, temperature)
+        super().__init__(self._forward, game, temperature, seed)
         self.module, self.name = module, type(module).__name__
 
     def _forward(self, observations: Floats, masks: Masks) -> Any:

@@ -108,7 +108,7 @@ def main() -> None:
 
     def report(steps: int, agent: dicefort.Agent) -> None:
         result = dicefort.evaluate(agent, game, "heuristic", games=4000, luck=False)
-        print(f"{steps:>10,} steps: wins {result.win_rate:.1%} against heuristic", flush=True)
+        print(f"{steps:>10,} steps: scores {result.score:.1%} against heuristic", flush=True)
 
     def report_sometimes(steps: int, agent: dicefort.Agent) -> None:
         if steps.bit_count() == 1:

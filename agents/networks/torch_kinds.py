@@ -2,16 +2,19 @@
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Categorical
 
 from dicefort.agents.external import PREFIX, import_object
 from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, layers
 from dicefort.agents.networks.fortify.walk import WalkNetwork
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.policy_value import are_probabilities
 from dicefort.envs.core.game import Game
 from dicefort.support.errors import InputError
 
 _CRITIC_LAYERS = (128, 128)
+_LEAST_PROBABILITY = 1e-30  # Its logarithm and that one's gradient are finite.
 
 
 def make_network(
@@ -27,7 +30,7 @@ def make_network(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if shape.imports_code:
-            own = UsersModule(shape, game)
+            own = _users_module(shape, game)
             return (own if own.has_critic else WithCritic(own)).eval()
         if shape.kind == "walk":
             network = WalkNetwork(shape, game, has_values=values_every_seat).float()
@@ -62,45 +65,61 @@ class WithCritic(Network):
         return self if game == self.game else self.network.for_game(game)
 
 
-class UsersModule(Network):
-    """What `name(game)` makes: `module(observations)` gives logits, or (logits, values)."""
+def _users_module(shape: NetworkShape, game: Game) -> "UsersModule":
+    factory = import_object(shape.kind.removeprefix(PREFIX))
+    try:
+        if not isinstance(module := factory(game), nn.Module):
+            raise TypeError(f"it made {type(module).__name__}")
+    except Exception as error:
+        raise InputError(
+            f"{shape.kind} must take the game, and make a torch module that takes "
+            f"observations: {type(error).__name__}: {error}"
+        ) from error
+    return UsersModule(shape, game, module)
 
-    def __init__(self, shape: NetworkShape, game: Game) -> None:
+
+class UsersModule(Network):
+    """`module(observations)` gives logits or probabilities, alone or with values."""
+
+    def __init__(self, shape: NetworkShape, game: Game, module: nn.Module) -> None:
         super().__init__(shape, game)
-        factory = import_object(shape.kind.removeprefix(PREFIX))
+        self.module, name = module, shape.kind if shape.imports_code else type(module).__name__
         try:
-            self.module = factory(game)
-            if not isinstance(self.module, nn.Module):
-                raise TypeError(f"it made {type(self.module).__name__}")
             self.eval().float()
             with torch.no_grad():
-                answer = self.module(torch.from_numpy(game.batch(3).observations))
+                parts = self._answer(torch.from_numpy(game.batch(3).observations))
         except Exception as error:
             raise InputError(
-                f"{shape.kind} must take the game, and make a torch module that takes "
-                f"observations: {type(error).__name__}: {error}"
+                f"{name} must make a torch module that takes observations: "
+                f"{type(error).__name__}: {error}"
             ) from error
-        parts = answer if isinstance(answer, tuple | list) else [answer]
         logits, *values = (tuple(getattr(part, "shape", ())) for part in parts)
         allowed = [[], [(3,)], [(3, 1)], [(3, game.num_players)]]
         if logits != (3, game.num_actions) or values not in allowed:
             raise InputError(
-                f"for 3 observations, {shape.kind} must give logits of shape (3, "
+                f"for 3 observations, {name} must give logits of shape (3, "
                 f"{game.num_actions}), alone or with values of shape (3,) or (3, "
                 f"{game.num_players}); it gave shapes {[logits, *values]}"
             )
         self.has_critic, self.values_every_seat = bool(values), values == allowed[-1]
+        self.gives_probabilities = are_probabilities(parts[0].detach().numpy())
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
-        answer = self.module(observations)
-        return torch.where(
-            masks, answer if isinstance(answer, Tensor) else answer[0], ILLEGAL_LOGIT
-        )
+        return self._logits(self._answer(observations)[0], masks)
 
     def values(self, observations: Tensor) -> Tensor:
-        to_go: Tensor = self.module(observations)[1].reshape(len(observations), -1)
-        return to_go
+        return self._answer(observations)[1].reshape(len(observations), -1)
 
     def logits_and_values(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.module(observations)
-        return torch.where(masks, logits, ILLEGAL_LOGIT), values.reshape(len(observations), -1)
+        policy, values = self._answer(observations)
+        return self._logits(policy, masks), values.reshape(len(observations), -1)
+
+    def _answer(self, observations: Tensor) -> list[Tensor]:
+        answer = self.module(observations)
+        policy, *values = answer if isinstance(answer, tuple | list) else [answer]
+        return [policy.logits if isinstance(policy, Categorical) else policy, *values]
+
+    def _logits(self, policy: Tensor, masks: Tensor) -> Tensor:
+        if self.gives_probabilities:
+            policy = policy.clamp(min=_LEAST_PROBABILITY).log()
+        return torch.where(masks, policy, ILLEGAL_LOGIT)

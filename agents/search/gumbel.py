@@ -52,7 +52,7 @@ def search(
     states: Ints | Sequence[State],
     network: object,
     sims: int = 64,
-    seed: int | None = 0,
+    seed: int | None = None,
     *,
     noise: bool = True,
     simulator: Simulator | None = None,
@@ -60,8 +60,9 @@ def search(
     """Run `sims` simulations from each of a simulator's states, calling `network` once a round.
 
     `network` is a spec, an agent, a torch module, or `f(observations, masks) -> (logits, values)`.
-    With `noise`, the actions sample an improved policy, as self-play needs; without, they are the
-    best found. `simulator.count` is told of every state that the search makes.
+    With `noise`, the actions sample an improved policy, as self-play needs, and each call draws
+    afresh unless given a `seed`. Without, they are the best found, and the same at every call.
+    `simulator.count` is told of every state that the search makes.
     """
     game = as_game(game)
     game.require_fair_dice("search")
@@ -73,8 +74,9 @@ def search(
     roots = simulator.unpack(simulator.stack(states) if is_listed else states)  # type: ignore[arg-type]
     if (over := np.flatnonzero(roots[:, MOVER] == NOBODY)).size:
         raise InputError(f"state {over[0]}: the game is over, so there is nothing to search")
-    moves, key = Moves(game, roots), seed_key(seed)
-    gumbels = np.random.default_rng(key).gumbel(size=len(moves)) * true_or_false("noise", noise)
+    noise = true_or_false("noise", noise)
+    moves, key = Moves(game, roots), seed_key(0 if seed is None and not noise else seed)
+    gumbels = np.random.default_rng(key).gumbel(size=len(moves)) * noise
     found = _Search(moves, Guide(network, game), gumbels, key).run(sims, simulator.count)
     to_go = found.values - game.returns(roots)
     return SearchResult(

@@ -100,6 +100,27 @@ def test_a_seed_fixes_it_and_noise_varies_equal_roots(monkeypatch):
         assert (ours == theirs).all()
 
 
+def test_without_a_seed_the_noise_is_fresh_and_the_best_move_is_not():
+    states, network = decisions(FORTRESS), knowing_nothing(FORTRESS)
+    first, second = (dicefort.search(FORTRESS, states, network, 4) for _ in range(2))
+    assert (first.actions != second.actions).any()
+    first, second = (dicefort.search(FORTRESS, states, network, 32, noise=False) for _ in range(2))
+    assert (first.policy == second.policy).all()
+
+
+def test_agents_made_without_a_seed_draw_apart():
+    module, batch = Policy(), FORTRESS.batch(200)
+    for make_agent in (
+        lambda **seed: dicefort.TorchAgent(module, FORTRESS, 1, **seed),
+        lambda **seed: dicefort.RecurrentAgent(None, FORTRESS, 1, **seed),
+        lambda **seed: dicefort.Agent(FORTRESS, **seed),
+    ):
+        assert make_agent().rng.random() != make_agent().rng.random()
+        assert make_agent(seed=3).rng.random() == make_agent(seed=3).rng.random()
+    first, second = (dicefort.TorchAgent(module, FORTRESS, 1).act(batch) for _ in range(2))
+    assert (first != second).any()
+
+
 def test_search_improves_a_network_that_knows_nothing():
     agent = gumbel.SearchAgent(gumbel.NetworkSearch(knowing_nothing(FORTRESS), FORTRESS, 64))
     assert dicefort.evaluate(agent, games=300, luck=False).win_rate > 0.65
@@ -211,8 +232,40 @@ class WithAnOption(Policy):
 @pytest.mark.parametrize("count", [1, 2])
 def test_modules_as_people_write_them_search_alike(kind, count):
     states = decisions(FORTRESS, count)
-    ours, plain = (dicefort.search(FORTRESS, states, each(), 8) for each in (kind, Policy))
+    ours, plain = (dicefort.search(FORTRESS, states, each(), 8, 0) for each in (kind, Policy))
     assert (ours.policy == plain.policy).all()
+
+
+class Ending(Policy):
+    def __init__(self, ending):
+        super().__init__()
+        self.ending = ending
+
+    def forward(self, observations):
+        logits, values = super().forward(observations)
+        return self.ending(4 * logits), values
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        torch.nn.Softmax(1),
+        torch.nn.LogSoftmax(1),
+        lambda logits: logits.exp() / logits.exp().sum(1, keepdim=True),
+        lambda logits: logits.softmax(1).bfloat16(),
+        lambda logits: torch.distributions.Categorical(logits=logits),
+    ],
+)
+def test_a_module_that_gives_probabilities_plays_its_own_policy(ending):
+    states = decisions(FORTRESS)
+    modules, rows = (
+        (Ending(ending), Ending(torch.nn.Identity())),
+        FORTRESS.simulator().unpack(states),
+    )
+    ours, plain = (dicefort.TorchAgent(each, FORTRESS, 1).probabilities(rows) for each in modules)
+    assert ours == pytest.approx(plain, abs=0.005)
+    ours, plain = (dicefort.search(FORTRESS, states, each, 1, noise=False) for each in modules)
+    assert ours.policy == pytest.approx(plain.policy, abs=0.01)
 
 
 def test_a_prior_may_rule_out_legal_moves_but_not_all():
