@@ -12,6 +12,12 @@ from dicefort.support.errors import InputError
 _OPTION_START = re.compile(r":(?=[A-Za-z_]\w*=)")
 
 
+def splits(text: str) -> list[tuple[str, str]]:
+    """Each way to cut a spec into a name and the options after it, the longest name first."""
+    cuts = [*(found.start() for found in _OPTION_START.finditer(text)), len(text)]
+    return [(text[:cut], text[cut:]) for cut in reversed(cuts)]
+
+
 @dataclass(frozen=True)
 class Spec:
     target: str

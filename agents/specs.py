@@ -1,16 +1,17 @@
 """Turning an agent spec, the same string everywhere, into an agent."""
 
 import os
+from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
 
 from dicefort.agents import external
 from dicefort.agents.base import Agent, RandomAgent
-from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.spec_syntax import Spec, splits
 from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import name_of
-from dicefort.envs.core.registry import as_game
+from dicefort.envs.core.registry import as_game, game_taking
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
 
@@ -51,10 +52,15 @@ def load_evaluator(source: object, game: Game) -> tuple[Evaluator, str]:
 
 
 def parse_spec(spec: str | os.PathLike[str]) -> Spec:
-    """A `Path` is never split into options, and never means a built-in agent."""
-    if isinstance(spec, str):
-        return Spec.parse(spec)
-    return Spec(os.fspath(Path(spec).absolute()), {})
+    """A `Path` never means a built-in agent, and no file's own name is read as options or code."""
+    if not isinstance(spec, str):
+        return Spec(os.fspath(Path(spec).absolute()), {})
+    # A stranger may name a file `a.zip:trust=true` or `py:module:name`, for `*` to pick up.
+    for name, rest in splits(spec):
+        if ":" in name and os.path.lexists(name):
+            path = os.path.join(os.curdir, name)  # noqa: PTH118  (Path drops the dot)
+            return Spec(path, Spec.parse(f".{rest}").options)
+    return Spec.parse(spec)
 
 
 def stored_path(spec: Spec) -> Path | None:
@@ -69,8 +75,11 @@ def stored_path(spec: Spec) -> Path | None:
     raise unknown("agent", spec.target, [*AGENT_NAMES, "py:module:name", "a run folder or file"])
 
 
-def game_of(*specs: object) -> Game:
-    """The game of the first run folder, checkpoint or agent object, a search's `net` included."""
+def game_of(*specs: object, options: Collection[str] = ()) -> Game:
+    """The game of the first run folder, checkpoint or agent object, a search's `net` included.
+
+    Failing those, the built-in game that takes `options`, unless any game would.
+    """
     for spec in specs:
         if isinstance(own := getattr(spec, "game", None), Game):
             return own
@@ -80,6 +89,8 @@ def game_of(*specs: object) -> Game:
                 from dicefort.agents.formats import stored
 
                 return stored.game_of(path)
+    if {*options} - {"num_players"}:
+        return as_game(game_taking(options))
     raise InputError("no agent here is tied to one game, so name the game (--game)")
 
 
@@ -87,13 +98,13 @@ def _build_level(spec: Spec, game: Game, seed: int | None) -> Agent:
     from dicefort.agents.levels import EXPERT, LEVELS, at_level
 
     level = spec.choice("level", EXPERT, LEVELS)
-    spec = Spec(spec.target, {key: text for key, text in spec.options.items() if key != "level"})
     if level == EXPERT:
         return _build(spec, game, seed)
     if spec.number("temperature", 0.0):
         raise InputError(f"a level sets how carelessly {spec.target} plays: give no temperature")
     expert = _build(spec, game, 0)  # With a search's own dice fixed, one calibration serves.
-    expert.name = str(spec)
+    others = {key: text for key, text in spec.options.items() if key != "level"}
+    expert.name = str(Spec(spec.target, others))
     return at_level(expert, level, seed)
 
 

@@ -3,28 +3,45 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import DTypeLike
 from safetensors.numpy import load_file, save
 
+from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats.headers import METADATA_KEY, Header, read_header
 from dicefort.agents.formats.runs import CHECKPOINTS, RunFolder, is_run_folder
 from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.networks.sparse import SparseNetwork, array_shapes, features_of
+from dicefort.agents.values import Evaluator, for_movers
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
+
+if TYPE_CHECKING:
+    from dicefort.agents.networks.base import Network
 
 Arrays = dict[str, np.ndarray]
 
 # Most of a sparse network's features never occur, so only the rows that are not 0 are stored.
 _FIRST_LAYER, _STORED_ROWS = "layer0.weight", "layer0.rows"
 
+# The networks that 0.1 shipped, which TD trained, have an error of at most 0.04.
+_TESTED_POSITIONS, _MOST_BELLMAN_ERROR = 128, 0.05
+
 
 def write_checkpoint(
     network: AnyNetwork, path: str | os.PathLike[str], steps: int, dtype: DTypeLike = np.float32
 ) -> None:
+    """For a folder of our own, such as a run's."""
+    write_atomically(path, checkpoint_content(network, path, steps, dtype))
+
+
+def checkpoint_content(
+    network: AnyNetwork, path: str | os.PathLike[str], steps: int, dtype: DTypeLike = np.float32
+) -> bytes:
     """`dtype` is that of a sparse network's first layer, which is nearly all of it."""
     arrays: Arrays = network.arrays()
     if isinstance(network, SparseNetwork):
@@ -33,7 +50,7 @@ def write_checkpoint(
     _check_finite(arrays, f"the network for {path}")
     metadata = {METADATA_KEY: Header.of(network, steps).model_dump_json()}
     packed = {name: array.copy(order="C") for name, array in arrays.items()}
-    write_atomically(path, save(packed, metadata))
+    return save(packed, metadata)
 
 
 def read_checkpoint(
@@ -54,8 +71,14 @@ def read_checkpoint(
     except (TypeError, KeyError) as error:
         raise InputError(f"{path} holds numbers of a type that is not read: {error}") from None
     _check_finite(arrays, str(path))
-    read = _read_torch if header.features_version is None else _read_sparse
-    return read(header, game, arrays, path)
+    if header.features_version is not None:
+        return _read_sparse(header, game, arrays, path)
+    network = _read_torch(header, game, arrays, path)
+    if header.network.kind == "walk" and header.dicefort_version.startswith("0.1."):
+        # Only shipped networks stand in, and TD trained those.
+        has_values = stand_in or _learnt_values(network, header, path)
+        network.has_values = network.values_every_seat = has_values
+    return network
 
 
 def _read_sparse(header: Header, game: Game, arrays: Arrays, path: Path) -> SparseNetwork:
@@ -73,15 +96,13 @@ def _read_sparse(header: Header, game: Game, arrays: Arrays, path: Path) -> Spar
     return network.for_game(game)
 
 
-def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> AnyNetwork:
+def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> "Network":
     import torch
 
     from dicefort.agents.networks.torch_kinds import make_network
 
     shape, has_critic = header.network, any(name.startswith("critic.") for name in arrays)
     own_game = header.own_game(path) if has_critic else game
-    if shape.kind == "walk" and not has_critic and _algorithm_of_run(path) == "ppo":
-        header.values_every_seat = False  # Version 0.1 left the critic out, and did not say so.
     if not shape.imports_code:
         with torch.device("meta"):  # There it takes no memory, whatever size the header claims.
             wanted = make_network(shape, own_game, header.values_every_seat, has_critic)
@@ -92,10 +113,27 @@ def _read_torch(header: Header, game: Game, arrays: Arrays, path: Path) -> AnyNe
     return network.for_game(game)
 
 
-def _algorithm_of_run(checkpoint: Path) -> object:
-    folder = checkpoint.absolute().parent
+def _learnt_values(network: "Network", header: Header, path: Path) -> bool:
+    """Version 0.1 stored PPO's logits just as it did TD's values, so the file does not say.
+
+    Its run does. Away from that, outputs count as values if they fit the Bellman equation.
+    """
+    folder = path.absolute().parent
     folder = folder.parent if folder.name == CHECKPOINTS else folder
-    return RunFolder(folder).recipe.get("algorithm") if is_run_folder(folder) else None
+    if is_run_folder(folder):
+        return RunFolder(folder).recipe.get("algorithm") != "ppo"
+    return _bellman_error(network.for_game(header.own_game(path)).evaluator()) < _MOST_BELLMAN_ERROR
+
+
+def _bellman_error(evaluator: Evaluator) -> float:
+    """The best moves' mean squared TD error, as a share of the variance of its targets."""
+    game = evaluator.game
+    moves = Moves(game, sample_positions(game, _TESTED_POSITIONS))
+    values = evaluator.move_values(moves)
+    best = moves.best(for_movers(moves, values))
+    outcomes = roll_every_way(game, moves.afterstates[best])
+    targets = outcomes.expectation(evaluator.values(outcomes.states))
+    return float(np.square(values[best] - targets).mean() / max(targets.var(), 1e-12))
 
 
 def _check_fit(shapes: Mapping[str, tuple[int, ...]], arrays: Arrays, path: Path) -> None:

@@ -42,9 +42,8 @@ class Header(BaseModel):
         added: dict[str, Any] = {}
         if isinstance(network, SparseNetwork):
             added = {"features_version": network.features.version, "has_policy": network.has_policy}
-        is_new = added or network.shape.imports_code or hasattr(network, "critic")
         return cls(
-            format_version=FORMAT_VERSION if is_new else 1,
+            format_version=FORMAT_VERSION,
             dicefort_version=dicefort.__version__,
             game=game.name,
             options=game.options,
@@ -56,7 +55,9 @@ class Header(BaseModel):
         )
 
     @classmethod
-    def parse(cls, metadata: dict[str, str] | None, path: Path) -> "Header":
+    def parse(
+        cls, metadata: dict[str, str] | None, path: Path, newest: int = FORMAT_VERSION
+    ) -> "Header":
         if not metadata or METADATA_KEY not in metadata:
             raise InputError(f"{path} was not made by dicefort: it lacks dicefort's metadata")
         try:
@@ -64,7 +65,7 @@ class Header(BaseModel):
             version = fields["format_version"]
         except (ValueError, TypeError, KeyError, RecursionError):
             raise InputError(f"the metadata of {path} is damaged") from None
-        check_format_version(str(path), version, FORMAT_VERSION)
+        check_format_version(str(path), version, newest)
         try:
             return cls.model_validate(fields)
         except ValidationError as error:

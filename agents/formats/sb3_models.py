@@ -20,7 +20,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from dicefort.agents.base import Agent, ScoringAgent, softmax
-from dicefort.agents.formats.checkpoints import write_checkpoint
+from dicefort.agents.formats.checkpoints import checkpoint_content
 from dicefort.agents.networks.base import ACTIVATIONS, NetworkAgent, inference, to_numpy
 from dicefort.agents.networks.mlp import Mlp
 from dicefort.agents.networks.shapes import NetworkShape
@@ -30,12 +30,14 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.errors import InputError
+from dicefort.support.outputs import Output
 
 # A policy that changes any of these computes more than its layers do.
 _POLICY_METHODS = (
     *("predict", "_predict", "obs_to_tensor", "extract_features"),
     *("get_distribution", "_get_action_dist_from_latent", "predict_values"),
 )
+_STEPS_TO_AN_ENDING = 100
 _AS_FUNCTION = "a function f(observations, masks) that prepares the observations and calls predict"
 
 
@@ -65,12 +67,21 @@ def load_archive(path: Path, trusted: bool) -> MaskablePPO:
 
 
 def save_checkpoint(
-    model: object, game: Game | str, path: str | os.PathLike[str], *, trust: bool = False
+    model: object,
+    game: Game | str,
+    path: str | os.PathLike[str],
+    *,
+    trust: bool = False,
+    force: bool = False,
 ) -> Path:
-    """Save a MaskablePPO model, its `.zip` (given `trust`) or a network agent as a checkpoint."""
-    game = as_game(game)
+    """Save a MaskablePPO model, its `.zip` (given `trust`) or a network agent as a checkpoint.
+
+    Only `force` replaces a file that this function did not write.
+    """
+    game, output = as_game(game), Output("save_checkpoint", force)
     if Path(path).suffix.lower() in (".zip", ".onnx"):
         raise InputError(f"a checkpoint is a safetensors file, so it cannot be named {path}")
+    output.check(path)
     if isinstance(model, str | os.PathLike):
         model = load_archive(Path(model), trust)
     if not isinstance(model, MaskablePPO | NetworkAgent | SparseAgent):
@@ -82,16 +93,29 @@ def save_checkpoint(
             f" one of the activations {', '.join(ACTIVATIONS)}, no code of its own and no "
             "normalised observations; this model can still be passed to dicefort.evaluate"
         )
-    write_checkpoint(agent.network, path, getattr(model, "num_timesteps", 0))
+    steps = getattr(model, "num_timesteps", 0)
+    output.write({Path(path): checkpoint_content(agent.network, path, steps)})
     return Path(path)
 
 
-def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float = 0.0) -> Agent:
-    """A snapshot of the model, which further training does not change."""
+def adopt_model(
+    model: Any,
+    game: Game,
+    seed: int | None = 0,
+    temperature: float = 0.0,
+    *,
+    any_variant: bool = False,
+) -> Agent:
+    """A snapshot of the model, which further training does not change.
+
+    With `any_variant`, as in an exam on unseen boards, it plays wherever its sizes fit.
+    """
     if not isinstance(model, MaskablePPO):
         raise InputError(f"{type(model).__name__} knows no action masks; use MaskablePPO")
     states = _sample_states(game)
     normalisers = _normalisers_of(model, game, states)
+    if not any_variant:
+        _check_variant(model, game)
     caller = _ModelAgent(model, normalisers, game, seed, temperature)
     is_plain = not normalisers and _inherits(model, MaskablePPO, "predict")
     if not is_plain or (layers := sharing_weights(caller.model_policy, game)) is None:
@@ -110,6 +134,24 @@ def adopt_model(model: Any, game: Game, seed: int | None = 0, temperature: float
     return agent
 
 
+def _check_variant(model: MaskablePPO, game: Game) -> None:
+    """Our observation spaces name their game, and an archive keeps the model's space."""
+    env, known = model.get_env(), [model.observation_space]
+    if env is not None:
+        known.append(env.observation_space)
+        if isinstance(env.unwrapped, DummyVecEnv):
+            known += [each.unwrapped.observation_space for each in env.unwrapped.envs]
+    known += [part for each in known if isinstance(each, spaces.Dict) for part in each.values()]
+    learnt = dict(each.dicefort_game for each in known if hasattr(each, "dicefort_game"))
+    if learnt and game.identity not in learnt:
+        own = next(iter(learnt.values()))
+        alike = ", whose board or options differ" if own == str(game) else ""
+        raise InputError(
+            f"the model was trained for {own}, so it cannot play {game}{alike}. To play it there "
+            "all the same, give it that game's env: model.set_env(env)"
+        )
+
+
 def _undo_reward_scale(model: MaskablePPO, agent: NetworkAgent) -> None:
     """Under `VecNormalize` a critic learns scaled rewards, and search mixes in real ones."""
     if (env := model.get_vec_normalize_env()) is None:
@@ -119,6 +161,20 @@ def _undo_reward_scale(model: MaskablePPO, agent: NetworkAgent) -> None:
         network: Any = agent.network
         for weights in network.value[-1].parameters():
             weights.data *= float(np.sqrt(env.ret_rms.var + env.epsilon))
+    if _had_other_rewards(model, agent.game):
+        agent.evaluator = None
+
+
+def _had_other_rewards(model: MaskablePPO, game: Game) -> bool:
+    """Whether its last episodes paid far more or less than the game does, as a wrapper's may."""
+    paid = max((abs(episode["r"]) for episode in model.ep_info_buffer or ()), default=0)
+    if not paid:
+        return False
+    batch, usual = game.batch(64), 0.0
+    for _ in range(_STEPS_TO_AN_ENDING):
+        if (has_ended := batch.step(batch.random_actions())[1]).any():
+            usual = max(usual, np.abs(game.returns(batch.final_states[has_ended])).max())
+    return bool(usual and not usual / 2 <= paid <= usual * 2)
 
 
 def _sample_states(game: Game) -> Ints:
@@ -171,6 +227,9 @@ def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Norma
     is_raw = (box.low == 0).all() and (box.high == 1).all()
     if seen is not None:
         is_raw = seen.min() >= 0 and (seen.max() <= 1 if is_raw else seen.max() == 1)
+        # Some flags, such as the viewer's being the mover, are always on.
+        always_on = (game.observations(states) == 1).all(axis=0)
+        is_raw = is_raw and (not always_on.any() or (seen[..., always_on] == 1).any())
     if unnormalised is not None and not model.get_vec_normalize_env():
         if seen is None or not is_raw:
             raise InputError(

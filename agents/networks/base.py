@@ -1,5 +1,7 @@
 """What every torch network can do, and the agent that plays one."""
 
+import ctypes
+import functools
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,9 +31,15 @@ ACTIVATIONS: dict[Activation, type[nn.Module]] = {
 # Finite, so that an illegal action's probability times its logarithm is 0 rather than NaN.
 ILLEGAL_LOGIT = -1e9
 
+_OMP_PAUSE_SOFT = 1
+
+# A forked child would wait for ever on OpenMP threads that it did not inherit. If they are ended
+# before the fork, each process starts its own. OpenMP before 5.0 leaves only doing without them.
 if hasattr(os, "register_at_fork"):
-    # A forked child would wait for ever on the OpenMP threads that it did not inherit.
-    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+    if _end_threads := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None):
+        os.register_at_fork(before=functools.partial(_end_threads, _OMP_PAUSE_SOFT))
+    else:
+        os.register_at_fork(after_in_child=functools.partial(torch.set_num_threads, 1))
 
 
 class Network(nn.Module):

@@ -14,6 +14,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import dicefort
+from dicefort.agents import pretrained
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.agents.specs import load_evaluator
@@ -124,18 +125,19 @@ def test_an_archive_needs_the_statistics_of_its_observations_but_not_of_its_rewa
 
 
 @pytest.mark.parametrize(
-    ("wrap", "shows_in_archive"),
+    "wrap",
     [
-        (wrappers.NormalizeObservation, True),
-        (lambda env: wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)), True),
-        (lambda env: wrappers.TransformObservation(env, lambda seen: seen - 0.5, None), True),
-        (lambda env: wrappers.TransformObservation(env, lambda seen: 1 - seen, None), False),
+        wrappers.NormalizeObservation,
+        lambda env: wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)),
+        lambda env: wrappers.TransformObservation(env, lambda seen: seen - 0.5, None),
+        lambda env: wrappers.TransformObservation(env, lambda seen: 1 - seen, None),
+        lambda env: wrappers.TransformObservation(env, lambda seen: seen / 2, None),
     ],
 )
-def test_a_model_trained_on_changed_observations_is_refused(wrap, shows_in_archive, tmp_path):
+def test_a_model_trained_on_changed_observations_is_refused(wrap, tmp_path):
     model = trained(on=wrap(env()))
     model.save(tmp_path / "m.zip")
-    for given in [model, f"{tmp_path / 'm.zip'}:trust=true"][: 1 + shows_in_archive]:
+    for given in model, f"{tmp_path / 'm.zip'}:trust=true":
         with pytest.raises(ValueError, match=r"f\(observations, masks\)"):
             dicefort.load_agent(given, GAME)
 
@@ -149,6 +151,14 @@ def test_values_learnt_on_normalised_rewards_are_scaled_back_or_withheld(tmp_pat
     model.save(tmp_path / "m.zip")
     with pytest.raises(ValueError, match="does not judge"):
         load_evaluator(f"{tmp_path / 'm.zip'}:trust=true", GAME)
+
+
+@pytest.mark.parametrize("scale", [0.1, 1, 10])
+def test_values_learnt_on_a_wrappers_rewards_are_withheld(scale, tmp_path):
+    model = trained(on=wrappers.TransformReward(env(), lambda reward: scale * reward))
+    model.save(tmp_path / "m.zip")
+    for given in model, f"{tmp_path / 'm.zip'}:trust=true":
+        assert (dicefort.load_agent(given, GAME).evaluator is not None) == (scale == 1)
 
 
 def test_a_wrapper_that_changes_nothing_is_let_through():
@@ -182,8 +192,10 @@ def test_a_policys_logits_are_never_taken_for_values(tmp_path):
     shape = NetworkShape(kind="walk", hidden=[4], channels=2, any_board=True)
     with_critic = make_network(shape, agent.game, False, needs_critic=True).agent()
     moved = with_critic.for_game(dicefort.make_game("fortify"))
-    for source in run, *(run / "checkpoints").iterdir(), saved, moved:
+    copied = shutil.copy(run / "best.safetensors", tmp_path / "policy.safetensors")
+    for source in run, *(run / "checkpoints").iterdir(), saved, moved, copied:
         with pytest.raises(ValueError, match="does not judge"):
             load_evaluator(source, dicefort.load_agent(source).game)
-    for source in with_critic, RELEASED / "td-run":
+    values = shutil.copy(pretrained.FOLDER / "v1" / "fortify-4p.safetensors", tmp_path)
+    for source in with_critic, RELEASED / "td-run", values:
         assert load_evaluator(source, dicefort.load_agent(source).game)

@@ -1,7 +1,9 @@
 import json
 import random
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium
 import networkx as nx
@@ -181,14 +183,41 @@ def test_a_model_is_not_saved_over_an_archive_or_without_its_normaliser(tmp_path
         dicefort.save_checkpoint(model, "fortress", tmp_path / "model.safetensors")
 
 
+def test_saving_replaces_only_what_was_saved_there(tmp_path):
+    agent, path = untrained(make("fortress")), tmp_path / "a.safetensors"
+    path.write_text("mine")
+    with pytest.raises(ValueError, match="force=True"):
+        dicefort.save_checkpoint(agent, "fortress", path)
+    assert path.read_text() == "mine"
+    dicefort.save_checkpoint(agent, "fortress", path, force=True)
+    dicefort.save_checkpoint(untrained(make("fortify")), "fortify", path)
+    assert dicefort.load_agent(path).game == make("fortify")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="names with colons")
+@pytest.mark.parametrize(
+    "name", ["net.safetensors:trust=true", "py:planted:make", "mcts:net=py:planted:make"]
+)
+@pytest.mark.parametrize("options", ["", ":level=expert"])
+def test_a_files_name_grants_no_trust(checkpoint, monkeypatch, name, options):
+    monkeypatch.chdir(checkpoint.parent)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    rewrite(checkpoint, network={"kind": "py:planted:make"})
+    Path("planted.py").write_text("open('ran', 'w').close()")
+    shutil.copy(checkpoint, name)
+    with pytest.raises(ValueError, match="If you trust it"):
+        dicefort.load_agent(name + options, "fortify")
+    assert not Path("ran").exists()
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_a_network_plays_in_a_child_forked_after_torch_has_used_its_threads():
+def test_a_child_forked_after_torch_has_used_its_threads_has_as_many_and_plays():
     program = (
         "import os, signal, torch, dicefort; torch.set_num_threads(2);"
         "agent = dicefort.load_agent('pretrained:version=1', 'fortress');"
         "batch = agent.game.batch(1000);"
         "agent.act(batch); child = os.fork(); signal.alarm(60); agent.act(batch);"
-        "os._exit(bool(child and os.waitpid(child, 0)[1]))"
+        "os._exit(torch.get_num_threads() != 2 or bool(child and os.waitpid(child, 0)[1]))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
