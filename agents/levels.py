@@ -4,6 +4,7 @@
 of `move_scores`, so it makes many small mistakes and few gross ones.
 """
 
+import copy
 import hashlib
 from typing import NamedTuple
 
@@ -22,11 +23,11 @@ from dicefort.support.errors import InputError
 
 EXPERT = "expert"
 LEVELS = (*SHARES, EXPERT)
+LEAST_LOG_CHANCE = -100.0
 
 # Raise it whenever calibration would give other temperatures, so that stored ones are left behind.
-_METHOD_VERSION = 4
+_METHOD_VERSION = 5
 _FINGERPRINT_POSITIONS = 48
-_LEAST_LOG_CHANCE = -100.0
 
 
 class LevelAgent(ScoringAgent):
@@ -83,7 +84,7 @@ def move_scores(agent: Agent, states: Ints) -> Doubles:
         logits = agent.scores(states) if is_scoring else np.log(agent.probabilities(states))  # type: ignore[attr-defined]
     is_legal = agent.game.masks(states).view(np.bool_)
     logits = logits - np.where(is_legal, logits, -np.inf).max(axis=1, keepdims=True)
-    return np.where(is_legal, np.maximum(logits, _LEAST_LOG_CHANCE), -np.inf)
+    return np.where(is_legal, np.maximum(logits, LEAST_LOG_CHANCE), -np.inf)
 
 
 def ranked_moves(source: Agent | Evaluator, state: State) -> list[RankedMove]:
@@ -111,6 +112,9 @@ def temperatures(agent: Agent) -> dict[str, float]:
     agent = expert_of(agent)
     if not has_levels(agent):
         raise InputError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
+    if isinstance(agent, ScoringAgent) and agent.temperature:  # Levels lead up to its best play.
+        agent = copy.copy(agent)
+        agent.temperature = 0.0
     scores = move_scores(agent, sample_positions(agent.game, _FINGERPRINT_POSITIONS))
     digest = hashlib.sha256(agent.game.identity.encode() + scores.astype("<f4").tobytes())
 

@@ -1,31 +1,32 @@
 """Exporting a network to ONNX, with a JSON file that says how to read it."""
 
-import copy
 import io
 import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.base import Agent, softmax
+from dicefort.agents.base import Agent, ScoringAgent, softmax
 from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats import onnx_agent as names
 from dicefort.agents.formats.headers import METADATA_KEY, Header
-from dicefort.agents.levels import LevelAgent, has_values, temperatures
-from dicefort.agents.networks.base import ILLEGAL_LOGIT, NetworkAgent
-from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
+from dicefort.agents.formats.onnx_graph import Policy, moves_in_tensors, network_of
+from dicefort.agents.levels import EXPERT, LevelAgent, expert_of, has_values, temperatures
+from dicefort.agents.networks.base import NetworkAgent
 from dicefort.agents.networks.sparse import SparseAgent, SparseNetwork
-from dicefort.agents.networks.sparse_tensors import SparseLayers, SparsePolicy, reads_observations
+from dicefort.agents.networks.sparse_tensors import SparseLayers, reads_observations
 from dicefort.agents.specs import load_agent
+from dicefort.agents.torch_agent import TorchAgent
 from dicefort.envs.core.game import Game
 from dicefort.support.checks import import_extra
 from dicefort.support.errors import InputError
-from dicefort.support.files import write_atomically
+from dicefort.support.outputs import Output
 
 OPSET = 17
 DESCRIPTION_VERSION = 1
@@ -33,27 +34,30 @@ _CHECKED_POSITIONS, _CHECKED_MOVES = 64, 256
 _TOLERANCE = 1e-3
 
 
-class _Policy(nn.Module):
-    def __init__(self, network: nn.Module, temperature: float, gives_rewards: bool) -> None:
-        super().__init__()
-        self.network, self.temperature, self.gives_rewards = network, temperature, gives_rewards
-
-    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
-        is_legal = action_mask.bool()
-        logits: Tensor = self.network(observation, is_legal)
-        values = logits * REWARD_PER_LOGIT if self.gives_rewards else logits.log_softmax(1)
-        return (logits / self.temperature).softmax(1), torch.where(is_legal, values, ILLEGAL_LOGIT)
-
-
 def export_onnx(
-    agent: object, path: str | os.PathLike[str], game: Game | str | None = None
+    agent: object,
+    path: str | os.PathLike[str],
+    game: Game | str | None = None,
+    *,
+    force: bool = False,
 ) -> None:
-    """Write a network agent, or a spec for one, to `path`, and its description to `path`.json."""
-    import_extra("onnx", "onnx")
-    player = load_agent(agent, game)
-    content, description = onnx_model(player, Path(path)), _description(player)
-    write_atomically(path, content)
-    write_atomically(f"{os.fspath(path)}.json", description)
+    """Write a network agent, or a spec for one, to `path`, and its description to `path`.json.
+
+    Only `force` replaces a file that is not an export's own.
+    """
+    output = Output("export", force)
+    output.check(*onnx_paths(path))
+    output.write(onnx_files(load_agent(agent, game), Path(path)))
+
+
+def onnx_paths(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    """The model's, and its description's."""
+    return Path(path), Path(f"{Path(path)}.json")
+
+
+def onnx_files(player: Agent, path: Path) -> dict[Path, bytes]:
+    contents = onnx_model(player, path), _description(player).encode()
+    return dict(zip(onnx_paths(path), contents, strict=True))
 
 
 def _value_kind(player: Agent) -> str:
@@ -63,14 +67,14 @@ def _value_kind(player: Agent) -> str:
 def onnx_model(player: Agent, path: Path) -> bytes:
     """The content of the ONNX file for `path`, checked against the agent."""
     onnx = import_extra("onnx", "onnx")
-    if not isinstance(player, NetworkAgent | SparseAgent):
-        raise InputError(f"agent {player.name!r} cannot be exported to ONNX: {_obstacle(player)}")
-    network, example = player.network, player.game.batch(2)
-    kind = _value_kind(player)
+    if obstacle := _obstacle(player):
+        raise InputError(f"agent {player.name!r} cannot be exported to ONNX: {obstacle}")
+    player = cast(ScoringAgent, player)
+    network, example = network_of(player), player.game.batch(2)
     if isinstance(network, SparseNetwork) and not reads_observations(network):
         slots = torch.zeros(2, network.features.most)
         inputs = {names.FEATURES: slots.long(), names.WEIGHTS: slots}
-        traced, temperature = _trace(SparseLayers(network), inputs, [names.OUTPUTS]), 1.0
+        traced = _trace(SparseLayers(network), inputs, [names.OUTPUTS])
     else:
         masks = torch.from_numpy(example.masks)
         masks = masks * (masks.cumsum(1) <= 2)  # Every move of a large board would take gigabytes.
@@ -78,32 +82,46 @@ def onnx_model(player: Agent, path: Path) -> bytes:
             names.OBSERVATION: torch.from_numpy(example.observations),
             names.ACTION_MASK: masks,
         }
-        is_sparse, temperature = isinstance(network, SparseNetwork), player.temperature or 1.0
-        module = SparsePolicy(network) if is_sparse else copy.deepcopy(network)  # type: ignore[arg-type]
-        policy = _Policy(module, temperature, kind == names.REWARD)  # type: ignore[arg-type]
-        traced = _trace(policy, inputs, [names.PROBABILITIES, names.VALUES])
+        traced = _trace(Policy(player, network), inputs, [names.PROBABILITIES, names.VALUES])
     model = onnx.load_from_string(traced)
-    header = Header.of(network, 0).model_dump_json()
-    onnx.helper.set_model_props(model, {METADATA_KEY: header, names.VALUE_KIND: kind})
+    header = Header.of(network, 0).model_copy(update={"format_version": names.FORMAT_VERSION})
+    metadata = {
+        METADATA_KEY: header.model_dump_json(),
+        names.VALUE_KIND: _value_kind(player),
+        names.LEVEL: getattr(player, "level", EXPERT),
+        names.TEMPERATURE: str(float(player.temperature)),
+    }
+    onnx.helper.set_model_props(model, metadata)
     content: bytes = model.SerializeToString()
-    _check_copy(player, names.OnnxFile(path, content), temperature)
+    _check_copy(cast(ScoringAgent, expert_of(player)), path, content)
     return content
 
 
-def _obstacle(player: Agent) -> str:
-    if isinstance(player, LevelAgent):
-        return "export it without the level, since the JSON file beside the model has every level"
-    if hasattr(player, "model_policy"):
+def _obstacle(player: Agent) -> str | None:
+    expert = expert_of(player)
+    if hasattr(expert, "model_policy"):
         return (
             "a MaskablePPO model must have a plain MlpPolicy on the box layout, with the default "
             "feature extractor, no code of its own and no normalised observations. "
             "This one can still be evaluated and served"
         )
-    return "it is not a plain network, such as a run folder, a checkpoint or pretrained"
+    if not isinstance(expert, NetworkAgent | SparseAgent | TorchAgent):
+        return (
+            "it is not a plain network, such as a run folder, a checkpoint, pretrained or a torch "
+            "module"
+        )
+    if isinstance(player, LevelAgent):
+        uses_critic = getattr(expert, "frozen_levels", None) and not has_values(expert)
+        if uses_critic or moves_in_tensors(player.game) is None:
+            return (
+                "this level needs the engine to try each move. Export it without the level, since "
+                "the JSON file beside the model has every level"
+            )
+    return None
 
 
 def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> bytes:
-    traced, device = io.BytesIO(), next(module.parameters()).device
+    traced = io.BytesIO()
     for part in module.modules():
         # A buffer that is not persistent is written out at each use: 100 MB for a large board.
         for name, buffer in list(part.named_buffers(recurse=False)):
@@ -112,7 +130,7 @@ def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[st
         warnings.simplefilter("ignore")  # Tracing is deprecated, but ten times as quick.
         torch.onnx.export(
             module.eval(),
-            tuple(each.to(device) for each in inputs.values()),
+            tuple(inputs.values()),
             traced,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=outputs,
@@ -123,7 +141,7 @@ def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[st
     return traced.getvalue()
 
 
-def _check_copy(player: NetworkAgent | SparseAgent, file: names.OnnxFile, heat: float) -> None:
+def _check_copy(player: ScoringAgent, path: Path, content: bytes) -> None:
     """A trace follows one path through a user's module, and may miss the others."""
     game = player.game
     states = sample_positions(game, _CHECKED_POSITIONS)[::-1]
@@ -131,11 +149,10 @@ def _check_copy(player: NetworkAgent | SparseAgent, file: names.OnnxFile, heat: 
     states = states[: max(3, (game.masks(states).sum(1).cumsum() <= _CHECKED_MOVES).sum())]
     problem = f"agent {player.name!r} cannot be exported to ONNX, since a trace of its network"
     try:
-        copied = softmax(file.agent(game, 0, 0.0).scores(states), 1.0)
+        copied = softmax(names.OnnxFile(path, content).agent(game, 0, 0.0).scores(states), 1.0)
     except Exception as error:  # onnxruntime's errors have no common base.
         raise InputError(f"{problem} fails: {error}") from error
-    # Rounding moves probabilities further at a low temperature.
-    if np.abs(copied - softmax(player.scores(states), heat)).max() > _TOLERANCE / min(heat, 1.0):
+    if np.abs(copied - softmax(player.scores(states), 1.0)).max() > _TOLERANCE:
         raise InputError(f"{problem} plays differently. Does its code branch on its input?")
 
 
@@ -153,6 +170,8 @@ def _description(player: Agent) -> str:
         "actions": [game.describe(action) for action in range(game.num_actions)],
         names.VALUE_KIND: _value_kind(player),
         "levels": temperatures(player),
+        names.LEVEL: getattr(player, "level", EXPERT),
+        names.TEMPERATURE: float(getattr(player, "temperature", 0)),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"

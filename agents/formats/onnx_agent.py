@@ -1,19 +1,27 @@
 """Playing an exported network through onnxruntime, without torch."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
 from dicefort.agents.base import ScoringAgent
 from dicefort.agents.formats.headers import Header
+from dicefort.agents.levels import EXPERT, LevelAgent
 from dicefort.agents.networks.lookahead import MARGIN
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import Evaluator, in_chunks
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.checks import import_extra
 from dicefort.support.errors import InputError
+
+FORMAT_VERSION = 3
+# Before it, an agent that always played its best move had `probabilities` at temperature 1.
+_FIRST_WITH_AGENTS_POLICY = 3
 
 OBSERVATION = "observation"
 ACTION_MASK = "action_mask"
@@ -23,8 +31,10 @@ VALUES = "values"
 FEATURES, WEIGHTS, OUTPUTS = "features", "weights", "outputs"
 
 VALUE_KIND, REWARD, LOG_PROBABILITY = "value_kind", "reward", "log_probability"
+LEVEL, TEMPERATURE = "level", "temperature"
 
 _MOVES_AT_ONCE = 2048
+_FOLDER_OF_WEIGHTS = "session.model_external_initializers_file_folder_path"
 
 
 class OnnxFile:
@@ -35,12 +45,14 @@ class OnnxFile:
         runtime.disable_telemetry_events()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # `in_chunks` shares the work out.
+        # A model may name other files as its weights. Under the null device there are none.
+        options.add_session_config_entry(_FOLDER_OF_WEIGHTS, os.devnull)
         try:
             self.session = runtime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its errors have no common base.
             raise InputError(f"{path} is not an ONNX model, or is damaged: {error}") from None
         self.metadata = self.session.get_modelmeta().custom_metadata_map
-        self.header = Header.parse(self.metadata, path)
+        self.header = Header.parse(self.metadata, path, FORMAT_VERSION)
 
     def __reduce__(self) -> tuple[type, tuple[Path, bytes]]:
         return OnnxFile, (self.path, self.content)
@@ -55,25 +67,49 @@ class OnnxFile:
             raise InputError(f"{self.path} gave NaN {output}")
         return found
 
-    def agent(self, game: Game, seed: int | None, temperature: float) -> ScoringAgent:
+    def agent(self, game: Game, seed: int | None, temperature: float | None = None) -> ScoringAgent:
+        """Its network at `temperature`; or with None, the agent that was exported."""
         self.header.check_plays(game, self.path)
+        if temperature is None:
+            if self.metadata.get(LEVEL, EXPERT) != EXPERT:
+                return OnnxLevel(self, game, seed)
+            temperature = Spec(str(self.path), self.metadata).number(TEMPERATURE, 0.0)
         if self.session.get_inputs()[0].name == FEATURES:
             return OnnxLayers(self, game).agent(seed, temperature)
         return OnnxAgent(self, game, seed, temperature)
+
+    def log_probabilities(self, game: Game, states: Ints) -> Doubles:
+        with np.errstate(divide="ignore"):
+            logarithms: Doubles = np.log(self.run(PROBABILITIES, game, states))
+        return logarithms
 
 
 class OnnxAgent(ScoringAgent):
     def __init__(self, file: OnnxFile, game: Game, seed: int | None, temperature: float) -> None:
         super().__init__(game, seed, temperature)
-        self.file = file
+        self.file, self._gives_rewards = file, file.metadata.get(VALUE_KIND) == REWARD
         # The file has the mover's values alone, which settle the others' only with two sides.
-        if file.metadata.get(VALUE_KIND) == REWARD and game.num_sides == 2:
+        if self._gives_rewards and game.num_sides == 2:
             self.evaluator = OnnxValues(file, game)
 
     def scores(self, states: Ints) -> Doubles:
-        with np.errstate(divide="ignore"):
-            scores: Doubles = np.log(self.file.run(PROBABILITIES, self.game, states))
-        return scores
+        if self.file.header.format_version < _FIRST_WITH_AGENTS_POLICY:
+            return self.file.log_probabilities(self.game, states)
+        values = self.file.run(VALUES, self.game, states)
+        return values / REWARD_PER_LOGIT if self._gives_rewards else values
+
+
+class OnnxLevel(LevelAgent):
+    """The level that a file was exported at. Its temperature is part of the model."""
+
+    def __init__(self, file: OnnxFile, game: Game, seed: int | None) -> None:
+        ScoringAgent.__init__(self, game, seed, 1.0)
+        self.file, self.level = file, file.metadata[LEVEL]
+        self.expert = OnnxAgent(file, game, seed, 0.0)
+        self.evaluator = getattr(self.expert, "evaluator", None)
+
+    def scores(self, states: Ints) -> Doubles:
+        return self.file.log_probabilities(self.game, states)
 
 
 class OnnxValues(Evaluator):

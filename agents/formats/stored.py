@@ -28,7 +28,8 @@ def build(spec: Spec, path: Path, game: Game, seed: int | None) -> Agent:
     spec.allow_only("temperature", *([] if suffix == ".onnx" else ["trust"]))
     trust = spec.choice("trust", "false", ["true", "false"]) == "true"
     if suffix == ".onnx":
-        return OnnxFile(path).agent(game, seed, temperature)
+        is_as_exported = not spec.options
+        return OnnxFile(path).agent(game, seed, None if is_as_exported else temperature)
     if suffix != ".zip":
         return read_checkpoint(path, game, trust=trust).agent(seed, temperature)
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-import dicefort
 from dicefort.cli import options
 from dicefort.support.errors import InputError
+from dicefort.support.outputs import Output
 
 commands = typer.Typer()
 
@@ -27,22 +27,41 @@ def export(
     teams: options.Teams = None,
     board: options.BoardName = None,
     gambling: options.Gambling = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="--web: also replace files that are not an export's.")
-    ] = False,
+    force: options.Force = False,
 ) -> None:
     """Export a network to JavaScript or ONNX, to play without Python."""
     if not (onnx or web):
         raise InputError("say where to write: --web DIR, --onnx FILE, or both")
     if onnx and onnx.suffix.lower() != ".onnx":
         raise InputError(f"the file's name must end in .onnx, unlike {onnx}")
-    chosen = options.select_game(game, players, teams, board, gambling, agent)
-    if web:
-        from dicefort.play.web_export import export_web
+    from dicefort.agents.specs import game_of, load_agent
 
-        export_web(agent, web, chosen, force=force)
+    flags = options.variant_options(players, teams, board, gambling)
+    base = game or game_of(agent, options=flags)
+    chosen = options.select_game(base, players, teams, board, gambling)
+    loose, in_folder = Output("export", force), Output("export", force, web)
+
+    # Nothing is written until both forms have been checked and made.
+    if web:
+        from dicefort.play.web_export import web_files, web_names
+
+        in_folder.check(*web_names(chosen))
+    if onnx:
+        from dicefort.agents.formats.export import onnx_files, onnx_paths
+
+        loose.check(*onnx_paths(onnx))
+        if web and any(web.resolve().is_relative_to(path.resolve()) for path in onnx_paths(onnx)):
+            raise InputError(f"{web} is named for two outputs; give each its own name")
+    player = load_agent(agent, chosen)
+    module = web_files(player) if web else {}
+    model = onnx_files(player, onnx) if onnx else {}
+
+    if web:
+        in_folder.write(module)
         print(f"Wrote {web / 'agent.js'}, which plays {chosen}. To play against it, run:")
         print(f'  python -m http.server --bind 127.0.0.1 --directory "{web}"')
+        if not chosen.fair_dice:
+            print("Its page rolls fair dice. Your own game can roll loaded ones.")
     if onnx:
-        dicefort.export_onnx(agent, onnx, chosen)
+        loose.write(model)
         print(f"Wrote {onnx}, which plays {chosen}, and its description, {onnx}.json.")

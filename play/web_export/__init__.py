@@ -3,11 +3,9 @@
 `common/` has the files that every export gets, and a folder named after a game has that game's.
 """
 
-import hashlib
 import json
 import os
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +23,18 @@ from dicefort.agents.levels import (
 )
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import game_with
 from dicefort.envs.core.state import State
 from dicefort.play.web_export.weights import network_of
 from dicefort.support.errors import InputError
-from dicefort.support.files import write_atomically
+from dicefort.support.outputs import Output
 
 FORMAT_VERSION = 1
 SOURCES = Path(__file__).parent
-MANIFEST = ".dicefort-export.json"
-"""The digest of each file as it was written, which tells ours from a user's."""
 
 _TEST_POSITIONS = 208
+# agent.json comes last, since nothing plays without it.
+_MADE = ("package.json", "weights.safetensors", "tests.json", "agent.json")
 
 
 def export_web(
@@ -46,23 +45,33 @@ def export_web(
     force: bool = False,
 ) -> Path:
     """Write the module into `folder`. Only `force` replaces a file that is not an export's own."""
-    player, folder = load_agent(agent, game), Path(folder)
-    game, expert = player.game, expert_of(player)
+    player, output = load_agent(agent, game), Output("export", force, Path(folder))
+    output.check(*web_names(player.game))
+    output.write(web_files(player))
+    return Path(folder)
+
+
+def web_names(game: Game) -> list[str]:
+    return [*(path.name for path in _sources(game)), *_MADE]
+
+
+def _sources(game: Game) -> list[Path]:
     if game.name not in {path.parent.name for path in SOURCES.glob("*/rules.js")}:
         raise InputError(f"the rules of {game.name} have no JavaScript form: use dicefort serve")
+    paths = [*(SOURCES / "common").iterdir(), *(SOURCES / game.name).iterdir()]
+    return sorted(path for path in paths if path.is_file())
+
+
+def web_files(player: Agent) -> dict[str, bytes]:
+    game, expert = player.game, expert_of(player)
+    files = {path.name: path.read_bytes() for path in _sources(game)}
     network, weights = network_of(expert)
     if getattr(expert, "temperature", 0):
-        raise InputError("an export has levels in place of a temperature: leave it out")
-    sources = [*(SOURCES / "common").iterdir(), *(SOURCES / game.name).iterdir()]
-    files = {path.name: path.read_bytes() for path in sources if path.is_file()}
-    files |= {"weights.safetensors": weights, "package.json": b'{ "type": "module" }\n'}
-    if not force:
-        _check_replaceable(folder, [*files, "agent.json", "tests.json"])
-
+        raise InputError("a web export has levels in place of a temperature: leave it out")
     description = {
         "format_version": FORMAT_VERSION,
         "dicefort_version": dicefort.__version__,
-        "title": str(game),
+        "title": str(_with_fair_dice(game)),
         "game": game.name,
         "options": {key: value for key, value in game.options.items() if key != "board"},
         "players": game.num_players,
@@ -75,12 +84,14 @@ def export_web(
     }
     if board := game.hooks.table.variant(game).get("map"):
         description["board"] = {key: board[key] for key in ("nodes", "lines", "points", "size")}
-    files["agent.json"] = _json_lines(description)
-    files["tests.json"] = _json_lines(_answers(expert))
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    write_atomically(folder / MANIFEST, _json_lines({n: _digest(c) for n, c in files.items()}))
-    return folder
+    package = b'{ "type": "module" }\n'
+    made = package, weights, _json_lines(_answers(expert)), _json_lines(description)
+    return files | dict(zip(_MADE, made, strict=True))
+
+
+def _with_fair_dice(game: Game) -> Game:
+    """The variant that the module's own rules play."""
+    return game if game.fair_dice else game_with(game, {"dice_weights": None})
 
 
 def _answers(expert: Agent) -> list[dict[str, Any]]:
@@ -98,26 +109,6 @@ def _answers(expert: Agent) -> list[dict[str, Any]]:
         ]
         cases.append({"position": state.position(), "action": chosen[row], "moves": moves})
     return cases
-
-
-def _check_replaceable(folder: Path, names: list[str]) -> None:
-    ours: dict[str, str] = {}
-    with suppress(OSError, ValueError, TypeError):
-        ours = dict(json.loads((folder / MANIFEST).read_bytes()))
-    paths = [folder / name for name in sorted(names) if os.path.lexists(folder / name)]
-    if theirs := [
-        path.name
-        for path in paths
-        if not (path.is_file() and _digest(path.read_bytes()) == ours.get(path.name))
-    ]:
-        raise InputError(
-            f"{folder} has {', '.join(theirs)}, which an export did not write or which you have "
-            "changed since; choose another folder, or replace them with --force"
-        )
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def _json_lines(value: dict[str, Any] | list[Any]) -> bytes:

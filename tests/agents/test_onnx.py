@@ -5,6 +5,7 @@ from pathlib import Path
 import gymnasium
 import networkx as nx
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -12,6 +13,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import dicefort
+from dicefort.agents import levels
 from dicefort.agents.base import softmax
 from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats import export
@@ -22,6 +24,7 @@ from dicefort.agents.wins import only_wins
 from support.variants import make
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+STORED_POLICIES = json.loads((FIXTURES / "onnx_v2" / "policies.json").read_text())
 
 
 @pytest.fixture
@@ -68,19 +71,93 @@ def test_an_export_has_the_networks_policy_and_values(tmp_path, uncalibrated, va
         assert read_back.values(states) == pytest.approx(agent.evaluator.values(states), abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("variant", "spec"),
+    [
+        ("fortress", "pretrained"),
+        ("fortress", "pretrained:temperature=0.3"),
+        ("fortress", "pretrained:level=easy"),
+        ("fortify-3", "pretrained:level=hard"),
+        ("fortress-money", "agents_v1/ppo-run:level=medium"),
+    ],
+)
+def test_probabilities_are_those_of_the_exported_agent(tmp_path, monkeypatch, variant, spec):
+    found = {"temperatures": np.array([0.9, 0.1, 0.02])}
+    monkeypatch.chdir(FIXTURES)
+    monkeypatch.setattr(levels, "cached_tables", lambda *_: found)
+    game, path = make(variant), tmp_path / "a.onnx"
+    agent, states = dicefort.load_agent(spec, game), sample_positions(game, 256)
+    dicefort.export_onnx(agent, path)
+    expected = pytest.approx(agent.probabilities(states), abs=5e-4)
+    assert run(path, game, states)[0] == expected
+    assert dicefort.load_agent(path).probabilities(states) == expected
+    described = json.loads((tmp_path / "a.onnx.json").read_text())
+    assert described["temperature"] == agent.temperature
+    assert described["level"] == (spec.partition("level=")[2] or "expert")
+
+    for option in "temperature=2", "level=expert":
+        original = dicefort.load_agent(f"{spec.partition(':')[0]}:{option}", game)
+        found_again = dicefort.load_agent(f"{path}:{option}").probabilities(states)
+        assert found_again == pytest.approx(original.probabilities(states), abs=5e-4)
+
+
+@pytest.mark.parametrize(("spec", "cases"), STORED_POLICIES.items())
+def test_an_export_of_the_last_release_plays_as_it_did(spec, cases):
+    agent = dicefort.load_agent(str(FIXTURES / "onnx_v2" / spec))
+    for case in cases:
+        policy = agent.policy(agent.game.from_position(case["position"]))
+        stored = {int(action): chance for action, chance in case["policy"].items()}
+        assert policy == pytest.approx(stored, abs=1e-5)
+
+
+@pytest.mark.parametrize("ending", [torch.nn.Identity(), torch.nn.Softmax(1)])
+def test_a_torch_module_is_exported_with_its_policy(tmp_path, uncalibrated, ending):
+    game, path = make("fortress"), tmp_path / "a.onnx"
+    module = torch.nn.Sequential(torch.nn.Linear(76, 72), torch.nn.Dropout(), ending).double()
+    states = sample_positions(game, 64)
+    for agent in module, dicefort.TorchAgent(module, game, temperature=1):
+        dicefort.export_onnx(agent, path, game)
+        expected = dicefort.load_agent(agent, game).probabilities(states)
+        assert run(path, game, states)[0] == pytest.approx(expected, abs=1e-5)
+    assert module.training
+    assert module[0].weight.dtype == torch.float64
+
+
+@pytest.mark.parametrize("name", ["a.onnx", "a.onnx.json"])
+def test_an_export_replaces_only_its_own_files(tmp_path, uncalibrated, name):
+    module, path = torch.nn.Linear(76, 72), tmp_path / "a.onnx"
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ValueError, match="force=True"):
+        dicefort.export_onnx(module, path, "fortress")
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {name: "mine"}
+    dicefort.export_onnx(module, path, "fortress", force=True)
+    dicefort.export_onnx(module, path, "fortress-money")
+    assert dicefort.load_agent(path).game == make("fortress-money")
+
+
+def test_a_model_reads_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = onnx.load(FIXTURES / "onnx_v2" / "policy.onnx")
+    onnx.save(model, "a.onnx", save_as_external_data=True, location="weights")
+    assert (tmp_path / "weights").stat().st_size
+    with pytest.raises(ValueError, match="not an ONNX model"):
+        dicefort.load_agent("a.onnx")
+
+
 def test_the_two_files_are_enough_to_play_a_level(cli, tmp_path):
     game, path = make("fortify-petersen"), tmp_path / "a.onnx"
     assert cli("export", "pretrained", "--game", "fortify-petersen", "--onnx", path)[0] == 0
     described = json.loads((tmp_path / "a.onnx.json").read_text())
     promised = json.loads((FIXTURES / "exported_v1.onnx.json").read_text())
-    levels = described.pop("levels")
-    assert levels.keys() == promised.pop("levels").keys()
+    temperatures = described.pop("levels")
+    assert temperatures.keys() == promised.pop("levels").keys()
     assert described.items() >= promised.items()
     assert described["actions"][: len(game.board.nodes)] == [f"go to {n}" for n in game.board.nodes]
     states = sample_positions(game, 64)
     values = only_wins(game, states, run(path, game, states)[1])
     easy = dicefort.load_agent("pretrained:level=easy", game)
-    assert softmax(values, levels["easy"]) == pytest.approx(easy.probabilities(states), abs=1e-3)
+    chances = softmax(values, temperatures["easy"])
+    assert chances == pytest.approx(easy.probabilities(states), abs=1e-3)
 
 
 def test_a_large_board_is_stored_once(tmp_path, monkeypatch):
@@ -130,7 +207,7 @@ def branching():
     ("agent", "cause"),
     [
         (lambda: "heuristic", "not a plain network"),
-        (lambda: "pretrained:level=easy", "without the level"),
+        (lambda: "pretrained:version=1:level=easy", "without the level"),
         (lambda: users_model("MultiInputPolicy", "dict"), "MlpPolicy on the box layout"),
         (lambda: users_model(Centred), "no code of its own"),
         (branching, "plays differently"),

@@ -1,12 +1,16 @@
 """The web export, played by Node against the engine, and its page in Chromium."""
 
 import copy
+import errno
 import functools
 import http.server
 import json
+import os
+import re
 import shutil
 import subprocess
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import networkx as nx
@@ -23,6 +27,7 @@ from dicefort.envs.boards import generate_board
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.play.web_export import SOURCES, export_web
+from dicefort.support import outputs
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
 from support.browser import CHROMIUM, OFFLINE
@@ -112,6 +117,10 @@ def check_against_engine(agent, folder, count):
         assert step["position"] == after.position()
         assert [roll["face"] for roll in step["rolls"]] == dice
         assert step["winners"] == [s for s in seats if after.is_over and not after.has_lost(s)]
+        assert ("coins" in step) == (after.is_over and game.options.get("gambling", False))
+        if "coins" in step:
+            coins = game.returns(after.array[None])[0] * 18 * game.stake_unit
+            assert step["coins"] == coins.round().tolist()
 
 
 @pytest.mark.parametrize("variant", ["fortress-4-money", "fortify-2v2v2"])
@@ -284,11 +293,50 @@ def test_it_replaces_its_own_files_and_no_others(tmp_path):
     export_web("pretrained", tmp_path, "fortify")
     (tmp_path / "index.html").write_text("mine")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(ValueError, match=r"has index\.html, which"):
+    with pytest.raises(ValueError, match=r"index\.html already exists"):
         export_web("pretrained", tmp_path, "fortress")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     export_web("pretrained", tmp_path, "fortify", force=True)
     assert (tmp_path / "index.html").read_text() != (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("step", ["synced", "move"])
+def test_an_export_that_fails_leaves_the_last_one_and_can_be_repeated(tmp_path, monkeypatch, step):
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+
+    def failing(path, *rest):
+        if path.name.startswith(".agent.json") and not failed:
+            failed.append(path)
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        return real(path, *rest)
+
+    export_web("pretrained", tmp_path, "fortify-petersen")
+    before, failed, real = contents(), [], getattr(outputs, step)
+    monkeypatch.setattr(outputs, step, failing)
+    with pytest.raises(OSError, match=r"agent\.json"):
+        export_web("pretrained", tmp_path, "fortress")
+    assert contents() == before
+    export_web("pretrained", tmp_path, "fortress")
+    check_stored_answers(tmp_path)
+
+
+def test_the_command_checks_both_forms_before_it_writes_either(cli, tmp_path):
+    web, model = tmp_path / "web", tmp_path / "a.onnx"
+    command = ["export", "pretrained", "--board", "petersen", "--onnx", model, "--web"]
+    assert "two outputs" in cli(*command, model)[2]
+    model.write_text("mine")
+    assert "a.onnx already exists" in cli(*command, web)[2]
+    assert "is a file, not a folder" in cli(*command, model, "--force")[2]
+    assert (list(tmp_path.iterdir()), model.read_text()) == ([model], "mine")
+    assert cli(*command, web, "--force")[0] == 0
+    assert dicefort.load_agent(model).game == make("fortify-petersen")
+    check_stored_answers(web)
+
+
+def test_the_title_names_the_dice_that_the_page_rolls(tmp_path):
+    export_web("pretrained", tmp_path, "fortress-loaded")
+    assert json.loads((tmp_path / "agent.json").read_text())["title"] == str(make("fortress"))
 
 
 @pytest.mark.parametrize(
@@ -311,15 +359,13 @@ def test_a_users_game_is_refused(tmp_path):
         export_web("heuristic", tmp_path, load_example("pig.py").Pig())
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
-@pytest.mark.parametrize(
-    ("name", "options"), [("fortress", {}), ("fortify", {"board": BOARDS["names"]})]
-)
-def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
+@contextmanager
+def served(folder):
+    """The export's page on a phone, from Python's own server, with seeded dice and no pauses."""
     playwright = pytest.importorskip("playwright.sync_api")
-    export_web("pretrained", tmp_path, dicefort.make_game(name, **options))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    if CHROMIUM is None:
+        pytest.skip("chromium is not on PATH")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     server, problems = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler), []
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
@@ -335,11 +381,28 @@ def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
             window.setTimeout = (work) => later(work, 0);"""
         )
         page.goto(url)
+        try:
+            yield page
+        finally:
+            server.shutdown()
+    assert not problems
+
+
+def play_out(page):
+    settled = "body:is([data-turn=you], [data-turn=nobody])"
+    while page.wait_for_selector(settled).get_attribute("data-turn") == "you":
+        page.locator("[data-action]").first.click()
+    return page.inner_text("#status")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options"), [("fortress", {}), ("fortify", {"board": BOARDS["names"]})]
+)
+def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
+    with served(export_web("pretrained", tmp_path, dicefort.make_game(name, **options))) as page:
         page.select_option("#level", "hard")
-        settled = "body:is([data-turn=you], [data-turn=nobody])"
-        while page.wait_for_selector(settled).get_attribute("data-turn") == "you":
-            page.locator("[data-action]").first.click()
-        assert page.inner_text("#status") in ("You win!", "You lose.")
+        assert play_out(page) in ("You win!", "You lose.")
         assert "Player 1: " in page.inner_text("#log")
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         if options:
@@ -347,5 +410,18 @@ def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
         page.click("#new")
         page.wait_for_selector("body[data-turn=you]")
         assert not page.locator("img").count()
-        server.shutdown()
-    assert not problems
+
+
+@pytest.mark.slow
+def test_a_reload_plays_the_newest_export_and_shows_its_payout(tmp_path):
+    export_web("pretrained", tmp_path, "fortify-petersen")
+    for path in tmp_path.iterdir():  # A browser keeps a file for a tenth of its age.
+        os.utime(path, (1e9, 1e9))
+    with served(tmp_path) as page:
+        page.wait_for_selector("body[data-turn=you]")
+        export_web("pretrained", tmp_path, game := make("fortress-4-money"))
+        page.reload()
+        result = play_out(page)
+        assert page.inner_text("h1") == str(game)
+        stake, share = map(int, re.search(r"staked (\d+), and get (\d+)", result).groups())
+        assert result.startswith(f"You {'win' if share > stake else 'lose'} {abs(share - stake)} ")

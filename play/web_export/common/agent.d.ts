@@ -39,8 +39,10 @@ export interface Step {
   position: Position;
   /** The dice that fell on the way. */
   rolls: { seat: number; face: number }[];
-  /** Empty until the game ends. */
+  /** Empty until the game ends. For money they are the survivors, who may still have lost coins. */
   winners: number[];
+  /** At the end of a game for money: each seat's share of the pot, less its stake. */
+  coins?: number[];
 }
 
 /** It keeps nothing between calls. A bad position, level or action throws an Error that names the cause. */

@@ -11,27 +11,33 @@ const LEAST_LOGIT = -100;
 
 export async function load(files = {}) {
   objectWith("the files", files, [], ["description", "weights"]);
+  // A browser's cache may hold an earlier export. agent.json is always fetched anew, and tells if the weights must be.
+  const readWeights = (cache) =>
+    read(new URL("./weights.safetensors", import.meta.url), cache).then((file) => file.arrayBuffer());
   const [description, weights] = await Promise.all([
-    files.description ?? read(new URL("./agent.json", import.meta.url)).then((file) => file.json()),
-    files.weights ?? read(new URL("./weights.safetensors", import.meta.url)).then((file) => file.arrayBuffer()),
+    files.description ?? read(new URL("./agent.json", import.meta.url), "reload").then((file) => file.json()),
+    files.weights ?? readWeights("default"),
   ]);
   if (description.format_version !== FORMAT_VERSION) {
     throw new Error(`agent.json has format version ${description.format_version}, not ${FORMAT_VERSION}`);
   }
-  const bytes = new Uint8Array(weights);
+  let bytes = new Uint8Array(weights);
   if (checksum(bytes) !== description.network.adler32) {
-    throw new Error("weights.safetensors is damaged, or comes from another export than agent.json");
+    bytes = new Uint8Array(files.weights ?? (await readWeights("reload")));
+    if (checksum(bytes) !== description.network.adler32) {
+      throw new Error("weights.safetensors is damaged, or comes from another export than agent.json");
+    }
   }
   return new Agent(description, bytes.buffer);
 }
 
-async function read(url) {
+async function read(url, cache) {
   if (url.protocol === "file:") {
     const name = "node:fs/promises"; // In a variable, so that a bundler for browsers leaves it alone.
     const { readFile } = await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
     return new Response(await readFile(url));
   }
-  const response = await fetch(url);
+  const response = await fetch(url, { cache });
   if (!response.ok) throw new Error(`cannot load ${url}: HTTP ${response.status}`);
   return response;
 }
@@ -100,7 +106,8 @@ class Agent {
       rolls.push({ seat, face: dieOf(random)(6) });
       return rolls.at(-1).face;
     });
-    return { position: this.#rules.write(state), rolls, winners: this.#rules.winners(state) };
+    const step = { position: this.#rules.write(state), rolls, winners: this.#rules.winners(state) };
+    return state.mover === null && this.description.options.gambling ? { ...step, coins: this.#rules.coins(state) } : step;
   }
 
   #read(position) {

@@ -44,13 +44,24 @@ function show(step) {
     find("#moves").appendChild(element("button", label(move, position))).dataset.action = move.action;
   }
   document.body.dataset.turn = isOver ? "nobody" : moves.length ? "you" : "agent";
-  if (step.winners.length) say(step.winners.includes(0) ? "You win!" : "You lose.");
+  if (step.coins) say(payout(step));
+  else if (step.winners.length) say(step.winners.includes(0) ? "You win!" : "You lose.");
   else if (isOver) say(`Nobody has won after ${MAX_MOVES} moves.`);
   else if (moves.length) say(prompt(position));
   else {
     say(`${position.out?.includes(0) ? "You are destroyed. " : ""}${nameOf(position.to_move)} is to move.`);
     timer = setTimeout(() => play(agent.choose(position, { level: find("#level").value })), PAUSE_MS);
   }
+}
+
+/** A survivor whose stake was above their share of the pot loses money. */
+function payout({ coins, winners, position: { stakes } }) {
+  const counted = (number) => `${number} ${number === 1 ? "coin" : "coins"}`;
+  const loser = coins.findIndex((_, seat) => !winners.includes(seat));
+  const [gain, stake] = [coins[0], stakes[0]];
+  const result = gain ? `You ${gain > 0 ? "win" : "lose"} ${counted(Math.abs(gain))}` : "You break even";
+  const fallen = loser ? `${nameOf(loser)}'s wall has fallen` : "Your wall has fallen";
+  return `${result}. ${fallen}: you staked ${stake}, and get ${stake + gain} from the pot.`;
 }
 
 function play(move) {

@@ -74,6 +74,16 @@ export class Rules {
     return mover === null ? [...walls.keys()].filter((seat) => walls[seat].length) : [];
   }
 
+  /** What each seat gains at the end. Spare coins go to the loser's attacker, and then to those after the loser. */
+  coins({ walls, stakes }) {
+    const [loser, pot, survivors] = [walls.findIndex((wall) => !wall.length), total(stakes), this.players - 1];
+    return stakes.map((stake, seat) => {
+      if (seat === loser) return -stake;
+      const place = this.targetOf(seat) === loser ? 0 : (seat - loser + this.players) % this.players;
+      return Math.floor(pot / survivors) + Number(place < pot % survivors) - stake;
+    });
+  }
+
   /** The least and the most reward that a seat can end with. The last attacker gets the most. */
   bounds({ stakes }, seat) {
     const survivors = this.players - 1;

@@ -1,0 +1,78 @@
+"""An agent as a torch module of observations and masks, which can be traced to ONNX."""
+
+import copy
+from pkgutil import resolve_name
+
+import torch
+from torch import Tensor, nn
+
+from dicefort.agents.base import ScoringAgent
+from dicefort.agents.levels import LEAST_LOG_CHANCE, LevelAgent, expert_of, has_values
+from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, NetworkAgent
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
+from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.networks.sparse_tensors import SparsePolicy
+from dicefort.agents.networks.torch_kinds import UsersModule
+from dicefort.agents.torch_agent import TorchAgent
+from dicefort.envs.core.game import Game
+
+
+def network_of(agent: ScoringAgent) -> Network | SparseNetwork:
+    """Its own sparse network, or a copy of its torch network that tracing is free to change."""
+    expert = expert_of(agent)
+    if isinstance(expert, TorchAgent):
+        module = copy.deepcopy(expert.module).cpu()
+        return UsersModule(NetworkShape(hidden=[]), agent.game, module)
+    if isinstance(expert, NetworkAgent):
+        return copy.deepcopy(expert.network).cpu()
+    network: SparseNetwork = expert.network  # type: ignore[attr-defined]
+    return network
+
+
+def moves_in_tensors(game: Game) -> nn.Module | None:
+    """The game's module that plays moves on observations, and so can tell which win at once."""
+    features = game.hooks.features and game.hooks.features(game, False)
+    if not (features and features.in_tensors):
+        return None
+    view: nn.Module = resolve_name(features.in_tensors)(game, features)
+    return view
+
+
+class Policy(nn.Module):
+    """Gives the agent's probabilities, and its network's value of each action."""
+
+    def __init__(self, agent: ScoringAgent, network: Network | SparseNetwork) -> None:
+        super().__init__()
+        self.network = SparsePolicy(network) if isinstance(network, SparseNetwork) else network
+        self.temperature, self.gives_rewards = agent.temperature, has_values(agent)
+        self.level_moves = moves_in_tensors(agent.game) if isinstance(agent, LevelAgent) else None
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
+        is_legal = action_mask.bool()
+        logits: Tensor = self.network(observation, is_legal)
+        values = logits * REWARD_PER_LOGIT if self.gives_rewards else logits.log_softmax(1)
+        if self.level_moves is not None:
+            scores = _below_best(values, is_legal).clamp(min=LEAST_LOG_CHANCE)
+            chances = self._sampling(scores, _only_wins(self.level_moves, observation, is_legal))
+        elif self.temperature:
+            chances = self._sampling(logits, is_legal)
+        else:
+            chances = (torch.arange(logits.shape[1]) == logits.argmax(1, keepdim=True)).float()
+        return chances, torch.where(is_legal, values, ILLEGAL_LOGIT)
+
+    def _sampling(self, scores: Tensor, is_allowed: Tensor) -> Tensor:
+        return (_below_best(scores, is_allowed) / self.temperature).softmax(1)
+
+
+def _below_best(scores: Tensor, is_allowed: Tensor) -> Tensor:
+    scores = torch.where(is_allowed, scores, -torch.inf)
+    return scores - scores.amax(1, keepdim=True)
+
+
+def _only_wins(moves: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
+    """The moves that win at once; or where there are none, all legal moves."""
+    legal = masks.flatten().nonzero()[:, 0]
+    is_won = moves(observations[legal // masks.shape[1]], legal % masks.shape[1]).is_won
+    wins = torch.zeros_like(masks, dtype=is_won.dtype).flatten().scatter(0, legal, is_won)
+    wins = wins.reshape(masks.shape)
+    return masks & (wins == wins.amax(1, keepdim=True))
