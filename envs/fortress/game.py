@@ -160,8 +160,12 @@ class Fortress(Game):
             tied = after[monsters_at(seat)] == EMPTY_HAND
             return [Event("tie", seat, "The start is tied: everyone rolls again.")] if tied else []
         first = int(after[MOVER])
-        text = f"Player {first} starts, with the lowest wall: {sum(unpack(after[wall_at(first)]))}."
-        return [Event("start", first, text)]
+        walls = [sum(unpack(after[wall_at(each)])) for each in range(self.num_players)]
+        reason = f"the lowest wall: {walls[first]}"
+        if walls.count(walls[first]) > 1:
+            monsters = sum(unpack(after[monsters_at(first)]))
+            reason = f"the lowest monsters ({monsters}) of those whose walls tie at {walls[first]}"
+        return [Event("start", first, f"Player {first} starts, with {reason}.")]
 
     def __str__(self) -> str:
         money = ", for money" if self.gambling else ""

@@ -10,7 +10,8 @@ HELP = Help(
     "Three dice are your wall and three your monsters. Break your neighbour's wall first.",
     {
         "Set-up": "Everyone rolls six dice. Your three highest are your wall, and the rest "
-        "your monsters. The lowest wall starts.",
+        "your monsters. The lowest wall total starts, or among equal walls the lowest monster "
+        "total. If that is tied too, everyone rolls again.",
         "Your turn": "Pick one of your monsters and one die of the next player, who then "
         "moves. You cannot pass.",
         "Against a wall": "The wall die must be no higher than your monster. Both dice leave "
