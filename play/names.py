@@ -28,10 +28,7 @@ def retell(game: Game, event: Event) -> str:
 
 
 def stand_in(seat: str, absent: str) -> str:
-    return (
-        f"{seat} was played by “{absent}”, who is not on offer, so a person takes that seat. "
-        "To seat an agent again, start “dicefort play” with --agent."
-    )
+    return f"{seat} was played by “{absent}”, who is not on offer, so a person takes that seat."
 
 
 def outcome(replay: Replay) -> str | None:

@@ -13,7 +13,13 @@ from pydantic import BaseModel, ConfigDict
 from dicefort.envs.core.built_in import BUILT_IN, DEFAULT_GAME
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import AmbiguousFileError
-from dicefort.envs.core.registry import file_options, hooks_of, make_game, stored_game
+from dicefort.envs.core.registry import (
+    UnknownGameError,
+    file_options,
+    hooks_of,
+    make_game,
+    stored_game,
+)
 from dicefort.envs.core.replay import Replay
 from dicefort.play import views
 from dicefort.play.guards import EXCEPTION_HANDLERS, AsciiJson, LocalOnly, refusal
@@ -34,6 +40,7 @@ _PAGE = Path(__file__).parent / "page"
 # Windows takes types from its registry, which often has wrong ones.
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _STATUSES = {InputError: 400, UnknownTableError: 404, StaleViewError: 409}
+_MOST_COLUMNS, _MOST_LETTERS = 100, 200  # Of a preview.
 
 
 class _Strict(BaseModel):
@@ -95,10 +102,15 @@ def create_app(
 def _explain_refusals(app: FastAPI) -> None:
     def refuse(request: Request, error: Exception) -> Response:
         status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-        return refusal(status, str(error))
+        return refusal(status, error.reason if isinstance(error, UnknownGameError) else str(error))
 
     for kind in _STATUSES:
         app.add_exception_handler(kind, refuse)
+
+    @app.exception_handler(Exception)
+    def admit(request: Request, error: Exception) -> Response:
+        """The framework still logs the traceback."""
+        return refusal(500, f"the server failed, with {type(error).__name__}: {error}")
 
     @app.exception_handler(RequestValidationError)
     def refuse_shape(request: Request, error: RequestValidationError) -> Response:
@@ -119,6 +131,11 @@ def _setting_up(
             {
                 "games": {name: each._asdict() for name, each in helps.items()},
                 "boards": boards.names(),
+                "variants": {
+                    name: {"game": game, "options": options}
+                    for game in BUILT_IN
+                    for name, options in hooks_of(game).variants.items()
+                },
                 "default_level": DEFAULT_LEVEL,
                 "first": {"game": first.name, "options": first.options, "seats": list(seats)},
                 "runs": [
@@ -135,12 +152,28 @@ def _setting_up(
         return AsciiJson(views.variant(game) | {"choices": roster.choices(game)})
 
     @router.post("/boards")
-    def read_board(content: Upload, name: str = "board", form: str | None = None) -> Response:
+    def read_board(
+        content: Upload,
+        name: str = "board",
+        form: str | None = None,
+        columns: str | None = None,
+        encoding: str | None = None,
+    ) -> Response:
         """`name` only labels the board and hints at its format; nothing is opened."""
         try:
-            return AsciiJson(boards.read(content, name, form))
+            return AsciiJson(boards.read(content, name, form, columns, encoding))
         except AmbiguousFileError as doubt:
-            return AsciiJson({"error": str(doubt), "readings": doubt.readings}, 400)
+            choices = {"readings": doubt.readings, "suggestion": doubt.suggestion}
+            return AsciiJson({"error": doubt.reason, **choices}, 400)
+
+    @router.post("/previews")
+    def first_rows(content: Upload, name: str = "board", encoding: str | None = None) -> Response:
+        try:
+            rows = boards.preview(content, name, encoding) if boards.preview else []
+        except AmbiguousFileError:  # Only its encoding can put a file's cells in doubt.
+            return AsciiJson({"rows": [], "needs_encoding": True})
+        shown = [[cell[:_MOST_LETTERS] for cell in row[:_MOST_COLUMNS]] for row in rows]
+        return AsciiJson({"rows": shown, "needs_encoding": False})
 
     @router.post("/tables")
     def deal(wanted: NewGame) -> Response:

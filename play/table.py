@@ -161,7 +161,7 @@ def check_seatable(agent: Agent) -> Agent:
     if isinstance(agent, RecurrentAgent):
         raise InputError(
             f"agent {agent.name!r} has memory, which the table cannot undo or save, "
-            "so it cannot take a seat; `dicefort evaluate` can play it"
+            "so it cannot take a seat, though it can play matches"
         )
     return agent
 

@@ -52,6 +52,8 @@ class FileOption(NamedTuple):
     names: Callable[[], Collection[str]]
     read: Callable[..., dict[str, Any]]
     """`(content, filename, form, columns, encoding)`: the option's JSON value."""
+    preview: Callable[[bytes, str, str | None], list[list[str]]] | None = None
+    """`(content, filename, encoding)`: a table's first rows, from which to choose `columns`."""
 
 
 class AmbiguousFileError(InputError):

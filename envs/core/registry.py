@@ -127,6 +127,16 @@ def _check_new_game(game: Game) -> None:
     _checked.add(variant)
 
 
+class UnknownGameError(InputError):
+    """`reason` suits any interface, and the message adds the remedy for a programmer."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"{reason}. For a game of your own, import the module that registers it (--import)"
+        )
+        self.reason = reason
+
+
 def stored_game(name: object, options: object) -> Game:
     """The game that a file describes. No option of it is ever opened as a path."""
     if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
@@ -135,10 +145,7 @@ def stored_game(name: object, options: object) -> Game:
         if key in options and not isinstance(options[key], Mapping):
             one_of(f"built-in {key}", options[key], option.names())
     if not isinstance(name, str) or name not in _FACTORIES:
-        raise InputError(
-            f"{unknown('game', name, _FACTORIES)}. "
-            "For a game of your own, import the module that registers it (--import)"
-        )
+        raise UnknownGameError(str(unknown("game", name, _FACTORIES)))
     try:
         return make_game(name, **options)
     except UnknownOptionError:

@@ -20,6 +20,7 @@ from dicefort.envs.fortify.boards import (
     board_option,
     builtin_names,
     load_board,
+    preview,
 )
 from dicefort.envs.fortify.boards.sources import read_upload
 from dicefort.envs.fortify.layout import (
@@ -53,7 +54,7 @@ class Fortify(Game):
         help="dicefort.envs.fortify.words:HELP",
         table="dicefort.envs.fortify.table_view:VIEW",
         variants="dicefort.envs.fortify.variants:VARIANTS",
-        file_options={"board": FileOption(builtin_names, read_upload)},
+        file_options={"board": FileOption(builtin_names, read_upload, preview)},
         openspiel={"players": 2, "teams": 0, "board": ""},
     )
     # Two players on up to 64 nodes: a counter and one word of forts for each.

@@ -5,6 +5,8 @@ import numpy as np
 from dicefort.envs.core.state import Event, State
 from dicefort.envs.core.table_view import Json, TableView
 from dicefort.envs.fortify.boards import Board, layout
+from dicefort.envs.fortify.boards.clearance import route
+from dicefort.envs.fortify.boards.coordinates import room
 from dicefort.envs.fortify.game import Fortify
 from dicefort.support.arrays import Doubles
 
@@ -12,6 +14,8 @@ _NODE_SPACING = 100
 _LEAST_GAP = 0.65
 """Between two nodes, as a share of the gap that they would have if spread evenly."""
 _MOST_NUDGES = 200
+_BERTH = 44
+"""How far a line keeps from a node's centre. The page's largest nodes have a radius of 40."""
 
 
 class FortifyView(TableView):
@@ -30,21 +34,32 @@ class FortifyView(TableView):
 
 
 def _map(board: Board) -> Json:
-    """Points with y down, scaled so that close nodes are about `_NODE_SPACING` apart."""
-    points = np.array(layout(board)) * [1, -1]
-    points -= points.min(axis=0)
-    points /= points.max()
-    gaps = np.linalg.norm(points[:, None] - points, axis=2) + 2 * np.eye(len(points))
-    even = max(np.sqrt(points.max(axis=0).prod() / len(points)), 1 / len(points))
-    spacing = max(gaps.min(), _LEAST_GAP * even)
-    points = _apart(points * _NODE_SPACING / spacing)
+    """Points with y down, scaled so that close nodes are about `_NODE_SPACING` apart.
+
+    `routes` has each line's corners, since a line goes round a node that lies in its way.
+    """
+    places = layout(board)
+    points = np.array(places) * [1, -1]
+    clear = room(board, places)
+    points = points * _NODE_SPACING / clear if clear else _apart(_scaled(points))
     points = (points - points.min(axis=0)).round(1)
+    corners, warning = route(board, points, _BERTH)
     return {
         "nodes": board.nodes,
         "points": points.tolist(),
         "lines": board.edges,
+        "routes": [[[round(x, 1), round(y, 1)] for x, y in line] for line in corners],
+        "warning": warning,
         "size": points.max(axis=0).tolist(),
     }
+
+
+def _scaled(points: Doubles) -> Doubles:
+    points = points - points.min(axis=0)
+    points /= points.max()
+    gaps = np.linalg.norm(points[:, None] - points, axis=2) + 2 * np.eye(len(points))
+    even = max(np.sqrt(points.max(axis=0).prod() / len(points)), 1 / len(points))
+    return points * _NODE_SPACING / float(max(gaps.min(), _LEAST_GAP * even))
 
 
 def _apart(points: Doubles) -> Doubles:

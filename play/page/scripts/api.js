@@ -3,16 +3,17 @@
 import { notify } from "./notices.js";
 
 const RETRY_MILLISECONDS = 1000;
-const SILENT = "The server does not answer. Is “dicefort play” still running?";
+const SILENT = "The server does not answer. It may have been closed; this page will keep trying.";
 
 /** Sends "back" when a server that had gone silent answers again. */
 export const server = Object.assign(new EventTarget(), { isSilent: false });
 let retry = null;
 
 async function send(path, options) {
-  let response;
+  let response, text;
   try {
     response = await fetch(`api/${path}`, options);
+    text = await response.text();
   } catch {
     server.isSilent = true;
     clearTimeout(retry);
@@ -24,13 +25,13 @@ async function send(path, options) {
     notify(null, "silence");
     server.dispatchEvent(new Event("back"));
   }
-  if (response.ok) return response;
-  const body = await response.json().catch(() => ({}));
-  const reason = body.error ?? "The server failed; its terminal says why.";
-  throw Object.assign(new Error(reason), { status: response.status, body });
+  if (response.ok) return text;
+  const isExplained = response.headers.get("Content-Type") === "application/json";
+  const body = isExplained ? JSON.parse(text) : { error: "The server failed." };
+  throw Object.assign(new Error(body.error), { status: response.status, body });
 }
 
-const request = async (path, options) => (await send(path, options)).json();
+const request = async (path, options) => JSON.parse(await send(path, options));
 
 export const get = (path) => request(path);
 
@@ -43,4 +44,5 @@ export const post = (path, value) =>
 
 export const upload = (path, file) => request(path, { method: "POST", body: file });
 
-export const download = async (path) => (await send(path)).blob();
+export const download = async (path) =>
+  new Blob([await send(path)], { type: "application/json" });

@@ -1,31 +1,35 @@
 // The set-up's choice of a Fortify board, and the user's own files.
 
-import * as api from "./api.js";
 import { capitalised, html, withChosenFile } from "./dom.js";
 import { select } from "./fields.js";
 import { MapDrawing } from "./map.js";
-import { notify } from "./notices.js";
+import { notify, report } from "./notices.js";
+import { Upload } from "./upload.js";
 
 const GOOD_FILE = "from,to\nGate,Keep\nKeep,Mill\nMill,Gate\nMill,Ford";
+const FORMATS =
+  "Most simply, a table with a line to a row, as here. A row may also hold a node and its " +
+  "neighbours, or a whole path. Matrices and the usual graph formats are read too.";
 const MOST_KEPT = 8;
 
 export class BoardPicker {
-  /** A `file` that was refused, and the `readings` of it to choose from. */
-  #refused = null;
-  /** The answer that is awaited. */
-  #reading = null;
+  /** The files behind the player's boards, by name, so that each can be read another way. */
+  #uploads = new Map();
+  /** The one whose rows are on show. */
+  #upload = null;
+  #opening = null;
   #drawn = {};
   #file = html("input", {
     id: "board-file",
     type: "file",
     hidden: true,
-    onchange: withChosenFile((file) => this.#upload(file)),
+    onchange: withChosenFile((file) => (this.#opening = this.#open(file))),
   });
   #example = html(
     "details",
     { class: "small" },
     html("summary", {}, "What a board file looks like"),
-    html("p", {}, "A line to a row, as here; a row of neighbours for each node; or a matrix."),
+    html("p", {}, FORMATS),
     html("pre", {}, GOOD_FILE),
   );
 
@@ -38,22 +42,29 @@ export class BoardPicker {
     this.own = [...this.own.filter(({ name }) => name !== board.name), board].slice(-MOST_KEPT);
   }
 
-  /** Waits for any upload, and says whether it gave a board. */
+  /** Waits for any upload, and fails if that is on show and gives no board. */
   async settled() {
-    let answer;
-    while (this.#reading) answer = await this.#reading;
-    return !(answer instanceof Error);
+    await this.#opening;
+    while (this.#upload?.reading) await this.#upload.reading;
+    if (this.#upload?.problem) {
+      throw new Error(`Say how to read “${this.#upload.name}”, or choose another board.`);
+    }
   }
 
   fields(builtIn, board, map) {
-    const current = board?.edges ? this.own.find(({ name }) => name === board.name) : board;
+    const upload = this.#upload;
+    const unread = upload?.problem && upload;
+    const own = board?.edges && this.own.find(({ name }) => name === board.name);
+    const current = unread || own || board;
     const boards = [
       ...builtIn.map((name) => [name, capitalised(name)]),
-      ...this.own.map((own) => [own, `${own.name} (yours)`]),
+      ...this.own.map((each) => [each, `${each.name} (yours)`]),
+      ...(unread ? [[unread, `${unread.name} (not read)`]] : []),
     ];
-    const upload = { id: "upload", type: "button", onclick: () => this.#file.click() };
+    const browse = { id: "upload", type: "button", onclick: () => this.#file.click() };
     const pick = (chosen) => {
-      this.#reading = this.#refused = null;
+      const source = this.#uploads.get(chosen.name);
+      this.#upload = source?.problem ? null : source;
       this.choose(chosen);
     };
     return [
@@ -62,13 +73,16 @@ export class BoardPicker {
         "div",
         { class: "row" },
         select("board", boards, current, pick),
-        html("button", upload, this.#reading ? "Reading…" : "Upload a board…"),
+        html("button", browse, upload?.reading ? "Reading…" : "Upload a board…"),
       ),
       this.#file,
-      this.#refused ? this.#readings() : remarks(current),
+      upload?.element,
+      !unread && [
+        remarks(current),
+        map && this.#picture(map),
+        map && current?.coordinates && this.#flipButton(current),
+      ],
       this.#example,
-      map && this.#picture(map),
-      map && current?.coordinates && this.#flipButton(current),
     ];
   }
 
@@ -93,37 +107,17 @@ export class BoardPicker {
     return [drawing.element, drawing.viewport.buttons];
   }
 
-  #readings() {
-    const { file, readings } = this.#refused;
-    const offer = ([form, summary]) => {
-      const choice = { id: `form-${form}`, type: "button", class: "run" };
-      return html(
-        "button",
-        { ...choice, onclick: () => this.#upload(file, form) },
-        `Read as ${summary}`,
-      );
-    };
-    const question = html("p", { class: "caution" }, "What does the file hold?");
-    return html("div", { id: "readings" }, question, Object.entries(readings).map(offer));
-  }
-
-  async #upload(file, form) {
-    const query = new URLSearchParams({ name: file.name, ...(form && { form }) });
-    const reading = api.upload(`boards?${query}`, file).catch((error) => error);
-    [this.#reading, this.#refused] = [reading, null];
+  /** The bytes are kept, since the file itself may be edited or moved meanwhile. */
+  async #open(file) {
     notify(null);
-    this.redraw();
-    const answer = await reading;
-    if (this.#reading !== reading) return;
-    this.#reading = null;
-    if (!(answer instanceof Error)) return this.#use(answer);
-    const { message, cause, body: { readings = {} } = {} } = answer;
-    notify(
-      message.includes(`${file.name}:`) ? capitalised(message) : `${file.name}: ${message}`,
-      cause,
-    );
-    if (Object.keys(readings).length) this.#refused = { file, readings };
-    else this.#example.open = true;
+    const content = await file.arrayBuffer().catch((error) => report(error, `${file.name}:`));
+    if (!content) return;
+    const upload = new Upload(file.name, content, (board) => {
+      if (this.#upload !== upload) return;
+      if (board) this.#use(board);
+      else this.redraw();
+    });
+    this.#uploads.set(file.name, (this.#upload = upload));
     this.redraw();
   }
 }

@@ -20,7 +20,7 @@ function clash(match, number, isFresh) {
   const { view } = match;
   const { events, clash: [attacker, defender] } = match.frames[number];
   const onWall = events[0].kind === "attack";
-  const deed = onWall ? "breaks a wall die" : "picks a fight";
+  const deed = onWall ? "attacks" : "fights";
   return html(
     "figure",
     { class: ["clash", number < match.cursor && "earlier", isFresh && "fresh"] },
@@ -30,10 +30,19 @@ function clash(match, number, isFresh) {
   );
 }
 
-/** The last two, so that an agent's reply does not hide what a person has just rolled. */
+/** Before the latest move: the last by the person who is to move, or else by any person. */
+function earlierMove({ view, frames, frame, cursor }) {
+  const movers = frames.slice(0, cursor).map(({ clash }) => clash?.[0].seat);
+  const last = view.people[frame.to_move]
+    ? movers.lastIndexOf(frame.to_move)
+    : movers.findLastIndex((seat) => view.people[seat]);
+  return last > 0 && cursor - last < view.seats.length ? last : cursor - 1;
+}
+
+/** The latest move, and a person's own, which the agents' replies must not push off the board. */
 export function recentClashes(match, animate) {
   const { cursor } = match;
-  const numbers = [cursor - 1, cursor].filter((number) => number > 0);
+  const numbers = [earlierMove(match), cursor].filter((number) => number > 0);
   return html(
     "div",
     { class: "clashes" },

@@ -1,7 +1,7 @@
 // Fortify: the map with its forts and counters, and a ring on each node that can be chosen.
 
-import { capitalised, count, fill, html, percent, svg } from "./dom.js";
-import { picking, withChance } from "./hints.js";
+import { capitalised, count, fill, html, svg } from "./dom.js";
+import { figure, picking, withWorth } from "./hints.js";
 import { RADIUS } from "./map.js";
 import { nameTag, shape, sideOf, whoPlays } from "./pieces.js";
 import { trail, walk } from "./walks.js";
@@ -13,10 +13,10 @@ const MOST_BADGES = 12;
 const isOnNode = (choice) => choice.kind === "move" || choice.kind === "place";
 
 function fort(drawing, name, side) {
-  const emblem = svg("g", { transform: "translate(0,4)" }, shape(side, 7));
+  const emblem = svg("g", { class: "emblem" }, shape(side, 7));
   const look = { class: "fort", "--side": side.colour };
   const title = svg("title", {}, `${side.name}'s fort on ${name}`);
-  return drawing.at(name, look, title, svg("path", { d: FORT }), emblem);
+  return drawing.at(name, look, title, svg("g", {}, svg("path", { d: FORT }), emblem));
 }
 
 function counter(match, drawing, seat, name, inFort) {
@@ -24,35 +24,29 @@ function counter(match, drawing, seat, name, inFort) {
   const inTeam = view.sides.length < view.seats.length;
   return drawing.at(
     name,
-    { class: ["counter", seat === frame.position.to_move && "to-move"] },
+    { class: ["counter", seat === frame.position.to_move && "to-move", inFort && "in-fort"] },
     svg("title", {}, `${view.seats[seat].name} on ${name}`),
     svg(
       "g",
-      { transform: inFort && "translate(0,4) scale(0.8)" },
+      {},
       shape(sideOf(view, seat), 21),
-      inTeam && svg("text", {}, view.seats[seat].name.at(-1)),
+      inTeam && svg("text", { "--side": sideOf(view, seat).colour }, view.seats[seat].name.at(-1)),
     ),
   );
 }
 
-function ring(match, drawing, choice, preview, isBadged) {
-  const asButton = { role: "button", tabindex: 0, "aria-label": withChance(choice.text, choice) };
+function ring(match, drawing, choice, preview) {
+  const asButton = { role: "button", tabindex: 0, "aria-label": withWorth(choice.text, choice) };
+  const look = ["pick", choice.kind, choice.best && "best"];
   const onfocusin = ({ target }) =>
     target.matches(":focus-visible") && drawing.viewport.reveal([drawing.places.get(choice.node)]);
   return drawing.at(
     choice.node,
-    { class: ["pick", choice.kind], ...asButton, onfocusin, ...picking(match, choice, preview) },
+    { class: look, ...asButton, onfocusin, ...picking(match, choice, preview) },
     svg("title", {}, capitalised(choice.text)),
     svg("circle", { class: "reach", r: 2 * RADIUS }),
     svg("circle", { class: "ring", r: RADIUS + 10 }),
     choice.kind === "neutralise" && crossBadge(),
-    isBadged &&
-      svg(
-        "g",
-        { class: ["chance", choice.best && "best"] },
-        svg("rect", { x: -29, y: -24, width: 58, height: 24, rx: 12 }),
-        svg("text", { y: -12 }, percent(choice.chance)),
-      ),
   );
 }
 
@@ -140,7 +134,7 @@ export function fortifyScene(match, animate, drawing) {
     html(
       "button",
       { class: choice.kind, "--side": mover.colour, ...picking(match, choice, preview) },
-      withChance(choice.kind === "fortify" ? "Fortify here" : capitalised(choice.text), choice),
+      withWorth(choice.kind === "fortify" ? "Fortify here" : capitalised(choice.text), choice),
     );
 
   const deaths = events.filter((event) => event.kind === "destroyed");
@@ -149,19 +143,23 @@ export function fortifyScene(match, animate, drawing) {
   const standing = position.counters.filter((name) => name !== null);
   const badged = match.hint ? choices.filter((it) => rings.includes(it)).slice(0, MOST_BADGES) : [];
   const here = position.counters[position.to_move] ?? null;
-  const inPlay = choices.length ? [here, ...nodesOf(choices)] : [last?.node, here];
+  const options = [...choices.slice(0, 1), ...view.choices]; // A hint's best comes first.
+  const inPlay = choices.length ? [here, ...nodesOf(options)] : [last?.node, here];
+  const picks = new Map(rings.map((it) => [it.node, ring(match, drawing, it, preview)]));
+  const badge = (choice, rank) => [choice.node, { text: figure(choice), best: choice.best, rank }];
   drawing.show(
     [spotlight, trails],
     [
       [...forts].map(([name, side]) => fort(drawing, name, view.sides[side])),
       counters,
       [...graves].map(([name, side]) => grave(drawing, name, side)),
-      rings.map((choice) => ring(match, drawing, choice, preview, badged.includes(choice))),
+      [...picks.values()],
     ],
     {
       covered: new Set([...standing, ...forts.keys(), ...graves.keys()]),
-      ringed: new Set(here === null ? [] : nodesOf(rings)),
-      badged: nodesOf(badged),
+      occupied: new Set([...standing, ...graves.keys()]),
+      picks,
+      badges: new Map(badged.map(badge)),
       followed:
         here === null && mover
           ? nodesOf(badged)

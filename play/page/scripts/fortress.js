@@ -1,8 +1,8 @@
 // Fortress: a keep for each player. A move is one click on a monster and one on its target.
 
-import { fill, html, percent, signed } from "./dom.js";
+import { fill, html, signed } from "./dom.js";
 import { recentClashes } from "./clashes.js";
-import { isFirst, withChance } from "./hints.js";
+import { figure, isFirst, withWorth } from "./hints.js";
 import { focusBoard } from "./keyboard.js";
 import { die, nameTag, sideOf, whoPlays } from "./pieces.js";
 
@@ -14,59 +14,62 @@ export function fortressScene(match, animate) {
   const { position, pot } = match.frame;
   const keeps = html("div", { class: "keeps", "data-players": view.seats.length });
   const attackers = new Set(choices.map((choice) => choice.monster));
-  let chosen = match.hint || attackers.size === 1 ? choices[0]?.monster : null;
-  let shown = null;
+  const suggested = match.hint || attackers.size === 1 ? choices[0]?.monster : null;
+  /** The player's own pick outranks a hint's, whichever came first. */
+  const chosen = () => match.picked ?? suggested;
+  /** For each die on show, whether a given move uses it. */
+  const uses = new Map();
 
   function choose(face) {
-    [chosen, shown] = [face, null];
+    match.picked = face;
     draw();
     focusBoard(".keeps .target");
   }
 
   /** What a click on a die does, if anything. */
-  function role(seat, row, face) {
-    const aimedAt = (move) =>
-      move.target_seat === seat && move.kind === ROWS[row] && move.target === face;
-    const isMovers = seat === position.to_move && row === "monsters";
-    if (shown && !choices.length) {
-      return { look: (isMovers ? shown.monster === face : aimedAt(shown)) && "shown" };
-    }
-    if (isMovers && attackers.has(face)) {
+  function role(isMovers, face, isUsedBy) {
+    const moves = choices.filter(isUsedBy);
+    if (isMovers) {
       return {
-        look: face === chosen ? "attacker chosen" : ["attacker", !chosen && "inviting"],
-        choice: choices.find((move) => move.monster === face),
+        look: ["attacker", face === chosen() && "chosen", !chosen() && "inviting"],
+        choice: moves[0],
         label: `monster ${face}`,
-        selects: true,
         onclick: () => choose(face),
       };
     }
-    const choice = choices.find((move) => move.monster === chosen && aimedAt(move));
-    if (!choice) return {};
-    const look = ["target", choice === shown && "shown"];
-    return { look, choice, label: choice.text, onclick: () => match.play(choice.action) };
+    const choice = moves.find((move) => move.monster === chosen());
+    const onclick = () => match.play(choice.action);
+    return { look: "target", choice, label: choice?.text, onclick };
   }
 
   function slot(seat, row, index) {
     const face = position[row][seat][index];
     if (!face) return html("span", { class: "slot empty" });
     const picture = die(face, row === "monsters" && sideOf(view, seat));
-    const { look, choice, label, selects, onclick } = role(seat, row, face);
-    if (!choice) return html("span", { class: ["slot", look] }, picture);
-    const chance = { class: ["chance", choice.best && "best"] };
-    const spoken = withChance(label, choice);
-    return html(
-      "button",
-      {
-        class: ["slot", look],
-        "data-pick": true,
-        "data-repeats": selects,
-        "data-best": isFirst(match, choice),
-        "aria-label": spoken,
-        onclick,
-      },
-      picture,
-      match.hint && html("span", chance, percent(choice.chance)),
-    );
+    const isMovers = seat === position.to_move && row === "monsters";
+    const isUsedBy = (move) =>
+      isMovers
+        ? move.monster === face
+        : move.target_seat === seat && move.kind === ROWS[row] && move.target === face;
+    const { look, choice, label, onclick } = role(isMovers, face, isUsedBy);
+    const element = choice
+      ? html(
+          "button",
+          {
+            id: `die-${seat}-${row}-${index}`,
+            class: ["slot", look],
+            "data-pick": true,
+            "data-repeats": isMovers,
+            "data-best": isFirst(match, choice),
+            "aria-label": withWorth(label, choice),
+            onclick,
+          },
+          picture,
+          match.hint && html("span", { class: ["chance", choice.best && "best"] }, figure(choice)),
+        )
+      : html("span", { class: "slot" }, picture);
+    uses.set(element, isUsedBy);
+    return element;
   }
 
   function dice(seat, row, label) {
@@ -94,19 +97,31 @@ export function fortressScene(match, animate) {
         "footer",
         {},
         fallen && html("b", {}, "Destroyed"),
-        !fallen && html("span", {}, position.to_move === null ? "Survived" : attacks),
-        stake && html("span", {}, `stake ${stake.toLocaleString("en")}`),
+        !fallen && html("span", { class: "aim" }, position.to_move === null ? "Survived" : attacks),
+        stake && html("span", { class: "stake" }, `stake ${stake.toLocaleString("en")}`),
         coins !== undefined &&
-          html("b", {}, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`),
+          html("b", { class: "coins" }, `${signed(coins)} coin${Math.abs(coins) === 1 ? "" : "s"}`),
       ),
     );
   }
 
-  const draw = () =>
+  function draw() {
+    uses.clear();
     fill(
       keeps,
       view.seats.map((_, seat) => keep(seat)),
     );
+    preview(null);
+  }
+
+  /** It only marks the move's two dice, and never changes what a click does. */
+  function preview(move) {
+    for (const [element, isUsedBy] of uses) {
+      element.classList.toggle("shown", move !== null && isUsedBy(move));
+    }
+    keeps.classList.toggle("showing-another", move !== null && move.monster !== chosen());
+  }
+
   draw();
   return {
     element: [
@@ -115,11 +130,6 @@ export function fortressScene(match, animate) {
       recentClashes(match, animate),
     ],
     instruction: "Pick one of your monsters, then a ringed die to attack.",
-    preview(choice) {
-      if (!choice) return keeps.querySelector(".target.shown")?.classList.remove("shown");
-      shown = choice;
-      if (choice && choices.length) chosen = choice.monster;
-      draw();
-    },
+    preview,
   };
 }

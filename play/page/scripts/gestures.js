@@ -5,7 +5,9 @@ import { html } from "./dom.js";
 
 const ECHO_MILLISECONDS = 500;
 // What is meant to be pressed in quick succession is marked `data-repeats`.
-const ONCE = ":is(button, a, [data-pick]):not([data-repeats])";
+const ONCE = ":is(button, a, [data-pick], [data-chooses]):not([data-repeats])";
+// A key on a monster, or on the page itself, also moves the focus to a move.
+const ONCE_BY_KEY = `${ONCE}, [data-pick], [type=radio], body:has([data-pick])`;
 const CHOOSING_KEYS = ["Enter", " "];
 
 let chosenAt = -Infinity;
@@ -38,8 +40,9 @@ function onKey(event) {
     return;
   }
   const isEcho = event.timeStamp - chosenAt < ECHO_MILLISECONDS;
-  if (isEcho || (event.repeat && event.target.matches(`${ONCE}, [data-pick]`))) swallow(event);
-  else if (event.target.matches(`${ONCE}, [type=radio]`)) chosenAt = event.timeStamp;
+  const actsOnce = event.target.matches(ONCE_BY_KEY);
+  if (isEcho || (event.repeat && actsOnce)) swallow(event);
+  else if (actsOnce) chosenAt = event.timeStamp;
 }
 
 export function ignoreEchoes() {

@@ -1,8 +1,9 @@
-// The hint: every legal move with its chance of winning.
+// The hint: every legal move with its chance of winning, or for money with its average gain.
 
 import { capitalised, html, percent } from "./dom.js";
 
 const ONE_DECIMAL = { minimumFractionDigits: 1, maximumFractionDigits: 1 };
+const THOUSANDS = { notation: "compact", maximumSignificantDigits: 3 };
 
 /** Listeners that show a move on the board while it is pointed at, and play it on a click. */
 const choosing = (match, choice, preview) => ({
@@ -16,6 +17,7 @@ const choosing = (match, choice, preview) => ({
 
 /** The same, for a control that the arrow keys reach. */
 export const picking = (match, choice, preview) => ({
+  id: `pick-${choice.action}`,
   "data-pick": true,
   "data-best": isFirst(match, choice),
   ...choosing(match, choice, preview),
@@ -24,9 +26,16 @@ export const picking = (match, choice, preview) => ({
 /** A hint lists its moves best first. */
 export const isFirst = (match, choice) => choice === match.hint?.choices[0];
 
-function coins(choice) {
-  const amount = Math.abs(choice.coins).toLocaleString("en", ONE_DECIMAL);
-  return `${choice.coins <= -0.05 ? "−" : "+"}${amount} coins`;
+function gain({ coins }, format) {
+  return `${coins <= -0.05 ? "−" : "+"}${Math.abs(coins).toLocaleString("en", format)}`;
+}
+
+const coins = (choice) => `${gain(choice, ONE_DECIMAL)} coins`;
+
+/** The figure that ranks the moves, short enough for a badge. */
+export function figure(choice) {
+  if (!("coins" in choice)) return percent(choice.chance);
+  return gain(choice, Math.abs(choice.coins) < 1000 ? ONE_DECIMAL : THOUSANDS);
 }
 
 /** The hint in a sentence, for the banner: on a phone the list is out of sight. */
@@ -36,8 +45,9 @@ export function advice({ choices: [best], exact }) {
   return `Best: ${best.text} (${worth}, ${exact ? "exact" : "estimated"}).`;
 }
 
-export function withChance(label, { chance }) {
-  return chance === undefined ? label : `${label}: ${percent(chance)}`;
+export function withWorth(label, choice) {
+  if (!("chance" in choice)) return label;
+  return `${label}: ${"coins" in choice ? coins(choice) : percent(choice.chance)}`;
 }
 
 export const basis = (source) =>
@@ -50,7 +60,8 @@ export function hintPanel(match, scene) {
       "button",
       {
         class: ["hint", choice.best && "best"],
-        "--chance": `${100 * choice.chance}%`,
+        // A bar of the chance would suggest an order that the coins do not follow.
+        "--chance": `${100 * (forMoney ? choice.best : choice.chance)}%`,
         ...choosing(match, choice, scene.preview),
       },
       html("span", {}, capitalised(choice.text), choice.wins && html("em", {}, " wins at once")),

@@ -6,6 +6,8 @@ export const KEYS = {
   "H, U, P": "Hint, undo, pause",
   "Comma, period": "Step back and forth through the game",
   "Home, End": "Go to the first or the latest position",
+};
+export const MAP_KEYS = {
   "+, −, 0": "Zoom a map in, out, or to the whole of it",
   "Shift and arrows": "Move the map",
 };
@@ -37,6 +39,10 @@ export function focusBoard(selector = "[data-pick]") {
   if (usingKeys) (all(`${selector}[data-best]`)[0] ?? all(selector)[0])?.focus();
 }
 
+export function leaveMove() {
+  if (document.activeElement.matches("[data-pick]")) document.activeElement.blur();
+}
+
 /** After a redraw that has removed what had the focus. */
 export function restoreFocus(selector) {
   if (document.activeElement === document.body) focusBoard(selector);
@@ -55,7 +61,9 @@ function followArrow(event, screen, [across, down]) {
   } else if (group.length) {
     group.at(at < 0 ? 0 : (at + stride) % group.length).focus();
   } else if (across) {
-    STEPS[across < 0 ? "," : "."](screen);
+    // While an agent thinks, the arrow is meant for the moves that are about to appear.
+    const { isLive, isRunning } = screen.match;
+    if (!(isLive && isRunning)) STEPS[across < 0 ? "," : "."](screen);
   } else {
     return false;
   }

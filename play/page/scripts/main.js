@@ -18,6 +18,7 @@ const menu = await api.get("menu").catch((error) => {
 const setup = new Setup(menu, open);
 let match = null;
 let screen = null;
+let asked = 0;
 
 function show(view, fromStart = false) {
   match?.close();
@@ -32,16 +33,30 @@ function show(view, fromStart = false) {
   scrollTo(0, 0);
 }
 
-function open(view, fromStart) {
+/** Whether a screen is still wanted when its answer comes: only the last one asked for is. */
+function ask() {
+  const number = (asked += 1);
+  return () => number === asked;
+}
+
+/** Show the new game that `answer` will bring. One that has ended is shown from its start. */
+async function open(answer) {
+  const isWanted = ask();
+  const view = await answer;
+  if (!isWanted()) return;
   history.pushState(null, "", `#${view.id}`);
-  show(view, fromStart);
+  show(view, view.result !== null);
 }
 
 async function followAddress() {
+  const isWanted = ask();
   const id = location.hash.slice(1);
   try {
-    show(id ? await api.get(`tables/${encodeURIComponent(id)}`) : null);
+    const view = id ? await api.get(`tables/${encodeURIComponent(id)}`) : null;
+    if (isWanted()) show(view);
   } catch (error) {
+    if (!isWanted()) return;
+    if (error.status) history.replaceState(null, "", "#");
     show(null);
     report(error);
   }
@@ -50,12 +65,17 @@ async function followAddress() {
 async function load(file) {
   notify(`Loading ${file.name}…`);
   try {
-    const view = await api.upload("replays", file);
-    open(view, view.result !== null);
+    await open(api.upload("replays", file));
   } catch (error) {
     notify(null);
     notify(`${file.name}: ${error.message}`, error.cause);
   }
+}
+
+function reconnect() {
+  if (match) match.catchUp();
+  else if (location.hash) followAddress();
+  else setup.enter();
 }
 
 async function save() {
@@ -74,7 +94,7 @@ byId("save").addEventListener("click", save);
 byId("load").addEventListener("click", () => byId("replay-file").click());
 byId("replay-file").addEventListener("change", withChosenFile(load));
 addEventListener("hashchange", followAddress);
-api.server.addEventListener("back", () => (match ? match.catchUp() : setup.enter()));
+api.server.addEventListener("back", reconnect);
 ignoreEchoes();
 listenToKeys(() => screen);
 await followAddress();

@@ -1,36 +1,41 @@
 // A Fortify board as SVG, in the units of the server's map: close nodes are 100 apart.
 
 import { fill, html, svg } from "./dom.js";
-import { placeLabels } from "./labels.js";
+import { areShort, placeLabels } from "./labels.js";
 import { Viewport } from "./viewport.js";
 
 export const RADIUS = 23;
 const MARGIN = RADIUS + 18;
-const LONGEST_INSIDE = 3;
-/** Below this many pixels a unit, a badge stops shrinking with the map. */
-const LEAST_BADGE_SCALE = 0.7;
 const MOST_VITAL = 12;
+/** The radius to which a counter may grow on a small map, in the map's units. */
+const WIDEST_COUNTER = 44;
+const NO_MARKS = { covered: new Set(), occupied: new Set(), picks: new Map(), badges: new Map() };
 
 export class MapDrawing {
   #pieces = svg("g");
   #labels = svg("g");
-  #note = html("small", { class: "map-note", hidden: true }, "Zoom in for more names");
-  #marks = { covered: new Set(), ringed: new Set(), badged: [] };
+  #note = html("small", { class: "map-note", hidden: true });
+  #marks = NO_MARKS;
+  #warning;
   #bearings;
+  /** The corners of each line, by the node that it leaves and then the one that it reaches. */
+  #routes;
   /** The strip below the map, which lasts so that a redraw cuts no click on it short. */
   under = html("div", { class: "under-map" });
 
   constructor(map) {
+    this.#warning = map.warning;
     this.places = new Map(map.nodes.map((name, node) => [name, map.points[node]]));
     this.#bearings = new Map(map.nodes.map((name) => [name, []]));
-    for (const [from, to] of map.lines.flatMap((line) => [line, line.toReversed()])) {
-      const [[x0, y0], [x1, y1]] = [from, to].map((name) => this.places.get(name));
-      this.#bearings.get(from).push(Math.atan2(y1 - y0, x1 - x0));
-    }
+    this.#routes = new Map(map.nodes.map((name) => [name, new Map()]));
+    map.lines.forEach(([from, to], line) => {
+      this.#join(from, to, map.routes[line]);
+      this.#join(to, from, map.routes[line].toReversed());
+    });
     const d = map.lines.map((line) => this.outline(line)).join("");
     const look = { class: "map", role: "group", "aria-label": "The board" };
     this.svg = svg("svg", look, svg("path", { class: "roads", d }), this.#pieces, this.#labels);
-    const padding = map.nodes.every((name) => name.length <= LONGEST_INSIDE) ? [4, 14] : [24, 20];
+    const padding = areShort(map.nodes) ? [4, 14] : [24, 20];
     this.viewport = new Viewport(this.svg, map.size, MARGIN, padding, () => this.#label());
     this.element = this.viewport.element;
     this.element.append(this.#note);
@@ -41,13 +46,20 @@ export class MapDrawing {
     return svg("g", { transform: `translate(${this.places.get(name)})`, ...attributes }, children);
   }
 
+  /** The corners of a walk through these nodes. A line goes round a node that is in its way. */
+  corners(names) {
+    const legs = names.slice(1).map((to, step) => this.#routes.get(names[step]).get(to).slice(1));
+    return [this.places.get(names[0]), ...legs.flat()];
+  }
+
   outline(names) {
-    return `M${names.map((name) => this.places.get(name)).join("L")}`;
+    return `M${this.corners(names).join("L")}`;
   }
 
   /**
    * Draw `below` and `above` round the bare nodes. `marks` names the nodes that are `covered` by a
-   * piece, `ringed` or `badged`, and those to keep in view, which are `followed`.
+   * piece, `occupied` by one that leaves no room for a name, and `followed` to be kept in view. It
+   * maps nodes to their `picks`, which are elements, and to the hint's `badges`.
    */
   show(below = [], above = [], marks = this.#marks) {
     const node = (name) =>
@@ -58,21 +70,33 @@ export class MapDrawing {
     this.viewport.follow((marks.followed ?? []).map((name) => this.places.get(name)));
   }
 
+  #join(from, to, corners) {
+    const [[x0, y0], [x1, y1]] = corners;
+    this.#routes.get(from).set(to, corners);
+    this.#bearings.get(from).push(Math.atan2(y1 - y0, x1 - x0));
+  }
+
   #label() {
     const { scale, bounds, inView } = this.viewport;
-    const { covered, ringed, badged, followed = [] } = this.#marks;
+    const { covered, occupied, picks, badges, followed = [] } = this.#marks;
     const vital = new Set(followed.slice(0, MOST_VITAL));
-    const inPixels = (name) => this.places.get(name).map((part) => part * scale);
     const names = new Set([...vital, ...covered, ...this.places.keys()]);
+    const isRinged = (name) => picks.has(name) && !picks.get(name).matches(".place");
+    const least = parseFloat(getComputedStyle(this.#note).fontSize);
+    const counter = Math.max(RADIUS, Math.min(least / scale, WIDEST_COUNTER));
     const nodes = [...names].map((name) => {
-      const [x, y] = inPixels(name);
-      const radius = scale * (RADIUS + (ringed.has(name) ? 12 : covered.has(name) ? 6 : 2));
-      const bearings = this.#bearings.get(name);
-      return { name, x, y, radius, bearings, covered: covered.has(name), vital: vital.has(name) };
-    });
-    const badge = Math.max(scale, LEAST_BADGE_SCALE);
-    const badges = badged.map(inPixels).map(([x, y]) => {
-      return { x, y: y - RADIUS * scale - 12 * badge, w: 29 * badge, h: 12 * badge };
+      const [x, y] = this.places.get(name).map((part) => part * scale);
+      const radius = RADIUS + (isRinged(name) ? 12 : covered.has(name) ? 6 : 2);
+      return {
+        name,
+        x,
+        y,
+        radius: scale * Math.max(radius, occupied.has(name) ? counter : 0),
+        bearings: this.#bearings.get(name),
+        occupied: occupied.has(name),
+        vital: vital.has(name),
+        badge: badges.get(name),
+      };
     });
     const box = (ranges) => {
       const [[x, w], [y, h]] = ranges.map(([low, high]) =>
@@ -80,17 +104,52 @@ export class MapDrawing {
       );
       return { x, y, w, h };
     };
-    const { labels, radius } = placeLabels(nodes, badges, box(bounds), box(inView), scale);
-    this.svg.style.setProperty("--node", `${Math.max(RADIUS, radius / scale)}px`);
-    this.svg.style.setProperty("--badge", badge / scale);
+    const placed = placeLabels(nodes, box(bounds), box(inView), scale);
+    const radius = Math.max(RADIUS, placed.radius / scale);
+    this.svg.style.setProperty("--node", `${radius}px`);
+    this.svg.style.setProperty("--fort", radius / RADIUS);
+    this.svg.style.setProperty("--counter", counter / RADIUS);
+    this.svg.style.setProperty("--letter", `${(1.2 * least * RADIUS) / (scale * counter)}px`);
+    this.svg.classList.toggle("named-inside", placed.radius > 0);
     this.#labels.setAttribute("transform", `scale(${1 / scale})`);
-    fill(this.#labels, labels.map(text));
-    this.#note.hidden = labels.length === nodes.length;
+    const label = (spot) =>
+      spot.inside ? text(spot, "label") : tag(spot, "beside", picks, text(spot, "label"));
+    const badge = (spot) =>
+      tag(spot, ["chance", spot.node.badge.best && "best"], picks, [stem(spot), text(spot)]);
+    fill(this.#labels, placed.labels.map(label), placed.badges.map(badge));
+    const lacking = [
+      placed.labels.length < nodes.length && "names",
+      placed.badges.length < badges.size && "hints",
+    ].find(Boolean);
+    this.#note.textContent = this.#warning ?? `Zoom in for more ${lacking}`;
+    this.#note.hidden = !this.#warning && !lacking;
   }
 }
 
-function text({ lines, x, y, size, inside, leading = 0 }) {
+function text({ lines, x, y, size, leading = 0 }, look) {
   const top = y - (leading * (lines.length - 1)) / 2;
   const spans = lines.map((line, row) => svg("tspan", { x, y: top + row * leading }, line));
-  return svg("text", { class: ["label", !inside && "beside"], "font-size": size }, spans);
+  return svg("text", { class: look, "font-size": size }, spans);
+}
+
+/** It points from a badge to its node, since others may be as near. */
+function stem({ node, x, y }) {
+  const length = Math.hypot(x - node.x, y - node.y);
+  const [across, down] = [(x - node.x) / length, (y - node.y) / length];
+  const tip = [node.x + 0.65 * node.radius * across, node.y + 0.65 * node.radius * down];
+  const base = [-6, 6].map((side) => [x + side * down, y - side * across]);
+  return svg("polygon", { points: [tip, ...base].join(" ") });
+}
+
+/** Words beside a node. Pointing at them is pointing at that node, and never at one beneath. */
+function tag({ node, x, y, w, h }, look, picks, words) {
+  const pick = picks.get(node.name);
+  const pass = (event) => pick?.dispatchEvent(new MouseEvent(event.type));
+  const listeners = { onclick: pass, onpointerenter: pass, onpointerleave: pass };
+  return svg(
+    "g",
+    { class: ["tag", look], "data-chooses": Boolean(pick), ...listeners },
+    svg("rect", { x: x - w, y: y - h, width: 2 * w, height: 2 * h, rx: 7 }),
+    words,
+  );
 }

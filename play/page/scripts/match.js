@@ -7,11 +7,15 @@ import { notify, report } from "./notices.js";
 export const PACES = { slow: 1800, normal: 800, fast: 250, instant: 0 };
 const STALE = 409;
 const MOVED_ON = "The game had moved on in another tab, and this is where it stands.";
+const UNSURE = "It is not yet known whether that reached the server.";
+const NOT_RECEIVED = "The request did not reach the server, so try again.";
 const UNDO_IS_LIVE = "Undo takes back the latest move, so go to the latest position first.";
 
 export class Match {
   onChange = () => {};
   onBusy = () => {};
+  /** The first half of a move that takes two clicks. */
+  picked = null;
   hint = null;
   wantsHint = false;
   /** While agents play on, it may lack their latest moves. */
@@ -23,8 +27,10 @@ export class Match {
   /** How often the player has chosen which frame to see. */
   jumps = 0;
   /** Only Pause stops the agents. Looking back holds them up, but no longer than it lasts. */
-  #paused = false;
+  #paused;
   #replaying = false;
+  /** What to say if a request whose answer was lost turns out to have changed nothing. */
+  #unanswered = null;
   #timer = null;
   #closed = false;
   #queue = Promise.resolve();
@@ -33,6 +39,7 @@ export class Match {
   constructor(view, fromStart) {
     this.view = view;
     this.frames = view.frames;
+    this.#paused = localStorage.getItem(this.#pauseKey) !== null;
     this.cursor = fromStart ? 0 : this.latest;
     if (view.result) this.showTab("review");
   }
@@ -66,8 +73,9 @@ export class Match {
   changed() {
     clearTimeout(this.#timer);
     if (this.#closed) return;
+    this.#rememberPause();
     this.onChange();
-    if (this.isRunning) this.#timer = setTimeout(() => this.#advance(), PACES[this.pace]);
+    if (this.isRunning) this.#timer = setTimeout(() => this.#advance(true), PACES[this.pace]);
     else if (this.#lacksReview && !this.#queued) this.#askForReview();
   }
 
@@ -79,15 +87,17 @@ export class Match {
   play(action) {
     const { revision } = this.view;
     this.#paused = false;
-    this.#act("Your move was not made.", async () => {
-      if (revision === this.view.revision) await this.#change("move", { action });
+    const failure = "Your move was not made.";
+    this.#act(failure, async () => {
+      if (revision === this.view.revision) await this.#change("move", { action }, failure);
     });
   }
 
   undo() {
     if (!this.view.can_undo) return;
     if (!this.isLive) return notify(UNDO_IS_LIVE, "history");
-    this.#act("Nothing was undone.", () => this.view.can_undo && this.#change("undo"));
+    const failure = "Nothing was undone.";
+    this.#act(failure, () => this.view.can_undo && this.#change("undo", {}, failure));
   }
 
   toggleHint() {
@@ -117,7 +127,7 @@ export class Match {
     if (!this.canRun) return;
     notify(null);
     const stops = this.isRunning;
-    this.#paused = stops && this.isLive;
+    this.#paused = stops;
     this.#replaying = !stops && !this.isLive;
     this.changed();
   }
@@ -145,6 +155,17 @@ export class Match {
     this.#ask("", () => this.#reload());
   }
 
+  get #pauseKey() {
+    return `paused ${this.view.id}`;
+  }
+
+  /** Agents that stand still stay so after a reload, and in another tab. */
+  #rememberPause() {
+    const isStill = this.#paused || (!this.isLive && !this.#replaying);
+    if (isStill && this.view.awaits === "agent") localStorage.setItem(this.#pauseKey, "");
+    else localStorage.removeItem(this.#pauseKey);
+  }
+
   get #lacksReview() {
     return this.tab === "review" && this.review?.moves.length !== this.latest;
   }
@@ -167,12 +188,14 @@ export class Match {
     this.changed();
   }
 
-  #advance() {
+  /** A move that is due by the clock, and waits behind another request, can still be paused. */
+  #advance(byClock = false) {
     if (!this.isLive) return this.#show(this.cursor + 1);
     const { revision } = this.view;
     this.#ask("", async () => {
       try {
-        if (revision === this.view.revision) await this.#change("reply");
+        const isWanted = revision === this.view.revision && !(byClock && this.#paused);
+        if (isWanted) await this.#change("reply");
       } catch (error) {
         // An agent that has failed would only fail again.
         if (error.status && error.status !== STALE) this.#paused = true;
@@ -185,15 +208,23 @@ export class Match {
     return api.get(`tables/${this.view.id}/${what}?revision=${this.view.revision}`);
   }
 
-  async #change(what, details = {}) {
+  async #change(what, details = {}, failure = null) {
     const { id, revision } = this.view;
     if (what !== "reply") this.tab = "moves";
-    this.#take(await api.post(`tables/${id}/${what}`, { revision, ...details }));
+    try {
+      this.#take(await api.post(`tables/${id}/${what}`, { revision, ...details }));
+    } catch (error) {
+      if (!failure || error.cause !== "silence") throw error;
+      this.#unanswered = failure;
+      if (!this.#closed) report(error, UNSURE);
+    }
   }
 
   async #reload() {
     const view = await api.get(`tables/${this.view.id}`);
-    if (view.revision !== this.view.revision) this.#take(view);
+    if (view.revision !== this.view.revision) return this.#take(view);
+    if (this.#unanswered && !this.#closed) notify(`${this.#unanswered} ${NOT_RECEIVED}`);
+    this.#unanswered = null;
   }
 
   #take(progress) {
@@ -205,7 +236,7 @@ export class Match {
     if (follows) [this.cursor, this.lesson] = [this.latest, null];
     if (rewound || this.tab !== "review") this.review = null;
     if (this.view.result) this.tab = "review";
-    this.hint = null;
+    this.hint = this.picked = this.#unanswered = null;
   }
 
   /** A player's request, which puts an end to any message about their last. */
@@ -236,8 +267,9 @@ export class Match {
       await request();
     } catch (error) {
       if (error.status !== STALE) throw error;
+      const wasOurs = this.#unanswered !== null;
       await this.#reload();
-      if (failure) notify(`${failure} ${MOVED_ON}`);
+      if (failure && !wasOurs && !this.#closed) notify(`${failure} ${MOVED_ON}`);
     }
   }
 }

@@ -1,7 +1,7 @@
 // A game with no scene of its own shows its picture or its position as text, and its moves as buttons.
 
 import { html } from "./dom.js";
-import { picking, withChance } from "./hints.js";
+import { picking, withWorth } from "./hints.js";
 
 function drawn(markup) {
   const unstyled = markup.replace(/ style="[^"]*"/, ""); // The page's policy forbids inline styles.
@@ -12,7 +12,7 @@ function drawn(markup) {
 export function plainScene(match) {
   const preview = () => {};
   const button = (choice) =>
-    html("button", picking(match, choice, preview), withChance(choice.text, choice));
+    html("button", picking(match, choice, preview), withWorth(choice.text, choice));
   const { position, picture, events } = match.frame;
   const lines = Object.entries(position).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
   const text = html("pre", {}, lines.join("\n"));

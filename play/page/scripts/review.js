@@ -39,7 +39,7 @@ function moment(match, move) {
   const { view } = match;
   const [what, remark] = move.blunder
     ? [move.played.text, `Better: ${move.better.text}`]
-    : [move.note, "The only move feeds the die that kills."];
+    : [move.note, move.note_meaning];
   const { name } = view.seats[move.seat];
   const onclick = () => match.goTo(move.number - 1, move.blunder ? move : null);
   return html(
@@ -52,6 +52,13 @@ function moment(match, move) {
   );
 }
 
+/** Praise is for a person who has played a game to its end. */
+function noBlunders({ view, review }) {
+  if (!view.result) return "None so far.";
+  const hasPlayed = review.moves.some(({ seat }) => view.players[seat] === "person");
+  return hasPlayed ? "None. Well played!" : "None.";
+}
+
 export function reviewPanel(match) {
   const { view, review } = match;
   if (!review) return html("p", { class: "small waiting" }, WAITING);
@@ -59,17 +66,21 @@ export function reviewPanel(match) {
   const now = Math.min(match.cursor, review.moves.length);
   const standing = (side, seat) =>
     html("span", {}, sideTag(side), html("b", {}, percent(series[now][seat])));
+  const standings = [html("div", { class: "legend" }, view.sides.map(standing)), basis(review)];
+  const heading = html("h3", {}, "Chance of winning");
+  if (!review.moves.length) {
+    return html("div", { class: "review" }, heading, standings, note("No move has been made."));
+  }
   const moments = review.moves.filter((move) => move.blunder || move.note);
   return html(
     "div",
     { class: "review" },
-    html("h3", {}, "Chance of winning"),
+    heading,
     chart(match, series, now),
-    html("div", { class: "legend" }, view.sides.map(standing)),
-    basis(review),
+    standings,
     luckAndSkill(match),
     html("h3", {}, "Blunders"),
-    !moments.some((move) => move.blunder) && note("None. Well played!"),
+    !moments.some((move) => move.blunder) && note(noBlunders(match)),
     moments.map((move) => moment(match, move)),
   );
 }

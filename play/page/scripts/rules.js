@@ -1,7 +1,7 @@
 // The rules in brief, and the keys.
 
 import { capitalised, fill, html } from "./dom.js";
-import { KEYS } from "./keyboard.js";
+import { KEYS, MAP_KEYS } from "./keyboard.js";
 
 const definitions = (entries, className) =>
   html(
@@ -22,7 +22,7 @@ export function showRules(menu, game) {
     ),
     definitions(menu.games[game]?.rules ?? {}),
     html("h3", { class: "keys" }, "Keys"),
-    definitions(KEYS, "keys"),
+    definitions({ ...KEYS, ...(game === "fortify" && MAP_KEYS) }, "keys"),
   );
   dialog.showModal();
 }

@@ -11,8 +11,9 @@ const PLAYER_COUNTS = [2, 3, 4, 5, 6];
 const MOST_LINKS = 2;
 const SETTING = "A level’s first game on a board can take some seconds…";
 const teamCounts = (players) => [2, 3].filter((teams) => players > teams && players % teams === 0);
-const oneCheat = (players) =>
-  Array.from({ length: players }, (_, seat) => [1, 1, 1, 1, 1, seat ? 1 : 5]);
+const FAIR = [1, 1, 1, 1, 1, 1];
+const OPTION_WORDS = { dice_weights: "other dice", bag: "another rule for the dice bag" };
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 export class Setup {
   element = html("form", { class: "setup", onsubmit: (event) => this.#start(event) });
@@ -104,9 +105,19 @@ export class Setup {
     const options = Object.assign(this.options, changes);
     const { num_players: players, teams, dice_weights: weights } = options;
     if (teams && !teamCounts(players).includes(teams)) options.teams = null;
-    if (weights && weights.length !== players) options.dice_weights = oneCheat(players);
+    if (weights && weights.length !== players) Object.assign(options, this.#loadedDice());
     notify(null);
     this.#refresh();
+  }
+
+  /** The dice of a run that is on offer, so that it can play; else those of `fortress-loaded`. */
+  #loadedDice() {
+    const { num_players: players } = this.options;
+    const run = this.menu.runs.find(({ options }) => options.dice_weights?.length === players);
+    if (run) return { dice_weights: run.options.dice_weights, bag: run.options.bag };
+    const usual = this.menu.variants["fortress-loaded"].options.dice_weights;
+    const weights = Array.from({ length: players }, (_, seat) => usual[seat] ?? FAIR);
+    return { dice_weights: weights, bag: true };
   }
 
   #occupant(seat) {
@@ -122,13 +133,13 @@ export class Setup {
     if (!this.#preview) this.#refresh();
     this.#draw();
     try {
-      if (!(await this.#boards.settled())) return; // The refusal is on show.
+      if (this.game === "fortify") await this.#boards.settled();
       while (this.#asking) await this.#asking;
       if (this.#problem) throw this.#problem;
       const { game, options } = this;
       const seats = this.#preview.seats.map((_, seat) => this.#occupant(seat));
       this.#remember();
-      this.open(await api.post("tables", { game, options, seats }));
+      await this.open(api.post("tables", { game, options, seats }));
     } catch (error) {
       report(error, "The game was not started.");
     } finally {
@@ -170,13 +181,13 @@ export class Setup {
   }
 
   #fortressFields() {
-    const { gambling, dice_weights: weights, num_players: players } = this.options;
+    const { gambling, dice_weights: weights } = this.options;
     const stakes = "Each stakes their opening wall, and the survivors split the pot.";
     const loaded = "Some dice favour a face, and nobody can see which.";
     return [
       checkbox("gambling", "Play for money", stakes, gambling, (on) => this.#set({ gambling: on })),
       checkbox("loaded", "Loaded dice", loaded, Boolean(weights), (on) =>
-        this.#set({ dice_weights: on ? oneCheat(players) : null }),
+        this.#set(on ? this.#loadedDice() : { dice_weights: null }),
       ),
     ];
   }
@@ -217,6 +228,14 @@ export class Setup {
     ];
   }
 
+  /** Two variants may have one title, and then only this says why a run has no seat. */
+  #hiddenDifference({ title, options }) {
+    if (title !== this.#preview?.title) return "";
+    const key = Object.keys(options).find((key) => !same(options[key], this.#preview.options[key]));
+    if (!key) return "";
+    return `: it was trained with ${OPTION_WORDS[key] ?? `another ${key.replaceAll("_", " ")}`}`;
+  }
+
   /** Runs from the command line that were trained on another variant than the chosen one. */
   #runs() {
     const offer = (run) => {
@@ -224,7 +243,7 @@ export class Setup {
         this.#adopt(run, ["person", ...PLAYER_COUNTS.map(() => run.name)]);
         this.#refresh();
       };
-      const label = `Play ${run.name} at ${run.title}`;
+      const label = `Play ${run.name} at ${run.title}${this.#hiddenDifference(run)}`;
       return html("button", { type: "button", class: "run", onclick }, label);
     };
     return this.menu.runs.filter((run) => !this.#preview?.choices.includes(run.name)).map(offer);

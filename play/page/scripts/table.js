@@ -5,7 +5,7 @@ import { fill, html } from "./dom.js";
 import { fortifyScene } from "./fortify.js";
 import { fortressScene } from "./fortress.js";
 import { hintPanel } from "./hints.js";
-import { focusBoard, restoreFocus } from "./keyboard.js";
+import { focusBoard, leaveMove, restoreFocus } from "./keyboard.js";
 import { MapDrawing } from "./map.js";
 import { MoveList } from "./moves.js";
 import { notify } from "./notices.js";
@@ -27,6 +27,8 @@ export class TableScreen {
   #panel = html("div", { class: "panel" });
   #drawn = {};
   #scene = null;
+  /** The id of what had the focus when a hint was asked for. */
+  #askedFrom = null;
   #moves;
 
   constructor(match) {
@@ -56,23 +58,30 @@ export class TableScreen {
 
   #draw() {
     const { match } = this;
-    const { frame, cursor, hint, lesson, tab, review } = match;
+    const { frame, cursor, hint, wantsHint, lesson, tab, review } = match;
     const { revision, notices } = match.view;
-    const now = { frame, cursor, hint, lesson, tab, review, revision, seats: notices.join(" ") };
+    const seats = notices.join(" ");
+    const now = { frame, cursor, hint, wantsHint, lesson, tab, review, revision, seats };
     const differs = (...keys) => keys.some((key) => now[key] !== this.#drawn[key]);
-    // A needless redraw would cut an animation short, or forget a chosen monster.
+    // A needless redraw would cut an animation or a click short.
     if (differs("frame", "hint", "lesson", "revision")) {
+      // The same id is another move in another position.
+      if (differs("frame")) leaveMove();
       this.#drawScene(cursor === this.#drawn.cursor + 1);
     }
     if (differs("frame", "tab", "review", "revision")) this.#drawRecord();
-    if (differs("seats")) notify(now.seats, "seats");
+    if (differs("seats")) notify(seats, "seats");
     if (match.isLive) notify(null, "history");
     fill(this.#prompt, prompt(match, this.#scene));
     this.#controls.update();
     this.element.dataset.awaits = match.isLive ? (match.view.awaits ?? "nobody") : "viewer";
     this.element.dataset.revision = revision;
-    if (hint && differs("hint")) focusBoard();
-    else restoreFocus();
+    // A hint takes the focus to its best move, unless the player has begun to choose their own.
+    const focus = document.activeElement.id;
+    if (hint && differs("hint") && !match.picked && focus === this.#askedFrom) {
+      focusBoard();
+    } else restoreFocus();
+    if (wantsHint && !this.#drawn.wantsHint) this.#askedFrom = focus;
     this.#drawn = now;
   }
 
