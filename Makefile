@@ -9,7 +9,7 @@ PACKAGES := agents configs envs evaluation play suite support training
 SHOW_TO_EDITORS = echo "$(CURDIR)/build/linked" > "$$($(BIN)/python -c \
 	'import sysconfig; print(sysconfig.get_path("purelib"))')/dicefort-linked.pth"
 
-.PHONY: train play install test test-slow test-bounds test-oldest pipelines lint linked
+.PHONY: train play install test test-slow test-bounds test-oldest test-firefox pipelines lint linked
 
 train: $(VENV)/.installed
 	$(BIN)/dicefort train $(GAME)-ppo
@@ -36,6 +36,12 @@ OLDEST := gymnasium==1.2.2 pettingzoo==1.26.1 numba==0.62.1 llvmlite==0.45.1 num
 test-oldest: $(VENV)/.dev-installed
 	$(BIN)/pip install -q --upgrade --no-deps --target build/oldest $(OLDEST)
 	PYTHONPATH="$(CURDIR)/build/oldest" NUMBA_CACHE_DIR="$(CURDIR)/build/oldest-cache" $(MAKE) test
+
+# Playwright 1.66 sends a command that Firefox ESR lacks, so an earlier release drives it.
+test-firefox: $(VENV)/.dev-installed
+	$(BIN)/pip install -q --upgrade --target build/firefox playwright==1.62.0
+	PYTHONPATH="$(CURDIR)/build/firefox" DICEFORT_TEST_BROWSER=firefox \
+		$(BIN)/pytest -q -n auto --dist loadfile tests/play/test_browser.py tests/play/test_page*.py
 
 pipelines: $(VENV)/.installed
 	$(BIN)/python examples/pipelines/run_all.py

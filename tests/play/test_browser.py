@@ -4,6 +4,7 @@ import networkx as nx
 import pytest
 
 import dicefort
+from dicefort.envs.core.registry import named_game
 from dicefort.play import launch, server
 from dicefort.play.roster import Roster
 from support.browser import DESKTOP, PHONE, Player
@@ -114,14 +115,14 @@ def test_an_uploaded_boards_names_stay_text(player):
     page = player.page
     player.form()
     page.click(FORTIFY)
-    player.upload("#board-file", "loop.csv", "a,b\nb,b\n")
-    expect(page.locator("#notice")).to_contain_text("Board file loop.csv: line 2")
-    player.upload("#board-file", "one.csv", 'b,a\nb,"<i>c, d"\n')
-    expect(page.locator("#reading")).to_contain_text("lines in rows: 3 nodes, 2 lines")
-    expect(page.locator(".caution")).to_contain_text("'<i>c, d' is read as one name")
+    player.upload("#board-file", "<b>loop.csv", "a,<i>b\n<i>b,<i>b\n")
+    expect(page.locator("#refusal")).to_contain_text("Board file <b>loop.csv: line 2")
+    assert page.locator("main i, .upload b").count() == 0
     player.upload("#board-file", "<i>ring.csv", f"from,to\n{lines}")
     expect(page.locator("#board option:checked")).to_contain_text("<i>ring")
     expect(page.locator(".caution")).to_have_count(0)
+    expect(page.locator(".rows")).to_contain_text("<img src=x>")
+    assert page.locator("main img, .upload b").count() == 0
     player.set_up(seat_1="Person")
     page.get_by_role("button", name="place on <img src=x>").click()
     expect(page.locator(".news")).to_contain_text("places on <img src=x>.")
@@ -161,20 +162,45 @@ def test_the_review_of_a_loaded_replay_shows_the_better_move(player):
     expect(page.locator("dialog")).to_contain_text("Fortress in brief")
 
 
-@pytest.mark.slow
-def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_path):
+def untrained(game, path):
     from dicefort.agents.formats.checkpoints import write_checkpoint
     from dicefort.agents.networks.shapes import NetworkShape
     from dicefort.agents.networks.torch_kinds import make_network
 
-    game, path = dicefort.make_game("fortify", board=nx.path_graph(13)), tmp_path / "a.safetensors"
     write_checkpoint(make_network(NetworkShape(hidden=[8]), game, True), path, steps=0)
-    with launch.serving(server.create_app(roster=Roster([str(path)]), seed=0)) as url:
+    return str(path)
+
+
+@pytest.mark.slow
+def test_loaded_dice_are_those_of_a_run_and_another_run_says_why_it_has_no_seat(browser, tmp_path):
+    usual, other = [[1, 1, 1, 1, 1, 5], [5, 1, 1, 1, 1, 1]], [[1, 1, 1, 1, 1, 2]] * 2
+    games = [dicefort.make_game("fortress", dice_weights=each) for each in (other, usual)]
+    runs = [untrained(game, tmp_path / f"{at}.safetensors") for at, game in enumerate(games)]
+    with launch.serving(server.create_app(roster=Roster(runs), seed=0)) as url:
+        player = Player(browser[0], url, DESKTOP)
+        player.form()
+        player.page.check("#loaded")
+        expect(player.page.locator("#seat-1")).to_contain_text(runs[0])
+        expect(player.page.locator(".run")).to_contain_text("it was trained with other dice")
+        player.leave()
+
+
+def test_loaded_dice_are_otherwise_those_of_the_named_variant(player):
+    player.set_up("#loaded", seat_1="Person")
+    assert player.has_turn()
+    assert player.save().game == named_game("fortress-loaded")
+
+
+@pytest.mark.slow
+def test_a_checkpoint_from_the_command_line_brings_its_own_board(browser, tmp_path):
+    game = dicefort.make_game("fortify", board=nx.path_graph(13))
+    path = untrained(game, tmp_path / "a.safetensors")
+    with launch.serving(server.create_app(roster=Roster([path]), seed=0)) as url:
         player = Player(browser[0], url, PHONE)
         player.set_up(".run")
         replay = player.play_out()
         player.leave()
-    assert (replay.game, replay.players) == (game, ("person", str(path)))
+    assert (replay.game, replay.players) == (game, ("person", path))
 
 
 @pytest.mark.slow

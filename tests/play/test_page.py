@@ -10,7 +10,7 @@ import pytest
 import dicefort
 from dicefort.envs.boards import load_board
 from dicefort.envs.fortify.boards import generate_board
-from support.browser import PHONE, Player
+from support.browser import BROWSER, PHONE, Player, centre
 from support.replays import from_position, random_game
 from support.variants import make
 
@@ -20,12 +20,8 @@ WALKING = {"to_move": 0, "roll": 2, "counters": ["8", "23"]}
 PLACING = {"to_move": 0, "roll": None, "counters": [None, None]}
 CAN_WIN = {"to_move": 0, "walls": [[6, 6], [3], [5, 5]], "monsters": [[6], [1, 2], [1, 1]]}
 DUEL = {"to_move": 0, "walls": [[6, 6], [5, 6]], "monsters": [[2, 5], [1, 4]]}
+FIGHTS = {"to_move": 0, "walls": [[5, 6, 6], [6, 6, 6]], "monsters": [[1, 3, 5], [1, 3, 4]]}
 on_a_phone = pytest.mark.parametrize("player", [PHONE], indirect=True, ids=["phone"])
-
-
-def centre(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def view_box(page):
@@ -84,6 +80,89 @@ def test_a_double_click_on_a_hint_or_on_undo_acts_once(player):
     assert player.moves() == 12
 
 
+@pytest.mark.parametrize(("name", "position"), [("fortress", DUEL), ("fortify", WALKING)])
+def test_a_double_enter_only_begins_a_move(player, name, position):
+    page = player.page
+    player.open(make(name), position)
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
+    if name == "fortress":
+        page.locator(".attacker").first.focus()
+    for pause, moves in (90, 0), (600, 0), (0, 1):
+        page.keyboard.press("Enter")
+        assert player.moves() == moves
+        page.clock.run_for(pause)
+
+
+# Only the player changes what they have chosen.
+
+ENEMY_FOUR = "#die-1-monsters-2"
+
+
+def played(player):
+    assert player.moves() == 1
+    (move,) = (replay := player.save()).moves
+    return replay.game.describe(move.action)
+
+
+@pytest.mark.parametrize("passing", ["pointer", "focus"])
+def test_passing_over_the_hints_shows_a_move_but_chooses_none(player, passing):
+    page = player.page
+    player.open(make("fortress"), FIGHTS)
+    page.click("#hint")
+    expect(page.locator(".hint").first).to_contain_text("Monster 5 fights monster 4")
+    row = page.locator(".hint", has_text="Monster 1 fights monster 4")
+    row.hover() if passing == "pointer" else row.focus()
+    expect(page.locator(f"#die-0-monsters-0.shown, {ENEMY_FOUR}.shown")).to_have_count(2)
+    page.click(ENEMY_FOUR)
+    assert played(player) == "monster 5 fights monster 4"
+
+
+def test_a_late_hint_leaves_the_chosen_monster(player):
+    page = player.page
+    player.open(make("fortress"), FIGHTS)
+    held = player.hold("hint")
+    page.click("#hint")
+    page.click("#die-0-monsters-1")
+    player.release(held)
+    expect(page.locator(".hint").first).to_be_visible()
+    page.click(ENEMY_FOUR)
+    assert played(player) == "monster 3 fights monster 4"
+    expect(page.locator(".chosen")).to_have_count(0)
+
+
+def test_a_late_hint_leaves_the_focus_where_the_player_has_moved_it(player):
+    page = player.page
+    player.open(make("fortify"), WALKING)
+    worst = page.request.get(f"{player.table}/hint").json()["choices"][-1]
+    held = player.hold("hint")
+    page.keyboard.press("h")
+    page.focus(f"#pick-{worst['action']}")
+    player.release(held)
+    expect(page.locator(".hint").first).to_be_visible()
+    page.keyboard.press("Enter")
+    assert played(player) == worst["text"]
+
+
+def test_paused_agents_stay_paused(player):
+    page = player.page
+    player.form()
+    held = player.hold("reply")
+    player.upload("#replay-file", "a.json", random_game(make("fortress"), most_moves=5).dumps())
+    page.select_option("#pace", "slow")
+    page.keyboard.press("p")
+    player.release(held)
+    moves = player.moves()
+    page.keyboard.type(",,,,pp")
+    page.keyboard.press("End")
+    expect(page.locator(".prompt p")).to_have_text("Paused.")
+    page.reload()
+    expect(page.locator(".prompt p")).to_have_text("Paused.")
+    assert player.moves() == moves
+    page.click("#pause")
+    assert not player.has_turn()
+
+
 # An estimate is not a certainty.
 
 
@@ -105,6 +184,7 @@ def test_for_money_the_hint_ranks_by_coins_and_the_pot_is_shared_out(player):
     expect(page.locator(".pot")).to_have_text("The pot is 34 coins.")
     page.click("#hint")
     expect(page.locator(".hint .coins").first).to_have_text("\N{MINUS SIGN}1.0 coins")
+    expect(page.locator(".slot .chance.best")).to_have_text(["\N{MINUS SIGN}1.0"] * 2)
     page.locator(".hint").first.click()
     expect(page.locator(".prompt h2")).to_have_text("You survive, but lose 1 coin")
     expect(page.locator(".prompt p")).to_contain_text("paid out: 17 to Blue, 17 to Green.")
@@ -157,6 +237,49 @@ def test_a_silent_server_is_reported_until_it_answers(player):
     expect(page.locator("#notice")).to_contain_text("not saved. The server does not answer")
     page.unroute_all()
     expect(page.locator("#notice")).to_be_empty()
+
+
+@pytest.mark.parametrize("arrives", [True, False], ids=["answer lost", "request lost"])
+def test_a_move_is_called_unmade_only_once_that_is_known(player, arrives):
+    page = player.page
+    player.open(make("fortify"), WALKING)
+
+    def lose(route):
+        if arrives:
+            action = page.request.get(player.table).json()["choices"][0]["action"]
+            page.request.post(route.request.url, data={"revision": 0, "action": action})
+        route.abort()
+
+    held = player.hold("menu")
+    page.route("**/move", lose)
+    player.click_move()
+    expect(page.locator("#notice")).to_contain_text("not yet known")
+    expect(page.locator("#notice")).not_to_contain_text("not made")
+    player.release(held)
+    if arrives:
+        expect(page.locator("#counter")).to_have_text("1 / 1")
+        expect(page.locator("#notice")).to_be_empty()
+    else:
+        expect(page.locator("#notice")).to_contain_text("not made. The request did not reach")
+
+
+def test_the_words_fit_the_game(player):
+    page, dice = player.page, [5, 5, 5, 2, 2, 2, 6, 5, 4, 1, 1, 2]
+    player.load(dicefort.Replay(make("fortress"), dice, ["person"] * 2))
+    expect(page.locator(".clashes")).to_have_text(
+        "Orange starts, with the lowest monsters (4) of those whose walls tie at 15."
+    )
+    page.click("#tab-review")
+    expect(page.locator(".review")).to_contain_text("No move has been made.")
+    expect(page.locator(".review")).not_to_contain_text("Well played")
+    page.click("#rules")
+    expect(page.locator("dialog")).to_contain_text("among equal walls the lowest monster total")
+    expect(page.locator("dialog")).not_to_contain_text("map")
+    page.keyboard.press("Escape")
+    page.click("#new-game")
+    player.open(make("fortify"), WALKING)
+    page.click("#rules")
+    expect(page.locator("dialog")).to_contain_text("Move the map")
 
 
 @pytest.mark.slow
@@ -223,17 +346,6 @@ def test_a_failure_is_no_longer_told_once_a_retry_works(player):
 
 
 @on_a_phone
-def test_six_keeps_fit_on_the_first_screen(player):
-    game = dicefort.make_game("fortress", num_players=6, gambling=True)
-    player.load(random_game(game, most_moves=0, players=["person"] * 6))
-    assert player.sees(".prompt")
-    assert player.sees(".keep >> nth=5")
-    player.page.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
-    assert player.sees(".keep >> nth=5")
-    assert player.fits()
-
-
-@on_a_phone
 def test_the_first_screen_has_the_actions_and_who_was_destroyed(player):
     game, page = dicefort.make_game("fortify", num_players=3, board="realm"), player.page
     corner = game.board.nodes[0]
@@ -295,6 +407,7 @@ def test_names_are_whole_and_readable_and_the_map_pans_and_zooms(player):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(BROWSER != "chromium", reason="two fingers need Chromium's own protocol")
 def test_a_phone_pinches_the_map_and_redraws_it_when_turned(browser):
     player = Player(*browser, PHONE, has_touch=True)
     names = ["Saint-Martin-de-Ré", "Saint-Malo-de-Ré", "Llanfairpwllgwyngyll", "A", "B", "C"]
@@ -390,6 +503,7 @@ def test_keys_work_from_the_pace_and_among_hints_and_lead_to_the_best_move(playe
     keys.type("hh")
     expect(page.locator(".attacker.chosen")).to_be_focused()
     keys.press("Enter")
+    keys.press("Shift")  # Any other key shows that the next Enter is no echo.
     keys.press("Enter")
     assert player.moves() == 1
     assert player.save().moves[0].action == best
@@ -406,7 +520,9 @@ def test_looking_back_or_at_the_review_does_not_stop_the_agents(player):
     replay = from_position(game, position, ("go to 9", 1), players=seats)
     player.upload("#replay-file", "game.json", replay.dumps())
     expect(page.locator(".prompt p")).to_have_text("Thinking…")
-    keys.press("ArrowLeft")
+    keys.press("ArrowLeft")  # It is meant for the moves to come.
+    expect(page.locator("#counter")).to_have_text("1 / 1")
+    keys.press(",")
     expect(page.locator(".prompt h2")).to_have_text("The opening")
     page.click("#tab-review")
     keys.press("ArrowRight")
@@ -416,6 +532,24 @@ def test_looking_back_or_at_the_review_does_not_stop_the_agents(player):
 
 
 # Getting back.
+
+
+def test_a_slow_answer_does_not_replace_the_screen_asked_for_since(player):
+    page = player.page
+    player.open(make("fortress"), DUEL)
+    table = player.table
+    page.evaluate("history.back()")
+    player.form()
+    held = player.hold("tables/")
+    with page.expect_request(table):
+        page.evaluate("history.forward()")
+    with page.expect_response("**/variants"):
+        page.evaluate("history.back()")
+    with page.expect_event("requestfinished", lambda request: request.url == table):
+        player.release(held)
+    player.resize(PHONE)  # By now the page has had the answer.
+    assert page.locator(".table").count() == 0
+    player.form()
 
 
 def test_the_way_back_to_a_game_and_undo_only_of_what_is_on_show(player):
@@ -429,24 +563,3 @@ def test_the_way_back_to_a_game_and_undo_only_of_what_is_on_show(player):
     assert player.moves() == 1
     page.keyboard.press("End")
     expect(page.locator("#notice")).to_be_empty()
-
-
-@pytest.mark.slow
-def test_an_upload_is_explained_listed_once_and_kept(player):
-    page = player.page
-    player.form()
-    page.click("#game-fortify")
-    player.upload("#board-file", "m.csv", "a,b,c\nb,c,d\nc,d,a\nd,a,e\n")
-    expect(page.locator("#form-lines")).to_be_visible()
-    assert page.locator("#notice").inner_text().count("m.csv") == 1
-    page.click("#form-neighbours")
-    expect(page.locator("#notice")).to_be_empty()
-    expect(page.locator("#reading")).to_contain_text("neighbours in rows: 5 nodes, 7 lines")
-
-    western = "from,to\nKöln,Bonn\nBonn,Ulm\nUlm,Köln\n".encode("cp1252")
-    page.set_input_files("#board-file", {"name": "m.csv", "mimeType": "", "buffer": western})
-    expect(page.locator(".setup")).to_contain_text("Windows-1252")
-    player.form()
-    page.reload()
-    expect(page.locator("#board option", has_text="m.csv")).to_have_count(1)
-    expect(page.locator(".setup .map")).to_contain_text("Köln")

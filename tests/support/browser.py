@@ -1,6 +1,9 @@
-"""The table's page in headless Chromium, used as a player would: by clicks and keys."""
+"""The table's page in a headless browser, used as a player would: by clicks and keys."""
 
+import os
 import shutil
+
+import pytest
 
 from dicefort import Replay
 from support.replays import from_position
@@ -15,14 +18,44 @@ OFFLINE = [
     "--disable-sync",
 ]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 740}
+SCREENS = {
+    f"{width}x{height}": {"width": width, "height": height}
+    for width, height in [(360, 640), (375, 667), (390, 740), (1366, 650), (667, 375), (740, 360)]
+}
+BROWSER = os.environ.get("DICEFORT_TEST_BROWSER", "chromium")
+FIREFOX_PREFERENCES = {
+    "network.dns.disabled": True,  # Its background services then reach nothing.
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "ui.prefersReducedMotion": 1,
+}
 # The first request may have to compile the rules and solve the game.
 PATIENCE_MS = 180_000
 
 
+def launch_browser(driver):
+    """Chromium, or with DICEFORT_TEST_BROWSER=firefox an ordinary Firefox, over WebDriver BiDi."""
+    if BROWSER == "firefox":
+        path = shutil.which("firefox-esr") or shutil.which("firefox")
+        assert path, "firefox is not on PATH"
+        return driver.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX_PREFERENCES
+        )
+    assert BROWSER == "chromium", "DICEFORT_TEST_BROWSER must be chromium or firefox"
+    if CHROMIUM is None:
+        pytest.skip("chromium is not on PATH")
+    return driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 class Player:
-    def __init__(self, chromium, url, viewport, **context):
+    def __init__(self, browser, url, viewport, **context):
         self.url, self.errors, self.requested = url, [], []
-        self.page = page = chromium.new_page(viewport=viewport, reduced_motion="reduce", **context)
+        self.page = page = browser.new_page(viewport=viewport, reduced_motion="reduce", **context)
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: self.errors.append(error))
         page.on("request", lambda request: self.requested.append(request.url))
@@ -70,8 +103,8 @@ class Player:
             self.page.click("#save")
         return Replay.load(download.value.path())
 
-    def upload(self, field, name, text):
-        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    def upload(self, field, name, text, encoding="utf-8"):
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode(encoding)}
         self.page.set_input_files(field, file)
 
     def load(self, replay):
@@ -103,14 +136,21 @@ class Player:
         self.page.unroute_all()
 
     def sees(self, selector):
-        """Whether all of it is on the screen, with nothing on top."""
-        return self.page.locator(selector).first.evaluate(
-            """(element) => {
+        """Whether there is such a thing, and all of each is on the screen with nothing on top."""
+        return self.page.locator(selector).evaluate_all(
+            """(elements) => elements.length > 0 && elements.every((element) => {
                 const { left, right, top, bottom } = element.getBoundingClientRect();
                 return [top + 2, bottom - 2].every((y) =>
                     element.contains(document.elementFromPoint((left + right) / 2, y)));
-            }"""
+            })"""
         )
+
+    def resize(self, viewport):
+        """Returns once the page has drawn itself for the new size."""
+        self.page.set_viewport_size(viewport)
+        self.page.wait_for_function("(width) => innerWidth === width", arg=viewport["width"])
+        for _ in range(3):
+            self.page.evaluate("() => new Promise(requestAnimationFrame)")
 
     def fits(self):
         return self.page.evaluate(
