@@ -18,6 +18,8 @@ from dicefort.support.progress import Report, part_of, silently
 _USUAL_GAMES = 1000
 _NODES_TIMES_GAMES = 50_000
 _USUAL_SECONDS = 15
+_USUAL_AGENTS = ("heuristic", "pretrained")
+_NETWORK_COST = 3  # About what a move of `pretrained` costs, in moves of `heuristic`.
 
 
 class Diagnosis(NamedTuple):
@@ -36,7 +38,7 @@ class Improvement(NamedTuple):
     board: Board
     cuts: list[cuts.Line]
     before: list[Diagnosis]
-    """One for each variant, on dice that the search did not use."""
+    """One for each variant, of the agent that fares worst, on dice that the search did not use."""
     after: list[Diagnosis]
     faults: list[str]
     """What is still wrong with `board`."""
@@ -82,52 +84,65 @@ def diagnose(
 def improve(
     variants: Sequence[Fortify],
     keep: Collection[cuts.Line] = (),
-    agent: str = "heuristic",
+    agent: str | None = None,
     seed: int = 0,
     max_turns: int = DEFAULT_MAX_TURNS,
     effort: float = 1.0,
     report: Report = silently,
 ) -> Improvement:
-    """Cut as few lines of the variants' board as make its games end, and leave its seats fair."""
+    """Cut as few lines of the variants' board as make its games end, and leave its seats fair.
+
+    By default the board must suit both `heuristic` and `pretrained`, since each stalls on some
+    boards where the other does not.
+    """
     if not 0 < effort <= 1000:
         raise InputError(f"effort must be above 0 and at most 1,000, not {effort}")
+    agents = _USUAL_AGENTS if agent is None else (agent,)
+    plan = [(spec, _trial(game, spec, seed)) for spec in agents for game in variants]
 
-    def measure(board: Board, begin: float, effort: float) -> list[Diagnosis]:
+    def measure(board: Board, report: Report, effort: float) -> list[Diagnosis]:
         found = []
-        for done, like in enumerate(variants):
-            game, step = Fortify(like.num_players, like.teams, board), 0.1 / len(variants)
-            games = max(usual_games(game, agent, max_turns, effort), 1)
-            part = part_of(report, begin + done * step, begin + (done + 1) * step)
-            found.append(diagnose(game, agent, games, seed, max_turns, False, part))
+        for done, (spec, trial) in enumerate(plan):
+            game, part = trial.on(board), part_of(report, done / len(plan), (done + 1) / len(plan))
+            games = max(usual_games(game, spec, max_turns, effort / trial.cost), 1)
+            found.append(diagnose(game, spec, games, seed, max_turns, False, part))
         return found
 
+    def worst(found: list[Diagnosis]) -> list[Diagnosis]:
+        return [max(found[at :: len(variants)], key=_badness) for at in range(len(variants))]
+
     board = variants[0].board
-    if not all(usual_games(game, agent, max_turns) for game in variants):
+    if not all(usual_games(game, spec, max_turns) for spec in agents for game in variants):
         raise InputError(
             f"with {len(board.edges):,} lines, this board is too slow to play on: "
             "remove its least important lines first"
         )
-    before = measure(board, 0, 1)
-    search = cuts.CutSearch(
-        variants,
-        lambda game: load_agent(agent, game, seed),
-        keep,
-        seed,
-        max_turns,
-        effort * cuts.SECONDS,
-        part_of(report, 0.1, 0.9),
-    )
+    before = measure(board, part_of(report, 0, 0.2), 1)
+    trials = [trial for _, trial in plan]
+    seconds = effort * cuts.SECONDS
+    search = cuts.CutSearch(trials, keep, seed, max_turns, seconds, part_of(report, 0.2, 0.9))
     lines = search.run() if _faults(before) else []
     board = cuts.without(board, lines)
     # Games that end are short, so more are afforded.
-    after = measure(board, 0.9, 3) if lines else before
+    after = measure(board, part_of(report, 0.9, 1), 3) if lines else before
     old, new = (sum(cuts.severity(each.survey) for each in found) for found in (before, after))
     if _faults(after) and new >= old:
-        return Improvement(variants[0].board, [], before, before, _faults(before))
-    return Improvement(board, lines, before, after, _faults(after))
+        board, lines, after = variants[0].board, [], before
+    return Improvement(board, lines, worst(before), worst(after), _faults(after))
+
+
+def _trial(game: Fortify, spec: str, seed: int) -> cuts.Trial:
+    cost = 1 if spec in ("random", "heuristic") else _NETWORK_COST
+    return cuts.Trial(game, lambda game: load_agent(spec, game, seed), cost)
+
+
+def _badness(found: Diagnosis) -> tuple[bool, float]:
+    return bool(cuts.faults_of(found.survey)), found.survey.truncation_rate
 
 
 def _faults(found: list[Diagnosis]) -> list[str]:
     return [
-        f"with {d.players} players, {fault}" for d in found for fault in cuts.faults_of(d.survey)
+        f"with {each.players} players of {each.survey.agent}, {fault}"
+        for each in found
+        for fault in cuts.faults_of(each.survey)
     ]

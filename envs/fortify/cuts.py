@@ -74,6 +74,18 @@ def without(board: Board, cuts: Collection[Line]) -> Board:
     return Board.build(lines, (), board.name, dict(places))
 
 
+class Trial(NamedTuple):
+    """A variant in which a board must play well, and the agent that plays its every seat."""
+
+    game: Fortify
+    player_for: Callable[[Fortify], Opponent]
+    cost: float
+    """Of one of the agent's moves, in moves of `heuristic`."""
+
+    def on(self, board: Board) -> Fortify:
+        return Fortify(self.game.num_players, self.game.teams, board)
+
+
 class _Rank(NamedTuple):
     """Lower is better."""
 
@@ -84,17 +96,16 @@ class _Rank(NamedTuple):
 class CutSearch:
     def __init__(
         self,
-        games: Sequence[Fortify],
-        player_for: Callable[[Fortify], Opponent],
+        trials: Sequence[Trial],
         keep: Collection[Line],
         seed: int,
         max_turns: int,
         seconds: float,
         report: Report,
     ) -> None:
-        """`games` are the variants to cure, all on one board."""
-        self.games, self.board, self.keep = games, games[0].board, keep
-        self.player_for, self.seed, self.max_turns = player_for, seed, max_turns
+        """The `trials` are all on one board. One that fails spares those after it."""
+        self.trials, self.board, self.keep = trials, trials[0].game.board, keep
+        self.seed, self.max_turns = seed, max_turns
         self.seconds, self.spent, self.report = seconds, 0.0, report
         self.graph = networkx.Graph(self.board.edges)
         self.rng = random.Random(seed)
@@ -177,9 +188,9 @@ class CutSearch:
 
     def _rank(self, cuts: Cuts, bar: float, stages: int = 3, weighs_seats: bool = True) -> _Rank:
         """The fault is how far the board misses the aims. Play stops once that is over `bar`."""
-        least, likely = [0.0] * len(self.games), [0.0] * len(self.games)
-        for stage, variant in itertools.product(range(stages), range(len(self.games))):
-            stalls, *wins = np.sum([self._tally(cuts, variant, s) for s in range(stage + 1)], 0)
+        least, likely = [0.0] * len(self.trials), [0.0] * len(self.trials)
+        for stage, index in itertools.product(range(stages), range(len(self.trials))):
+            stalls, *wins = np.sum([self._tally(cuts, index, s) for s in range(stage + 1)], 0)
             aims = [(Share.of(stalls, _STAGES[stage], _TAIL), 0.0, MOST_STALLS - _STALL_MARGIN)]
             if weighs_seats and stalls < _STAGES[stage] / 2:
                 low, high = fair_shares(len(wins))
@@ -187,23 +198,23 @@ class CutSearch:
                 aims += [(Share.of(won, sum(wins), _TAIL), *fair) for won in wins]
             # Games that never end are worse than unfair ones.
             weights = np.array([_STALL_WEIGHT] + [1] * (len(aims) - 1))
-            least[variant] = weights @ [max(a - s.high, s.low - b, 0) for s, a, b in aims]
-            likely[variant] = weights @ [max(a - s.mean, s.mean - b, 0) for s, a, b in aims]
+            least[index] = weights @ [max(a - s.high, s.low - b, 0) for s, a, b in aims]
+            likely[index] = weights @ [max(a - s.mean, s.mean - b, 0) for s, a, b in aims]
             if sum(least) > bar or (stage and not self._has_time(1.2)):
-                # A variant that has not played is taken to be like the others.
-                played = len(likely) if stage else variant + 1
+                # A trial that has not played is taken to be like the others.
+                played = len(likely) if stage else index + 1
                 return _Rank(float(sum(likely) * len(likely) / played), len(cuts))
         return _Rank(float(sum(likely)), len(cuts))
 
-    def _play(self, cuts: Cuts, variant: int, stage: int) -> Ints:
+    def _play(self, cuts: Cuts, index: int, stage: int) -> Ints:
         """The stalls in one stage's games, then each side's wins."""
-        like = self.games[variant]
-        game = Fortify(like.num_players, like.teams, without(self.board, cuts))
+        trial = self.trials[index]
+        game = trial.on(without(self.board, cuts))
         # A survey's dice are other streams.
         streams = range(*(MAX_SURVEY_GAMES + n for n in (0, *_STAGES)[stage : stage + 2]))
-        played = play_games(game, self.player_for(game), streams, self.seed, self.max_turns)
-        self.spent += played.turns.sum() * seconds_per_turn(game)
-        self.spent += played.turns.max() * _SECONDS_PER_STEP
+        played = play_games(game, trial.player_for(game), streams, self.seed, self.max_turns)
+        self.spent += trial.cost * played.turns.sum() * seconds_per_turn(game)
+        self.spent += trial.cost * played.turns.max() * _SECONDS_PER_STEP
         self.report(min(self.spent / self.seconds, 1))
         return np.bincount(played.winners - STALLED, minlength=game.num_sides + 1)
 

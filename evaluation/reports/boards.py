@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dicefort.evaluation.reports.tables import Table
-from dicefort.evaluation.surveys import Diagnosis
+from dicefort.evaluation.surveys import Diagnosis, Improvement
 
 KEY = "Brackets hold 95% intervals. Wins are shares of the finished games."
 _MOST_CAMPS = 5
@@ -24,6 +24,17 @@ def survey_table(title: str, heading: str, rows: Sequence[tuple[str, Diagnosis]]
         for name, (_, found, *_) in rows
     ]
     return Table(title, [*columns, "Wins, from the first mover on"], cells)
+
+
+def improvement_table(result: Improvement) -> Table:
+    """Each row names its agent, which is the one that fared worst."""
+    stages = {"before": result.before, "after": result.after}
+    rows = [
+        (f"{found.players} {found.survey.agent}, {when}", found)
+        for when, stage in (stages if result.cuts else {"as it is": result.before}).items()
+        for found in stage
+    ]
+    return survey_table("Games on dice that the search did not use", "Players", rows)
 
 
 def camp_tables(found: Diagnosis, which: str) -> list[Table]:

@@ -1,6 +1,7 @@
 """Camps, starting places and cuts, on boards where the answer is plain."""
 
 import json
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -12,7 +13,9 @@ from dicefort.envs.boards import Board, generate_board, load_board, save_board
 from dicefort.envs.fortify.boards.coordinates import roomy_layout
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.surveys import Share
+from dicefort.evaluation.reports.boards import improvement_table
 from dicefort.evaluation.surveys import diagnose, improve, survey, usual_games
+from dicefort.support import progress
 
 # Two districts full of loops, with a long road between them.
 TWINS = load_board(nx.relabel_nodes(nx.barbell_graph(4, 3), "Stoke-on {}".format))
@@ -25,8 +28,8 @@ def test_intervals(count, games):
 
 
 def test_players_camp_in_both_districts():
-    found = diagnose(Fortify(board=TWINS), games=100, max_turns=300, with_starts=False)
-    assert found.survey.truncation_rate > 0.15
+    found = diagnose(Fortify(board=TWINS), "pretrained", 500, max_turns=300, with_starts=False)
+    assert found.survey.stalls.low > 0.3
     for district in DISTRICTS:
         held = sum(camp.games.mean for camp in found.camps if district.issuperset(camp.loop))
         assert held == pytest.approx(found.survey.truncation_rate, abs=0.1)
@@ -57,16 +60,42 @@ def test_improve_makes_games_end_and_keeps_a_line(cli, tmp_path):
     save_board(TWINS, tmp_path / "in.json")
     files = (tmp_path / "in.json", tmp_path / "out.json", "--picture", tmp_path / "both.png")
     flags = ("--players", 2, "--keep", "Stoke-on 10 - Stoke-on 9", "--effort", 0.03, "--json")
-    code, out, _ = cli("boards", "improve", *files, *flags, "--max-turns", 300)
+    code, out, _ = cli(
+        "boards", "improve", *files, *flags, "--max-turns", 300, "--agent", "pretrained"
+    )
     report, board = json.loads(out), load_board(tmp_path / "out.json")
     assert (code == 0) == report["cured"]
     assert board.nodes == TWINS.nodes
     assert {*TWINS.edges} - {*board.edges} == {*map(tuple, report["cuts"])}
     assert ("Stoke-on 9", "Stoke-on 10") in board.edges
-    assert report["before"][0]["truncation_rate"] > 0.15
-    assert survey(Fortify(board=board), "heuristic", 300, seed=9).truncation_rate < 0.1
+    assert report["before"][0]["truncation_rate"] > 0.3
+    assert survey(Fortify(board=board), "pretrained", 300, seed=9).truncation_rate < 0.1
     with Image.open(tmp_path / "both.png") as picture:
         assert picture.height > 300
+
+
+def test_improve_reports_the_agent_that_stalls_most_and_cures_for_both():
+    found = improve([Fortify(board=TWINS)], max_turns=300, effort=0.03)
+    (before,), (after,) = found.before, found.after
+    heuristic = survey(Fortify(board=TWINS), "heuristic", max_turns=300)
+    assert before.survey.agent == "pretrained"
+    assert before.survey.stalls.low > 0.3 > heuristic.stalls.high
+    for agent in "heuristic", "pretrained":
+        fresh = survey(Fortify(board=found.board), agent, seed=9, max_turns=300)
+        assert fresh.stalls.high < 0.1
+        assert after.survey.stalls.high > fresh.stalls.low
+    assert improvement_table(found).rows[0][0] == "2 pretrained, before"
+
+
+def test_long_work_is_not_silent_in_a_pipe(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter(range(0, 99, 4)).__next__))
+    with progress.progress_bar("Searching") as report:
+        for tenth in range(1, 8):
+            report(tenth / 10)
+    assert capsys.readouterr().err.splitlines()[1:] == [
+        "dicefort: Searching: 30%",
+        "dicefort: Searching: 60%",
+    ]
 
 
 def test_improve_says_when_it_cannot(cli, tmp_path):
