@@ -21,12 +21,24 @@ def network_of(agent: ScoringAgent) -> Network | SparseNetwork:
     """Its own sparse network, or a copy of its torch network that tracing is free to change."""
     expert = expert_of(agent)
     if isinstance(expert, TorchAgent):
-        module = copy.deepcopy(expert.module).cpu()
+        module = _PolicyAlone(copy.deepcopy(expert.module).cpu())
         return UsersModule(NetworkShape(hidden=[]), agent.game, module)
     if isinstance(expert, NetworkAgent):
         return copy.deepcopy(expert.network).cpu()
     network: SparseNetwork = expert.network  # type: ignore[attr-defined]
     return network
+
+
+class _PolicyAlone(nn.Module):
+    """A module plays by its first output, whatever else it gives."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, observations: Tensor) -> object:
+        answer = self.module(observations)
+        return answer[0] if isinstance(answer, tuple | list) else answer
 
 
 def moves_in_tensors(game: Game) -> nn.Module | None:

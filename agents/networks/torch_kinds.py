@@ -83,14 +83,14 @@ class UsersModule(Network):
 
     def __init__(self, shape: NetworkShape, game: Game, module: nn.Module) -> None:
         super().__init__(shape, game)
-        self.module, name = module, shape.kind if shape.imports_code else type(module).__name__
+        self.module, name = module, shape.kind if shape.imports_code else "the agent"
         try:
             self.eval().float()
             with torch.no_grad():
                 parts = self._answer(torch.from_numpy(game.batch(3).observations))
         except Exception as error:
             raise InputError(
-                f"{name} must make a torch module that takes observations: "
+                f"the torch module of {name} must take observations: "
                 f"{type(error).__name__}: {error}"
             ) from error
         logits, *values = (tuple(getattr(part, "shape", ())) for part in parts)

@@ -110,7 +110,12 @@ def test_an_export_of_the_last_release_plays_as_it_did(spec, cases):
         assert policy == pytest.approx(stored, abs=1e-5)
 
 
-@pytest.mark.parametrize("ending", [torch.nn.Identity(), torch.nn.Softmax(1)])
+class WithFeatures(torch.nn.Module):
+    def forward(self, logits):
+        return torch.distributions.Categorical(logits=logits), logits[:, :5]
+
+
+@pytest.mark.parametrize("ending", [torch.nn.Identity(), torch.nn.Softmax(1), WithFeatures()])
 def test_a_torch_module_is_exported_with_its_policy(tmp_path, uncalibrated, ending):
     game, path = make("fortress"), tmp_path / "a.onnx"
     module = torch.nn.Sequential(torch.nn.Linear(76, 72), torch.nn.Dropout(), ending).double()
