@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from dicefort.training.exploit import exploit as exploit
     from dicefort.training.trainer import train as train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Agent": "agents.base",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +13,7 @@ import typer
 
 from dicefort.cli import options
 from dicefort.support.errors import InputError
+from dicefort.support.outputs import Output
 
 if TYPE_CHECKING:
     from dicefort.envs.fortify.boards import Board
@@ -76,7 +77,7 @@ def show(
     flip_y: FlipY = False,
 ) -> None:
     """Draw a board, and report its game length, seat balance, camps and starting places."""
-    from dicefort.envs.drawing import save_picture
+    from dicefort.envs.drawing.output import picture_bytes
     from dicefort.envs.fortify.game import Fortify
     from dicefort.envs.fortify.heat_map import HeatMap
     from dicefort.evaluation.reports import boards as reports
@@ -86,7 +87,7 @@ def show(
 
     reading = _read(board, flip_y)
     game = Fortify(board=reading.board, **options.variant_options(players, teams, None, False))
-    _check_output(picture, force, ".png", ".svg")
+    output = _checked_output("show", force, picture=picture)
     cautions, found = [*reading.warnings], []
     names = agents or ["random", "heuristic"]
     if not agents and games is None and not usual_games(game, "heuristic", max_turns):
@@ -104,7 +105,8 @@ def show(
     last = found[-1]
     if picture:
         caption = _caption(game.board, last)
-        _save(save_picture, HeatMap(game.board, caption, last.camps, last.starts), picture)
+        heat_map = HeatMap(game.board, caption, last.camps, last.starts)
+        _save(output, {picture: picture_bytes(heat_map, picture)})
     if as_json:
         variant = {"players": game.num_players, "teams": game.teams, "seed": seed}
         results = {"surveys": [each.to_json() for each in found], "warnings": cautions}
@@ -145,8 +147,8 @@ def improve(
     flip_y: FlipY = False,
 ) -> None:
     """Cut as few lines as make games end and leave the seats fair. Exits with 1 if it cannot."""
-    from dicefort.envs.drawing import save_picture
-    from dicefort.envs.fortify.boards import save_board
+    from dicefort.envs.drawing.output import picture_bytes
+    from dicefort.envs.fortify.boards.saving import board_json
     from dicefort.envs.fortify.game import Fortify
     from dicefort.envs.fortify.heat_map import HeatMap, Stack
     from dicefort.evaluation import surveys
@@ -159,20 +161,19 @@ def improve(
         raise InputError(f"--players takes numbers, such as 2,4, unlike {players!r}")
     variants = [Fortify(count, teams, old) for count in sorted({*map(int, counts)})]
     kept = [line for text in keep or () for line in old.lines_named(text)]
-    _check_output(out, force, ".json")
-    _check_output(picture, force, ".png", ".svg")
+    output = _checked_output("improve", force, out, picture)
     with _working("Searching") as report:
         result = surveys.improve(variants, kept, agent, seed, max_turns, effort, report)
     new, cuts, before, after, faults = result
-    if cuts or not faults:
-        _save(save_board, new, out)
+    files = {out: board_json(new).encode()} if cuts or not faults else {}
     if picture:
         at = max(range(len(before)), key=lambda at: before[at].survey.truncation_rate)
         panels = [
             HeatMap(old, _caption(old, before[at]), before[at].camps, title="Before"),
             HeatMap(new, _caption(new, after[at]), after[at].camps, cuts=cuts, title="After"),
         ]
-        _save(save_picture, Stack(panels), picture)
+        files[picture] = picture_bytes(Stack(panels), picture)
+    _save(output, files)
     if as_json:
         figures = {"before": [d.to_json() for d in before], "after": [d.to_json() for d in after]}
         print(json.dumps({"cured": not faults, "faults": faults, "cuts": cuts} | figures))
@@ -193,11 +194,11 @@ def generate(
     force: options.Force = False,
 ) -> None:
     """Make a planar map with a few dead ends, and save it for --board."""
-    from dicefort.envs.fortify.boards import generate_board, save_board
+    from dicefort.envs.fortify.boards import generate_board
+    from dicefort.envs.fortify.boards.saving import board_json
 
     board = generate_board(nodes, seed, style)
-    _check_output(out, force, ".json")
-    _save(save_board, board, out)
+    _save(_checked_output("generate", force, out), {out: board_json(board).encode()})
     _print_board(board)
 
 
@@ -207,24 +208,30 @@ def convert(
     out: Out,
     form: Annotated[
         str | None,
-        typer.Option(help="What a table holds: lines, neighbours or matrix."),
+        typer.Option(help="What a table's rows hold: lines, neighbours, paths or matrix."),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(help="Where a table's nodes are, as in 3,4 or From,To. 2- is from 2 on."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Of a file that is not Unicode, such as cp1252.")
     ] = None,
     force: options.Force = False,
     flip_y: FlipY = False,
 ) -> None:
     """Save a board file as JSON, which can be read in only one way."""
-    from dicefort.envs.fortify.boards import save_board
+    from dicefort.envs.fortify.boards.saving import board_json
 
-    reading = _read(file, flip_y, form)
-    _check_output(out, force, ".json")
-    _save(save_board, reading.warn(), out)
+    reading = _read(file, flip_y, form=form, columns=columns, encoding=encoding)
+    _save(_checked_output("convert", force, out), {out: board_json(reading.warn()).encode()})
     _print_board(reading.board, reading.summary)
 
 
-def _read(source: str, flip_y: bool, form: str | None = None) -> Reading:
+def _read(source: str, flip_y: bool, **choices: str | None) -> Reading:
     from dicefort.envs.fortify.boards import examine_board
 
-    reading = examine_board(source, form)
+    reading = examine_board(source, **choices)
     if flip_y and not reading.board.coordinates:
         reading.warnings.append(f"{source} has no coordinates, so --flip-y does nothing")
     return reading._replace(board=reading.board.flipped()) if flip_y else reading
@@ -254,17 +261,22 @@ def _caption(board: Board, found: Diagnosis) -> str:
     )
 
 
-def _check_output(path: Path | None, force: bool, *suffixes: str) -> None:
-    """Before the work, so that none is lost."""
-    if path is not None:
-        if path.suffix.lower() not in suffixes:
+def _checked_output(
+    command: str, force: bool, board: Path | None = None, picture: Path | None = None
+) -> Output:
+    """Checked before the work, so that none is lost."""
+    for path, suffixes in ((board, [".json"]), (picture, [".png", ".svg"])):
+        if path is not None and path.suffix.lower() not in suffixes:
             raise InputError(f"{path} must end in {' or '.join(suffixes)}")
-        options.check_replaceable(path, force)
+    output = Output(f"boards {command}", force)
+    output.check(board, picture)
+    return output
 
 
-def _save(write: Callable[[Any, Path], None], subject: object, path: Path) -> None:
-    write(subject, path)
-    print(f"Saved {path}", file=sys.stderr)
+def _save(output: Output, files: dict[Path, bytes]) -> None:
+    output.write(files)
+    for path in files:
+        print(f"Saved {path}", file=sys.stderr)
 
 
 def _print_board(board: Board, reading: str = "") -> None:

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import networkx as nx
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from PIL import Image
 
 import dicefort
-from dicefort.envs.boards import generate_board, load_board
+from dicefort.envs.boards import generate_board, load_board, save_board
 from dicefort.evaluation.surveys import survey
 
 QUICK = ("--games", 40, "--agent", "random")
@@ -49,22 +50,44 @@ def test_show_saves_a_picture_but_not_over_a_file(cli, tmp_path):
         assert picture.width == 960
 
 
-def test_generate_saves_a_board_but_not_over_a_file(cli, tmp_path):
-    assert cli("boards", "generate", tmp_path / "a.json", "--nodes", 30, "--seed", 2)[0] == 0
-    assert cli("boards", "generate", tmp_path / "a.json")[0] == 2
-    assert load_board(tmp_path / "a.json") == generate_board(30, 2)
+def test_a_command_replaces_only_its_own_unchanged_file(cli, tmp_path):
+    path = tmp_path / "a.json"
+    for nodes in (20, 30):
+        assert cli("boards", "generate", path, "--nodes", nodes, "--seed", 2)[0] == 0
+    assert cli("boards", "convert", "petersen", path)[0] == 2
+    with pytest.raises(ValueError, match="force=True"):
+        save_board(load_board("petersen"), path)
+    path.write_bytes(path.read_bytes() + b" ")
+    assert cli("boards", "generate", path)[0] == 2
+    assert load_board(path) == generate_board(30, 2)
+    assert cli("boards", "convert", "petersen", path, "--force")[0] == 0
+    save_board(load_board("grid3x3"), path, force=True)
+    save_board(load_board("marches"), path)
+    assert load_board(path) == load_board("marches")
 
 
-def test_convert_settles_a_doubt(cli, tmp_path):
-    (tmp_path / "map.csv").write_text("Gate,Keep,Mill\nKeep,Ford\n")
-    command = ("boards", "convert", tmp_path / "map.csv", tmp_path / "map.json")
-    code, _, error = cli(*command)
-    assert (code, "--form neighbours" in error) == (2, True)
-    assert "Read as neighbours in rows: 4 nodes" in cli(*command, "--form", "neighbours")[1]
-    assert cli(*command, "--form", "lines")[0] == 2
-    assert len(load_board(tmp_path / "map.json").nodes) == 4
-    assert cli(*command, "--form", "lines", "--force")[0] == 0
-    assert len(load_board(tmp_path / "map.json").nodes) == 3
+def test_improve_saves_no_board_if_its_picture_is_refused(cli, tmp_path):
+    (tmp_path / "a.svg").write_text("mine")
+    command = ("boards", "improve", "grid3x3", tmp_path / "a.json", "--picture", tmp_path / "a.svg")
+    assert cli(*command)[0] == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("content", "nodes"),
+    [
+        (b"R1;A;Ash;Bay\nR1;A;Bay;Cove\nR2;B;Cove;Ash", ("Ash", "Bay", "Cove")),
+        (b"Ash,Bay,Cove\nDun,Bay,Elm,Fen", ("Ash", "Bay", "Cove", "Dun", "Elm", "Fen")),
+        ("Bonn,Köln".encode("cp1252"), ("Bonn", "Köln")),
+    ],
+)
+def test_the_command_in_a_refusal_settles_it(cli, tmp_path, monkeypatch, content, nodes):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my map.csv").write_bytes(content)
+    code, _, error = cli("boards", "show", "my map.csv")
+    [command] = [line for line in error.splitlines() if "dicefort boards convert" in line]
+    assert (code, cli(*shlex.split(command)[1:])[0]) == (2, 0)
+    assert load_board("my map.json").nodes == nodes
 
 
 @pytest.mark.parametrize(
@@ -75,6 +98,7 @@ def test_convert_settles_a_doubt(cli, tmp_path):
         (["show", "marches", "--picture", "a.bmp"], ".png or .svg"),
         (["generate", "a.json", "--style", "citadle"], "did you mean 'citadel'"),
         (["convert", "a.csv", "a.json"], "cannot read board file"),
+        (["convert", "marches", "a.json", "--columns", "1,2"], "is built in"),
         (["improve", "marches", "a.json", "--keep", "0-23"], "unknown line '0-23'"),
         (["improve", "marches", "a.json", "--players", "two"], "such as 2,4"),
         (["improve", "marches", "a.json", "--effort", 0], "effort must be"),

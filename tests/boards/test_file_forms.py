@@ -85,6 +85,7 @@ EDGE_LISTS = {
     "header A,B": "A,B\n" + rows(),
     "German header": "Von;Nach\n" + rows("{};{}"),
     "unknown header over weights": "ici,là,poids\n" + rows("{},{},1.5"),
+    "unknown header unlike the names": "ici,là\n" + rows(),
     "pandas with no names": "0,1\n" + rows(),
     "pandas with an index": ",source,target\n" + rows("{2},{0},{1}"),
     "weights": rows("{},{},0.5"),
@@ -136,21 +137,15 @@ def test_encodings(text, encoding):
     assert read(text.encode(encoding), "map") == BOARD
 
 
-def test_excels_code_page_is_read_with_a_warning():
-    with pytest.warns(UserWarning, match="line 2 is not UTF-8.*Windows-1252"):
-        assert read(CSV.encode("cp1252")) == BOARD
-
-
 def test_graphml_in_the_encoding_it_declares():
     assert read(GRAPHML.replace("UTF-8", "ISO-8859-1").encode("latin-1"), "a.graphml") == BOARD
 
 
 @pytest.mark.parametrize(("name", "encoding"), [("Тверь", "windows-1251"), ("Łódź", "ISO-8859-2")])
-def test_a_declared_code_page_is_used_and_named(name, encoding):
+def test_a_declared_code_page_is_used(name, encoding):
     text = GRAPHML.replace("UTF-8", encoding).replace("Cork", name)
-    with pytest.warns(UserWarning, match=f"read as {encoding}"):
-        assert name in read(text.encode(encoding), "a.graphml").nodes
-    assert name in read(text, "saved-again-as-utf-8.graphml").nodes
+    assert name in read(text.encode(encoding), "a.graphml").nodes
+    assert name in read(text.encode("utf-8-sig"), "saved-again-in-notepad.graphml").nodes
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", *ENCODINGS])
@@ -193,34 +188,40 @@ BOMB = (
 REFUSED = {
     "self-loop.csv": (CSV + "Dee,Dee", "line 7: 'Dee' is joined to itself"),
     "two-parts.csv": (CSV + "X,Y", "line 7: .*disconnected.*'X'"),
-    "stray-first.csv": ("a,b\nc,d\nd,e", "line 1: .*disconnected.*'a' and 'b'"),
-    "stray-rooms.csv": ("Room 1,Room 2\nRoom 3,Room 4\nRoom 4,Room 5", "line 1: .*disconnected"),
-    "unknown-header.csv": ("ici,là\n" + rows(), "line 1: .*title or header"),
-    "header-or-nodes.csv": ("source,target\nsource,a\na,target", "line 1: .*header or two nodes"),
-    "header-with-a-node.csv": ("Avon,x,km\n" + rows("{},{},1"), "line 1: .*header or two nodes"),
-    "header-below-a-line.csv": ("Ely,Avon\n" + CSV, "line 1: this names node 'Ely'"),
-    "other-separator-first.csv": ("Ely;Avon\n" + rows(), "line 1: this names node 'Ely'"),
-    "other-separator-last.csv": (CSV + "Ely;Avon", "line 7: a line needs two node names"),
-    "one-name.csv": (CSV + "Ely,", "line 7: a line needs two node names"),
+    "stray-first.csv": ("a,b\nc,d\nd,e", "line 1 may be titles, or a line that no other"),
+    "stray-rooms.csv": ("Room 1,Room 2\nRoom 3,Room 4\nRoom 4,Room 5", "line 1 may be titles"),
+    "unknown-header.csv": ("Ici,Voisine\n" + rows(), "line 1 may be titles"),
+    "header-or-nodes.csv": (
+        "source,target\nsource,a\na,target",
+        "line 1 may be titles, or two nodes",
+    ),
+    "header-with-a-node.csv": (
+        "Avon,x,km\n" + rows("{},{},1"),
+        "line 1 may be titles, or two nodes",
+    ),
+    "header-below-a-line.csv": ("Ely,Avon\n" + CSV, "line 1: this names nodes"),
+    "other-separator-first.csv": ("Ely;Avon\n" + rows(), "line 1 has no .* beside 'Ely;Avon'"),
+    "other-separator-last.csv": (CSV + "Ely;Avon", "line 7 has no target beside 'Ely;Avon'"),
+    "one-name.csv": (CSV + "Ely,", "line 7 has no target"),
     "open-quote.csv": (CSV.replace("Cork,Dee", 'Cork,Dee,"note'), "line 5: a quotation mark"),
     "comment-or-name.csv": ("a,b\nb,#1\n#1,a", "line 3: this may be a comment"),
     "floats.csv": ("1,2\n2.0,3\n3,1", "line 2: '2.0' and '2'"),
     "capitals.csv": (CSV + "CORK,Ely", "line 7: 'CORK' and 'Cork' may be one node"),
     "full-width.csv": ("1,2\n\uff11,3\n3,2", "line 2: .* may be one node"),
     "formula.csv": (CSV + "#N/A,Ely", "line 7: #N/A is a spreadsheet's error"),
-    "neighbours.txt": ("a b c\nb c d\nc d a", "line 1: 'c' may be a third node"),
-    "numbered-neighbours.txt": ("0 1 3\n1 2 3", "line 1: '3' may be a third node"),
-    "unquoted-spaces.txt": ("a b\nb New York\na c", "line 2: 'York' .*double quotes"),
-    "counts.txt": ("4 5\n1 2\n2 3\n3 4\n4 1\n1 3", "line 1: .*numbers of nodes and lines"),
-    "row-numbers.csv": ("1,0,2\n2,0,3\n3,1,2\n4,1,3\n5,3,4", "line 1: .*row numbers"),
+    "neighbours.txt": ("a b c\nb c d\nc d a", "line 1: 'c' may be a node"),
+    "numbered-neighbours.txt": ("0 1 3\n1 2 3", "column 1 may hold nodes"),
+    "unquoted-spaces.txt": ("a b\nb New York\na c", "line 2: 'York' may be a node"),
+    "row-numbers.csv": ("1,0,2\n2,0,3\n3,1,2\n4,1,3\n5,3,4", "column 1 may hold nodes"),
     "escape.csv": ("a,b\x1b[2J", "control character"),
     "long-name.csv": ("a," + "b" * 201, "1 to 200 characters"),
     "empty.csv": ("", "no lines"),
     "only-a-header.csv": ("from,to\n", "no lines"),
     "cyrillic.csv": ("Тверь,Псков".encode("cp1251"), "line 1 is not UTF-8"),
     "workbook.xlsx": (b"PK\3\4\x14", "not text; save it as a table"),
-    "graph.dot": ("graph { a -- b }", ".dot files are not read"),
-    "nodes.csv": (rows(edges=[(n, n + 1) for n in range(1024)]), "at most 1,024 nodes, not 1,025"),
+    "graph.yaml": ("a: [b]", ".yaml files are not read"),
+    "nodes.csv": (rows(edges=[(n, n + 1) for n in range(1024)]), "at most 1,024 nodes"),
+    "many-nodes.csv": (rows(edges=[(n, n + 1) for n in range(3000)]), "too many names"),
     "rows.csv": ("a,b\n" * 100_001, "at most 100,000 rows"),
     "wide.csv": ("a," * 10_001, "line 1: a row has at most 20,000 characters"),
     "elements.graphml": ("<graphml>" + "<a/>" * 200_000, "200,000 XML elements"),

@@ -9,12 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dicefort.envs.boards import Board, generate_board, read_board_bytes
+from dicefort.envs.boards import FORMS, Board, generate_board, read_board_bytes
+from dicefort.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 SAMPLES = sorted((Path(__file__).parent.parent / "fixtures" / "boards").iterdir())
 PIECES = [*"ab012,;\t \n\n\r\"'#-{}|é\0\ufeff", "from", "to", "source", "->", "sep=", "node1", ".0"]
+CHOICES = st.tuples(
+    st.sampled_from([None, *FORMS]), st.sampled_from([None, "1", "2,1", "2-", "to"])
+)
 KEYS = ["nodes", "edges", "links", "id", "source", "target", "x", "y", "pos", "data", "elements"]
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-1, 3) | st.floats() | st.sampled_from(["", "a", "b"]),
@@ -26,19 +30,23 @@ VALUES = st.recursive(
 )
 
 
-def read_or_refuse(content, filename):
+def read_or_refuse(content, filename, form=None, columns=None):
     try:
-        board = read_board_bytes(content, filename)
-    except ValueError as error:
+        board = read_board_bytes(content, filename, form=form, columns=columns)
+    except InputError as error:
         assert str(error).startswith(f"board file {filename}: ")
     else:
         assert Board.from_json(json.loads(json.dumps(board.to_json(), allow_nan=False))) == board
 
 
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join).map(str.encode) | st.binary())
-def test_edge_lists(content):
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=30).map("".join).map(str.encode) | st.binary(),
+    CHOICES,
+)
+def test_edge_lists(content, choice):
     read_or_refuse(content, "map.csv")
+    read_or_refuse(content, "map.csv", *choice)
 
 
 @given(VALUES, VALUES, VALUES)

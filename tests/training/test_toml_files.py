@@ -38,10 +38,10 @@ def test_files_read_the_same_however_they_were_saved(tmp_path, encoding, newline
     assert read_model(path, Recipe) == Recipe(title="café", network={"layers": [{"width": 3}]})
 
 
-def test_a_file_in_windows_1252_is_read_with_a_warning(tmp_path):
+def test_a_file_in_a_code_page_is_refused(tmp_path):
     (tmp_path / "a.toml").write_text(TEXT, "cp1252")
-    with pytest.warns(UserWarning, match="line 1 is not UTF-8.*Windows-1252"):
-        assert read_model(tmp_path / "a.toml", Recipe).title == "café"
+    with pytest.raises(ValueError, match=r"a\.toml: line 1 is not UTF-8; save it as UTF-8"):
+        read_model(tmp_path / "a.toml", Recipe)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_mistake_is_named_with_its_place(data, message):
     [
         (b"title = ", "not valid TOML"),
         ('title =\xa0"a"'.encode(), "no-break spaces"),
-        ('\ntitle = "Тверь"'.encode("cp1251"), "line 2, is not UTF-8"),
+        ('\ntitle = "Тверь"'.encode("cp1251"), "line 2 is not UTF-8"),
         (b"#" * (MAX_FILE_BYTES + 1), "too large"),
         (b"a = " + b"[" * 100_000, "nested"),
     ],
@@ -91,4 +91,4 @@ def test_a_damaged_file_gives_a_model_or_our_own_error(tmp_path, start, length, 
     try:
         assert isinstance(read_model(path, Recipe), Recipe)
     except ValueError as error:
-        assert type(error) is InputError and str(error).startswith(str(path))
+        assert isinstance(error, InputError) and str(error).startswith(str(path))

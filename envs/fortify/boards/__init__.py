@@ -8,8 +8,8 @@ from dicefort.envs.fortify.boards.files import MAX_FILE_BYTES as MAX_FILE_BYTES
 from dicefort.envs.fortify.boards.files import examine as examine
 from dicefort.envs.fortify.boards.files import preview as preview
 from dicefort.envs.fortify.boards.files import read_board_bytes as read_board_bytes
-from dicefort.envs.fortify.boards.files import save_board as save_board
 from dicefort.envs.fortify.boards.generator import generate_board as generate_board
+from dicefort.envs.fortify.boards.saving import save_board as save_board
 from dicefort.envs.fortify.boards.sources import DEFAULT_BOARD as DEFAULT_BOARD
 from dicefort.envs.fortify.boards.sources import BoardSource as BoardSource
 from dicefort.envs.fortify.boards.sources import board_option as board_option

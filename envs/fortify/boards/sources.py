@@ -50,6 +50,8 @@ def examine_board(
 ) -> Reading:
     """A built-in board or a file's, and how it was read. The choices are those of `examine`."""
     if isinstance(source, str) and source in builtin_names():
+        if form or columns or encoding:
+            raise InputError(f"{source} is built in, so it has no form, columns or encoding")
         return Reading(_builtin(source), "", [])
     path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
     is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)

@@ -3,57 +3,40 @@
 import json
 import re
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from dicefort.envs.fortify.boards.board import Board
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link
-from dicefort.envs.fortify.boards.formats.headers import LISTS, NEIGHBOUR, two_ends, words
-from dicefort.envs.fortify.boards.formats.lists import read_neighbours
-from dicefort.envs.fortify.boards.formats.names import both_ways, clean_name
-from dicefort.envs.fortify.boards.formats.rows import Row
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link, from_neighbours
+from dicefort.envs.fortify.boards.formats.matrix import read_matrix
+from dicefort.envs.fortify.boards.formats.names import both_ways, clean_name, name_their_rows
+from dicefort.envs.fortify.boards.formats.rows import Row, Table
+from dicefort.envs.fortify.boards.formats.titles import LISTS, NEIGHBOUR, two_ends, words
 from dicefort.support.checks import check_format_version, list_of
 from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
-_VERSION_KEY = "dicefort_format"
-_EXAMPLE = '{"a": ["b"], "b": ["a"]}'
-_NO_LINES = (
-    'it has no lines between nodes: expected a list of "links" or "edges", '
-    f"or every node with a list of its neighbours, as in {_EXAMPLE}"
-)
-_DEEPEST = 4
+VERSION_KEY = "dicefort_format"
 _NAME_KEYS = ("id", "key", "name", "label")
-
-
-def write_node_link(board: Board) -> str:
-    """JSON that `networkx.node_link_graph` reads too, with a node or a line to a row."""
-    nodes: list[dict[str, Any]] = [{"id": name} for name in board.nodes]
-    for node, (x, y) in zip(nodes, board.coordinates or (), strict=False):
-        node |= {"x": x, "y": y}
-    edges = [{"source": first, "target": second} for first, second in board.edges]
-
-    def rows(entries: list[dict[str, Any]]) -> str:
-        return ",".join(f"\n  {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
-
-    graph = json.dumps({"name": board.name, _VERSION_KEY: FORMAT_VERSION})
-    return (
-        f'{{"directed": false, "multigraph": false, "graph": {graph},\n'
-        f' "nodes": [{rows(nodes)}],\n "edges": [{rows(edges)}]}}\n'
-    )
+_EXAMPLE = 'each node with its neighbours, as in {"a": ["b"], "b": ["a"]}'
+_DEEPEST = 4
+_MOST_FIELDS = 20
 
 
 def read_json(text: str) -> Draft:
-    document = _parse(text)
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
+    if matrix := _matrix(document):
+        return matrix
     given = document if isinstance(document, dict) else {"edges": document}
-    if isinstance(graph := given.get("graph"), dict) and _VERSION_KEY in graph:
-        check_format_version("the board", graph[_VERSION_KEY], FORMAT_VERSION)
-    elif isinstance(graph, dict) and "nodes" not in given:
-        given = graph | given
+    if isinstance(graph := given.get("graph"), dict):
+        check_format_version("the board", graph.get(VERSION_KEY, 1), FORMAT_VERSION)
+        given = given if "nodes" in given else graph | given
     # Cytoscape has its nodes and edges under "elements", apart or in one list.
     elements = given.get("elements", given.get("edges"))
     if isinstance(elements, list) and all(isinstance(e, dict) and "data" in e for e in elements):
-        edges = [each for each in elements if _pair(each)]
+        edges = [*filter(_pair, elements)]
         if (nodes := [each for each in elements if not _pair(each)]) or "elements" in given:
             given = given | {"elements": {"nodes": nodes, "edges": edges}}
     if isinstance(given.get("elements"), dict):
@@ -62,24 +45,73 @@ def read_json(text: str) -> Draft:
         document = dict(zip(map(str, map(_key, given["nodes"])), given["adjacency"], strict=False))
     lists = [key for key, v in given.items() if isinstance(v, list) and v and _pair(v[0])]
     keys = [key for key in ("links", "edges") if given.get(key)]
-    if not {*keys} & {*lists}:
-        found = [draft for records in _tables(document) if (draft := _neighbours(records))]
-        if len(found) > 1:
-            raise InputError("it gives neighbours in two places; join them, or keep one")
-        if found:
-            return found[0]
+    tables = [] if {*keys} & {*lists} else _tables(document)
+    if len(found := [*filter(None, map(_neighbours, tables))]) > 1:
+        raise InputError("it gives neighbours in two places; join them, or keep one")
+    if found:
+        return found[0]
     if not (keys := keys or lists):
-        raise InputError(_NO_LINES)
-    if rival := next((key for key in keys if given[key] != given[keys[0]]), None):
         raise InputError(
-            f'it has both "{keys[0]}" and "{rival}", and they differ; '
-            'keep one, or put all the lines under "edges"'
+            f'it has no lines between nodes: expected "links" or "edges", or {_EXAMPLE}'
         )
+    if rival := next((key for key in keys if given[key] != given[keys[0]]), None):
+        raise InputError(f'it has both "{keys[0]}" and "{rival}"; join them, or keep one')
     draft = _node_link(given, keys[0])
-    nodes_read = draft.places()
     for key in lists:
-        if key not in keys and any(_key(end) in nodes_read for end in _pair(given[key][0]) or ()):
+        if key not in keys and draft.places().keys() & map(_key, _pair(given[key][0]) or ()):
             draft.warnings.append(f'"{key[:60]}" may be more lines, but only "{keys[0]}" is read')
+    return draft
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` keeps only the last of a repeated key."""
+    fields = dict(pairs)
+    for key, value in pairs:
+        if isinstance(value, list | dict) and value is not fields[key] and value != fields[key]:
+            raise InputError(f"{key[:60]!r} is given twice; join the two entries")
+    return fields
+
+
+def _matrix(rows: Any) -> Draft | None:
+    is_table = isinstance(rows, list) and len(rows) > 2 and all(isinstance(r, list) for r in rows)
+    if not is_table or rows != [[*column] for column in zip(*rows, strict=False)]:
+        return None
+    top = Row("row 0", ["", *map(str, range(len(rows)))])
+    named = [Row(f"row {at + 1}", [*map(repr, [at, *row])]) for at, row in enumerate(rows)]
+    return read_matrix(Table([top, *named], ",", {}), [], is_sure=False)
+
+
+def _node_link(document: dict[str, Any], key: str) -> Draft:
+    is_cytoscape = "elements" in document
+    draft, nodes = Draft("node-link JSON", y_is_down=is_cytoscape), document.get("nodes", [])
+    if isinstance(nodes, dict):
+        nodes = [_fields(node) | {"id": name} for name, node in nodes.items()]
+    for number, node in enumerate(list_of("nodes", nodes), 1):
+        place = f'entry {number} of "nodes"'
+        fields = _fields(node) if isinstance(node, dict) else {"id": node}
+        name = _name(next((fields[k] for k in _NAME_KEYS if k in fields), number - 1), place)
+        draft.declare(name, place)
+        _describe(draft, name, fields, has_labels=is_cytoscape)
+    if isinstance(points := document.get("coordinates"), dict):
+        draft.coordinates |= {clean_name(name): point for name, point in points.items()}
+    links, listed = list_of(key, document[key]), list(draft.mentioned)
+    ends = [end for link in links for end in _pair(link) or ()]
+    # D3 refers to named nodes by their position in the list.
+    are_positions = all(type(end) is int and 0 <= end < len(listed) for end in ends)
+    are_positions &= not any(name.isdigit() for name in listed)
+    # A third entry is a weight, unless it names a node or the rows name each other.
+    rows = [[*map(_key, link)] if isinstance(link, list) else [] for link in links]
+    names = {_key(end) for end in ends if not str(end).isdecimal()}
+    if name_their_rows(rows) or any(row[2:] and row[2] in names for row in rows):
+        raise InputError(f"a line has two nodes; give each pair an entry, or {_EXAMPLE}")
+    for number, link in enumerate(links, 1):
+        place = f'entry {number} of "{key}"'
+        if not (pair := _pair(link)):
+            raise InputError(
+                f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}'
+            )
+        first, second = (listed[end] if are_positions else _name(end, place) for end in pair)
+        draft.links.append(Link(place, first, second))
     return draft
 
 
@@ -119,140 +151,73 @@ def _ungrouped(groups: dict[str, Any]) -> dict[str, Any]:
 
 def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
     """If one field of the records lists the values of another."""
-    fields = {key for record in records for key in record if isinstance(record[key], list)}
-    fields |= {key for key in records[0] if {"to", *NEIGHBOUR}.intersection(words(key))}
-    for own in dict.fromkeys([*_NAME_KEYS, *records[0]][:20]):
-        names = {_key(record.get(own)) for record in records}
+    keys = [*dict.fromkeys(key for record in records for key in record)]
+    titled = [key for key in keys if {"to", *NEIGHBOUR}.intersection(words(key))]
+    fields = {*titled, *(key for r in records for key in r if isinstance(r[key], list))}
+    for own in [*_NAME_KEYS, *keys][:_MOST_FIELDS]:
+        names = [_key(record.get(own)) for record in records]
+        if len(known := {*names} - {None}) < len(records):
+            continue
         found = {}
-        for key in sorted(fields - {own})[:20] if len(names - {None}) == len(records) else ():
-            listed = [_listed(record.get(key), names) for record in records]
-            pairs = {
-                (_key(r[own]), _key(n))
-                for r, near in zip(records, listed, strict=True)
-                for n in near
-            }
-            named = [near for _, near in pairs if near and near in names]
+        for key in sorted(fields - {own})[:_MOST_FIELDS]:
+            listed = [_listed(record.get(key), known) for record in records]
+            pairs = {(a, _key(b)) for a, near in zip(names, listed, strict=True) for b in near}
+            named = [near for _, near in pairs if near and near in known]
             # Numbers may name nodes by chance, as a position's do.
-            is_meant = {"to", *NEIGHBOUR}.intersection(words(key)) or both_ways(pairs) > 0.9
-            is_meant = is_meant or (len(named) == len(pairs) and len({*map(len, listed)}) > 1)
+            is_meant = key in titled or both_ways(pairs) > 0.9
+            is_meant |= len(named) == len(pairs) and len({*map(len, listed)}) > 1
             if named and (is_meant or (2 * len(named) > len(pairs) and not named[0].isdecimal())):
                 found[key] = listed
         if len(found) > 1:
             raise InputError(f"{reprlib.repr([*found])} each list nodes; join them, or keep one")
-        if found:
-            _check_zeros({_key(record[own]): record.get(*found) for record in records})
+        for listed in found.values():
             lists = []
-            for record, near in zip(records, *found.values(), strict=True):
-                place = f"entry {str(record[own])[:60]!r}"
-                lists.append(Row(place, [_name(each, place) for each in (record[own], *near)]))
-            draft = read_neighbours(lists, "neighbours in JSON")
+            for name, near in zip(names, listed, strict=True):
+                place = f"entry {str(name)[:60]!r}"
+                lists.append(Row(place, [_name(each, place) for each in (name, *near)]))
+            draft = from_neighbours(lists, "neighbours in JSON")
             for record, row in zip(records, lists, strict=True):
                 _describe(draft, row.at(0), record, has_labels=True)
             return draft
     return None
 
 
-def _check_zeros(neighbours: dict[str | None, Any]) -> None:
-    """Only in a matrix, where every node lists every other, is a weight of 0 plainly no line."""
-    rows = {node: near for node, near in neighbours.items() if isinstance(near, dict)}
-    if all(len({node, *near}) >= len(neighbours) for node, near in rows.items()):
-        return
-    for node, near in rows.items():
-        for name, weight in near.items():
-            is_unclear = weight in (0, None) and weight is not False
-            if is_unclear and _key(name) in neighbours and _key(name) != node:
-                raise InputError(
-                    f"entry {str(node)[:60]!r}: {name[:60]!r} has {json.dumps(weight)}, which may "
-                    "be a line's weight or mean no line; write 1 for a line, or remove it"
-                )
-
-
 def _listed(value: object, names: set[str | None]) -> list[Any]:
     if isinstance(value, str):
         return [name for name in re.split("[,;|]", value) if name.strip()]
     if isinstance(value, dict):
-        if names.isdisjoint(value) and any(
-            isinstance(v, str) and v in names for v in value.values()
-        ):
-            return [*filter(None, value.values())]  # Exits, such as {"north": "Keep"}.
+        if names.isdisjoint(value):  # Exits, such as {"north": "Keep"}.
+            are_exits = all(isinstance(each, str | None) for each in value.values())
+            return [*filter(None, value.values())] if are_exits else [*value]
+        zeros = [
+            key for key, weight in value.items() if weight in (0, None) and weight is not False
+        ]
+        # Only in a matrix, where every node lists every other, is a weight of 0 plainly no line.
+        if zeros and names.issuperset(value) and len(value) < len(names) - (len(names) > 3):
+            raise InputError(f"{zeros[0][:60]!r} has 0 or null, which may be a weight or no line")
         return [name for name, weight in value.items() if weight not in (0, None)]
     if not isinstance(value, list):
         return [] if value is None else [value]
     # A pair that is no node's name is a node and a weight.
     return [
-        each[0] if isinstance(each, list) and len(each) == 2 and _key(each) not in names else each
-        for each in value
+        v[0] if isinstance(v, list) and len(v) == 2 and _key(v) not in names else v for v in value
     ]
 
 
-def _node_link(document: dict[str, Any], key: str) -> Draft:
-    draft, is_cytoscape = Draft("node-link JSON"), "elements" in document
-    nodes = document.get("nodes", [])
-    if isinstance(nodes, dict):
-        nodes = [(at if isinstance(at, dict) else {}) | {"id": n} for n, at in nodes.items()]
-    for number, node in enumerate(list_of("nodes", nodes), 1):
-        place = f'entry {number} of "nodes"'
-        fields = _fields(node) if isinstance(node, dict) else {"id": node}
-        name = _name(next((fields[k] for k in _NAME_KEYS if k in fields), number - 1), place)
-        draft.declare(name, place)
-        _describe(draft, name, fields, has_labels=is_cytoscape, y_is_down=is_cytoscape)
-    if isinstance(points := document.get("coordinates"), Mapping):
-        draft.coordinates |= {clean_name(name): point for name, point in points.items()}
-    links = list_of(key, document[key])
-    places = [f'entry {number} of "{key}"' for number in range(1, len(links) + 1)]
-    pairs = [_ends(link, place) for link, place in zip(links, places, strict=True)]
-    listed = list(draft.mentioned)
-    # D3 refers to named nodes by their position in the list.
-    if not any(name.isdigit() for name in listed) and all(
-        type(end) is int and 0 <= end < len(listed) for pair in pairs for end in pair
-    ):
-        pairs = [(listed[first], listed[second]) for first, second in pairs]
-    for place, (first, second) in zip(places, pairs, strict=True):
-        draft.links.append(Link(place, _name(first, place), _name(second, place)))
-    # A third entry is a weight, unless the rows name each other as neighbours do.
-    rows = [[*map(_key, link)] if isinstance(link, list) else [] for link in links]
-    names = {name for link in draft.links for name in link[1:] if not name.isdecimal()}
-    is_listed = both_ways({(str(at), n) for at, row in enumerate(rows) for n in row}) == 1
-    for place, row in zip(places, rows, strict=True):
-        if (is_listed and len(rows) > 3) or (len(row) == 3 and row[2] in names):
-            raise InputError(f"{place}: a line has two nodes; give each pair an entry of its own")
-    return draft
-
-
-def _parse(text: str) -> Any:
-    def whole(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        """`json` keeps only the last of a repeated key."""
-        fields = dict(pairs)
-        for key, value in pairs:
-            if isinstance(value, list | dict) and value is not fields[key] and value != fields[key]:
-                raise InputError(f"{key[:60]!r} is given twice; join the two entries")
-        return fields
-
-    try:
-        return json.loads(text, object_pairs_hook=whole)
-    except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
-    except RecursionError:
-        raise InputError("its JSON is nested too deeply") from None
-
-
-def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """An entry's fields, with those that Cytoscape and Gephi keep a level down."""
-    fields = dict(entry)
+def _fields(entry: object) -> dict[str, Any]:
+    """An entry's fields, with those that Cytoscape, Gephi and GeoJSON keep a level down."""
+    given, fields = entry if isinstance(entry, dict) else {}, {}
     for key in ("data", "attributes", "position", "properties"):
-        if isinstance(entry.get(key), Mapping):
-            fields |= entry[key]
-    return fields | dict(entry)
+        if isinstance(given.get(key), dict):
+            fields |= given[key]
+    return given | fields | given
 
 
-def _describe(
-    draft: Draft, name: str, fields: dict[str, Any], has_labels: bool, y_is_down: bool = False
-) -> None:
+def _describe(draft: Draft, name: str, fields: dict[str, Any], has_labels: bool) -> None:
     if fields.get("pos") is not None:
         draft.coordinates[name] = fields["pos"]
-    elif fields.get("x") is not None and (y := fields.get("y")) is not None:
-        downwards = y_is_down and isinstance(y, int | float)
-        draft.coordinates[name] = (fields["x"], -y if downwards else y)
+    elif fields.get("x") is not None and fields.get("y") is not None:
+        draft.coordinates[name] = fields["x"], fields["y"]
     if has_labels and isinstance(fields.get("name"), str):
         draft.labels[name] = clean_name(fields["name"])
 
@@ -260,7 +225,7 @@ def _describe(
 def _pair(link: object) -> tuple[Any, Any] | None:
     if isinstance(link, list) and len(link) in (2, 3):
         return link[0], link[1]
-    fields = _fields(link) if isinstance(link, dict) else {}
+    fields = _fields(link)
     keys = [[*fields][at] for at in two_ends([*fields]) or ()]
     if not keys or LISTS.intersection(words(keys[1])) or NEIGHBOUR.intersection(words(keys[0])):
         return None
@@ -268,18 +233,9 @@ def _pair(link: object) -> tuple[Any, Any] | None:
     return (first, second) if isinstance(first, list) == isinstance(second, list) else None
 
 
-def _ends(link: object, place: str) -> tuple[Any, Any]:
-    if pair := _pair(link):
-        return pair
-    raise InputError(
-        f'{place} needs a "source" and a "target", unlike {reprlib.repr(link)}; '
-        f"or give each node its neighbours, as in {_EXAMPLE}"
-    )
-
-
 def _key(value: object) -> str | None:
     """The name of the node that a value stands for, if it can stand for one."""
-    if isinstance(value, Mapping):  # D3 replaces a link's ends with the nodes themselves.
+    if isinstance(value, dict):  # D3 replaces a link's ends with the nodes themselves.
         value = next(
             (value[key] for key in ("id", "name", "node", "to", "target") if key in value), None
         )

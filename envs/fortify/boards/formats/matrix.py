@@ -2,51 +2,19 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 
+from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.boards.formats.draft import Draft, Link
-from dicefort.envs.fortify.boards.formats.headers import (
-    MOST_TITLES,
-    NEIGHBOUR,
-    check_titles,
-    two_ends,
-    words,
-)
-from dicefort.envs.fortify.boards.formats.names import is_number
-from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, Table
+from dicefort.envs.fortify.boards.formats.names import is_counting, is_number
+from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, Table, column, select, width
+from dicefort.envs.fortify.boards.formats.titles import MOST_TITLES, two_ends
 from dicefort.support.errors import InputError
 
 _YES = {*"x\u00d7\u2705\u2713\u2714\u2717\u2022\u25cf*+y", "yes", "true", "wahr", "vrai"}
 _NO = {*"-\u2013\u2014.\\\u221en", "", "no", "false", "falsch", "faux", "inf", "na", "nan"}
 _MARKS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
-
-
-def read_matrix(table: Table, is_sure: bool) -> Draft | None:
-    """None if the table does not look like a matrix."""
-    rows = table.rows
-    for index, top in enumerate(rows[:MOST_TITLES] if len(rows) <= MAX_NODES + MOST_TITLES else []):
-        margin = min(row.cells.index(row.filled[0]) for row in rows[index + 1 :] or [top])
-        top, *below = (Row(row.place, row.cells[margin:]) for row in rows[index:])
-        found = _labelled(top, below, is_sure) or _unlabelled(top, below, is_sure)
-        if not found and top.at(1) and not any(row.at(0) in top.cells[2:] for row in below):
-            # Row numbers or regions may come before the names.
-            inner = [Row(row.place, row.cells[1:]) for row in (top, *below)]
-            found = _labelled(inner[0], inner[1:], is_sure=False)
-        if found:
-            check_titles(rows[:index], set(found[0]))
-            return _link(*found, table.separator, is_sure)
-        if not _may_be_title(top, below, is_sure):
-            break
-    return None
-
-
-def _may_be_title(top: Row, below: list[Row], is_sure: bool) -> bool:
-    """Only a title can be above a matrix: not marks, nodes, or the header of a list."""
-    is_marked = len(top.filled) > 2 and None not in map(joins, top.filled[1:])
-    is_header = two_ends(top.cells) or NEIGHBOUR.intersection(words(" ".join(top.filled[1:])))
-    names = {*top.filled[:1], *(cell for cell in top.filled[1:2] if not is_number(cell))}
-    has_nodes = any(names.intersection(row.cells[:2]) for row in below)
-    return not (is_marked or has_nodes or (is_header and not is_sure))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -57,61 +25,59 @@ def joins(cell: str) -> bool | None:
     return _MARKS.get(cell.lower().removesuffix("\ufe0f"))  # Which makes a tick an emoji.
 
 
-def _labelled(top: Row, rows: list[Row], is_sure: bool) -> tuple[list[str], list[Row]] | None:
-    """The columns' names, and each row as its name and marks, where the two sets of names meet."""
-    names = [row.at(0) for row in rows]
-    # R, and text in columns, leave out the corner.
-    is_short = any(r.at(len(top.filled)) or len(r.cells) > len(top.cells) for r in rows)
-    has_no_corner = top.at(0) and top.at(0) in names and is_short
-    corner, *columns = ([""] if has_no_corner else []) + (top.cells or [""])
-    marks = [cell for row in rows for cell in row.cells[1:] if cell]
-    if 2 * len({*names} & {*columns} - {""}) < max(len(names), 3):
-        return None
-    # Marks that we do not know still show a matrix, if they repeat and are not names.
-    is_framed = {*names} - {""} == {*columns} - {""} and 2 * len({*marks}) <= len(marks)
-    is_framed &= {*marks}.isdisjoint(top.cells)
-    if 2 * sum(joins(cell) is not None for cell in marks) <= len(marks) and not is_framed:
-        return None
-    # A list of numbered nodes, or of nodes called x and y, can pass for a matrix thus far.
-    is_like_a_list = is_number(top.at(0)) or (corner and {"x", "y", "n"} & {*marks} & {*top.cells})
-    is_clear = len({*names}) == len(names) and len(top.filled) > 2
-    if is_like_a_list and not (is_clear and (is_sure or _is_regular(rows))):
-        return None
-    heads = [name for name in columns if name]
-    if len({*heads}) < len(heads) or len({*names}) < len(names):
-        raise InputError(f"{top.place}: two rows or columns have one name; rename one")
-    # A triangle may lack the first node's row and the last one's column, or the reverse.
-    if (odd := {*names} - {""} ^ {*heads}) and names[:-1] != heads[1:] and names[1:] != heads[:-1]:
-        if is_like_a_list and not is_sure:
-            return None
-        place = next((row.place for row in rows if row.at(0) == min(odd)), top.place)
-        raise InputError(
-            f"{place}: {min(odd)!r} needs both a row and a column; "
-            "add the other, even if empty, or remove it if it is no node"
+def read_matrix(table: Table, columns: list[int], is_sure: bool) -> Draft | None:
+    """None if the table is not a matrix."""
+    rows = [row for row in select(table.rows, columns) if row.filled] if columns else table.rows
+    for index, top in enumerate(rows[:MOST_TITLES] if len(rows) <= MAX_NODES + MOST_TITLES else []):
+        margin = min(row.cells.index(row.filled[0]) for row in rows[index + 1 :] or [top])
+        inner = [Row(row.place, row.cells[margin:]) for row in rows[index:]]
+        for heads, body in _frames(inner[0], inner[1:], is_sure):
+            draft = _link(heads, body, table.separator, is_sure)
+            draft.columns = columns or [*range(margin, width(rows))]
+            return draft
+        # Only a title can be above a matrix: not marks, nodes, or the header of a list.
+        is_marked = len(top.filled) > 2 and None not in map(joins, top.filled[1:])
+        has_node = any(top.filled[0] in row.filled[:2] for row in inner[1:])
+        if is_marked or has_node or (two_ends(top.cells) and not is_sure):
+            break
+    return None
+
+
+def _frames(top: Row, below: list[Row], is_sure: bool) -> Iterator[tuple[list[str], list[Row]]]:
+    """The columns' names, and each row as its name and marks, wherever those make a matrix."""
+    for left in (0, 1):  # Row numbers or regions may come before the names.
+        body, corner = [Row(row.place, row.cells[left:]) for row in below], top.at(left)
+        names, heads = column(body, 0), top.cells[left + 1 :]
+        if has_no_corner := corner and corner in names and corner not in heads:  # As R writes.
+            heads = [corner, *heads]
+        marks = [cell for row in body for cell in row.cells[1:] if cell]
+        is_framed = 2 * len({*names} & {*heads} - {""}) >= max(len(names), 3)
+        is_marked = 2 * sum(joins(cell) is not None for cell in marks) > len(marks)
+        is_marked |= not corner and names == heads and {*marks}.isdisjoint(heads)
+        # A list of numbered nodes, or of nodes called x and y, can pass for a matrix thus far.
+        is_like_a_list = corner and (
+            is_number(corner) or (left and corner == "-") or {*"xyn"} & {*marks} & {*heads}
         )
-    return columns, rows
-
-
-def _unlabelled(top: Row, below: list[Row], is_sure: bool) -> tuple[list[str], list[Row]] | None:
-    """The same for a square with names on one side, or on none."""
+        is_square = is_framed and names == [*filter(None, heads)]
+        is_square = is_square and (has_no_corner or is_counting(names) or not is_number(names[0]))
+        is_clear = not left and is_square and (is_sure or _is_regular(body))
+        if is_framed and is_marked and (is_clear or not is_like_a_list):
+            yield heads, body
+    # A square with names on one side, or on none.
     rows = [top, *below]
     numbers = [str(number) for number in range(len(rows))]
     for names, body, start in (
-        ([row.at(0) for row in rows], rows, 1),
+        (column(rows, 0), rows, 1),
         (top.filled, below, 0),
         (numbers, rows, 0),
     ):
-        size = len(body)
-        if not len({*names}) == len(names) == size > 2 or len(top.filled) < 2:
-            continue
-        named = [Row(r.place, [n, *r.cells[start:]]) for n, r in zip(names, body, strict=True)]
-        is_square = not any(any(row.cells[size + 1 :]) for row in named)
-        if is_square and all(joins(c) is not None for row in named for c in row.cells[1:]):
+        if len({*names}) == len(names) == len(body) >= width(body) - start and top.filled[1:]:
+            body = [Row(r.place, [n, *r.cells[start:]]) for n, r in zip(names, body, strict=True)]
+            is_marked = all(joins(cell) is not None for row in body for cell in row.cells[1:])
             # With blanks in the top row, only symmetry shows that it is the first.
-            is_full = len(named[0].filled) == size + 1
-            if (is_sure and is_full) or _is_regular(named, must_mirror=not is_full):
-                return names, named
-    return None
+            is_full = len(body[0].filled) > len(body)
+            if is_marked and ((is_sure and is_full) or _is_regular(body, must_mirror=not is_full)):
+                yield names, body
 
 
 def _is_regular(rows: list[Row], must_mirror: bool = False) -> bool:
@@ -127,21 +93,26 @@ def _is_regular(rows: list[Row], must_mirror: bool = False) -> bool:
 
 
 def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) -> Draft:
-    draft = Draft("a matrix", mentioned={row.at(0): row.place for row in rows})
-    draft.mentioned = dict.fromkeys(filter(None, columns), rows[0].place) | draft.mentioned
+    names, heads = column(rows, 0), [name for name in columns if name]
+    draft = Draft("a matrix", mentioned={row.at(0): row.place for row in rows}, form="matrix")
+    if len({*heads}) < len(heads) or len({*names}) < len(names):
+        raise InputError("two rows or columns have one name; rename one")
+    # A triangle may lack the first node's row and the last one's column, or the reverse.
+    if (odd := {*names} - {""} ^ {*heads}) and names[:-1] != heads[1:] and names[1:] != heads[:-1]:
+        place = draft.mentioned.get(min(odd), "the top row")
+        raise InputError(f"{place}: {min(odd)!r} needs both a row and a column, or neither")
     # Short rows are safe to read only if it is plain that they lack their last cells.
     counts = [len(row.filled) for row in rows]
     steps = {later - count for count, later in itertools.pairwise(counts)}
     is_packed = all(row.cells[: len(row.filled)] == row.filled for row in rows)
-    is_whole = {*counts} == {len(columns) + 1} or (steps == {1} and counts[0] < 3)
+    is_whole = {*counts} == {len(heads) + 1} or (steps == {1} and counts[0] < 3)
     if (is_packed and steps == {-1}) or (separator == SPACE and not is_whole):
         raise InputError(f"{rows[1].place}: cells are missing; write 0 in each empty one")
     # Some people cross out the whole diagonal.
     diagonal = {row.at(columns.index(row.at(0)) + 1) for row in rows if row.at(0) in columns}
     weights = set()
     for place, (node, *cells) in rows:
-        for at, cell in enumerate(cells):
-            other = columns[at] if at < len(columns) else ""
+        for other, cell in itertools.zip_longest(columns, cells, fillvalue=""):
             if other == node and len(diagonal) == 1:
                 continue
             if joins(cell) is None or (cell and not (node and other)):
@@ -153,8 +124,7 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
                 weights.add(cell)
                 draft.links.append(Link(place, node, other))
     if draft.is_complete() and len(weights) > 1 and not is_sure:
-        raise InputError(
-            f"{rows[0].place}: every pair is marked, as in a table of distances; "
-            "write 1 for a line, and 0 for none"
+        raise AmbiguousFileError(
+            "every pair is marked, as in a table of distances; write 0 where there is no line"
         )
     return draft

@@ -3,11 +3,10 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-LIST_MARKS = (";", "|", ",", " / ")
-_NAME_MARKS = ("/", " and ", "&", "+", " ")  # These part lists too, but are common in names.
+LIST_MARKS = (";", "|", ",", "/")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
@@ -29,6 +28,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_counting(cells: list[str]) -> bool:
+    """Whether they are the numbers from 0 or 1 on."""
+    return any(cells == [str(start + at) for at in range(len(cells) or 1)] for start in (0, 1))
+
+
 def look(name: str) -> str:
     """How a name is written. A board's nodes are written alike, and mostly unlike its notes."""
     if is_number(name):
@@ -40,49 +44,45 @@ def look(name: str) -> str:
     return "capitals" if name.isupper() else "small" if name.split(" ")[-1].islower() else "word"
 
 
+def are_unlike(these: Collection[str], those: Collection[str]) -> bool:
+    return set(map(look, these)).isdisjoint(map(look, those))
+
+
 def both_ways(pairs: Collection[tuple[Any, Any]]) -> float:
     """The share of the pairs that are also given in reverse."""
     return sum((second, first) in pairs for first, second in pairs) / max(len(pairs), 1)
 
 
-def list_reader(nodes: set[str], cells: set[str], may_guess: bool) -> Callable[[str], list[str]]:
-    """Gives the names in any of the cells, parted at the mark that makes most names recur.
+def name_their_rows(rows: Sequence[Sequence[object]]) -> bool:
+    """Whether row n lists the neighbours of node n. From 1, a 0 only fills the row."""
+    pairs = [(at, str(cell)) for at, row in enumerate(rows) for cell in row]
+    from_zero = {(str(at), cell) for at, cell in pairs}
+    from_one = {(str(at + 1), cell) for at, cell in pairs if cell != "0"}
+    return len(rows) > 3 and 1 in (both_ways(from_zero), both_ways(from_one))
 
-    If none does, a guess is a mark that leaves only parts which are written as the nodes are.
+
+def list_reader(nodes: set[str], is_sure: bool = False) -> Callable[[str], list[str]]:
+    """Gives the names in a cell. Only a mark that is in no node's name can part them.
+
+    A space does so only between nodes, or beside one if the cell `is_sure` to be a list.
     """
-
-    def parts(cell: str, mark: str | None) -> list[str]:
-        if cell in nodes:
-            return [cell]
-        inner = re.sub(r"^[\[{](.*)[\]}]$", r"\1", cell)
-        names = [*map(clean_cell, inner.split(mark) if mark else [inner])]
-        if mark == " ":
-            names = _rejoin(names, nodes)
-        is_mixed = len({*map(is_number, names)}) > 1 or any(name[:1] == "(" for name in names)
-        if mark in _NAME_MARKS and is_mixed:
-            return [cell]  # Such as `Room 3`, or `Mill (north)`.
-        if nodes.issuperset(last := names[-1].removeprefix("and ").split(" and ")):
-            names[-1:] = last
-        return [name for name in names if name and (name in nodes or name.lower() not in _NOBODY)]
-
-    def merit(mark: str) -> tuple[int, bool]:
-        found = [
-            name for cell in cells if mark in cell for name in parts(cell, mark) if name != cell
-        ]
-        alike = looks if mark in LIST_MARKS else looks & {"whole", "letter", "numbered", "capitals"}
-        is_guess = may_guess and bool(found) and alike.issuperset(map(look, found))
-        return sum(name in nodes or name in cells for name in found), is_guess
-
+    nodes = nodes - {""}
+    marks = [mark for mark in (*LIST_MARKS, " ") if not any(mark in node for node in nodes)]
     looks = set(map(look, nodes))
-    best = max((*LIST_MARKS, *_NAME_MARKS), key=merit)
-    return functools.cache(functools.partial(parts, mark=best if any(merit(best)) else None))
 
+    @functools.cache
+    def names_in(cell: str) -> list[str]:
+        inner = re.sub(r"^[\[{](.*)[\]}]$", r"\1", cell)
+        mark = next((mark for mark in marks if mark in inner), "\n")
+        names = [*map(clean_cell, inner.split(mark))]
+        are_nodes = [name in nodes or look(name) in looks - {"word", "small"} for name in names]
+        is_listed = is_sure and not nodes.isdisjoint(names) and looks.issuperset(map(look, names))
+        if mark == " " and not (all(are_nodes) or is_listed):
+            names = [inner]
+        last = [*map(str.strip, re.split(r"(?:^| )(?:and|&) ", names[-1]))]
+        if names[-1] not in nodes and not nodes.isdisjoint(last):
+            names[-1:] = last
+        names = [name for name in names if name in nodes or name.lower() not in _NOBODY]
+        return [cell] if cell in nodes else names
 
-def _rejoin(words: list[str], nodes: set[str]) -> list[str]:
-    """Make whole again the nodes' names that have spaces, the longest first."""
-    names, at = [], 0
-    while at < len(words):
-        size = next((n for n in (4, 3, 2) if " ".join(words[at : at + n]) in nodes), 1)
-        names.append(" ".join(words[at : at + size]))
-        at += size
-    return names
+    return names_in

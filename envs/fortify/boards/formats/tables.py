@@ -1,167 +1,145 @@
-"""Deciding what a table means. A reading must account for the whole file, and have no rival."""
+"""Reading a table in the form and columns that were chosen, or that it leaves no doubt of."""
 
 import itertools
+import re
 import unicodedata
-from collections.abc import Sequence
-from contextlib import suppress
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link
-from dicefort.envs.fortify.boards.formats.headers import HEADER_ADVICE, find_body
-from dicefort.envs.fortify.boards.formats.lists import REMEDY, read_list
+from dicefort.envs.fortify.boards.formats import shapes, titles
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link, from_neighbours
 from dicefort.envs.fortify.boards.formats.matrix import joins, read_matrix
-from dicefort.envs.fortify.boards.formats.names import is_number, look
-from dicefort.envs.fortify.boards.formats.rows import ARROW, FAILED_FORMULA, SPACE, Row, Table, cut
+from dicefort.envs.fortify.boards.formats.names import is_number, list_reader
+from dicefort.envs.fortify.boards.formats.rows import (
+    FAILED_FORMULA,
+    Row,
+    Table,
+    column,
+    select,
+    width,
+)
 from dicefort.support.errors import InputError
 
-_ENOUGH_FOR_A_PATTERN = 5
 _PLACEHOLDERS = {"?", "??", "???", "n/a", "none", "null", "tbd", "total"}
-_ONE_COLUMN = (
-    "it seems to be one column of names, with no lines between nodes; "
-    "write each node's neighbours beside it, with commas between"
-)
+_DITTO = re.compile('["\'\u2019\u201c\u201d\u2033\u3003]+|,,|-"-|ditto', re.IGNORECASE)
+_PLAIN_SIGNS = str.maketrans("\u2018\u2019\u02bc`\u2010\u2011\u2013\u2014", "''''----")
+_BETWEEN_STOPS = ("-?>|\u2192", ";", r"\|", ",", " [-\u2013] ", "[-\u2013]")
 
 
-def read_chosen(
-    text: str, form: str | None, columns: str | Sequence[int | str] | None
-) -> tuple[Draft, str, tuple[int, ...]]:
-    """The board, with the form and the columns that gave it."""
-    table = cut(text)
-    top = table.rows[0].cells if table.rows else []
-    used = [*range(max((len(row.cells) for row in table.rows), default=0))]
-    if columns:
-        given = [*map(str, columns.split(",") if isinstance(columns, str) else columns)]
-        used = [top.index(each) if each in top else int(each) - 1 for each in given]
-    rows = [Row(row.place, [row.at(column) for column in used]) for row in table.rows]
-    if form == "paths":
-        links = [Link(row.place, *pair) for row in rows for pair in itertools.pairwise(row.filled)]
-        draft = Draft("paths in rows", links)
-    else:
-        draft = _read(table._replace(rows=rows), form) if columns else read_table(text, form)
-    form = form or draft.form.removeprefix("a ").split()[0]
-    return draft, form, tuple(column + 1 for column in (used[:2] if form == "lines" else used))
-
-
-def read_table(text: str, form: str | None) -> Draft:
-    table = cut(text)
-    if table.separator == ARROW and form in (None, "matrix"):
-        # Dashes between spaces may be the empty cells of a matrix.
-        with suppress(InputError):
-            if read_matrix(spaced := cut(text, SPACE), bool(form)):
-                table = spaced
-    lone = sum(len(row.filled) == 1 for row in table.rows)
-    if lone == len(table.rows):
-        raise InputError(_ONE_COLUMN if lone else "it has no lines between nodes")
-    try:
-        return _read(table, form)
-    except ValueError as error:
-        # In a list of names, those with spaces pass for lines.
-        if table.separator == SPACE and lone > len(table.rows) / 3:
-            raise InputError(f"{_ONE_COLUMN} (as a table, {error})") from None
-        raise
-
-
-def _read(table: Table, form: str | None) -> Draft:
-    draft = read_matrix(table, bool(form)) if form in (None, "matrix") else None
+def read_table(table: Table, form: str | None, columns: list[int], start: int = 0) -> Draft:
+    """`columns` count from 0. `start` is the row below their titles, if titles chose them."""
+    is_chosen = bool(form or columns)
+    if not any(row.filled[0 if is_chosen else 1 :] for row in table.rows):
+        hint = "; it seems to be one column of names" * bool(table.rows)
+        raise InputError(f"it has no lines between nodes{hint}")
+    # At once, since looking for the columns of so large a map takes seconds.
+    sizes = [len({*column(table.rows, at)}) for at in range(width(table.rows))]
+    if sum(size < 2 * MAX_NODES for size in sizes) < 2 and not is_chosen:
+        raise InputError(f"it has too many names: a board has at most {MAX_NODES:,} nodes")
+    draft = read_matrix(table, columns, is_chosen) if form == "matrix" or not is_chosen else None
     if not draft and form == "matrix":
         raise InputError("it is not a matrix, with the names of its nodes along its top and left")
-    if not draft:
-        rows, shown, unread = find_body(table.rows)
-        if rows and not (form := form or shown):
-            above = table.rows[: -len(rows)]
-            _check_for_other_tables(rows, is_headed=any(len(row.filled) > 1 for row in above))
-        draft = read_list(rows, form, table.separator)
-        _check_for_every_pair(draft, table)
-        if unread and draft.form.startswith("neighbours"):
-            raise InputError(f"column {unread[0]!r} names nodes; title it as the neighbours")
-        draft.warnings += [f"column {title!r} names nodes, but is not read" for title in unread]
+    draft = draft or _read_rows(table, form, columns, start)
     _check_names(draft, table)
     return draft
 
 
-def _check_for_other_tables(rows: list[Row], is_headed: bool) -> None:
-    """Refuse rows that would pass for a list, but may as well be something else."""
-    top, size = rows[0], len(rows)
-    firsts, seconds, thirds = ([row.at(column) for row in rows] for column in range(3))
-    others = {*firsts[1:], *seconds[1:]}
-    is_counts = top.cells[:2] == [str(len(others)), str(size - 1)] and top.at(1) not in others
-    if is_counts and size >= _ENOUGH_FOR_A_PATTERN:
-        raise InputError(
-            f"{top.place}: this may be a line, or the numbers of nodes and lines; {HEADER_ADVICE}"
-        )
-    if size > 2 and len({*seconds}) > 1 and all(r.at(1) == str(len(r.filled) - 2) for r in rows):
-        raise InputError(f"{top.place}: the second column may be a count; if so, remove it")
+def _read_rows(table: Table, form: str | None, chosen: list[int], start: int) -> Draft:
+    rows, is_chosen, columns = table.rows, bool(form or chosen), chosen
+    if not start and (found := titles.find_header(rows)):
+        start, columns = found[0] + 1, chosen or ([] if form == "paths" else found[1])
+    is_plain = start and columns and rows[start - 1].at(columns[0]).lower() in ("from", "source")
+    is_open = not (chosen or is_plain) and form in (None, "neighbours")
+    if agreeing := shapes.agreeing_columns(rows) if is_open else []:
+        columns, form = agreeing, "neighbours"
+    header, body, warnings = titles.split_off(rows, columns, start, is_chosen)
+    if not columns:
+        margin = min(row.cells.index(row.filled[0]) for row in body)
+        columns = [*range(margin, max(width(body), margin + 2))]
+    elif not chosen:
+        if columns[2:] or titles.LISTS.intersection(titles.stem(header.at(columns[1]))):
+            form = form or "neighbours"
+        # Neighbours may go on under no title, but a number in every row is a count or the like.
+        may_count = agreeing or not is_number(body[-1].at(columns[0]))
+        for at in sorted({*range(columns[1], width(body))} - {*columns}):
+            if not (header.at(at) or (may_count and all(map(is_number, column(body, at))))):
+                columns.append(at)
+    if not form and columns[1:]:
+        ends = shapes.find_ends(select(body, columns), table.separator)
+        form, columns = ("lines", [columns[at] for at in ends]) if ends else ("neighbours", columns)
+    if form == "lines" and len(chosen) not in (0, 2):
+        raise InputError(f"a line has two ends, not {len(chosen)}; choose two columns, or a form")
 
-    # A block that gives each node once, beside something that no line ends at.
-    end = next((at for at, node in enumerate(firsts[:MAX_NODES]) if node in firsts[:at]), 0)
-    nodes, notes = {*firsts[:end]}, {*seconds[:end]}
-    is_unlike = {*map(look, notes)}.isdisjoint(map(look, nodes)) or len(notes) < end // 3 + 1
-    is_apart = nodes == {*firsts[end:], *seconds[end:]} and notes.isdisjoint(nodes)
-    if is_apart and is_unlike and len(notes) > 1:
-        raise InputError(
-            f"{top.place}: {top.at(1)!r} would be a node; if this starts a table of nodes, "
-            "remove that, and if not, title the two ends node1 and node2"
-        )
-    marks = {cell.lower().removesuffix(".0") for row in rows for cell in row.cells[1:2]}
-    if (
-        size > 2
-        and marks <= {"", "0", "1", "x"}
-        and (len(others) < 3 or look(top.at(0)) != "whole")
-    ):
-        raise InputError(
-            f"{top.place}: if this is a matrix, put the same names along its top and left"
-        )
+    if form == "lines":
+        columns = columns[:2]
+        draft = _lines(body, columns, header, is_chosen)
+    elif form == "neighbours":
+        draft = _neighbours(select(body, columns), columns[0], is_chosen)
+    else:
+        draft = _paths(select(body, columns))
+    draft.columns = columns
+    draft.warnings += warnings if is_chosen else _unread(draft, header, body)
+    return draft
 
-    gaps = any(row.cells[: len(row.filled)] != row.filled for row in rows)
-    if gaps and len(top.filled) > 3 and all({*top.filled}.issuperset(r.filled) for r in rows):
-        raise InputError(
-            f"{top.place}: this names every node; if each one's neighbours are below it, "
-            "transpose the table, and if not, put the header node,neighbours above it"
-        )
 
-    # A few words beside numbered nodes, as in `e 0 1` or `0 to 1`.
-    for kinds, ends in ((firsts, seconds), (seconds, firsts)):
-        are_kinds = len({*kinds}) <= size // 3 and not any(map(is_number, kinds[1:]))
-        pairs = {*zip(ends[1:], thirds[1:], strict=True)}
-        if are_kinds and all(map(str.isdecimal, ends[1:] + thirds[1:])) and _is_board(pairs):
-            raise InputError(
-                f"{rows[1].place}: {kinds[1]!r} may be a node or a note; "
-                "title every column, with node1 and node2 over the two ends"
-            )
-
-    # Row numbers, if the next two columns make a board, and do not follow on as round a ring.
-    if any(firsts == [str(n + start) for n in range(size)] for start in (0, 1)):
-        pairs = {*zip(seconds, thirds, strict=True)}
-        is_ring = seconds[:-1] == firsts[1:] and thirds[:-1] != seconds[1:]
-        is_long = size >= _ENOUGH_FOR_A_PATTERN or len({*thirds}) == 1
-        is_ring &= seconds[-1] in firsts or (is_long and not is_headed)
-        are_alike = len({*map(str.isdecimal, seconds + thirds)}) == 1
-        if len(pairs) == size > 1 and are_alike and not is_ring and _is_board(pairs):
+def _lines(rows: list[Row], ends: list[int], header: Row, is_chosen: bool) -> Draft:
+    has_notes = any(row.filled[2:] for row in rows)
+    draft = Draft("lines with a weight or note" if has_notes else "lines in rows", form="lines")
+    firsts = {*column(rows, ends[0])}
+    for row in rows:
+        for at in ends:
+            if row.at(at) in ("", "-"):
+                lacking = header.at(at)[:40] or f"node in column {at + 1}"
+                raise InputError(f"{row.place} has no {lacking} beside {row.filled[0][:60]!r}")
+        first, second = (row.at(at) for at in ends)
+        name = second.partition(" #")[0]  # A comment, unless it is part of a name.
+        is_comment = name in firsts and second not in firsts
+        draft.links.append(Link(row.place, first, name if is_comment else second))
+    for at in range(width(rows)) if draft.is_complete() and not is_chosen else ():
+        marks = {*column(rows, at)}
+        if at not in ends and {*map(joins, marks)} == {True, False} and len(marks) < len(rows):
             raise AmbiguousFileError(
-                f"{top.place}: the first column may be nodes or row numbers. {REMEDY}"
+                f"every pair has a row; if column {at + 1} says which are joined, remove the rest"
             )
+    return draft
 
 
-def _is_board(pairs: set[tuple[str, str]]) -> bool:
-    import networkx
+def _neighbours(rows: list[Row], own: int, is_chosen: bool) -> Draft:
+    lists = shapes.neighbour_lists(rows, is_sure=True)
+    if not is_chosen and all(row.at(1) == str(len(row.cells) - 2) for row in lists):
+        raise AmbiguousFileError("the first number in each row may be a neighbour, or their count")
+    if lacking := next((row.place for row in lists if row.filled and not row.at(0)), None):
+        raise AmbiguousFileError(f"{lacking} has neighbours, but no node in column {own + 1}")
+    is_parted = any(len(a.cells) > len(b.filled) for a, b in zip(lists, rows, strict=True))
+    return from_neighbours(lists, f"neighbours in {'one cell' if is_parted else 'rows'}", is_chosen)
 
-    are_lines = all(first and second and first != second for first, second in pairs)
-    return are_lines and bool(networkx.is_connected(networkx.Graph(pairs)))
+
+def _paths(rows: list[Row]) -> Draft:
+    """Each row's stops are in its cells, or all in one."""
+    if width(rows) == 1:
+        mark = next((m for m in _BETWEEN_STOPS if re.search(m, rows[-1].at(0))), " ")
+        rows = [Row(row.place, [*map(str.strip, re.split(mark, row.at(0)))]) for row in rows]
+        rows = [*itertools.dropwhile(lambda row: not row.filled[1:], rows)]
+    links = [Link(row.place, *ends) for row in rows for ends in itertools.pairwise(row.filled)]
+    starts = {row.filled[0]: row.place for row in rows if row.filled}
+    return Draft("paths in rows", links, starts, form="paths")
 
 
-def _check_for_every_pair(draft: Draft, table: Table) -> None:
-    """Refuse a matrix with a row to each cell: two nodes, and whether they are joined."""
-    rows = table.rows[-len(draft.links) :]
-    if draft.is_complete() and draft.form.startswith("lines"):
-        for at in range(2, len(rows[0].cells)):
-            marks = {row.at(at) for row in rows}
-            is_end = all(row.at(at) in link for row, link in zip(rows, draft.links, strict=False))
-            if {*map(joins, marks)} == {True, False} and len(marks) < len(rows) and not is_end:
-                raise InputError(
-                    f"{rows[0].place}: every pair has a row; if column {at + 1} says which are "
-                    "joined, remove the rows of the others, and if not, remove that column"
-                )
+def _unread(draft: Draft, header: Row, rows: list[Row]) -> list[str]:
+    """Remarks on titled columns that name nodes. Numbers may do so by chance."""
+    nodes, remarks = {*draft.places()}, []
+    names_in, (own, near, *_) = list_reader(nodes), draft.columns
+    for at, title in enumerate(header.cells):
+        cells = [row.at(at) for row in rows if row.at(at) not in ("", row.at(own))]
+        is_meant = titles.NEIGHBOUR.intersection(titles.stem(title)) and "" in column(rows, at)
+        named = [c for c in cells if nodes & {*names_in(c)} and (is_meant or not is_number(c))]
+        is_twice = title == header.at(own) != ""
+        if at not in draft.columns and (2 * len(named) > len(cells) or is_twice):
+            remarks.append(f"column {title or at + 1!r} names nodes, but is not read")
+            is_numbered = titles.stem(header.at(own)) == titles.stem(header.at(near))
+            if draft.form == "neighbours" or is_twice or is_numbered:
+                raise AmbiguousFileError(remarks[-1])
+    return remarks
 
 
 def _check_names(draft: Draft, table: Table) -> None:
@@ -170,6 +148,8 @@ def _check_names(draft: Draft, table: Table) -> None:
     for name, place in draft.places().items():
         if FAILED_FORMULA.fullmatch(name):
             raise InputError(f"{place}: {name} is a spreadsheet's error, not a node; correct it")
+        if _DITTO.fullmatch(name):
+            raise InputError(f"{place}: {name} is a ditto mark; write the node's name instead")
         if name.casefold() in _PLACEHOLDERS:
             draft.warnings.append(f"{place}: {name!r} is read as a node")
         if name in table.comments:
@@ -177,7 +157,8 @@ def _check_names(draft: Draft, table: Table) -> None:
                 f"{table.comments[name]}: this may be a comment or a line from node {name!r}; "
                 "put the name in double quotes, or a space after the comment's mark"
             )
-        plain = unicodedata.normalize("NFKC", name).removesuffix(".0").removesuffix(".")
+        plain = unicodedata.normalize("NFKC", name).translate(_PLAIN_SIGNS)
+        plain = plain.removesuffix(".0").rstrip(".,;")
         earlier = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, name)
         if earlier != name:
             raise InputError(

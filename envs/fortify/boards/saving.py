@@ -1,0 +1,35 @@
+"""Saving a board as node-link JSON, which keeps the coordinates."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from dicefort.envs.fortify.boards.board import Board
+from dicefort.envs.fortify.boards.formats.json_graphs import FORMAT_VERSION, VERSION_KEY
+from dicefort.support.errors import InputError
+from dicefort.support.outputs import Output
+
+
+def save_board(board: Board, path: str | os.PathLike[str], *, force: bool = False) -> None:
+    """Only `force` replaces a file that this function did not write, or that has changed since."""
+    if Path(path).suffix.lower() != ".json":
+        raise InputError(f"a board is saved as JSON, so {os.fspath(path)} must end in .json")
+    Output("save_board", force).write({Path(path): board_json(board)})
+
+
+def board_json(board: Board) -> str:
+    """JSON that `networkx.node_link_graph` reads too, with a node or a line to a row."""
+    nodes: list[dict[str, Any]] = [{"id": name} for name in board.nodes]
+    for node, (x, y) in zip(nodes, board.coordinates or (), strict=False):
+        node |= {"x": x, "y": y}
+    edges = [{"source": first, "target": second} for first, second in board.edges]
+
+    def rows(entries: list[dict[str, Any]]) -> str:
+        return ",".join(f"\n  {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
+
+    graph = json.dumps({"name": board.name, VERSION_KEY: FORMAT_VERSION})
+    return (
+        f'{{"directed": false, "multigraph": false, "graph": {graph},\n'
+        f' "nodes": [{rows(nodes)}],\n "edges": [{rows(edges)}]}}\n'
+    )
