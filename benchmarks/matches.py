@@ -35,7 +35,7 @@ def print_factors(fortress: str, fortify: str, games: int) -> None:
         print(
             f"  {game}, {agent} against {against}: {rotation_factor(result):.1f} rotated, "
             f"{result.variance_factor or np.inf:.1f} also adjusted (luck by {result.luck}, "
-            f"weight {result.luck_weight:.2f}; wins {result.adjusted_win_rate:.1%})",
+            f"weight {result.luck_weight:.2f}; score {result.adjusted_score:.1%})",
             flush=True,
         )
 

@@ -13,13 +13,16 @@ from dicefort.agents.specs import game_of, load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
 from dicefort.envs.engine.rules import MOVER
+from dicefort.evaluation.scores import score_of_reward
 from dicefort.support.progress import progress_bar
 
 
 @dataclass(frozen=True)
 class ExactResult:
-    """One side's expected reward, over both seats. There is no turn limit: endless play pays 0."""
+    """What one side can expect, over both seats. There is no turn limit: endless play pays 0."""
 
+    score: float | None
+    """Its chance to win, with an endless game as half. None in a game for money."""
     mean_reward: float
     going_first: float
     """When it makes the game's first decision: the first move, or the first placing."""
@@ -70,7 +73,8 @@ def _play_out(game: Game, agent: Agent | None, against: Agent, task: str) -> Exa
         with progress_bar(f"{task}, with the seats swapped") as report:
             by_seat.append(_by_order(solver.play_out(game, (enemy, own), report), 1))
     first, second = np.mean(by_seat, axis=0).tolist()
-    return ExactResult((first + second) / 2, first, second, openings)
+    mean = (first + second) / 2
+    return ExactResult(score_of_reward(game, mean), mean, first, second, openings)
 
 
 def _by_order(openings: OpeningValues, seat: int) -> list[float]:

@@ -110,9 +110,13 @@ class Scoreboard(Watcher):
             if played.game.num_sides == 2:
                 self._adjusted_wins.add(played.by_rotation(wins - lucky_wins))
 
+    @property
+    def games(self) -> int:
+        return self._single_games.count
+
     def figures(self) -> dict[str, Any]:
         """Fields of an `Evaluation`."""
-        games = self._single_games.count
+        games = self.games
         won = (games - self._unfinished - self._lost) / games
         raw = {
             "score": self._scores.mean_within(0, 1),
@@ -140,23 +144,29 @@ class Scoreboard(Watcher):
 
     def _adjusted_figures(self, meter: LuckMeter) -> dict[str, Any]:
         rewards, wins, bounds = self._adjusted_rewards, self._adjusted_wins, self._reward_range()
-        # Exact values leave only the agents' mistakes, so no spread means that they made none.
-        trusted = rewards.count >= FEW_SAMPLES and (rewards.has_spread or meter.is_exact)
-        # The part of the luck that was left in can still have rare extremes.
-        caution = 1 - self._weights.mean if trusted else 1.0
+        scores = self._adjusted_scores
+
+        def is_trusted(tally: Tally) -> bool:
+            """Exact values leave only the agents' mistakes, so no spread means they made none."""
+            return tally.count >= FEW_SAMPLES and (tally.has_spread or meter.is_exact)
+
+        def caution(tally: Tally) -> float:
+            """The part of the luck that was left in can still have rare extremes."""
+            return 1 - self._weights.mean if is_trusted(tally) else 1.0
+
         figures: dict[str, Any] = {
             "luck": meter.name,
             "luck_weight": self._weights.mean,
-            "adjusted_score": self._adjusted_scores.mean_within(0, 1),
-            "adjusted_score_interval": self._adjusted_scores.interval(0, 1, caution),
+            "adjusted_score": scores.mean_within(0, 1),
+            "adjusted_score_interval": scores.interval(0, 1, caution(scores)),
             "adjusted_reward": rewards.mean_within(*bounds),
-            "adjusted_interval": rewards.interval(*bounds, caution),
+            "adjusted_interval": rewards.interval(*bounds, caution(rewards)),
         }
         if wins.count:
             figures["adjusted_win_rate"] = wins.mean_within(0, 1)
-            figures["adjusted_win_interval"] = wins.interval(0, 1, caution)
-        if rewards.has_spread and trusted:
-            games_a_sample = self._single_games.count / rewards.count
+            figures["adjusted_win_interval"] = wins.interval(0, 1, caution(wins))
+        if rewards.has_spread and is_trusted(rewards):
+            games_a_sample = self.games / rewards.count
             figures["variance_factor"] = self._single_games.variance / (
                 rewards.variance * games_a_sample
             )

@@ -44,16 +44,20 @@ def score_per_reward(game: Game) -> float:
     return 1 - 1 / game.num_sides
 
 
+def score_of_reward(game: Game, mean_reward: float) -> float | None:
+    """The score that goes with a mean reward, or None if the reward does not settle it.
+
+    It does where the first side to go out ends the game, and always loses 1: not for money.
+    """
+    rewards = by_side(game, game.returns(_forfeited(game)))
+    if winning_sides(game) < game.num_sides - 1 or rewards.min() != -1:
+        return None
+    return even_score(game) + score_per_reward(game) * mean_reward
+
+
 def winning_sides(game: Game) -> int:
-    """How many sides win a game. The rules tell, if the movers forfeit until it is over."""
-    if game.num_sides == 2:
-        return 1
-    state = game.open(0).state.array.copy()
-    for _ in range(game.num_players):
-        if state[MOVER] != NOBODY:
-            game.kernels.forfeit(game.config, state)
-            state = settle(game, state, 0, []).state.array.copy()
-    return max(int(_winners(game, state[None]).sum()), 1)
+    """How many sides win a game that ends."""
+    return 1 if game.num_sides == 2 else max(int(_winners(game, _forfeited(game)).sum()), 1)
 
 
 def by_side(game: Game, values: Doubles) -> Doubles:
@@ -61,6 +65,16 @@ def by_side(game: Game, values: Doubles) -> Doubles:
     teams = values.reshape(-1, game.num_players // game.num_sides, game.num_sides)
     means: Doubles = teams.mean(axis=1)
     return means
+
+
+def _forfeited(game: Game) -> Ints:
+    """One ending, as a row of states. Forfeits reach one in any game, however play stalls."""
+    state = game.open(0).state.array.copy()
+    for _ in range(game.num_players):
+        if state[MOVER] != NOBODY:
+            game.kernels.forfeit(game.config, state)
+            state = settle(game, state, 0, []).state.array.copy()
+    return state[None]
 
 
 def _alive(game: Game, states: Ints) -> Flags:

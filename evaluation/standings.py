@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,28 @@ from dicefort.evaluation.jobs import Outcome
 from dicefort.evaluation.matches import Match
 from dicefort.evaluation.ratings import Meeting, bradley_terry
 from dicefort.evaluation.results import json_fields
+from dicefort.evaluation.scores import even_score
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""In version 1, a rating's `score` was the mean of its row of `pairwise`."""
+
+_Results = Mapping[tuple[str, str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Rating:
-    """`rating` is in Elo points above `random`. `score` is the mean against the other agents."""
+    """`rating` is in Elo points above `random`. The score and shares are means over opponents.
+
+    With more than two sides, they are of the matches in which the agent was the lone side.
+    """
 
     agent: str
+    score: float
+    won: float
+    unfinished: float
+    lost: float
     rating: float
     interval: Interval
-    score: float
     games: int
     run: str | None = None
     steps: int | None = None
@@ -54,6 +64,9 @@ class Tournament:
     ratings: list[Rating]
     unrated: list[str]
     """The agents that no chain of finished matches links to the anchor."""
+    scores: dict[str, dict[str, float]]
+    """`scores[a][b]` is the score of `a` as one side, with `b` on all the others."""
+    even_score: float
     pairwise: dict[str, dict[str, float]]
     """`pairwise[a][b]` is how often `a` finished ahead of `b`, a tie counting half."""
     matches: list[dict[str, Any]] = field(repr=False)
@@ -61,6 +74,8 @@ class Tournament:
     reused: int
     """How many of the matches an earlier run had finished."""
     failures: list[Failure]
+    unranked: list[list[str]]
+    """Pairs that no rating can order, since each loses at a table of the other, or each wins."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints, as plain values."""
@@ -81,18 +96,18 @@ def rate(
         for (a, b), each in results.items()
     ]
     strengths = bradley_terry(len(names), meetings, names.index(ANCHOR), match.seed)
-    pairwise = _pairwise(names, meetings)
+    sides = _by_side(match, results)
     ratings = [
         Rating(
             name,
+            *_Side(*np.mean(list(sides[name].values()), axis=0).tolist()),
             *strength,
-            score=float(np.mean(list(pairwise[name].values()))),
             games=match.games * sum(name in pair for pair in results),
             run=run,
             steps=steps,
         )
         for (name, _, run, steps), strength in zip(entrants, strengths, strict=True)
-        if strength and name in pairwise
+        if strength and name in sides
     ]
     rated = {rating.agent for rating in ratings}
     return Tournament(
@@ -105,11 +120,45 @@ def rate(
         luck=luck,
         ratings=sorted(ratings, key=lambda rating: -rating.rating),
         unrated=[name for name in names if name not in rated],
-        pairwise=pairwise,
+        scores={a: {b: side.score for b, side in row.items()} for a, row in sides.items()},
+        even_score=even_score(match.game),
+        pairwise=_pairwise(names, meetings),
         matches=[{"agent": a, "against": b, **each["figures"]} for (a, b), each in results.items()],
         reused=sum(outcome.reused for outcome in outcomes.values()),
         failures=[Failure(*pair, each.error) for pair, each in outcomes.items() if each.error],
+        unranked=_unranked(results, even_score(match.game)),
     )
+
+
+class _Side(NamedTuple):
+    score: float
+    won: float
+    unfinished: float
+    lost: float
+
+
+def _by_side(match: Match, results: _Results) -> dict[str, dict[str, _Side]]:
+    """How each agent did as one side against each other agent."""
+    sides: defaultdict[str, dict[str, _Side]] = defaultdict(dict)
+    for (agent, against), result in results.items():
+        figures = result["figures"]
+        score = figures.get("adjusted_score", figures["score"])
+        won, unfinished, lost = figures["won"], figures["unfinished"], figures["lost"]
+        sides[agent][against] = _Side(score, won, unfinished, lost)
+        if match.game.num_sides == 2:
+            sides[against][agent] = _Side(1 - score, lost, unfinished, won)
+    return dict(sides)
+
+
+def _unranked(results: _Results, even: float) -> list[list[str]]:
+    verdicts = {}
+    for pair, result in results.items():
+        figures = result["figures"]
+        low, high = figures.get("adjusted_score_interval", figures["score_interval"])
+        verdicts[pair] = (low > even) - (high < even)
+    return [
+        [a, b] for (a, b), own in verdicts.items() if a < b and own and own == verdicts.get((b, a))
+    ]
 
 
 def _pairwise(names: Sequence[str], meetings: Sequence[Meeting]) -> dict[str, dict[str, float]]:

@@ -1,5 +1,6 @@
 """`tournament`: every agent against every other, and ratings from the results."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -7,18 +8,22 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dicefort.agents.external import PREFIX
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
-from dicefort.evaluation.entrants import enter
+from dicefort.evaluation.entrants import Entrant, enter
 from dicefort.evaluation.jobs import Job, Outcome, attach_agent, run_jobs
 from dicefort.evaluation.luck import LuckMeter, luck_meter
 from dicefort.evaluation.matches import Match, Round, Watcher
 from dicefort.evaluation.results import Scoreboard
 from dicefort.evaluation.standings import Tournament, rate
+from dicefort.evaluation.stored_matches import changed_agents, digest_of_play, with_score
+from dicefort.support.errors import InputError
 
 _MOST_BLOCKS = 200
 
@@ -60,9 +65,14 @@ def tournament(
         "luck": attach_agent(luck),
     }
 
-    def job(names: tuple[str, str]) -> Job:
+    run = functools.partial(run_jobs, workers=workers, scheduler=scheduler)
+    changed = {} if out is None else _changed_agents(Path(out), game, entrants, run)
+
+    def job(names: tuple[str, str], *reasons: str) -> Job:
         players = [attached[name] for name in names]
         own = {"players": players, "names": names, "seed": _seed_of(match.seed, names)}
+        if revision := [*reasons, *(changed[name] for name in names if name in changed)]:
+            own["revision"] = revision
         return Job(" against ".join(names), play_pairing, shared | own)
 
     done = itertools.count(1)
@@ -71,11 +81,30 @@ def tournament(
         if on_progress:
             on_progress(next(done), len(pairs))
 
-    jobs = [job(names) for names in pairs]
-    outcomes = run_jobs(jobs, store=out, workers=workers, scheduler=scheduler, on_done=report)
-    return rate(
-        match, entrants, dict(zip(pairs, outcomes, strict=True)), meter.name if meter else None
-    )
+    played = run([job(names) for names in pairs], store=out, on_done=report)
+    outcomes = dict(zip(pairs, played, strict=True))
+    reused = {names: each.value for names, each in outcomes.items() if each.reused}
+    for value in reused.values():
+        value["figures"] = with_score(value["figures"], game)
+    if scoreless := [names for names, value in reused.items() if not value["figures"]]:
+        played = run([job(names, "scored") for names in scoreless], store=out)
+        outcomes.update(zip(scoreless, played, strict=True))
+    return rate(match, entrants, outcomes, meter.name if meter else None)
+
+
+def _changed_agents(
+    out: Path, game: Game, entrants: Sequence[Entrant], run: Callable[..., list[Outcome]]
+) -> dict[str, str]:
+    """A job's key covers a user's code, but only its play shows a change in its data files."""
+    if blocking := next((each for each in (out, *out.parents) if each.is_file()), None):
+        raise InputError(f"{blocking} is a file, not a folder; choose another name")
+    probes = [
+        Job(name, digest_of_play, {"agent": attach_agent(agent), "game": game})
+        for name, agent, *_ in entrants
+        if not isinstance(agent, str | os.PathLike) or PREFIX in os.fspath(agent)
+    ]
+    digests = {each.job.label: each.value for each in run(probes) if each.value}
+    return changed_agents(out, game, digests) if digests else {}
 
 
 def play_pairing(
@@ -86,8 +115,9 @@ def play_pairing(
     seed: int,
     max_turns: int,
     luck: object,
+    revision: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """One match of a tournament, as a job."""
+    """One match of a tournament, as a job. A `revision` keeps it apart from an outdated one."""
     match = Match(game, games, seed, max_turns)
     # What an agent prints must not end up in the tournament's JSON.
     with redirect_stdout(sys.stderr), match.seating(players) as (agent, against):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from dicefort.envs.core.registry import make_game
-from dicefort.evaluation.reports.matches import flat, span
+from dicefort.evaluation.reports.matches import ENDINGS, flat, span
 from dicefort.evaluation.reports.tables import Table
 from dicefort.evaluation.standings import Rating, Tournament
 
@@ -19,22 +19,22 @@ def title(result: Tournament) -> str:
 
 
 def sections(result: Tournament) -> list[Table | str]:
-    tables = [_ratings_table(result), _pairwise_table(result)] if result.ratings else []
-    return [_summary(result), *tables, *_unrated(result)]
+    tables = [_ratings_table(result), _scores_table(result)] if result.ratings else []
+    return [_summary(result), *tables, *_doubts(result)]
 
 
 def page(result: Tournament) -> str:
     from dicefort.evaluation.reports.pages import Section, html_page
     from dicefort.evaluation.reports.plots import interval_plot, plot
 
-    parts: list[Section] = [_summary(result), *map(str, result.failures), *_unrated(result)]
+    parts: list[Section] = [_summary(result), *map(str, result.failures), *_doubts(result)]
     if result.ratings:
         axis = f"Elo points above {result.anchor}"
         rows = [(each.agent, each.rating, each.interval) for each in result.ratings]
         parts += [_ratings_table(result), interval_plot("Ratings and 95% intervals", axis, rows, 0)]
         if any(each.run for each in result.ratings):
             parts.append(plot("Ratings over training", lambda axes: _draw_runs(axes, result, axis)))
-        parts += [_pairwise_table(result), _matches_table(result)]
+        parts += [_scores_table(result), _matches_table(result)]
     return html_page(title(result), parts)
 
 
@@ -43,7 +43,7 @@ def records(result: Tournament) -> list[dict[str, object]]:
     return [
         flat(rating)
         | {
-            f"against {each.agent}": result.pairwise[rating["agent"]].get(each.agent)
+            f"against {each.agent}": result.scores[rating["agent"]].get(each.agent)
             for each in result.ratings
         }
         for rating in result.to_json()["ratings"]
@@ -60,9 +60,16 @@ def _summary(result: Tournament) -> str:
     )
 
 
-def _unrated(result: Tournament) -> list[str]:
-    names = ", ".join(result.unrated)
-    return [f"Not rated, for lack of finished matches: {names}."] if names else []
+def _doubts(result: Tournament) -> list[str]:
+    doubts = [
+        f"The ratings do not rank {a} and {b}: each scores "
+        f"{'below' if result.scores[a][b] < result.even_score else 'above'} an equal share "
+        "as the lone side at a table of the other."
+        for a, b in result.unranked
+    ]
+    if result.unrated:
+        doubts.append(f"Not rated, for lack of finished matches: {', '.join(result.unrated)}.")
+    return doubts
 
 
 def _ratings_table(result: Tournament) -> Table:
@@ -70,25 +77,28 @@ def _ratings_table(result: Tournament) -> Table:
         [
             str(rank),
             each.agent,
+            *(f"{getattr(each, figure):.1%}" for figure in ("score", *ENDINGS)),
             format(each.rating, _POINTS),
             "anchor" if each.agent == result.anchor else span(each.interval, _POINTS),
-            f"{each.score:.1%}",
             f"{each.games:,}",
         ]
         for rank, each in enumerate(result.ratings, 1)
     ]
-    columns = ["#", "agent", "rating", "95% interval", "score", "games"]
-    return Table("Ratings (Bradley-Terry, in Elo points)", columns, rows, text_columns=2)
+    columns = ["#", "agent", "score", *ENDINGS, "rating", "95% interval", "games"]
+    return Table("Scores, and ratings in Elo points (Bradley-Terry)", columns, rows, text_columns=2)
 
 
-def _pairwise_table(result: Tournament) -> Table:
+def _scores_table(result: Tournament) -> Table:
     names = [each.agent for each in result.ratings]
     ranks = [str(rank) for rank in range(1, len(names) + 1)]
     rows = []
     for rank, name in zip(ranks, names, strict=True):
-        scores = result.pairwise[name]
+        scores = result.scores[name]
         rows.append([rank, name, *(f"{100 * scores[n]:.1f}" if n in scores else "" for n in names)])
-    heading = "How often each row finished ahead of each column, in % (a tie counts half)"
+    heading = (
+        "The score of each row against each column, in %, "
+        f"where equal agents get {100 * result.even_score:.1f}"
+    )
     return Table(heading, ["#", "agent", *ranks], rows, text_columns=2)
 
 
@@ -97,14 +107,14 @@ def _matches_table(result: Tournament) -> Table:
         [
             match["agent"],
             match["against"],
+            f"{match['score']:.1%}",
+            span(match["score_interval"], ".1%"),
+            *(f"{match[ending]:.1%}" for ending in ENDINGS),
             f"{match['mean_reward']:+z.3f}",
-            span(match["interval"], "+z.3f"),
-            f"{match['win_rate']:.1%}",
-            f"{match['truncated']:,}",
         ]
         for match in result.matches
     ]
-    columns = ["agent", "against", "mean reward", "95% interval", "win rate", "truncated"]
+    columns = ["agent", "against", "score", "95% interval", *ENDINGS, "mean reward"]
     return Table("Matches, raw", columns, rows, text_columns=2)
 
 

@@ -62,7 +62,7 @@ def test_tournament_prints_what_python_returns(cli, tmp_path):
     result = dicefort.tournament(["heuristic"], "fortress", 50, workers=0)
     assert (code, json.loads(out)) == (0, result.to_json())
     best, _ = read_csv((tmp_path / "a.csv").read_text())
-    assert float(best["against random"]) == result.pairwise["heuristic"]["random"]
+    assert float(best["against random"]) == result.scores["heuristic"]["random"]
 
 
 @pytest.mark.parametrize("command", [EVALUATE, TOURNAMENT])

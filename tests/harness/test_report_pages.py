@@ -34,13 +34,14 @@ def overlap(a, b):
 @pytest.mark.parametrize("width", [390, 1280])
 def test_long_and_close_names_are_whole_apart_and_legible(tab, width):
     runs = [LONG.format("a"), LONG.format("b")]
-    ratings = [Rating(name, 500, Interval(490, 510), 0.5, 2) for name in ("perfect", "pretrained")]
-    ratings += [Rating(run, 90, Interval(80, 99), 0.5, 2, run, 1_250_000) for run in runs]
+    shares = 0.5, 0.4, 0.2, 0.4
+    ratings = [Rating(n, *shares, 500, Interval(490, 510), 2) for n in ("perfect", "pretrained")]
+    ratings += [Rating(run, *shares, 90, Interval(80, 99), 2, run, 1_250_000) for run in runs]
     names = [each.agent for each in ratings]
     result = dataclasses.replace(
         dicefort.tournament({"other": "random"}, "fortress", 2, workers=0),
         ratings=ratings,
-        pairwise=dict.fromkeys(names, dict.fromkeys(names, 0.5)),
+        scores=dict.fromkeys(names, dict.fromkeys(names, 0.5)),
     )
     tab.set_viewport_size({"width": width, "height": 800})
     tab.set_content(standings.page(result))

@@ -6,7 +6,7 @@ import pytest
 import dicefort
 from dicefort.envs.core.replay import Replay
 from dicefort.envs.engine.rules import MOVER, NOBODY
-from dicefort.evaluation.scores import endings
+from dicefort.evaluation.scores import endings, score_of_reward
 from support import variants
 
 EVEN_SCORES = {
@@ -54,6 +54,14 @@ def test_a_side_that_is_out_has_lost_and_the_rest_share_the_win(tmp_path):
     assert result.unfinished < result.truncated / result.games
 
 
+@pytest.mark.parametrize(
+    ("variant", "score"),
+    [("fortify-2v2", 0.55), ("fortress-6", 11 / 12), ("fortress-money", None), ("fortify-3", None)],
+)
+def test_a_reward_gives_the_score_only_where_it_settles_it(variant, score):
+    assert score_of_reward(variants.make(variant), 0.1) == pytest.approx(score)
+
+
 def test_a_draw_is_shared_and_is_no_loss():
     game = variants.make("fortress")
     drawn = game.batch(1).states.copy()
@@ -79,6 +87,13 @@ def test_luck_leaves_the_score_as_it_leaves_the_reward(variant):
         (np.array(result.adjusted_score_interval), np.array(result.adjusted_interval)),
     ]:
         assert score == pytest.approx(result.even_score + slope * reward)
+
+
+def test_games_that_all_score_alike_do_not_make_the_score_certain():
+    result = dicefort.evaluate(
+        "heuristic", variants.make("fortify-3"), "heuristic", 90, max_turns=6
+    )
+    assert np.ptp(result.adjusted_score_interval) > 0.1
 
 
 def test_the_command_leads_with_the_score(cli):

@@ -1,10 +1,24 @@
+import json
+import shutil
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
 import dicefort
+from dicefort.evaluation.reports import standings
+from dicefort.evaluation.stored_matches import with_score
 
 WOBBLY = "heuristic:temperature=0.3"
+STORED = Path(__file__).parents[1] / "fixtures" / "tournaments_v2"
+# Each folder's game, options, luck and turn limit; and whether its figures give the score.
+STORED_TERMS = {
+    "two-sides": ("fortress", {}, "heuristic", 12, True),
+    "three-survive": ("fortress", {"num_players": 4}, False, 24, True),
+    "money": ("fortress", {"gambling": True}, False, 1000, True),
+    "one-survives": ("fortify", {"num_players": 3, "board": "grid3x3"}, False, 6, False),
+}
 
 
 def run(agents, game="fortress", games=400, workers=0, **settings):
@@ -83,6 +97,75 @@ def test_finished_matches_are_kept_when_agents_join(tmp_path):
     assert (first.reused, second.reused) == (0, 1)
     assert first.matches[0] in second.matches
     assert run(["heuristic"], games=20, out=tmp_path, seed=1).reused == 0
+
+
+@pytest.mark.parametrize("name", STORED_TERMS)
+def test_matches_stored_without_a_score_give_what_new_ones_do(name, tmp_path):
+    family, options, luck, max_turns, is_enough = STORED_TERMS[name]
+    game, folder = dicefort.make_game(family, **options), tmp_path / name
+    kept = {path: path.read_bytes() for path in shutil.copytree(STORED / name, folder).iterdir()}
+    fresh = run(["heuristic"], game, 60, luck=luck, max_turns=max_turns)
+    taken_up = run(["heuristic"], game, 60, luck=luck, max_turns=max_turns, out=folder)
+    assert taken_up.reused == is_enough * len(kept)
+    for old, new in zip(taken_up.matches, fresh.matches, strict=True):
+        assert old == {key: pytest.approx(value) for key, value in new.items()}
+    assert kept == {path: path.read_bytes() for path in kept}
+    again = run(["heuristic"], game, 60, luck=luck, max_turns=max_turns, out=folder)
+    assert again.reused == len(kept)
+
+
+def test_a_match_of_the_first_release_gets_its_score():
+    for path in (STORED.parent / "studies_v1" / "tournament").iterdir():
+        value = json.loads(path.read_text())["value"]
+        figures = with_score(value["figures"], dicefort.make_game("fortress"))
+        assert figures["score"] == pytest.approx(sum(value["scores"]) / len(value["scores"]))
+        assert figures["score_interval"] == pytest.approx(figures["win_interval"])
+
+
+def test_a_changed_data_file_has_its_agents_matches_played_again(tmp_path, monkeypatch):
+    (tmp_path / "reader.py").write_text(
+        "import pathlib\n"
+        "import numpy as np\n"
+        "def make(game, seed):\n"
+        "    slope = int(pathlib.Path('slope.txt').read_text())\n"
+        "    liking = 1000 + slope * np.arange(game.num_actions)\n"
+        "    return lambda observations, masks: (masks * liking).argmax(axis=1)\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    results = []
+    for slope in "1", "1", "-1", "-1", "1":
+        (tmp_path / "slope.txt").write_text(slope)
+        results.append(run(["py:reader:make", "heuristic"], games=40, out="kept"))
+    assert [each.reused for each in results] == [0, 3, 1, 3, 3]
+    assert results[0].scores == results[4].scores != results[2].scores
+    sys.modules.pop("reader", None)
+
+
+def test_a_folder_that_is_a_file_is_refused(tmp_path):
+    (tmp_path / "mine").write_text("notes")
+    with pytest.raises(dicefort.InputError, match="is a file, not a folder"):
+        run(["heuristic"], games=2, out=tmp_path / "mine" / "kept")
+
+
+@pytest.mark.parametrize("game", ["fortress", "fortress-3p"])
+def test_a_rating_leads_with_the_score_of_its_own_matches(game):
+    result = run(["heuristic"], game, games=60, max_turns=14)
+    match, best = result.matches[0], result.ratings[0]
+    assert (best.score, best.won, best.unfinished, best.lost) == pytest.approx(
+        (result.scores["heuristic"]["random"], match["won"], match["unfinished"], match["lost"])
+    )
+    for each in result.ratings:
+        assert each.won + each.unfinished + each.lost == pytest.approx(1)
+        assert each.score == pytest.approx(each.won + result.even_score * each.unfinished)
+        assert each.unfinished > 0
+    assert result.unranked == []
+
+
+@pytest.mark.slow
+def test_agents_that_each_lose_at_the_others_table_are_not_ranked():
+    result = run(["pretrained", "pretrained:version=1"], "fortress-3p", games=6000)
+    assert result.unranked == [["pretrained", "pretrained:version=1"]]
+    assert "do not rank pretrained and pretrained:version=1" in standings.sections(result)[-1]
 
 
 @pytest.mark.slow

@@ -58,6 +58,7 @@ def test_fortify_best_response_matches_an_independent_solver(kind):
             (first if state.to_move == seat else second).append(values[state])
     result = best_response(agent)
     assert result.going_first == pytest.approx(np.mean(first), abs=1e-6)
+    assert result.score == pytest.approx((1 + result.mean_reward) / 2)
     assert result.going_second == pytest.approx(np.mean(second), abs=1e-6)
     assert exploitability(agent, game) == pytest.approx(np.mean(first + second), abs=1e-6)
 
