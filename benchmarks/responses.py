@@ -1,6 +1,6 @@
 """What search adds to a weak network, and how much of an exploitability a learnt response finds.
 
-python benchmarks/responses.py [search] [solved] [marches] [--steps N]
+python benchmarks/responses.py [search] [solved] [marches] [--seconds N]
 """
 
 import argparse
@@ -12,47 +12,47 @@ from dicefort.training.in_memory import learn
 BRIEF_STEPS = 2_000_000
 
 
-def search(steps: int | None) -> None:
+def search(seconds: int) -> None:
     game = dicefort.make_game("fortress")
     network = learn(game, "ppo", BRIEF_STEPS)
-    print("| Simulations | Wins against `perfect` |\n|--:|--:|")
+    print("| Simulations | Score against `perfect` |\n|--:|--:|")
     for sims in (0, 4, 16, 64, 256):
         agent = SearchAgent(NetworkSearch(network, game, sims)) if sims else network
         found = dicefort.evaluate(agent, game, "perfect", games=4000)
-        margin = found.adjusted_win_interval.high - found.adjusted_win_rate
-        print(f"| {sims} | {found.adjusted_win_rate:.2%} ± {100 * margin:.2f} |", flush=True)
+        margin = found.adjusted_score_interval.high - found.adjusted_score
+        print(f"| {sims} | {found.adjusted_score:.2%} ± {100 * margin:.2f} |", flush=True)
 
 
-def learnt(agent: object, game: str, steps: int | None) -> tuple[float, str]:
-    found = dicefort.exploit(agent, game, learn=True, steps=steps)
+def learnt(agent: str, game: str, seconds: int) -> str:
+    found = dicefort.exploit(agent, game, learn=True, seconds=seconds)
+    if not found.found:
+        return "none | "
     margin = found.interval.high - found.exploitability
-    return found.exploitability, f"{found.exploitability:.3f} ± {margin:.3f}"
+    return f"{found.exploitability:.4f} ± {margin:.4f} | {found.method}"
 
 
-def solved(steps: int | None) -> None:
-    print("| Game | Agent | Exact | Learnt | Found |\n|---|---|--:|--:|--:|")
+def solved(seconds: int) -> None:
+    print("| Game | Agent | Exact | Found | By |\n|---|---|--:|--:|---|")
     for game in ("fortress", "fortify-petersen"):
-        weak = learn(game, "ppo", BRIEF_STEPS)
-        for name, agent in {"`random`": "random", "`heuristic`": "heuristic", "PPO": weak}.items():
+        for agent in ("heuristic", "pretrained"):
             exact = dicefort.exploit(agent, game).exploitability
-            found, text = learnt(agent, game, steps)
-            print(f"| `{game}` | {name} | {exact:.3f} | {text} | {found / exact:.0%} |", flush=True)
+            print(f"| `{game}` | `{agent}` | {exact:.4f} | {learnt(agent, game, seconds)} |")
 
 
-def marches(steps: int | None) -> None:
-    print("| Agent on `marches` | Learnt |\n|---|--:|")
+def marches(seconds: int) -> None:
+    print("| Agent on `marches` | Found | By |\n|---|--:|---|")
     for agent in ("heuristic", "pretrained:version=1", "pretrained"):
-        print(f"| `{agent}` | {learnt(agent, 'fortify', steps)[1]} |", flush=True)
+        print(f"| `{agent}` | {learnt(agent, 'fortify', seconds)} |", flush=True)
 
 
 def main() -> None:
     sections = {each.__name__: each for each in (search, solved, marches)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION")
-    parser.add_argument("--steps", type=int, help="for each response; by default two minutes")
+    parser.add_argument("--seconds", type=int, default=120, help="for each response")
     given = parser.parse_args()
     for name in given.sections or sections:
-        sections[name](given.steps)
+        sections[name](given.seconds)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from dicefort.evaluation.regret import RegretMeter
 from dicefort.evaluation.results import Evaluation, Scoreboard
 from dicefort.evaluation.scores import even_score
 from dicefort.support.checks import true_or_false, whole_number
+from dicefort.support.outputs import Output
 
 MAX_BLUNDERS = 1000
 
@@ -33,10 +34,11 @@ def evaluate(
     *,
     blunders: int = 5,
     exploitability: bool = False,
-    replays: str | os.PathLike[str] | None = None,
+    replays: str | os.PathLike[str] | Recorder | None = None,
     replay_kind: str = "any",
     replay_count: int = 10,
     on_progress: Callable[[int, int], None] | None = None,
+    force: bool = False,
 ) -> Evaluation:
     """Play `agent` on one side and `against` on the rest; each is a spec or an agent.
 
@@ -48,17 +50,23 @@ def evaluate(
     and the worst `blunders`. `exploitability` needs a game that can be solved, and is slow.
 
     The first `replay_count` games of `replay_kind` ("any", "wins", "losses" or "truncated") are
-    saved in the folder `replays`. `on_progress` is called with the games ended and their total.
+    saved in the folder `replays`, in place of an earlier match's. Only `force` replaces any that
+    `evaluate` did not write. A `Recorder` is left for the caller to save with other files.
+    `on_progress` is called with the games ended and their total.
     """
     game = game_of(agent, against) if game is None else as_game(game)
     match = Match(game, games, seed, max_turns)
     blunders = whole_number("blunders", blunders, 0, MAX_BLUNDERS)
     if true_or_false("exploitability", exploitability):
         solver_for(game)
+    output = Output("evaluate", true_or_false("force", force))
+    if replays is None or isinstance(replays, Recorder):
+        recorder = replays
+    else:
+        recorder = Recorder(replays, replay_kind, replay_count, output)
     with match.seating([agent, against]) as (player, opponent):
-        recorder = None
-        if replays is not None:
-            recorder = Recorder(replays, replay_kind, replay_count, player.name, opponent.name)
+        if recorder:
+            recorder.names = player.name, opponent.name
         meter = luck_meter(luck, game)
         regret = RegretMeter(meter, blunders) if meter and meter.is_exact else None
         board = Scoreboard(meter)
@@ -66,6 +74,8 @@ def evaluate(
         watchers = [meter, regret, board, recorder, progress]
         match.play(player, opponent, [watcher for watcher in watchers if watcher])
         best_response_reward = exact.exploitability(player, game) if exploitability else None
+    if recorder and recorder is not replays:
+        recorder.save({})
     figures = board.figures()
     return Evaluation(
         agent=player.name,
@@ -78,7 +88,7 @@ def evaluate(
         **figures,
         regret=regret.summary() if regret else None,
         exploitability=best_response_reward,
-        replays=recorder.saved if recorder else None,
+        replays=list(map(str, recorder.files)) if recorder else None,
         notes=_notes(match, luck, figures["unfinished"]),
     )
 

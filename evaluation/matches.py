@@ -153,10 +153,13 @@ class Match:
                     agent.reseed(int(agent.rng.integers(1 << 31)))
             yield agents
 
-    def _rounds(self) -> Iterator[Round]:
+    @property
+    def _rotations_at_once(self) -> int:
         game = self.game
         bytes_a_game = 4 * game.observation_size + 8 * game.num_actions + 32 * game.state_size
-        at_once = 1 + min(_BATCH_BYTES // bytes_a_game, _MOST_GAMES_AT_ONCE) // game.num_sides
-        rotations = range(self.rotations)
+        return 1 + min(_BATCH_BYTES // bytes_a_game, _MOST_GAMES_AT_ONCE) // game.num_sides
+
+    def _rounds(self) -> Iterator[Round]:
+        rotations, at_once = range(self.rotations), self._rotations_at_once
         for first in rotations[::at_once]:
-            yield Round(game, rotations[first : first + at_once], self.seed, self.max_turns)
+            yield Round(self.game, rotations[first : first + at_once], self.seed, self.max_turns)

@@ -1,7 +1,8 @@
 """Saving chosen games of a match as replays."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from dicefort.envs.core.replay import Replay
 from dicefort.evaluation.matches import Round, Step, Watcher
 from dicefort.support.arrays import Flags
 from dicefort.support.checks import one_of, whole_number
-from dicefort.support.errors import InputError
+from dicefort.support.outputs import Output
 
 MAX_REPLAYS = 100_000
 
+_NAME = re.compile(r"game-\d{6,}\.json")
 _KINDS: dict[str, Callable[[Round], Flags]] = {
     "any": lambda played: np.ones(len(played), np.bool_),
     "wins": lambda played: played.endings().won,
@@ -24,40 +26,53 @@ _KINDS: dict[str, Callable[[Round], Flags]] = {
 
 
 class Recorder(Watcher):
-    """Saves the first `count` games of a kind in `folder`, each under its number in the match."""
+    """Keeps the first `count` games of a kind, to be saved under their numbers in the match."""
 
     def __init__(
-        self, folder: str | os.PathLike[str], kind: str, count: int, agent: str, against: str
+        self, folder: str | os.PathLike[str], kind: str, count: int, output: Output
     ) -> None:
-        self._agent, self._against = agent, against
         self._is_wanted = _KINDS[one_of("kind of replay", kind, _KINDS)]
         self._count = whole_number("the number of replays", count, 1, MAX_REPLAYS)
-        self._folder = Path(folder)
+        self._folder, self._output = Path(folder), output
+        self._earlier_replays()
         self._folder.mkdir(parents=True, exist_ok=True)
-        if any(self._folder.glob("game-*.json")):
-            raise InputError(f"{self._folder} already holds replays; name another folder")
         self._steps: list[tuple[NDArray[np.int32], NDArray[np.int32]]] = []
-        self.saved: list[str] = []
+        self.names = "agent", "against"
+        self.files: dict[Path, str] = {}
 
     def follow(self, played: Round, step: Step) -> None:
-        if len(self.saved) < self._count:
+        if len(self.files) < self._count:
             self._steps.append((step.rows.astype(np.int32), step.actions.astype(np.int32)))
 
     def end(self, played: Round) -> None:
-        for row in np.flatnonzero(self._is_wanted(played))[: self._count - len(self.saved)]:
+        agent, against = self.names
+        for row in np.flatnonzero(self._is_wanted(played))[: self._count - len(self.files)]:
             actions = self._actions_of(row)
             keys = [played.batch.dice_key(row, decision) for decision in range(len(actions) + 1)]
-            names = [
-                self._agent if side == played.sides[row] else self._against
-                for side in played.game.sides
-            ]
+            names = [agent if side == played.sides[row] else against for side in played.game.sides]
             replay = Replay.from_batch_keys(
                 played.game, keys, actions, players=names, truncated=played.truncated[row]
             )
-            path = self._folder / f"game-{played.first_game + row:06}.json"
-            replay.save(path)
-            self.saved.append(str(path))
+            self.files[self._path(played.first_game + row)] = replay.dumps()
         self._steps.clear()
+
+    def save(self, others: Mapping[Path, str]) -> None:
+        """Write the replays and `others`, or nothing. An earlier match's replays make way."""
+        stale = [path for path in self._earlier_replays() if path not in self.files]
+        self._output.write({**self.files, **others})
+        for path in stale:
+            path.unlink()
+
+    def _path(self, number: int) -> Path:
+        return self._folder / f"game-{number:06}.json"
+
+    def _earlier_replays(self) -> list[Path]:
+        """Any of them may have the number of a new one, so each must be replaceable."""
+        self._output.check(self._path(0))
+        found = [path for path in self._folder.glob("game-*") if _NAME.fullmatch(path.name)]
+        for path in sorted(found):
+            self._output.check(path)
+        return found
 
     def _actions_of(self, row: int) -> list[int]:
         history: list[int] = []

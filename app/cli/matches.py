@@ -1,6 +1,8 @@
 """The commands that play matches: `evaluate`, `tournament` and `exploit`."""
 
 import json
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -10,6 +12,7 @@ import typer
 import dicefort
 from dicefort.cli import options
 from dicefort.support.errors import InputError
+from dicefort.support.outputs import Output
 
 LuckBy = Annotated[
     str | None,
@@ -66,11 +69,14 @@ def evaluate(
     as_json: options.AsJson = False,
     report: HtmlReport = None,
     csv: CsvReport = None,
+    force: options.Force = False,
 ) -> None:
     """Measure how well an agent plays against another."""
+    from dicefort.evaluation.recording import Recorder
     from dicefort.evaluation.reports import matches
 
-    _check_destinations(report, csv)
+    output = _checked_output("evaluate", force, report, csv, replays)
+    recorder = Recorder(replays, replay_kind, replay_count, output) if replays else None
     with options.working("playing") as on_progress:
         result = dicefort.evaluate(
             agent,
@@ -82,12 +88,10 @@ def evaluate(
             max_turns,
             blunders=blunders,
             exploitability=exploitability,
-            replays=replays,
-            replay_kind=replay_kind,
-            replay_count=replay_count,
+            replays=recorder,
             on_progress=on_progress,
         )
-    _present(result, matches, as_json, report, csv)
+    _present(result, matches, as_json, report, csv, recorder.save if recorder else output.write)
 
 
 @commands.command()
@@ -125,12 +129,13 @@ def tournament(
     as_json: options.AsJson = False,
     report: HtmlReport = None,
     csv: CsvReport = None,
+    force: options.Force = False,
 ) -> None:
     """Rate agents, or a run's checkpoints, by a round robin."""
     from dicefort.evaluation.reports import standings
     from dicefort.evaluation.reports.tables import printable
 
-    _check_destinations(report, csv)
+    output = _checked_output("tournament", force, report, csv, out)
     with options.working("playing matches") as on_progress:
         entrants, task = _with_sweeps_opened(agents, game)
         result = dicefort.tournament(
@@ -146,7 +151,7 @@ def tournament(
             scheduler=scheduler,
             on_progress=on_progress,
         )
-    _present(result, standings, as_json, report, csv)
+    _present(result, standings, as_json, report, csv, output.write)
     for failure in result.failures:
         typer.echo(printable(f"error: {failure}"), err=True)
     if result.failures:
@@ -163,9 +168,11 @@ def exploit(
     gambling: options.Gambling = False,
     seed: options.Seed = 0,
     learn: Annotated[
-        bool, typer.Option("--learn", help="Train a response even if the game can be solved.")
+        bool, typer.Option("--learn", help="Look for a response even if the game can be solved.")
     ] = False,
-    seconds: Annotated[int, typer.Option("--seconds", help="About how long to take.")] = 120,
+    seconds: Annotated[
+        int, typer.Option("--seconds", help="About how long to look. An exact result ignores it.")
+    ] = 120,
     steps: Annotated[
         int | None,
         typer.Option("--steps", help="Train this long instead, for a repeatable result."),
@@ -173,26 +180,31 @@ def exploit(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure what a best response earns against an agent."""
-    from dicefort.evaluation.reports.tables import printable
+    from dicefort.evaluation.reports.tables import print_sections
 
-    with options.working("training a best response") as on_progress:
+    task = "looking for a response"
+    with options.working(task) as draw_bar:
         chosen = options.select_game(game, players, teams, board, gambling, agent)
+        on_progress = draw_bar if sys.stderr.isatty() else _progress_lines(task)
         found = dicefort.exploit(
             agent, chosen, seed, learn=learn, seconds=seconds, steps=steps, on_progress=on_progress
         )
     if as_json:
         print(json.dumps(found.to_json(), allow_nan=False))
-        return
-    print(printable(f"{found.agent} in {chosen}"))
-    if found.exact:
-        print(f"Exploitability: {found.exploitability:.4f} a game, exactly.")
-        return
-    low, high = found.interval
-    print(
-        f"A response trained for {found.steps:,} steps earns {found.exploitability:+.4f} a game "
-        f"(95% interval {low:+.4f} to {high:+.4f}, over {found.games:,} new games).\n"
-        "That is a lower bound on the exploitability: a better response may earn more."
-    )
+    else:
+        print_sections([f"{found.agent} in {chosen}", *found.summary()])
+
+
+def _progress_lines(task: str) -> Callable[[int, int], None]:
+    """For a log, where there is no bar: a line for each tenth of the work."""
+    shown: set[int] = set()
+
+    def advance(done: int, total: int) -> None:
+        if (tenths := 10 * done // total) not in shown:
+            shown.add(tenths)
+            print(f"dicefort: {task}, {tenths / 10:.0%} done", file=sys.stderr)
+
+    return advance
 
 
 def _with_sweeps_opened(agents: list[str], game: str | None) -> tuple[Any, Any]:
@@ -221,27 +233,36 @@ def _choose_luck(wanted: bool | None, judge: str | None) -> object:
     return wanted if judge is None else judge
 
 
-def _check_destinations(html: Path | None, csv: Path | None) -> None:
-    """Before any game is played: a report may replace an older report, but no other file."""
+def _checked_output(
+    command: str, force: bool, html: Path | None, csv: Path | None, folder: Path | None
+) -> Output:
+    """Refuse, before any game is played, the reports that could not be written after them."""
+    output = Output(command, force)
     for path, suffixes in ((html, (".html", ".htm")), (csv, (".csv",))):
         if path and path.suffix.lower() not in suffixes:
             raise InputError(f"the name of the report {path} must end in {suffixes[0]}")
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
+        if path and folder and folder.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{path} is named for a report and a folder; give each its own name")
+    output.check(html, csv)
+    for path in filter(None, (html, csv)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return output
 
 
 def _present(
-    result: Any, report: ModuleType, as_json: bool, html: Path | None, csv: Path | None
+    result: Any,
+    report: ModuleType,
+    as_json: bool,
+    html: Path | None,
+    csv: Path | None,
+    write: Callable[[dict[Path, str]], None],
 ) -> None:
     """Print a result and write its files, with its module of `evaluation.reports`."""
     from dicefort.evaluation.reports.tables import csv_text, print_sections
-    from dicefort.support.files import write_atomically
 
     try:  # The result is printed even if a file cannot be written.
-        if html:
-            write_atomically(html, report.page(result))
-        if csv:
-            write_atomically(csv, csv_text(report.records(result)))
+        files = {html: report.page(result)} if html else {}
+        write(files | ({csv: csv_text(report.records(result))} if csv else {}))
     finally:
         if as_json:
             print(json.dumps(result.to_json(), allow_nan=False))

@@ -54,7 +54,7 @@ def sections(result: Evaluation) -> list[Table | str]:
             f"Exploitability: a best response earns {result.exploitability:{REWARD}} a game."
         )
     if result.replays is not None:
-        parts.append(f"Replays saved: {len(result.replays):,}.")
+        parts.append(f"Replays: {len(result.replays):,}.")
     return [*parts, *result.notes]
 
 

@@ -127,12 +127,10 @@ def test_bad_settings_are_refused(setting, value):
 
 
 @pytest.mark.parametrize("kind", ["wins", "losses", "truncated"])
-def test_chosen_games_are_saved_and_never_overwritten(kind, tmp_path):
+def test_chosen_games_are_saved(kind, tmp_path):
     settings = {"replays": tmp_path, "replay_kind": kind, "replay_count": 3, "max_turns": 14}
     replays = saved(raw("heuristic", **settings))
     assert len(replays) == 3
     for replay in replays:
         reward = replay.state.returns()[replay.players.index("heuristic")]
         assert reward == {"wins": 1, "losses": -1, "truncated": 0}[kind]
-    with pytest.raises(ValueError, match="already holds replays"):
-        raw("random", **settings)
