@@ -80,12 +80,12 @@ class LearnersOnBoards:
         if self.ended[rows].any():
             raise ResetNeededError("no episode is under way: call reset() before step()")
         chosen, kinds = integers("actions", actions, len(rows)), (np.float32, bool, bool, np.int64)
-        results = LearnerStep(*(np.zeros(len(rows), kind) for kind in kinds))
+        results: list[Any] = [np.zeros(len(rows), kind) for kind in kinds]
         for board, places, own in self._by_board(rows):
             stepped = self.cores[board].step(chosen[places], own)
             for result, part in zip(results, stepped, strict=True):
                 result[places] = part
-        return results
+        return LearnerStep(*results)
 
     def change(self, name: str, value: Any) -> None:
         values = [_for(core.game, value) if name in _PLAYERS else value for core in self.cores]

@@ -1,9 +1,12 @@
 """A table for a paper. It needs no package, and no text in it can act as a command."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 from dicefort.evaluation.reports.tables import Table, printable
+
+_NOTE_WIDTH = 70
 
 # pdfLaTeX reads Latin scripts only, and labels often name a setting by its Greek letter.
 _GREEK = (
@@ -39,8 +42,11 @@ def latex(table: Table, notes: Sequence[str] = ()) -> str:
     """The notes are part of the tabular, so that they go wherever it is pasted."""
     head, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in (table.columns, *table.rows))
     alignment = ("l" * table.text_columns).ljust(len(table.columns), "r")
-    across = rf"\multicolumn{{{len(alignment)}}}{{p{{0.9\linewidth}}}}"
-    foot = [rf"{across}{{\footnotesize{_cell(note)}}} \\" for note in notes]
+    wrapped = (line for note in notes for line in textwrap.wrap(note, _NOTE_WIDTH))
+    foot = [
+        rf"\multicolumn{{{len(alignment)}}}{{l}}{{\footnotesize{_cell(line)}}} \\"
+        for line in wrapped
+    ]
     end = "\n".join([*foot, r"\end{tabular}"])
     lines = [rf"\begin{{tabular}}{{{alignment}}}", head, "\n".join(rows), end]
     return f"% {table.title}\n" + "\n\\hline\n".join(lines) + "\n"

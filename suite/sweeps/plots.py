@@ -83,7 +83,7 @@ def curves_name(task: str) -> str:
 def _with_budget(result: SweepResult, axis: str) -> str:
     """A figure travels alone into a paper, so it must say this itself."""
     shares = budget_shares(result)
-    return f"{axis}\n(at {shares} of the baselines' budget)" if shares else axis
+    return f"{axis}\n(the sweep had {shares} of the baselines' budget)" if shares else axis
 
 
 def _with_files(name: str, title: str, draw: Draw) -> Drawing:

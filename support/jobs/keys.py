@@ -3,7 +3,6 @@
 import dis
 import io
 import itertools
-import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -12,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 
-from dicefort.support.jobs.payload import Attachment, CannotPickleError, Packer, digest
+from dicefort.support.jobs.payload import Attachment, Packer, digest, dump
 
 PREFIX = "job-"
 """Release 0.2's keys have none."""
@@ -64,20 +63,22 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _canonical(value: object, packer: type[Packer], dump: Callable[[object], bytes]) -> object:
+def _canonical(value: object, packer: type[Packer], pickled: Callable[[object], bytes]) -> object:
     """A form whose `repr` is the same for equal values, as their pickles may not be."""
     if value is None or isinstance(value, str | int | float | Attachment):
         return value
     if (identity := packer.identity(value)) is not None:
         return identity
     if isinstance(value, Mapping):
-        pairs = ((repr(key), repr(_canonical(each, packer, dump))) for key, each in value.items())
+        pairs = (
+            (repr(key), repr(_canonical(each, packer, pickled))) for key, each in value.items()
+        )
         return sorted(pairs)
     if is_dataclass(value) and not isinstance(value, type):
         value = [type(value), [getattr(value, each.name) for each in fields(value)]]
     if isinstance(value, list | tuple):
-        return [_canonical(each, packer, dump) for each in value]
-    return digest(dump(value))
+        return [_canonical(each, packer, pickled) for each in value]
+    return digest(pickled(value))
 
 
 class _Steady(cloudpickle.Pickler):  # type: ignore[misc]
@@ -90,10 +91,7 @@ class _Steady(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, value: object, packer: type[Packer]) -> None:
         buffer, self._packer = io.BytesIO(), packer
         super().__init__(buffer, protocol=5)
-        try:
-            self.dump(value)
-        except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
-            raise CannotPickleError(str(error)) from error
+        dump(self, value)
         self.pickled = buffer.getvalue()
 
     def persistent_id(self, value: object) -> object:

@@ -72,6 +72,13 @@ def opened(value: Any, folder: Path) -> Any:
     return value
 
 
+def dump(pickler: pickle.Pickler, value: object) -> None:
+    try:
+        pickler.dump(value)
+    except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+        raise CannotPickleError(str(error)) from error
+
+
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
     """Pickles a value, and notes the modules and files that it needs."""
 
@@ -80,10 +87,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(buffer)
         self.modules: set[str] = set()
         self.files: dict[str, File] = {}
-        try:
-            self.dump(value)
-        except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
-            raise CannotPickleError(str(error)) from error
+        dump(self, value)
         self.pickled = buffer.getvalue()
 
     def reducer_override(self, value: object) -> Any:
