@@ -14,6 +14,7 @@ from dicefort.agents.recurrent import RecurrentAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.agents.values import CheckedEvaluator, GreedyAgent
+from dicefort.support.files import write_atomically
 
 CHECKPOINT_FILE, ONNX_FILE = "kept-agent.safetensors", "kept-agent.onnx"
 _PLAIN_NETWORKS = ("mlp", "py:")
@@ -64,9 +65,10 @@ def keep(agent: Any, folder: Path, steps: int) -> str | None:
         return None
     try:
         if hasattr(agent, "module"):
-            from dicefort.suite.kept_modules import keep_module
+            from dicefort.agents.formats.export import onnx_model
 
-            keep_module(agent, folder / (name := ONNX_FILE))
+            path = folder / (name := ONNX_FILE)
+            write_atomically(path, onnx_model(agent, path))
         elif hasattr(agent, "network") and type(agent.network.agent()) is type(agent):
             write_checkpoint(agent.network, folder / (name := CHECKPOINT_FILE), steps)
         else:

@@ -5,13 +5,13 @@ import os
 import platform
 import re
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import dicefort
+from dicefort.support.disk_errors import naming
 from dicefort.support.errors import InputError
 
 _LIBRARIES = ("numpy", "numba", "torch", "sb3-contrib", "gymnasium")
@@ -33,15 +33,6 @@ def log_scalars(folder: Path, figures: Mapping[str, Any], step: int) -> None:
         heading = [] if file.tell() else [Event(file_version="brain.Event:2")]
         for each in (*heading, event):
             RecordWriter(file).write(each.SerializeToString())
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """A write to a full disk raises an error that names no file."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -95,7 +96,7 @@ def player_of(learned: Any, game: Game, seed: int) -> object:
     if learned is None:
         raise InputError("the algorithm returned None, not an agent")
     if _is_factory(learned):
-        return load_agent(learned(game, seed), game, seed)
+        return load_agent(_on_any_board(learned(game, seed), game, seed), game, seed)
     own = getattr(learned, "game", None)
     if own != game and hasattr(learned, "for_game"):
         return learned.for_game(game)
@@ -104,7 +105,17 @@ def player_of(learned: Any, game: Game, seed: int) -> object:
             f"the algorithm's agent plays only {own}, but must play {game}: return a "
             "factory(game, seed), or an agent with a for_game(game) method"
         )
-    return learned
+    return _on_any_board(learned, game, seed)
+
+
+def _on_any_board(learned: object, game: Game, seed: int) -> object:
+    """Outside the suite, a MaskablePPO model is refused on a board that it did not learn on."""
+    library = sys.modules.get("sb3_contrib")
+    if library is None or not isinstance(learned, library.MaskablePPO):
+        return learned
+    from dicefort.agents.formats.sb3_models import adopt_model
+
+    return adopt_model(learned, game, seed, any_variant=True)
 
 
 def _is_factory(learned: Any) -> bool:

@@ -12,8 +12,8 @@ from typing import Any
 
 import cloudpickle
 
+from dicefort.support.disk_errors import naming
 from dicefort.support.errors import InputError
-from dicefort.support.files import write_atomically
 from dicefort.support.jobs.sources import trace
 
 MAX_FILE_BYTES = 1 << 30
@@ -60,9 +60,11 @@ def attach_code(reference: str) -> Attachment:
 def opened(value: Any, folder: Path) -> Any:
     """`value` with its attachments as text. Files that `folder` lacks are written there."""
     if isinstance(value, File):
-        if not (folder / value.place).exists():
-            write_atomically(folder / value.place, value.content)
-        return str(folder / value.place)
+        if not (path := folder / value.place).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with naming(path):
+                path.write_bytes(value.content)
+        return str(path)
     if isinstance(value, Attachment):
         return "".join(opened(value.parts, folder))
     if type(value) is dict:

@@ -194,12 +194,13 @@ def test_a_users_agent_is_never_taken_for_one_of_ours(undrawn):
     ]
 
 
-def test_a_torch_module_is_kept_without_its_code(undrawn):
+@pytest.mark.parametrize("ending", [torch.nn.Identity(), torch.nn.Softmax(1)])
+def test_a_torch_module_is_kept_without_its_code(undrawn, ending):
     pytest.importorskip("onnxruntime")
 
     def algorithm(task, steps, seed):
         layer = torch.nn.Linear(task.game.observation_size, task.game.num_actions)
-        return dicefort.TorchAgent(layer, task.game)
+        return dicefort.TorchAgent(torch.nn.Sequential(layer, ending), task.game)
 
     (run,) = sweep("out", [algorithm], seeds=1).runs
     (spec,) = kept_agents("out")[1].values()
