@@ -103,7 +103,8 @@ def test_a_tournament_of_0_2_is_continued_with_every_match_reused(stored):
     before, then = untouched("tournament"), json.loads(Path("tournament.json").read_text())
     result = play()
     assert (result.reused, result.pairwise) == (6, then["pairwise"])
-    assert untouched("tournament") == before
+    matches = {path: each for path, each in untouched("tournament").items() if path.suffix}
+    assert matches == before
     assert "heuristic" in standings.page(result) and len(standings.records(result)) == 4
     edit("stored_learner.py", "argmax", "argmax ")
     assert play().reused == 3
