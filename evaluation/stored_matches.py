@@ -66,14 +66,25 @@ class _Moves(Watcher):
         self.digest.update(step.actions.tobytes())
 
 
-def changed_agents(folder: Path, game: Game, digests: Mapping[str, str]) -> dict[str, str]:
-    """Those of `digests` that differ from the first that `folder` saw under the same name."""
-    path, first = folder / _RECORD, dict[str, dict[str, str]]()
-    with suppress(FileNotFoundError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        record = json.loads(path.read_bytes())
-        check_format_version(str(path), record["format_version"], FORMAT_VERSION)
-        first = record["games"]
-    key = hashlib.sha256(game.identity.encode()).hexdigest()
-    first[key] = dict(digests) | first.get(key, {})
-    write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, "games": first}))
-    return {name: digest for name, digest in digests.items() if digest != first[key][name]}
+class FirstAgents:
+    """A folder's record of how each agent played when a match of its was first stored there."""
+
+    def __init__(self, folder: Path, game: Game, digests: Mapping[str, str]) -> None:
+        self._path, self._games = folder / _RECORD, dict[str, dict[str, str]]()
+        with suppress(FileNotFoundError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+            record = json.loads(self._path.read_bytes())
+            check_format_version(str(self._path), record["format_version"], FORMAT_VERSION)
+            self._games = record["games"]
+        first = self._games.setdefault(hashlib.sha256(game.identity.encode()).hexdigest(), {})
+        self._is_saved = digests.keys() <= first.keys()
+        self.changed = {
+            name: digest
+            for name, digest in digests.items()
+            if digest != first.setdefault(name, digest)
+        }
+
+    def save(self) -> None:
+        if not self._is_saved:
+            record = {"format_version": FORMAT_VERSION, "games": self._games}
+            write_atomically(self._path, json.dumps(record))
+            self._is_saved = True

@@ -22,7 +22,7 @@ from dicefort.evaluation.luck import LuckMeter, luck_meter
 from dicefort.evaluation.matches import Match, Round, Watcher
 from dicefort.evaluation.results import Scoreboard
 from dicefort.evaluation.standings import Tournament, rate
-from dicefort.evaluation.stored_matches import changed_agents, digest_of_play, with_score
+from dicefort.evaluation.stored_matches import FirstAgents, digest_of_play, with_score
 from dicefort.support.errors import InputError
 
 _MOST_BLOCKS = 200
@@ -66,7 +66,8 @@ def tournament(
     }
 
     run = functools.partial(run_jobs, workers=workers, scheduler=scheduler)
-    changed = {} if out is None else _changed_agents(Path(out), game, entrants, run)
+    first = None if out is None else _first_agents(Path(out), game, entrants, run)
+    changed = first.changed if first else {}
 
     def job(names: tuple[str, str], *reasons: str) -> Job:
         players = [attached[name] for name in names]
@@ -77,7 +78,9 @@ def tournament(
 
     done = itertools.count(1)
 
-    def report(_: Outcome) -> None:
+    def report(outcome: Outcome) -> None:
+        if first and not outcome.reused:
+            first.save()
         if on_progress:
             on_progress(next(done), len(pairs))
 
@@ -92,9 +95,9 @@ def tournament(
     return rate(match, entrants, outcomes, meter.name if meter else None)
 
 
-def _changed_agents(
+def _first_agents(
     out: Path, game: Game, entrants: Sequence[Entrant], run: Callable[..., list[Outcome]]
-) -> dict[str, str]:
+) -> FirstAgents:
     """A job's key covers a user's code, but only its play shows a change in its data files."""
     if blocking := next((each for each in (out, *out.parents) if each.is_file()), None):
         raise InputError(f"{blocking} is a file, not a folder; choose another name")
@@ -104,7 +107,7 @@ def _changed_agents(
         if not isinstance(agent, str | os.PathLike) or PREFIX in os.fspath(agent)
     ]
     digests = {each.job.label: each.value for each in run(probes) if each.value}
-    return changed_agents(out, game, digests) if digests else {}
+    return FirstAgents(out, game, digests)
 
 
 def play_pairing(
