@@ -1,15 +1,25 @@
 """A sparse network's arithmetic, forwards and backwards.
 
 The first layer adds up a row of weights for each active feature. For a single state, the later ones
-do the same for each unit that ReLU lets through; for many, they are matrix products. An output is
+do the same for each unit that is not 0; for many, they are matrix products. An output is
 the last layer times a row of the *head*, and is found only when it is wanted. All weights lie in
 one flat array.
 """
 
 from typing import NamedTuple
 
+from dicefort.agents.networks.activations import RELU, activate
 from dicefort.agents.networks.matrices import Matrix, add_product, transposed
-from dicefort.agents.networks.vectors import LANES, load, positive_lanes, relu, step, store, total
+from dicefort.agents.networks.vectors import (
+    LANES,
+    Vector,
+    load,
+    positive_lanes,
+    relu,
+    step,
+    store,
+    total,
+)
 from dicefort.envs.core.features import FeatureList
 from dicefort.envs.engine.bits import lowest_bit, unsigned, without_lowest_bit
 from dicefort.envs.engine.compile import kernel, rule
@@ -30,6 +40,9 @@ BLOCK = 48
 class Layers(NamedTuple):
     parameters: Floats
     layout: Ints
+    activation: int
+    units: int
+    """Of all hidden layers. Unless the activation is ReLU, their derivatives follow them."""
     active: FeatureList
     """Working memory, for the units of a layer that are not 0."""
 
@@ -56,13 +69,29 @@ def list_legal(config: Ints, state: Ints, actions: Ints) -> int:
 def _list_active(layers: Layers, layer: int, hidden: Floats) -> int:
     count, units = 0, layers.layout[layer, UNITS]
     for first in range(0, layers.layout[layer, WIDTH], LANES):
-        waiting = positive_lanes(load(hidden, units + first))
+        values = load(hidden, units + first)
+        waiting = positive_lanes(values * values)
         while waiting:
             unit = first + lowest_bit(waiting)
             layers.active.indices[unsigned(count)] = unit
             layers.active.weights[unsigned(count)] = hidden[unsigned(units + unit)]
             count, waiting = count + 1, without_lowest_bit(waiting)
     return count
+
+
+@rule
+def _activate(layers: Layers, layer: int, hidden: Floats) -> None:
+    first, width = layers.layout[layer, UNITS], layers.layout[layer, WIDTH]
+    if layers.activation == RELU:
+        for at in range(first, first + width, LANES):
+            store(hidden, at, relu(load(hidden, at)))
+    else:
+        activate(layers.activation, hidden, first, width, layers.units)
+
+
+@rule
+def _derivative(layers: Layers, hidden: Floats, at: int) -> Vector:
+    return step(load(hidden, at)) if layers.activation == RELU else load(hidden, at + layers.units)
 
 
 @rule
@@ -82,7 +111,8 @@ def _apply_layer(
         if (last - first) & 1:
             one = unsigned(last - 1)
             even += weights[one] * load(parameters, rows + indices[one] * width + lane)
-        store(hidden, layers.layout[layer, UNITS] + lane, relu(even + odd))
+        store(hidden, layers.layout[layer, UNITS] + lane, even + odd)
+    _activate(layers, layer, hidden)
 
 
 @rule
@@ -98,7 +128,8 @@ def _apply_narrow_layer(layers: Layers, layer: int, hidden: Floats) -> None:
         second += four[1] * load(parameters, at + LANES)
         third += four[2] * load(parameters, at + 2 * LANES)
         fourth += four[3] * load(parameters, at + 3 * LANES)
-    store(hidden, layers.layout[layer, UNITS], relu(first + second + third + fourth))
+    store(hidden, layers.layout[layer, UNITS], first + second + third + fourth)
+    _activate(layers, layer, hidden)
 
 
 @rule
@@ -174,9 +205,7 @@ def _apply_to_block(layers: Layers, layer: int, work: Pass, first: int, rows: in
     weights = _weights_of(layers, layer, layers.parameters)
     add_product(out, inputs, weights, rows, layout[layer - 1, WIDTH], width)
     for row in range(rows):
-        for lane in range(0, width, LANES):
-            at = out.first + row * out.down + lane
-            store(hidden, at, relu(load(hidden, at)))
+        _activate(layers, layer, hidden[(first + row) * work.units :])
 
 
 @kernel
@@ -249,7 +278,7 @@ def _back_through_layer(
     for row in range(rows):
         hidden, slopes = work.hidden[(first + row) * units :], work.slopes[row * units :]
         for at in range(start, start + width, LANES):
-            store(slopes, at, load(slopes, at) * step(load(hidden, at)))
+            store(slopes, at, load(slopes, at) * _derivative(layers, hidden, at))
         _add_to(gradient, layout[layer, BIASES], 1, slopes, start, width)
         if layer == 0:
             features, starts = work.features, work.starts[first + row :]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dicefort.agents.base import ScoringAgent
-from dicefort.agents.networks import layers, lookahead
+from dicefort.agents.networks import activations, layers, lookahead
 from dicefort.agents.networks.layers import BIASES, HEAD, UNITS, WEIGHTS, WIDTH, Layers, Pass
 from dicefort.agents.networks.lookahead import MARGIN, Estimator, Workspace
 from dicefort.agents.networks.seats import by_seat
@@ -74,8 +74,10 @@ class SparseNetwork:
 
     def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
         """The weights begin at 0."""
-        if not shape.hidden or shape.activation != "relu" or shape.value_hidden is not None:
-            raise InputError("a sparse network has hidden layers, relu, and no value_hidden")
+        if not shape.hidden or shape.value_hidden is not None:
+            raise InputError(
+                'a sparse network has hidden layers and no value_hidden: use kind = "mlp"'
+            )
         self.shape, self.game, self.has_policy = shape, game, has_policy
         self.features = features_of(game, shape, has_policy)
         self.logits = game.num_actions if has_policy else 0
@@ -160,11 +162,12 @@ class SparseNetwork:
     def new_layers(self) -> Layers:
         widest = self.layout[:, WIDTH].max()
         active = FeatureList(np.empty(widest, np.uint32), aligned_zeros(widest), np.zeros(2, int))
-        return Layers(self.parameters, self.layout, active)
+        activation = activations.NAMES.index(self.shape.activation)
+        return Layers(self.parameters, self.layout, activation, self._units, active)
 
     def new_workspace(self) -> Workspace:
         game, features = self.game, self.features
-        hidden = aligned_zeros(self._units)
+        hidden = aligned_zeros(self._hidden_size)
         return Workspace(
             Estimator(self.new_layers(), features.new_list(), hidden, features.scratch.copy()),
             np.zeros(_CACHED_ESTIMATES, np.int64),
@@ -185,7 +188,7 @@ class SparseNetwork:
 
     def forward(self, states: Ints, seats: Ints) -> tuple[Floats, Pass]:
         """(states, outputs), in which the logits of illegal actions are not set."""
-        states, units = self.game.as_rows(states), self._units
+        states, units = self.game.as_rows(states), self._hidden_size
         work = Pass(
             *self.encode(states, seats),
             aligned_zeros(len(states) * units),
@@ -239,6 +242,11 @@ class SparseNetwork:
     @property
     def _units(self) -> int:
         return int(self.layout[HEAD, UNITS] + self.layout[HEAD, WIDTH])
+
+    @property
+    def _hidden_size(self) -> int:
+        """The memory for one state's hidden units, and any derivatives that are kept."""
+        return self._units * (1 if self.shape.activation == "relu" else 2)
 
 
 def _checked(answer: Doubles) -> Doubles:

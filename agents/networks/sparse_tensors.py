@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.networks.base import ILLEGAL_LOGIT, layers
+from dicefort.agents.networks.base import ACTIVATIONS, ILLEGAL_LOGIT, layers
 from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
@@ -32,15 +32,16 @@ class SparseLayers(nn.Module):
         super().__init__()
         rows, bias, *later = (torch.tensor(array) for array in network.arrays().values())
         self.rows, self.bias = nn.Parameter(rows), nn.Parameter(bias)
+        self.activation = ACTIVATIONS[network.shape.activation]()
         with torch.device("meta"):
-            self.later = layers([*network.shape.hidden, network.outputs], "relu")
+            self.later = layers([*network.shape.hidden, network.outputs], network.shape.activation)
         given = [each.t().contiguous() for each in later[:-2] if each.ndim == 2] + later[-2:-1]
         for layer, weight, bias in zip(self.later[::2], given, later[1::2], strict=True):  # type: ignore[call-overload]
             layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
 
     def forward(self, features: Tensor, weights: Tensor) -> Tensor:
         first = (weights[:, None] @ nn.functional.embedding(features, self.rows))[:, 0] + self.bias
-        outputs: Tensor = self.later(first.relu())
+        outputs: Tensor = self.later(self.activation(first))
         return outputs
 
 
@@ -62,7 +63,8 @@ class SparsePolicy(nn.Module):
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         if not self.view:
-            outputs = self.layers.later((observations @ self.layers.rows + self.layers.bias).relu())
+            first = observations @ self.layers.rows + self.layers.bias
+            outputs = self.layers.later(self.layers.activation(first))
         elif self.logits:
             outputs = self.layers(*self.view(observations, None)[:2])
         else:

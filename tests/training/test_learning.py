@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import dicefort
+from dicefort.agents.networks import activations
 from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.networks.sparse_tensors import SparsePolicy
 from dicefort.envs.core.batch import Batch
@@ -19,6 +20,7 @@ LEARNERS = {
     "ppo": ("ppo", 40_000, {"epochs": 3}),
     "ppo-mlp": ("ppo", 60_000, {"kind": "mlp", "epochs": 3}),
     "td": ("td", 30_000, {}),
+    "td-tanh": ("td", 30_000, {"activation": "tanh"}),
     "td-mlp": ("td", 30_000, {"kind": "mlp", "learning_rate": 0.01}),
     "td-walk": ("td", 15_000, {"kind": "walk"}),
 }
@@ -122,10 +124,19 @@ def test_ppo_returns_are_what_each_seat_went_on_to_get(variant, monkeypatch):
     assert 0 < sum(each.truncated.sum() for each in steps) < sum(each.ended.sum() for each in steps)
 
 
-@pytest.mark.parametrize("kind", ["sparse", "mlp"])
+@pytest.mark.parametrize(
+    ("kind", "activation"), [("mlp", "relu"), *(("sparse", each) for each in activations.NAMES)]
+)
 @pytest.mark.parametrize("variant", ["fortress-3", "fortify-2v2"])
-def test_the_written_gradient_and_its_clipping_are_autograds(variant, kind):
-    learner = ppo_learner(variant, kind=kind, rollout=8, value_coefficient=0.7, max_grad_norm=0.01)
+def test_the_written_gradient_and_its_clipping_are_autograds(variant, kind, activation):
+    learner = ppo_learner(
+        variant,
+        kind=kind,
+        activation=activation,
+        rollout=8,
+        value_coefficient=0.7,
+        max_grad_norm=0.01,
+    )
     game, network, rng = learner.game, learner.network, np.random.default_rng(0)
     rollout = learner.play(rng)
     rollout.log_probabilities[:] += rng.normal(0, 0.3, len(rollout.actions))  # So that some clip.
@@ -150,6 +161,20 @@ def test_the_written_gradient_and_its_clipping_are_autograds(variant, kind):
     for ours, theirs in zip(SparsePolicy(network).parameters(), twin.parameters(), strict=True):
         assert theirs.grad.abs().max() > 1e-5
         torch.testing.assert_close(ours.data, theirs.grad, atol=1e-7, rtol=1e-3)
+
+
+@pytest.mark.parametrize("hidden", [[40, 12], [12, 40]])
+@pytest.mark.parametrize("activation", activations.NAMES)
+def test_a_value_network_plays_as_its_torch_twin_with_any_activation(activation, hidden):
+    game = make("fortress")
+    recipe = learning_recipe(game, "td", 1, 0, activation=activation, hidden=hidden)
+    network, batch = make_learner(recipe).network, game.batch(20)
+    for weights in network.arrays().values():
+        weights[:] = np.random.default_rng(0).normal(0, 0.2, weights.shape)
+    legal = batch.masks == 1
+    twin = SparsePolicy(network)(torch.from_numpy(batch.observations), torch.from_numpy(legal))
+    scores = network.agent().scores(batch.states)
+    assert scores[legal] == pytest.approx(twin.detach().numpy()[legal], abs=0.01)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "td", "maskable-ppo"])
