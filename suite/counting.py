@@ -21,7 +21,7 @@ from dicefort.envs.core.opponents import name_of, reseed
 from dicefort.envs.core.simulator import Simulator
 from dicefort.suite.kept import is_built_in, values_moves
 from dicefort.support.arrays import Ints
-from dicefort.support.disk_errors import naming
+from dicefort.support.files import naming
 from dicefort.training.successors import count_successors
 
 _COUNT_BYTES = 8

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import dicefort
-from dicefort.support.disk_errors import naming
 from dicefort.support.errors import InputError
+from dicefort.support.files import naming
 
 _LIBRARIES = ("numpy", "numba", "torch", "sb3-contrib", "gymnasium")
 

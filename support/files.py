@@ -40,6 +40,15 @@ def staging(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """A write to a full disk raises an error that names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+@contextmanager
 def synced(path: Path) -> Iterator[BinaryIO]:
     """Open a new file that is on the disk once the block ends."""
     with path.open("xb") as file:

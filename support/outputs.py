@@ -38,15 +38,17 @@ class Output:
     def check(self, *names: FilePath | None) -> None:
         """Refuse what `write` would refuse, so that a command can do so before its work."""
         paths = [self._path(name) for name in names if name is not None]
-        for number, path in enumerate(paths):
+        seen: set[Path] = set()
+        for path in paths:
             if path.is_dir():
                 raise InputError(f"{path} is a folder; choose another name for the file")
             if path.exists() and not path.is_file():
                 raise InputError(f"{path} is not an ordinary file; choose another name")
             if blocking := next((each for each in path.parents if each.is_file()), None):
                 raise InputError(f"{blocking} is a file, not a folder; choose another name")
-            if path.resolve() in [earlier.resolve() for earlier in paths[:number]]:
+            if path.resolve() in seen:
                 raise InputError(f"{path} is named for two outputs; give each its own name")
+            seen.add(path.resolve())
         if not self.force and (theirs := [str(path) for path in paths if not self._is_ours(path)]):
             exists, it = ("exists", "it") if len(theirs) == 1 else ("exist", "them")
             why = f", and {self.command} did not write {it} or you have changed {it} since"
@@ -109,7 +111,9 @@ class Output:
         records: dict[Path, _Digests] = {}
         for path, known in digests.items():
             record, name = self._entry(path)
-            records.setdefault(record, _read_record(record))[name] = list(known)
+            if record not in records:
+                records[record] = _read_record(record)
+            records[record][name] = list(known)
         for record, files in records.items():
             try:
                 write_atomically(

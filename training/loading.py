@@ -166,7 +166,7 @@ def _specs_in(changes: Settings) -> set[str]:
 
 def settings_in(table: Mapping[str, Any]) -> dict[str, Any]:
     """A table's values by keys like `ppo.epochs`. The game and the opponents each stay whole."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in table.items():
         if key in SECTIONS and isinstance(value, Mapping):
             settings |= {f"{key}.{name}": each for name, each in value.items()}

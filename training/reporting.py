@@ -4,7 +4,7 @@ import io
 import json
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -15,7 +15,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
-from dicefort.support.files import write_atomically
+from dicefort.support.files import naming, write_atomically
 from dicefort.training.loading import settings_in
 from dicefort.training.recipe import Recipe
 
@@ -82,17 +82,17 @@ def monitoring(recipe: Recipe, folder: Path, steps: int, quiet: bool) -> Iterato
         with _naming_the_logs(folder / TENSORBOARD):
             # TensorBoard forgets what an earlier attempt logged after `steps`.
             logs = SummaryWriter(str(folder / TENSORBOARD), purge_step=steps + 1)
-        stack.callback(_naming_the_logs(logs.get_logdir())(logs.close))
+        stack.callback(_close, logs)
         yield Monitor(recipe, bar, logs)
 
 
-@contextmanager
-def _naming_the_logs(folder: Path | str) -> Iterator[None]:
-    """The writer's error for a full disk names no file."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, f"{folder}/events.out.tfevents.*") from error
+def _close(logs: SummaryWriter) -> None:
+    with _naming_the_logs(logs.get_logdir()):
+        logs.close()
+
+
+def _naming_the_logs(folder: Path | str) -> AbstractContextManager[None]:
+    return naming(f"{folder}/events.out.tfevents.*")
 
 
 def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, float]]) -> None:

@@ -72,7 +72,10 @@ class Renderer:
 
 
 def observation_box(game: Game) -> spaces.Box:
-    return spaces.Box(0, 1, (game.observation_size,), np.float32)
+    """It names its game, so that a model which keeps it can be refused on another board."""
+    box = spaces.Box(0, 1, (game.observation_size,), np.float32)
+    vars(box)["dicefort_game"] = game.identity, str(game)
+    return box
 
 
 def position_in(options: Mapping[str, Any] | None) -> object:

@@ -12,8 +12,8 @@ from typing import Any
 
 import cloudpickle
 
-from dicefort.support.disk_errors import naming
 from dicefort.support.errors import InputError
+from dicefort.support.files import naming
 from dicefort.support.jobs.sources import trace
 
 MAX_FILE_BYTES = 1 << 30

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import gymnasium
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -15,9 +16,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import dicefort
 from dicefort.agents import pretrained
+from dicefort.agents.environments import GymEnv
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.agents.specs import load_evaluator
+from dicefort.suite.scoring import player_of
 
 GAME = dicefort.make_game("fortress")
 RELEASED = Path(__file__).parents[1] / "fixtures" / "agents_v1"
@@ -159,6 +162,32 @@ def test_values_learnt_on_a_wrappers_rewards_are_withheld(scale, tmp_path):
     model.save(tmp_path / "m.zip")
     for given in model, f"{tmp_path / 'm.zip'}:trust=true":
         assert (dicefort.load_agent(given, GAME).evaluator is not None) == (scale == 1)
+
+
+@pytest.mark.parametrize("layout", ["box", "dict", None])
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        (GAME, dicefort.make_game("fortress", gambling=True)),
+        tuple(dicefort.make_game("fortify", board=b) for b in ("petersen", nx.cycle_graph(10))),
+    ],
+)
+def test_a_model_is_refused_on_another_variant_of_the_same_size(own, other, layout, tmp_path):
+    def env_of(game):
+        return GymEnv(game, layout) if layout else dicefort.make_sb3_vec_env(game, 1)
+
+    model = trained("MultiInputPolicy" if layout == "dict" else "MlpPolicy", env_of(own))
+    model.save(archive := tmp_path / "m.zip")
+    for given in model, f"{archive}:trust=true", MaskablePPO.load(archive):
+        assert dicefort.load_agent(given, own).game == own
+        with pytest.raises(ValueError, match="was trained for"):
+            dicefort.load_agent(given, other)
+    for given in model, archive:
+        with pytest.raises(ValueError, match="was trained for"):
+            dicefort.save_checkpoint(given, other, tmp_path / "m.safetensors", trust=True)
+    assert player_of(model, other, 0).game == other
+    model.set_env(env_of(other))
+    assert dicefort.load_agent(model, other).game == other
 
 
 def test_a_wrapper_that_changes_nothing_is_let_through():

@@ -241,8 +241,8 @@ def test_checkpoints_are_not_chosen_on_the_dice_of_the_suites_exam(tmp_path, mon
 
     monkeypatch.setattr(trainer, "evaluate", spy)
     monkeypatch.setattr(scoring, "evaluate", spy)
-    run = dicefort.train(tiny(game="fortress-3p", updates=1), tmp_path)
-    scoring.measure(run, dataclasses.replace(suite_task("fortress-3p"), games=3), seed=0)
+    run = dicefort.train(tiny(updates=1), tmp_path)
+    scoring.measure(run, dataclasses.replace(suite_task("fortress"), games=3), seed=0)
     assert len(set(seeds)) == 2
 
 
