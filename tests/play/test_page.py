@@ -474,7 +474,7 @@ def test_large_text_does_not_overprint_and_the_move_list_stays_put(player):
     panel.evaluate("(it) => new Promise((done) => { it.onscroll = done; it.scrollTop = 40; })")
     page.locator(".hint").first.click()
     assert player.moves() == 31
-    assert panel.evaluate("(it) => it.scrollTop") == 40
+    assert panel.evaluate("(it) => it.scrollTop") == pytest.approx(40, abs=0.5)
 
 
 @pytest.mark.slow

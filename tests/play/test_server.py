@@ -1,3 +1,4 @@
+import itertools
 import re
 import signal
 import subprocess
@@ -101,9 +102,43 @@ def test_only_an_ambiguous_file_is_offered_its_readings(client):
 
     doubtful = b"a,b,c\nb,c,d\nc,d,a\nd,a,e\n"
     readings = upload(doubtful)["readings"]
-    assert list(readings) == ["lines", "neighbours"]
+    assert list(readings) == ["lines", "neighbours", "paths"]
     assert {form: upload(doubtful, form=form)["reading"] for form in readings} == readings
     assert list(upload(b"a,b\nb,#REF!\n", name="--form.csv")) == ["error"]
+
+
+def test_an_upload_is_previewed_and_read_as_chosen(client):
+    def upload(route, **query):
+        return client.post(f"api/{route}", params=query, content=content).json()
+
+    content = "1,Łódź,Ulm\n2,Ulm,Bonn\n".encode("cp1250")
+    assert upload("previews") == {"rows": [], "needs_encoding": True}
+    rows = upload("previews", encoding="cp1250")["rows"]
+    assert rows == [["1", "Łódź", "Ulm"], ["2", "Ulm", "Bonn"]]
+    board = upload("boards", encoding="cp1250", form="lines", columns="2,3")
+    assert (board["form"], board["columns"]) == ("lines", [2, 3])
+    assert {*map(frozenset, board["edges"])} == {*(frozenset(row[1:]) for row in rows)}
+
+
+def test_no_message_sends_the_player_to_a_terminal(client, monkeypatch):
+    files = [b"a,b,c\nb,c,d\nc,d,a\nd,a,e\n", b"K\xf6ln,Ulm\n", b'{"edges": [[1, 2]]}', b"a\n", b""]
+    choices = [{}, {"form": "matrix"}, {"columns": "9"}, {"columns": "1"}, {"encoding": "x"}]
+    answers = [
+        client.post("api/boards", params=query, content=content)
+        for content, query in itertools.product(files, choices)
+    ]
+    replay = random_game(make("fortress"), most_moves=1, players=["runs/a", "person"]).dumps()
+    for content in replay, replay.replace('"fortress"', '"chess"'), replay[:50]:
+        answers.append(client.post("api/replays", content=content))
+    monkeypatch.setattr(server.views, "summary", lambda _: 1 / 0)
+    answers.append(failure := client.get("api/menu", headers={"Connection": "close"}))
+    assert (failure.status_code, "ZeroDivisionError" in failure.json()["error"]) == (500, True)
+
+    page = (Path(server.__file__).parent / "page").rglob("*.*")
+    sources = [file.read_text("utf-8") for file in page]
+    assert not [text for text in sources if re.search("terminal|dicefort [a-z]", text)]
+    texts = [answer.text for answer in answers]
+    assert not [text for text in texts if re.search("terminal|dicefort [a-z]| --[a-z]|\\(--", text)]
 
 
 def test_the_frameworks_refusals_have_our_form(client):

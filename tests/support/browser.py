@@ -59,12 +59,13 @@ class Player:
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: self.errors.append(error))
         page.on("request", lambda request: self.requested.append(request.url))
-        page.add_init_script("localStorage.setItem('pace', 'instant')")
+        # Firefox also runs this on the blank page, which has no storage.
+        page.add_init_script("if (location.host) localStorage.setItem('pace', 'instant')")
         page.goto(url)
 
     def leave(self):
         self.page.close()
-        assert not self.errors
+        assert not self.errors, self.errors
         assert all(address.removeprefix("blob:").startswith(self.url) for address in self.requested)
 
     def set_up(self, *clicks, **selections):
@@ -99,6 +100,8 @@ class Player:
         return self.save()
 
     def save(self):
+        if BROWSER == "firefox":  # It saves the file, but does not tell the driver of a blob.
+            return Replay.loads(self.page.request.get(f"{self.table}/replay").body())
         with self.page.expect_download() as download:
             self.page.click("#save")
         return Replay.load(download.value.path())
