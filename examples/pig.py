@@ -203,7 +203,7 @@ def main():
 
     agent = learn(game, "ppo", steps=100_000, games=256)
     result = dicefort.evaluate(agent, game, against="random", games=2000)
-    print(f"PPO wins {result.win_rate:.0%} against random")
+    print(f"PPO scores {result.score:.0%} against random")
     return result
 
 

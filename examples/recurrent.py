@@ -68,7 +68,7 @@ def main() -> None:
     game = dicefort.make_task("fortress-loaded").game
     agent = train(game, parser.parse_args().updates)
     for against in ("random", "heuristic"):
-        print(f"wins {dicefort.evaluate(agent, game, against).win_rate:.1%} against {against}")
+        print(f"scores {dicefort.evaluate(agent, game, against).score:.1%} against {against}")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ def run_here(name):
     low, high = result.interval
     print(
         f"{name}: {pipeline.library} {importlib.metadata.version(pipeline.library)}, "
-        f"wins {result.win_rate:.0%}, reward {result.mean_reward:.2f} ({low:.2f} to {high:.2f}), "
+        f"score {result.score:.0%}, reward {result.mean_reward:.2f} ({low:.2f} to {high:.2f}), "
         f"{time.perf_counter() - started:.0f} s"
     )
     return low > LEAST_REWARD
