@@ -45,6 +45,7 @@ def test_a_refusal_shows_the_rows_and_one_command():
         (b"Ash -> Bay -> Cove\nDun -> Bay", "Ash-Bay Bay-Cove Dun-Bay"),
         (b"1;Ash;Bay\n1;Bay;Pier9\n2B;Pier9;Ash", "Ash-Bay Bay-Pier9 Pier9-Ash"),
         (b"1.\tAsh-Bay\t2.5\n2.\tBay-Cove\t3.5\n3.\tCove-Ash\t1.5", "Ash-Bay Bay-Cove Cove-Ash"),
+        (b",Ash,Bay,Cove,Note\nAsh,0,1,0,\nBay,1,0,1,old\nCove,0,1,0,", "Ash-Bay Bay-Cove"),
         (b"Ici,Voisine\nAsh,Bay\nBay,Cove", "Ash-Bay Bay-Cove"),
         (b"Ash,Bay,Cove\nBay,Dun", "Ash-Bay Ash-Cove Bay-Dun"),
     ],
@@ -80,7 +81,7 @@ def test_columns_by_number_or_title(columns):
         (b"Line,Stop 1,Stop 2,Stop 3\nRed,Ash,Bay,Cove\nBlue,Bay,Dun", "paths", "2-"),
         (b'Line,Stops\nRed,"Ash, Bay, Cove"\nBlue,"Bay, Dun"', "paths", "Stops"),
         (b"7,Bay,Ash/Cove,2\n9,Dun,Bay,1", "neighbours", "2,3"),
-        (b"7,Bay,Ash/Cove/Dun,3\n9,Dun,Bay,1", None, "2,3"),
+        (b"7,Bay,Ash;Cove;Dun,3\n9,Dun,Bay,1", None, "2,3"),
         (b",Ash,Bay,Cove,Dun,Total\nAsh,,1,,,1\nBay,,,1,1,2\nCove\nDun", "matrix", "1-5"),
     ],
 )

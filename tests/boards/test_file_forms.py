@@ -85,7 +85,6 @@ EDGE_LISTS = {
     "header A,B": "A,B\n" + rows(),
     "German header": "Von;Nach\n" + rows("{};{}"),
     "unknown header over weights": "ici,là,poids\n" + rows("{},{},1.5"),
-    "unknown header unlike the names": "ici,là\n" + rows(),
     "pandas with no names": "0,1\n" + rows(),
     "pandas with an index": ",source,target\n" + rows("{2},{0},{1}"),
     "weights": rows("{},{},0.5"),

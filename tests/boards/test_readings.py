@@ -205,6 +205,7 @@ def board(lines):
     [
         ("id,Town A,Town B,km¶0,1,0,9¶1,0,2,2¶2,4,1,7¶3,1,3,3¶4,4,2,7", "1-0¶0-2¶4-1¶1-3¶4-2"),
         ("a,b,note¶b,c¶c,a", "a-b¶b-c¶c-a"),
+        ("a,b,c,d¶b,c,e¶c,d¶d,e¶e,f", "a-b¶a-c¶a-d¶b-c¶b-e¶c-d¶d-e¶e-f"),
         ("Ash,Bay¶Bay,Cove,Old road¶Cove,Dun", "Ash-Bay¶Bay-Cove¶Cove-Dun"),
         ("Ash,Bay,Red¶Bay,Cove,Red¶Cove,Dun,Tan¶Dun,Elm,Tan", "Ash-Bay¶Bay-Cove¶Cove-Dun¶Dun-Elm"),
         ("0;1;2,3¶1;2;0,3¶2;3;1,2", "0-1¶1-2¶2-3"),
@@ -212,6 +213,7 @@ def board(lines):
         ("1,Ash,Bay¶2,Bay,Cove¶3,Bay,Dun", "Ash-Bay¶Bay-Cove¶Bay-Dun"),
         ("4 5¶1 2¶2 3¶3 4¶4 1¶1 3", "1-2¶2-3¶3-4¶4-1¶1-3"),
         ("6 5¶5 4¶4 3¶3 2¶2 1¶1 0", "6-5¶5-4¶4-3¶3-2¶2-1¶1-0"),
+        ("a,b¶b,</b>", "a-b¶b-</b>"),
         ("a,b¶b,None", "a-b¶b-None"),
         ("Ash,Bay¶Ash,Cove¶Cove,Elm;Oak", "Ash-Bay¶Ash-Cove¶Cove-Elm;Oak"),
         ('Ash,Bay¶Ash,"Elm, Ohio, US"', "Ash-Bay¶Ash-Elm, Ohio, US"),
@@ -264,9 +266,10 @@ def test_a_few_numbered_rows(header):
         ("a,1,2¶b,3,4¶c,5,6¶a,b,9¶b,c,9", "numbers in column 2 may not be nodes"),
         (listed("{},{}", ",") + ",coast", "line 4: 'coast' is not listed"),
         ("a,b,c,¶0,1,1,a¶1,0,0,b¶1,0,0,c", "line 1: 'c' may be a node"),
-        (listed("{},{}", ",").replace("Ash", "Asp", 1), "line 1: 'Cove' may be a node"),
+        (listed("{},{}", ",").replace("Ash", "Asp", 1), "'Ash' is not listed"),
         ("Ash¶Bay¶Cove", "one column of names"),
-        ("Ash¶Old Bay¶Cove", "line 3 has no node in column 2 beside 'Cove'"),
+        ("Ash¶Cove¶Old Bay", "one column of names"),
+        ("ASH,BAY¶Bay,Cove¶Cove,Ash", "'Bay' and 'BAY' may be one node"),
         ("Ash,1¶Bay,1¶Cove,1", "numbers in column 2 may not be nodes"),
         ("Ash,Asia¶Bay,Asia¶Cove,Peru¶Dun,Peru¶Elm,Asia¶Fen,Peru¶" + RING, "table of nodes"),
         ('{"a": ["b"], "b": ["c"], "a": ["c"]}', "'a' is given twice"),
@@ -316,6 +319,7 @@ def test_refusals(text, cause):
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
+        ("ici,là¶Ash,Bay¶Bay,Cove", "line 1 is read as titles"),
         ("from,to¶a,b¶b,?¶a,?", "line 3: '?' is read as a node"),
         ('{"edges": [[1, 2], [2, 3]], "ferries": [[1, 3]]}', '"ferries" may be more lines'),
     ],

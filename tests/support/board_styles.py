@@ -136,6 +136,9 @@ STYLES = {
     ),
     "konect.tsv": (NUMBERS, lines("{a}\t{b}", "% sym unweighted\n")),
     "weighted.edges": (SPACELESS, lines("{a} {b} {x}")),
+    "tiny-weights.txt": (SPACELESS, lines("{a} {b} {n}e-05")),
+    "times.txt": (SPACELESS, lines("{a} {b} 0{n}:30")),
+    "konect-tabs.txt": (NUMBERS, lines("{a} {b}\t{n}")),
     "small-weights.txt": (SPACELESS, lines("{a} {b} {n}")),
     "aligned.txt": (SPACELESS, lines("  {a:>26} {b:>26}  {n}")),
     "dimacs.col": (["one"], lines("e {a} {b}", "c FILE: a.col\nc\np edge {nodes} {lines}\n")),
@@ -183,6 +186,8 @@ STYLES = {
     "colons.txt": (ANY, lists("{a}: {near}", ", ")),
     "colons-spaced.txt": (SPACELESS, lists("{a}: {near}", " ")),
     "arrow-lists.txt": (ANY, lists("{a} -> {near}", ", ")),
+    "equals.properties": (TEXT, lists("{a}={near}", ",")),
+    "bracketed.csv": (ANY, lists('{a},"[{near}]"', ", ", "name,adj\n")),
     "semicolons.txt": (ANY, lists("{a};{near}", ",")),
     "quoted.csv": (ANY, lists('{a},"{near}"', ", ", "Territory,Adjacent territories\n")),
     "countries.csv": (

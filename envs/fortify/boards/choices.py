@@ -119,6 +119,7 @@ def _likely_choices(rows: list[Row]) -> Iterator[tuple[str, list[int]]]:
         yield "paths", used
         return
     yield "matrix", used
+    yield "matrix", used[:-1]  # Without totals or remarks.
     ends = max(shares, key=shares.__getitem__)
     nodes, is_even = cells[used[0]], len({len(row.filled) for row in body}) == 1
     later = {cell for row in body for cell in row.filled[1:]}

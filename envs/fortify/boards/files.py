@@ -140,8 +140,12 @@ def _read_table(table: Table, name: str, form: str, columns: Columns | None) -> 
         seconds = {link.second for link in draft.links}
         is_plain = width(table.rows) <= 2 and draft.form == "lines"
         is_plain &= firsts.isdisjoint(word for cell in seconds for word in re.split(r"\W+", cell))
-        # A map in parts still has nodes at both ends of its lines. A wrong reading has none.
-        if firsts.isdisjoint(seconds) and not is_plain and "disconnected" in str(error):
+        # A map in parts still has nodes at both ends of its lines. A wrong reading has few.
+        if (
+            4 * len(firsts & seconds) < len(seconds)
+            and not is_plain
+            and "disconnected" in str(error)
+        ):
             raise AmbiguousFileError(f"{reading}, the rows do not lead to each other") from None
         raise InputError(f"{error} ({reading})" if width(table.rows) > 2 else str(error)) from None
 

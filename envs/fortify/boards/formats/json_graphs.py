@@ -160,7 +160,7 @@ def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
             continue
         found = {}
         for key in sorted(fields - {own})[:_MOST_FIELDS]:
-            listed = [_listed(record.get(key), known) for record in records]
+            listed = [_listed(r.get(key), _key(r[own]), known) for r in records]
             pairs = {(a, _key(b)) for a, near in zip(names, listed, strict=True) for b in near}
             named = [near for _, near in pairs if near and near in known]
             # Numbers may name nodes by chance, as a position's do.
@@ -182,16 +182,14 @@ def _neighbours(records: list[dict[str, Any]]) -> Draft | None:
     return None
 
 
-def _listed(value: object, names: set[str | None]) -> list[Any]:
+def _listed(value: object, node: str | None, names: set[str | None]) -> list[Any]:
     if isinstance(value, str):
         return [name for name in re.split("[,;|]", value) if name.strip()]
     if isinstance(value, dict):
         if names.isdisjoint(value):  # Exits, such as {"north": "Keep"}.
             are_exits = all(isinstance(each, str | None) for each in value.values())
             return [*filter(None, value.values())] if are_exits else [*value]
-        zeros = [
-            key for key, weight in value.items() if weight in (0, None) and weight is not False
-        ]
+        zeros = [k for k, v in value.items() if v in (0, None) and v is not False and k != node]
         # Only in a matrix, where every node lists every other, is a weight of 0 plainly no line.
         if zeros and names.issuperset(value) and len(value) < len(names) - (len(names) > 3):
             raise InputError(f"{zeros[0][:60]!r} has 0 or null, which may be a weight or no line")

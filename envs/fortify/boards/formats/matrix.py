@@ -59,7 +59,7 @@ def _frames(top: Row, below: list[Row], is_sure: bool) -> Iterator[tuple[list[st
             is_number(corner) or (left and corner == "-") or {*"xyn"} & {*marks} & {*heads}
         )
         is_square = is_framed and names == [*filter(None, heads)]
-        is_square = is_square and (has_no_corner or is_counting(names) or not is_number(names[0]))
+        is_square = is_square and (has_no_corner or is_counting(names) or "0" not in names)
         is_clear = not left and is_square and (is_sure or _is_regular(body))
         if is_framed and is_marked and (is_clear or not is_like_a_list):
             yield heads, body
@@ -100,7 +100,7 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
     # A triangle may lack the first node's row and the last one's column, or the reverse.
     if (odd := {*names} - {""} ^ {*heads}) and names[:-1] != heads[1:] and names[1:] != heads[:-1]:
         place = draft.mentioned.get(min(odd), "the top row")
-        raise InputError(f"{place}: {min(odd)!r} needs both a row and a column, or neither")
+        raise AmbiguousFileError(f"{place}: {min(odd)!r} needs both a row and a column, or neither")
     # Short rows are safe to read only if it is plain that they lack their last cells.
     counts = [len(row.filled) for row in rows]
     steps = {later - count for count, later in itertools.pairwise(counts)}

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-LIST_MARKS = (";", "|", ",", "/")
+_LIST_MARKS = (";", "|", ",", " / ")
+_NAME_MARKS = ("/", "+", " ")  # These part lists too, but are common in names.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
@@ -64,10 +65,10 @@ def name_their_rows(rows: Sequence[Sequence[object]]) -> bool:
 def list_reader(nodes: set[str], is_sure: bool = False) -> Callable[[str], list[str]]:
     """Gives the names in a cell. Only a mark that is in no node's name can part them.
 
-    A space does so only between nodes, or beside one if the cell `is_sure` to be a list.
+    One that is common in names does so only between nodes, unless the cell `is_sure` to be a list.
     """
     nodes = nodes - {""}
-    marks = [mark for mark in (*LIST_MARKS, " ") if not any(mark in node for node in nodes)]
+    marks = [mark for mark in _LIST_MARKS + _NAME_MARKS if not any(mark in node for node in nodes)]
     looks = set(map(look, nodes))
 
     @functools.cache
@@ -76,8 +77,9 @@ def list_reader(nodes: set[str], is_sure: bool = False) -> Callable[[str], list[
         mark = next((mark for mark in marks if mark in inner), "\n")
         names = [*map(clean_cell, inner.split(mark))]
         are_nodes = [name in nodes or look(name) in looks - {"word", "small"} for name in names]
-        is_listed = is_sure and not nodes.isdisjoint(names) and looks.issuperset(map(look, names))
-        if mark == " " and not (all(are_nodes) or is_listed):
+        is_listed = is_sure and looks.issuperset(map(look, names))
+        is_listed &= mark != " " or not nodes.isdisjoint(names)
+        if mark in _NAME_MARKS and not (all(are_nodes) or is_listed):
             names = [inner]
         last = [*map(str.strip, re.split(r"(?:^| )(?:and|&) ", names[-1]))]
         if names[-1] not in nodes and not nodes.isdisjoint(last):

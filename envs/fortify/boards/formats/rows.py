@@ -18,7 +18,7 @@ _SAMPLE_LINES = 300
 _SEPARATORS = {
     **{sign: re.escape(sign) for sign in "\t;,|"},
     ARROW: "<?-{1,2}>|---?|(?<= )[-\u2013\u2014](?= )|[\u2192\u2194]",
-    ":": r":(?![0-9]{2}:|//)| = |=>",
+    ":": r":(?!//)|=>?",
     "-": r"(?<=\w)[-\u2013](?=\w)",
 }
 _BULLET_OR_SEMICOLON = re.compile(r"^\s*[-*\u2022]\s+(?=\w)|;\s*$")
@@ -130,11 +130,14 @@ def _find_separator(lines: list[str]) -> str:
 
     def merit(separator: str) -> tuple[int, int]:
         halves = [re.split(_SEPARATORS[separator], line, maxsplit=1) for line in lines]
-        parted = [(first.strip(), rest[0]) for first, *rest in halves if rest]
-        if separator == "-" and any("-" in rest for _, rest in parted):
-            return 0, 0  # They are names, such as `a-1`.
-        later = "".join(rest for _, rest in parted)
-        return len(parted) * bool(later.strip()), sum(first in later for first, _ in parted)
+        parted = [(first.strip("-* "), rest[0]) for first, *rest in halves if rest]
+        later = "\n".join(rest for _, rest in parted)
+        recurring = sum(first in later for first, _ in parted)
+        # Names and notes hold these too, as `a-1`, `1e-3` and `9:30` do.
+        is_weak = separator in ":-" and not recurring and any(" " in first for first, _ in parted)
+        if is_weak or not later.strip() or (separator == "-" and "-" in later):
+            return 0, 0
+        return len(parted), recurring
 
     lines = [re.sub('"[^"]*"', lambda text: re.sub(r"\W", "", text[0]), line) for line in lines]
     best = max(_SEPARATORS, key=merit)
@@ -146,4 +149,5 @@ def _find_separator(lines: list[str]) -> str:
     is_spaced |= best == ARROW and any(re.search(r"\d +\d|- +-", x) for x in lines if ">" not in x)
     # Some tables have tabs in some rows, and spaces in others.
     tabbed = {cell for line in lines if "\t" in line for cell in line.split("\t")[:2]}
-    return best if merit(best)[0] and not is_spaced and tabbed.isdisjoint(firsts) else SPACE
+    is_spaced |= not tabbed.isdisjoint(firsts) or all(re.match(r"\d+ \d+\t", x) for x in lines)
+    return SPACE if is_spaced or not merit(best)[0] else best

@@ -67,7 +67,7 @@ def find_ends(rows: list[Row], separator: str) -> list[int]:
 
 
 def _are_neighbours(rows: list[Row]) -> bool:
-    """Whether each node has one row, which names others in one cell or only nodes with rows."""
+    """Whether each node has one row, with a list in one cell or mostly nodes with rows."""
     if len(nodes := {*column(rows, 0)}) < len(rows):
         return False
     lists = [row.cells for row in neighbour_lists(rows)]
@@ -77,8 +77,11 @@ def _are_neighbours(rows: list[Row]) -> bool:
         return False
     if not any(any(row.cells[2:]) for row in rows) and max(sizes) > 2:
         return any(names[2:] and nodes.intersection(names[1:]) for names in lists)
-    is_closed = all(name in nodes for _, name in pairs) and len(sizes) > 1
-    return both_ways(pairs) > 0.5 or (is_closed and (1 in sizes or not any(map(is_number, nodes))))
+    named = {name for _, name in pairs}
+    is_closed = named <= nodes and len(sizes) > 1 and (1 in sizes or not any(map(is_number, nodes)))
+    # Paths would not start at most of their stops.
+    is_mostly_closed = len(named & nodes) >= max(len(named - nodes), 3) and len(sizes) > 2
+    return both_ways(pairs) > 0.5 or is_closed or is_mostly_closed
 
 
 def _two_columns(rows: list[Row]) -> list[int]:

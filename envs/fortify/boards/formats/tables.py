@@ -12,6 +12,7 @@ from dicefort.envs.fortify.boards.formats.matrix import joins, read_matrix
 from dicefort.envs.fortify.boards.formats.names import is_number, list_reader
 from dicefort.envs.fortify.boards.formats.rows import (
     FAILED_FORMULA,
+    SPACE,
     Row,
     Table,
     column,
@@ -29,7 +30,13 @@ _BETWEEN_STOPS = ("-?>|\u2192", ";", r"\|", ",", " [-\u2013] ", "[-\u2013]")
 def read_table(table: Table, form: str | None, columns: list[int], start: int = 0) -> Draft:
     """`columns` count from 0. `start` is the row below their titles, if titles chose them."""
     is_chosen = bool(form or columns)
-    if not any(row.filled[0 if is_chosen else 1 :] for row in table.rows):
+    lone = [row.filled[0] for row in table.rows if not row.filled[1:]]
+    wide = {cell for row in table.rows if row.filled[1:] for cell in row.filled}
+    # In a list of names, those with spaces pass for lines.
+    is_spaced = (
+        table.separator == SPACE and 2 * len(lone) > len(table.rows) and wide.isdisjoint(lone)
+    )
+    if not table.rows or (not is_chosen and (is_spaced or not wide)):
         hint = "; it seems to be one column of names" * bool(table.rows)
         raise InputError(f"it has no lines between nodes{hint}")
     # At once, since looking for the columns of so large a map takes seconds.
@@ -78,7 +85,7 @@ def _read_rows(table: Table, form: str | None, chosen: list[int], start: int) ->
     else:
         draft = _paths(select(body, columns))
     draft.columns = columns
-    draft.warnings += warnings if is_chosen else _unread(draft, header, body)
+    draft.warnings += warnings + ([] if is_chosen else _unread(draft, header, body))
     return draft
 
 

@@ -14,13 +14,14 @@ NODES_WITHIN = 6  # Columns from the left.
 _SAMPLE_ROWS = 2_000
 LISTS = {"neighbours", "neighbors", "borders", "connections", "adjacencies", "links", "exits"}
 NEIGHBOUR = LISTS | {"neighbour", "neighbor", "adjacent", "connects", "connected"}
-NEIGHBOUR |= {"border", "connection", "exit", "link", "nachbar", "nachbarn", "voisin", "voisins"}
+NEIGHBOUR |= {"border", "connection", "exit", "nachbar", "nachbarn", "voisin", "voisins"}
 _FROM = {"source", "src", "from", "start", "origin", "first", "begin", "tail", "parent", "u"}
 _FROM |= {"departure", "location", "von", "quelle", "de", "origine", "origen", "desde", "da", "van"}
 _TO = {"target", "tgt", "dst", "dest", "destination", "to", "end", "second", "head", "child", "v"}
 _TO |= {"arrival", "finish", "nach", "ziel", "zu", "\u00e0", "vers", "cible", "destino", "hasta"}
 _PAIRS = [({"source"}, {"target"}), ({"from"}, {"to"}), (_FROM, _TO | {"para", "naar"})]
 _PLACES = {"node", "vertex", "name", "id", "town", "city", "country", "station", "territory"}
+_LETTERS = ("ab", "xy", "ij", "01")  # pandas titles its columns 0 and 1.
 _COUNTING = re.compile(
     r"\d+|[a-h]|one|two|st|[nr]d|th|first|second|third|(four|fif|six|seven|eigh|nin|ten)th"
 )
@@ -59,9 +60,15 @@ def find_header(rows: list[Row]) -> tuple[int, list[int]] | None:
         below = [row for row in rows[index + 1 : _SAMPLE_ROWS] if row.cells != header.cells]
         titles = header.cells[: width(below) or None]
         ends, near = two_ends(titles), _column(titles, NEIGHBOUR | {"to"})
-        stems = [stem(titles[at]) for at in ends or ()]
-        if not ends or (stems[0] == stems[1] and NEIGHBOUR.intersection(stems[0])):
-            ends = _whose(near, header, below) if near is not None and header.filled[1:] else None
+        if ends and ends[0] and (shared := stem(titles[ends[0]])) == stem(titles[ends[1]]):
+            # `Road 1,Road 2` may be the neighbours of a node in an earlier column.
+            earlier = {
+                cell for row in below for cell in row.cells[: ends[0]] if not is_number(cell)
+            }
+            if NEIGHBOUR.intersection(shared) or earlier - {""} & {*column(below, ends[0])}:
+                ends, near = None, ends[0]
+        if not ends and near is not None and header.filled[1:]:
+            ends = _whose(near, header, below)
         if not ends:
             continue
         own, other = (stem(header.at(at)) for at in ends)
@@ -91,12 +98,15 @@ def split_off(
     kept = [at for at in used if at >= start and rows[at].cells != header.cells]
     if not (body := [shown[at] for at in kept]):
         raise InputError("it has no lines between nodes")
-    names = {name for row in body for name in row.filled[:2] if not is_number(name)}
+    ends = {name for row in body for name in row.filled[:2]}
+    names = {*itertools.filterfalse(is_number, ends)}
     for row in shown[: max(start - 1, 0)]:
         if row.filled and names.issuperset(re.split("[;,|]", ",".join(row.filled[:2]))):
             raise InputError(f"{row.place}: this names nodes, but is above the titles")
-    strays = [] if is_known else [row for row in shown[:start] if not _is_heading(row, body)]
-    if strays and not (is_chosen or columns):
+    # Rows that agree with each other leave no doubt of what is above them.
+    above = [] if is_known or (columns and not is_chosen) else shown[:start]
+    strays = [row for row in above if not _is_heading(row, body)]
+    if not is_chosen and not all(are_unlike(row.filled[:2], ends) for row in strays):
         raise AmbiguousFileError(
             f"{strays[0].place} may be titles, or a line that no other is connected to"
         )
@@ -110,9 +120,10 @@ def split_off(
 
 def _count_titles(rows: list[Row]) -> int:
     """How many rows at the top are titles. A board is connected, so their names recur nowhere."""
-    names_in = list_reader({row.filled[0] for row in rows if row.filled[1:]})
-    has_numbers = all(map(is_number, rows[-1].filled[:2]))
-    named = [{name for cell in row.filled for name in names_in(cell)} for row in rows]
+    firsts = {row.filled[0] for row in rows if row.filled[1:] or row.filled[0].isidentifier()}
+    names_in = list_reader(firsts)
+    has_numbers = all(is_number(name) for cell in rows[-1].filled[:2] for name in names_in(cell))
+    named = [{name.casefold() for cell in row.filled for name in names_in(cell)} for row in rows]
     counts = Counter(name for names in named for name in names)
     joined = {name for name in counts if counts[name] > 1 and name != ";"}  # It may end each row.
     joined = joined if has_numbers else {*itertools.filterfalse(is_number, joined)}
@@ -139,7 +150,11 @@ def _is_heading(row: Row, body: list[Row]) -> bool:
         or (len(row.filled) > max(len(each.filled) for each in body) and row.at(2).isalpha())
         or not _PLACES.isdisjoint(map(str.lower, row.cells))
         or _heads_numbers(row, body)
-        or are_unlike(row.filled[:2], {name for each in body for name in each.filled[:2]})
+        or (
+            "".join(row.filled).lower() in _LETTERS
+            and all(each.filled[0][1:] for each in body)
+            and not is_number(body[0].filled[0])
+        )
         or _count_sizes([row, *body]) > 0
     )
 
