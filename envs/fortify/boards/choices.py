@@ -53,7 +53,7 @@ def find_columns(rows: list[Row], given: Columns) -> tuple[list[int], int]:
             continue
         found = [at for at, top in enumerate(tops) if title and title.casefold() in top]
         if not found:
-            raise unknown("column", title, max((row.filled for row in rows[:3]), key=len))
+            raise unknown("column", title, max(rows[:3], key=lambda row: len(row.filled)).filled)
         columns += [at for at, cell in enumerate(tops[found[0]]) if cell == title.casefold()]
         start = max(start, found[0] + 1)
     if len({*columns}) < len(columns):

@@ -204,7 +204,8 @@ def _listed(value: object, node: str | None, names: set[str | None]) -> list[Any
 
 def _fields(entry: object) -> dict[str, Any]:
     """An entry's fields, with those that Cytoscape, Gephi and GeoJSON keep a level down."""
-    given, fields = entry if isinstance(entry, dict) else {}, {}
+    given = entry if isinstance(entry, dict) else {}
+    fields: dict[str, Any] = {}
     for key in ("data", "attributes", "position", "properties"):
         if isinstance(given.get(key), dict):
             fields |= given[key]

@@ -62,10 +62,9 @@ def find_header(rows: list[Row]) -> tuple[int, list[int]] | None:
         ends, near = two_ends(titles), _column(titles, NEIGHBOUR | {"to"})
         if ends and ends[0] and (shared := stem(titles[ends[0]])) == stem(titles[ends[1]]):
             # `Road 1,Road 2` may be the neighbours of a node in an earlier column.
-            earlier = {
-                cell for row in below for cell in row.cells[: ends[0]] if not is_number(cell)
-            }
-            if NEIGHBOUR.intersection(shared) or earlier - {""} & {*column(below, ends[0])}:
+            left = select(below, range(ends[0]))
+            earlier = {cell for row in left for cell in row.filled if not is_number(cell)}
+            if NEIGHBOUR.intersection(shared) or earlier & {*column(below, ends[0])}:
                 ends, near = None, ends[0]
         if not ends and near is not None and header.filled[1:]:
             ends = _whose(near, header, below)
