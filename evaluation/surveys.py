@@ -117,18 +117,27 @@ def improve(
             f"with {len(board.edges):,} lines, this board is too slow to play on: "
             "remove its least important lines first"
         )
-    before = measure(board, part_of(report, 0, 0.2), 1)
-    trials = [trial for _, trial in plan]
-    seconds = effort * cuts.SECONDS
-    search = cuts.CutSearch(trials, keep, seed, max_turns, seconds, part_of(report, 0.2, 0.9))
-    lines = search.run() if _faults(before) else []
-    board = cuts.without(board, lines)
-    # Games that end are short, so more are afforded.
-    after = measure(board, part_of(report, 0.9, 1), 3) if lines else before
-    old, new = (sum(cuts.severity(each.survey) for each in found) for found in (before, after))
-    if _faults(after) and new >= old:
-        board, lines, after = variants[0].board, [], before
-    return Improvement(board, lines, worst(before), worst(after), _faults(after))
+    before = after = measure(board, part_of(report, 0, 0.1), 1)
+    lines: list[cuts.Line] = []
+    # The quickest agent searches alone at first. The next joins in if a fault is left.
+    for done in range(len(agents)):
+        trials = [trial for _, trial in plan[: (done + 1) * len(variants)]]
+        part = part_of(part_of(report, 0.1, 1), done / len(agents), (done + 1) / len(agents))
+        if not _faults(after[: len(trials)]):
+            continue
+        seconds = effort * cuts.SECONDS
+        search = cuts.CutSearch(trials, keep, seed, max_turns, seconds, part_of(part, 0, 0.9))
+        tried = search.run(lines)
+        # Games that end are short, so more are afforded.
+        found = measure(cuts.without(board, tried), part_of(part, 0.9, 1), 3) if tried else before
+        if not _faults(found) or _severity(found) < _severity(after):
+            lines, after = tried, found
+    kept = board if _faults(after) and not lines else cuts.without(board, lines)
+    return Improvement(kept, lines, worst(before), worst(after), _faults(after))
+
+
+def _severity(found: list[Diagnosis]) -> float:
+    return sum(cuts.severity(each.survey) for each in found)
 
 
 def _trial(game: Fortify, spec: str, seed: int) -> cuts.Trial:

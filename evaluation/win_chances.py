@@ -69,8 +69,7 @@ class WinChances:
         return rewards
 
     def _possible(self, state: State) -> Flags:
-        possible: Flags = (self._wins <= _survivors(state)).all(axis=1)
-        return possible
+        return np.asarray((self._wins <= _survivors(state)).all(axis=1))
 
     def _mixture(self, state: State, values: Doubles) -> Doubles:
         ones = np.ones((*values.shape[:-1], 1))

@@ -111,12 +111,12 @@ class CutSearch:
         self.rng = random.Random(seed)
         self._tally = functools.cache(self._play)
 
-    def run(self) -> list[Line]:
-        """The best cuts found, which may be none."""
+    def run(self, earlier: Collection[Line] = ()) -> list[Line]:
+        """The best cuts found, which may be none. Any `earlier` ones are the first start."""
         centres = self.rng.sample(self.board.nodes, min(_MOST_DISTRICTS, len(self.board.nodes)))
         centres[0] = max(self.board.nodes, key=self.graph.degree)
         starts = dict(self._widest_district(c) for c in centres if self._has_time(0.25))
-        ranks: dict[Cuts, _Rank] = {}
+        ranks = self._climb(frozenset(earlier), until=0.7) if earlier else {}
         for start in sorted(starts, key=starts.__getitem__)[:_CLIMBS]:
             if not ranks or self._has_time(0.85):
                 ranks |= self._climb(start, until=0.85 if ranks else 0.6)

@@ -79,11 +79,11 @@ def _cells(board: Board, points: tuple[Point, ...]) -> list[_Cell] | None:
 
 def _lines_miss_labels(board: Board, cells: Ints) -> bool:
     reach = (np.array([len(name) for name in board.nodes]) + _LONGEST_NOTE + 2) // 2
-    for ends in line_ends(board):
+    for first, second in line_ends(board):
         # A steep line has gaps between its characters, through which it still seems to run.
-        path = np.linspace(*cells[ends], 2 * max(_COLUMNS)).round()
+        path = np.linspace(cells[first], cells[second], 2 * max(_COLUMNS)).round()
         down, across = abs(path[:, None] - cells).transpose(2, 0, 1)
-        if np.delete((down == 0) & (across <= reach), ends, axis=1).any():
+        if np.delete((down == 0) & (across <= reach), [first, second], axis=1).any():
             return False
     return True
 
