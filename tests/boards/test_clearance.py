@@ -13,9 +13,11 @@ from dicefort.envs.boards import Board, generate_board, layout, load_board
 from dicefort.envs.drawing.pieces import FAINT_INK, ROAD
 from dicefort.envs.fortify.boards import builtin_names
 from dicefort.envs.fortify.cuts import without
+from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.heat_map import HeatMap, Stack
 from dicefort.envs.fortify.text_map import fits_terminal
 
+LARGEST_AT_THE_TABLE = 40 + 1.25 + 2.5  # A node's radius, its outline, and half a line.
 TOWNS = "Penrith Ashby Barrow Truro Ludlow Ely Kendal Hythe Oakham Jarrow Newark Frome"
 IN_A_ROW = Board.build(
     ["ab", "bc", "cd", "ad", "ae", "ce"],
@@ -89,8 +91,21 @@ def check_svg(subject):
     return len(segments)
 
 
+def check_table(board):
+    """The web export takes the same map. Gives the number of pieces of line."""
+    game = Fortify(board=board)
+    drawn = game.hooks.table.variant(game)["map"]
+    points = np.array(drawn["points"]) @ [1, 1j]
+    ends = [[drawn["points"][board.index(name)] for name in line] for line in drawn["lines"]]
+    assert [[route[0], route[-1]] for route in drawn["routes"]] == ends
+    segments = np.array([each for route in drawn["routes"] for each in itertools.pairwise(route)])
+    assert least_distance(points, segments @ [1, 1j]) > LARGEST_AT_THE_TABLE
+    assert min(abs(a - b) for a, b in itertools.combinations(points, 2)) > 94
+    return len(segments)
+
+
 def check_straight_and_clear(board):
-    assert check_svg(board) == len(board.edges)
+    assert check_svg(board) == check_table(board) == len(board.edges)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -122,6 +137,7 @@ def test_every_node_joined_to_every_other(nodes):
 def test_the_largest_maps(kind):
     board = load_board(kind(1024, np.random.default_rng(0)))
     check_svg(board)
+    assert check_table(board) == len(board.edges)
 
 
 def test_our_own_boards_need_no_detour():
@@ -131,7 +147,7 @@ def test_our_own_boards_need_no_detour():
 
 @pytest.mark.parametrize("board", [IN_A_ROW, load_board(nx.complete_graph(40))])
 def test_a_line_goes_round_a_node_that_cannot_give_way(board):
-    assert check_svg(board) > len(board.edges)
+    assert min(check_svg(board), check_table(board)) > len(board.edges)
     assert layout(IN_A_ROW) == IN_A_ROW.coordinates
 
 
