@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dicefort.envs.fortify.boards.board import Board, Point
 from dicefort.support.arrays import Doubles, Ints
@@ -11,7 +12,7 @@ TOO_DENSE = "Too dense to draw clearly: some lines pass under nodes that they do
 
 _LINES_AT_ONCE = 1024
 _MOST_DETOURS = 3000  # With more, no eye could follow a line anyway.
-_POINTS_ON_ARC = 7
+_CORNERS_ON_ARC = 6
 
 
 class Passes(NamedTuple):
@@ -69,8 +70,15 @@ def route(board: Board, points: Doubles, reach: float) -> Routes:
         if np.linalg.norm(points[lines[line]] - centre, axis=1).min() < reach:
             continue  # It overlaps one of the line's ends, so there is no way round.
         across, normal = found.across[each], complex(*found.normals[each])
-        side = -1 if across > 0 else 1
-        turns = np.linspace(1, -1, _POINTS_ON_ARC) * np.arccos(min(abs(across) / reach, 1))
-        arc = complex(*centre) + reach * side * normal * np.exp(1j * side * turns)
+        side, angle = -1 if across > 0 else 1, np.arccos(min(abs(across) / reach, 1))
+        arc = complex(*centre) + reach * side * normal * _arc(side * angle)
         drawn[line][-1:-1] = zip(arc.real.tolist(), arc.imag.tolist(), strict=True)
     return Routes(drawn, None)
+
+
+def _arc(angle: float) -> NDArray[np.complex128]:
+    """From `angle` to `-angle` on the unit circle, along tangents, which never cut into it."""
+    half_step = angle / _CORNERS_ON_ARC
+    turns = np.linspace(angle - half_step, half_step - angle, _CORNERS_ON_ARC)
+    corners = np.exp(1j * turns) / np.cos(half_step)
+    return np.array([np.exp(1j * angle), *corners, np.exp(-1j * angle)])
