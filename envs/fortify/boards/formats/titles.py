@@ -59,13 +59,15 @@ def find_header(rows: list[Row]) -> tuple[int, list[int]] | None:
         # A title such as `Roads from A to B` has its last words above nothing.
         below = [row for row in rows[index + 1 : _SAMPLE_ROWS] if row.cells != header.cells]
         titles = header.cells[: width(below) or None]
-        ends, near = two_ends(titles), _column(titles, NEIGHBOUR | {"to"})
+        ends = two_ends(titles)
+        near = _column(titles, NEIGHBOUR | {"to"})
         if ends and ends[0] and (shared := stem(titles[ends[0]])) == stem(titles[ends[1]]):
             # `Road 1,Road 2` may be the neighbours of a node in an earlier column.
             left = select(below, range(ends[0]))
             earlier = {cell for row in left for cell in row.filled if not is_number(cell)}
             if NEIGHBOUR.intersection(shared) or earlier & {*column(below, ends[0])}:
-                ends, near = None, ends[0]
+                near = ends[0]
+                ends = None
         if not ends and near is not None and header.filled[1:]:
             ends = _whose(near, header, below)
         if not ends:
