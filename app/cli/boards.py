@@ -137,7 +137,9 @@ def improve(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="A-B", help="A line never to cut; may repeat.")
     ] = None,
-    agent: Annotated[str, typer.Option(help="Who plays every seat.")] = "heuristic",
+    agent: Annotated[
+        str | None, typer.Option(help="Who plays every seat. Default: heuristic and pretrained.")
+    ] = None,
     effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
     max_turns: options.MaxTurns = 1000,
     seed: options.Seed = 0,
@@ -297,7 +299,7 @@ def _print_improvement(old: Board, result: Improvement, is_drawn: bool) -> None:
     from dicefort.evaluation.reports import boards as reports
     from dicefort.evaluation.reports.tables import Table, print_sections
 
-    new, cuts, before, after, faults = result
+    new, cuts, before, _, faults = result
     sections: list[Table | str] = []
     if cuts and fits_terminal(old):
         sections += ["Before", "", *text_map(old, {}), "", "After", "", *text_map(new, {})]
@@ -307,10 +309,7 @@ def _print_improvement(old: Board, result: Improvement, is_drawn: bool) -> None:
         sections += reports.camp_tables(found, f"before, {found.players} players")
     if cuts:
         sections.append(Table("Lines cut", ["From", "To"], cuts, text_columns=2))
-    stages = {"before": before, "after": after} if cuts else {"as it is": before}
-    rows = [(f"{d.players}, {when}", d) for when, each in stages.items() for d in each]
-    title = f"{before[0].survey.agent} games, on dice that the search did not use"
-    sections += [reports.survey_table(title, "Players", rows), reports.KEY]
+    sections += [reports.improvement_table(result), reports.KEY]
     done = f"{len(cuts):,} of {len(old.edges):,} lines"
     if not faults:
         verdict = f"Cut {done}" if cuts else "No line needs cutting"

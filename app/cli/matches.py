@@ -183,9 +183,10 @@ def exploit(
     from dicefort.evaluation.reports.tables import print_sections
 
     task = "looking for a response"
-    with options.working(task) as draw_bar:
+    if not sys.stderr.isatty():  # A log gets its first line of progress only after a while.
+        print(f"dicefort: {task}", file=sys.stderr)
+    with options.working(task) as on_progress:
         chosen = options.select_game(game, players, teams, board, gambling, agent)
-        on_progress = draw_bar if sys.stderr.isatty() else _progress_lines(task)
         found = dicefort.exploit(
             agent, chosen, seed, learn=learn, seconds=seconds, steps=steps, on_progress=on_progress
         )
@@ -193,18 +194,6 @@ def exploit(
         print(json.dumps(found.to_json(), allow_nan=False))
     else:
         print_sections([f"{found.agent} in {chosen}", *found.summary()])
-
-
-def _progress_lines(task: str) -> Callable[[int, int], None]:
-    """For a log, where there is no bar: a line for each tenth of the work."""
-    shown: set[int] = set()
-
-    def advance(done: int, total: int) -> None:
-        if (tenths := 10 * done // total) not in shown:
-            shown.add(tenths)
-            print(f"dicefort: {task}, {tenths / 10:.0%} done", file=sys.stderr)
-
-    return advance
 
 
 def _with_sweeps_opened(agents: list[str], game: str | None) -> tuple[Any, Any]:

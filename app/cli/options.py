@@ -6,12 +6,9 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-
-from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
@@ -43,11 +40,6 @@ Scheduler = Annotated[
 SOME_JOBS_FAILED = 1
 
 
-def check_replaceable(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists; choose another name, or replace it with --force")
-
-
 def variant_options(
     players: int | None, teams: int | None, board: str | None, gambling: bool
 ) -> dict[str, Any]:
@@ -75,14 +67,14 @@ def select_game(
 @contextmanager
 def working(task: str) -> Iterator[Callable[[int, int], None]]:
     """Gives an `on_progress` that draws a bar. What agents print goes to standard error."""
-    from dicefort.support.progress import progress_bar
+    from dicefort.support.progress import in_lines, progress_bar
 
     with redirect_stdout(sys.stderr), ExitStack() as stack:
         # The bar starts late, since a solver may first draw one of its own.
         bar = functools.cache(lambda: stack.enter_context(progress_bar(task)))
+        lines = in_lines(task)
 
         def advance(done: int, total: int) -> None:
-            if sys.stderr.isatty():
-                bar()(done / total)
+            (bar() if sys.stderr.isatty() else lines)(done / total)
 
         yield advance

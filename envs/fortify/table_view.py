@@ -59,7 +59,8 @@ def _scaled(points: Doubles) -> Doubles:
     points /= points.max()
     gaps = np.linalg.norm(points[:, None] - points, axis=2) + 2 * np.eye(len(points))
     even = max(np.sqrt(points.max(axis=0).prod() / len(points)), 1 / len(points))
-    return points * _NODE_SPACING / float(max(gaps.min(), _LEAST_GAP * even))
+    scaled: Doubles = points * _NODE_SPACING / float(max(gaps.min(), _LEAST_GAP * even))
+    return scaled
 
 
 def _apart(points: Doubles) -> Doubles:

@@ -83,7 +83,7 @@ def web_files(player: Agent) -> dict[str, bytes]:
         "actions": [game.describe(action) for action in range(game.num_actions)],
     }
     if board := game.hooks.table.variant(game).get("map"):
-        description["board"] = {key: board[key] for key in ("nodes", "lines", "points", "size")}
+        description["board"] = board
     package = b'{ "type": "module" }\n'
     made = package, weights, _json_lines(_answers(expert)), _json_lines(description)
     return files | dict(zip(_MADE, made, strict=True))

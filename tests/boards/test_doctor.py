@@ -60,9 +60,7 @@ def test_improve_makes_games_end_and_keeps_a_line(cli, tmp_path):
     save_board(TWINS, tmp_path / "in.json")
     files = (tmp_path / "in.json", tmp_path / "out.json", "--picture", tmp_path / "both.png")
     flags = ("--players", 2, "--keep", "Stoke-on 10 - Stoke-on 9", "--effort", 0.03, "--json")
-    code, out, _ = cli(
-        "boards", "improve", *files, *flags, "--max-turns", 300, "--agent", "pretrained"
-    )
+    code, out, _ = cli("boards", "improve", *files, *flags, "--max-turns", 300)
     report, board = json.loads(out), load_board(tmp_path / "out.json")
     assert (code == 0) == report["cured"]
     assert board.nodes == TWINS.nodes

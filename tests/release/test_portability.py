@@ -24,16 +24,12 @@ def test_a_name_that_the_output_cannot_encode_fails_nothing(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_board_from_excel_gets_a_plain_warning(tmp_path):
+def test_a_board_from_excel_is_refused_with_both_remedies(tmp_path):
     board = tmp_path / "a.csv"
     board.write_bytes("a,b\nb,M\u00fchle\nM\u00fchle,a\n".encode("cp1252"))
     done = dicefort_writing("cp1252", "solve", "fortify", "--board", board, "--players", "4")
-    warning, error = done.stderr.splitlines()
-    assert (
-        warning
-        == f"warning: board file {board}: line 2 is not UTF-8, so it is read as Windows-1252"
-    )
-    assert error.startswith("error: ")
+    assert done.returncode == 2
+    assert "line 2 is not UTF-8; save the file as UTF-8, or name its encoding" in done.stderr
 
 
 @pytest.mark.parametrize(("refusals", "content"), [(2, "new"), (3, "old")])

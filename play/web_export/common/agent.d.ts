@@ -24,7 +24,16 @@ export interface Description {
   /** Seat `i` plays for side `i % sides`. */
   sides: number;
   /** Fortify: the nodes in the order that actions number them, and where to draw them, with y down. */
-  board?: { nodes: string[]; lines: [string, string][]; points: [number, number][]; size: [number, number] };
+  board?: {
+    nodes: string[];
+    lines: [string, string][];
+    points: [number, number][];
+    /** The corners of each line, which goes round any node that lies in its way. */
+    routes: [number, number][][];
+    /** Set if the map is too dense for that. */
+    warning: string | null;
+    size: [number, number];
+  };
   /** The text of each action. */
   actions: string[];
   /** What a move's `value` is: the mover's expected reward, or a policy's probability of it. */

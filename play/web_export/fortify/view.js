@@ -6,16 +6,16 @@ export const prompt = ({ roll }) => (roll ? `You rolled ${roll}. Your move.` : "
 export const label = ({ text }, { roll }) => (roll ? text : text.replace("go to", "place on"));
 
 export function draw(svg, { description, position, moves, shape, colourOf, nameOf }) {
-  const { nodes, lines, points, size } = description.board;
+  const { nodes, routes, warning, points, size } = description.board;
   const [width, height] = size.map((length) => length + 2 * MARGIN);
   svg.setAttribute("viewBox", `${-MARGIN} ${-MARGIN} ${width} ${height}`);
   // A large map scrolls, since its names would otherwise be too small to read.
   Object.assign(svg.style, { minWidth: `${width * 0.4}px`, maxHeight: `max(84vh, ${height * 0.4}px)` });
   const places = new Map(nodes.map((name, node) => [name, points[node]]));
-  for (const line of lines) {
-    const [[x1, y1], [x2, y2]] = line.map((name) => places.get(name));
-    shape(svg, "line", { x1, y1, x2, y2, stroke: "#b5ad9c", "stroke-width": 4 });
+  for (const corners of routes) {
+    shape(svg, "polyline", { points: corners.join(" "), fill: "none", stroke: "#b5ad9c", "stroke-width": 4 });
   }
+  if (warning) shape(svg, "text", { x: size[0] / 2, y: -MARGIN / 2, "font-size": 21 }, warning);
   for (const [name, side] of Object.entries(position.forts)) {
     const [x, y] = places.get(name);
     shape(svg, "rect", { x: x - 27, y: y - 27, width: 54, height: 54, rx: 6, fill: colourOf(side), opacity: 0.45 });
