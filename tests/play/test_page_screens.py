@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 import dicefort
-from support.browser import SCREENS, Player, centre
+from support.browser import BROWSER, SCREENS, Player, centre
 from support.replays import from_position, random_game
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -72,7 +72,8 @@ def test_a_persons_fight_is_still_on_the_board_at_their_next_turn(player, player
 
 @pytest.mark.parametrize("board", ["realm", nx.cycle_graph(TOWNS)], ids=["numbers", "towns"])
 def test_every_name_is_on_show_and_a_tap_on_it_chooses_its_node(browser, board):
-    game, player = dicefort.make_game("fortify", board=board), Player(*browser, SCREENS["360x640"])
+    game = dicefort.make_game("fortify", board=board)
+    player = Player(*browser, SCREENS["360x640"], has_touch=True)
     player.open(game, PLACING)
     for name, screen in reversed(SCREENS.items()):
         player.resize(screen)
@@ -82,7 +83,9 @@ def test_every_name_is_on_show_and_a_tap_on_it_chooses_its_node(browser, board):
         assert min(label["size"] for label in labels) > 11.9, name
         assert not run_together(labels), name
     node = "23" if board == "realm" else TOWNS[0]
-    player.page.mouse.click(*centre(player.page.locator(".label", has_text=node)))
+    # In Firefox, a driver's tap makes no click.
+    tap = player.page.mouse.click if BROWSER == "firefox" else player.page.touchscreen.tap
+    tap(*centre(player.page.locator(".label", has_text=node)))
     expect(player.page.locator(".news")).to_have_text(f"Blue places on {node}.")
     player.leave()
 
