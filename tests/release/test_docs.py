@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import dicefort
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
 from support.pages import DOCS, table_under
@@ -39,7 +40,7 @@ def test_python_blocks_run(name, tmp_path, monkeypatch):
         exec(compile(block, f"<{name}, block {number}>", "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(
         r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text("utf-8")
@@ -54,6 +55,11 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
     assert listed == {Path(page).name for page in PAGES[1:]}
+
+
+def test_the_changelog_begins_with_this_release():
+    newest = re.search(r"(?m)^## (.*)$", (ROOT / "CHANGELOG.md").read_text("utf-8"))[1]
+    assert dicefort.__version__.startswith(newest)
 
 
 def test_the_listed_recipe_has_every_key_at_its_default():

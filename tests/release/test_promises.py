@@ -83,6 +83,7 @@ def test_the_tables_routes_keep_their_requests_and_answers():
     ):
         call("GET /api/menu")
         board = call("POST /api/boards", params={"name": "a.csv"}, content="a,b\nb,c\nc,a\n")
+        call("POST /api/previews", params={"name": "a.csv"}, content="a,b\nb,c\nc,a\n")
         call("POST /api/variants", json={"game": "fortify", "options": {"board": board}})
         wanted = {"game": "fortress", "options": {}, "seats": ["person", "random"], "seed": 1}
         view = call("POST /api/tables", json=wanted)
