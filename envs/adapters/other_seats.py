@@ -12,7 +12,7 @@ from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.opponents import Opponent, failure_of, name_of
 from dicefort.envs.core.policies import UNDECIDED, Choose, claiming, compiled_policy_of, share_out
 from dicefort.envs.engine.batch_rules import STEP_AND_WAIT, BatchArrays, batch_rules, is_illegal
-from dicefort.envs.engine.compile import fingerprint, rule
+from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import ACTIONS, MOVER, OUT, SIDES, Rules
 from dicefort.envs.engine.stepping import random_action
 from dicefort.support.arrays import Flags, Floats, Ints
@@ -94,8 +94,6 @@ def _picking(opponent: Choose, teammate: Choose) -> Pick:
             return teammate(config, state, workspaces[1])
         return opponent(config, state, workspaces[0])
 
-    # The cache tells rules apart by name, and the two may share theirs.
-    pick_by_two.__name__ += f"_{fingerprint(opponent)}"
     # Each call of a rule is inlined, and so compiled again.
     return pick_by_one if opponent is teammate else pick_by_two
 

@@ -14,11 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.hooks import Hooks
 from dicefort.envs.core.simulator import Simulator, checksums
 from dicefort.envs.core.state import Event, State, Transition, distinct_outcomes, key_of, settle
 from dicefort.envs.engine.bits import words_for
 from dicefort.envs.engine.dice import draw_keys
+from dicefort.envs.engine.fingerprints import is_ours, take_fingerprint
 from dicefort.envs.engine.rules import MOVER, Rules
 from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
@@ -260,7 +262,11 @@ class Game(ABC):
     @cached_property
     def identity(self) -> str:
         """Text that is equal exactly when two games have the same rules, options and board."""
-        return json.dumps([self.name, self.options], sort_keys=True)
+        parts = [self.name, self.options]
+        if self.name not in BUILT_IN or not all(map(is_ours, self.rules)):
+            # A user's name may stand for other rules after an edit, or in another run.
+            parts.append(take_fingerprint((self.rules, self.config)).digest)
+        return json.dumps(parts, sort_keys=True)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and self.identity == other.identity

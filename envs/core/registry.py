@@ -9,11 +9,12 @@ from typing import Any
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import FileOption, Hooks
+from dicefort.envs.engine.fingerprints import take_fingerprint
 from dicefort.support.checks import one_of, unknown
 from dicefort.support.errors import InputError, refusing_input
 
 _FACTORIES: dict[str, Callable[..., Game] | str] = dict(BUILT_IN)
-_checked: set[tuple[type[Game], str, bytes]] = set()
+_checked: set[tuple[type[Game], str]] = set()
 
 
 class _Variants(Mapping[str, tuple[str, Mapping[str, Any]]]):
@@ -108,23 +109,28 @@ def make_game(name: str, **options: Any) -> Game:
 
 def _check_new_game(game: Game) -> None:
     """Once for each variant: that it can be made again from its options, and that it plays."""
-    from dicefort.envs.core.rule_checks import check_game
+    from dicefort.envs.core.rule_checks import check_game, check_rules
 
     kind = type(game).__name__
     if (name := getattr(game, "name", None)) not in _FACTORIES:
         raise InputError(f"{kind}.name must be the name that it is registered by, not {name!r}")
     wrong_options = f"the options of {kind} must be its constructor's arguments, as JSON values"
+    check_rules(game)
     try:
-        variant = type(game), json.dumps(game.options), game.config.tobytes()
+        variant = type(game), game.identity
         if variant in _checked:
             return
-        again = _factory(name)(**json.loads(variant[1]))
+        again = _factory(name)(**json.loads(json.dumps(game.options)))
     except TypeError as error:
         raise InputError(f"{wrong_options}: {error}") from error
-    if (again.config.tobytes(), again.num_actions) != (variant[2], game.num_actions):
+    if _substance(again) != _substance(game):
         raise InputError(f"{wrong_options}: {game.options} makes another game")
     check_game(game)
     _checked.add(variant)
+
+
+def _substance(game: Game) -> str:
+    return take_fingerprint((game.rules, game.config)).digest
 
 
 class UnknownGameError(InputError):

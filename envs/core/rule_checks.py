@@ -17,6 +17,7 @@ from dicefort.envs.core.tree import Moves
 from dicefort.envs.core.words import Words
 from dicefort.envs.engine.bits import has_bit
 from dicefort.envs.engine.dice import draw_keys
+from dicefort.envs.engine.fingerprints import check_unchanged
 from dicefort.envs.engine.numba_internals import COMPILE_ERRORS
 from dicefort.envs.engine.rules import (
     DIE,
@@ -51,9 +52,8 @@ def check_game(game: Game, decisions: int = 300, seed: int = 0) -> None:
     Raises InputError for the first mistake.
     """
     whole_number("decisions", decisions, 1)
+    check_rules(game)
     try:
-        if not isinstance(getattr(game, "rules", None), Rules):
-            raise RulesError("its class must set rules = Rules(start, play, ...)")
         whole_number("num_players", game.num_players, 2, MAX_PLAYERS)
         whole_number("num_actions", game.num_actions, 1)
         whole_number("state_fields", game.config[LEGAL_AT], STATE_HEADER)
@@ -65,6 +65,13 @@ def check_game(game: Game, decisions: int = 300, seed: int = 0) -> None:
         _check_hooks(game, played)
     except ValueError as error:
         raise RulesError(f"game {game.name!r}: {error}") from error.__cause__
+
+
+def check_rules(game: Game) -> None:
+    """That the game has rules, and that their compiled code, if any, is still true to them."""
+    if not isinstance(getattr(game, "rules", None), Rules):
+        raise RulesError(f"game {game.name!r}: its class must set rules = Rules(start, play, ...)")
+    check_unchanged(game.rules)
 
 
 class _DryRun:
@@ -272,6 +279,7 @@ def _check_heuristic(game: Game, heuristic: Heuristic, decisions: list[Ints]) ->
     if heuristic.before_roll:
         moved = Moves(game, states).afterstates
         states = np.concatenate([states, moved[moved[:, MOVER] != NOBODY]])
+    check_unchanged(heuristic.score)
     config = game.config.copy()
     config.flags.writeable = states.flags.writeable = False
     for state, values in zip(states, game.returns(states), strict=True):

@@ -114,3 +114,12 @@ def test_two_games_cached_by_different_processes_run_in_one():
         return subprocess.check_output([sys.executable, "-c", code, *names], text=True)
 
     assert play("fortress") + play("fortify") == play("fortress", "fortify")
+
+
+def test_a_rule_that_calls_a_jitted_function_is_not_cached(project):
+    jitted = "import numba, bonus\nextra = numba.njit(lambda: bonus.BONUS)\n"
+    project.write("scoring", jitted + RULE.replace("+ BONUS", "+ extra()"))
+    assert project.run() == (11, True)
+    project.write("bonus", "BONUS = 2")
+    assert project.run() == (12, True)
+    assert not list(project.cache.rglob("running.*"))
