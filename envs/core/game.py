@@ -262,11 +262,15 @@ class Game(ABC):
     @cached_property
     def identity(self) -> str:
         """Text that is equal exactly when two games have the same rules, options and board."""
-        parts = [self.name, self.options]
-        if self.name not in BUILT_IN or not all(map(is_ours, self.rules)):
-            # A user's name may stand for other rules after an edit, or in another run.
-            parts.append(take_fingerprint((self.rules, self.config)).digest)
-        return json.dumps(parts, sort_keys=True)
+        if self.name in BUILT_IN and all(map(is_ours, self.rules)):
+            return self.name_and_options
+        # A user's name may stand for other rules after an edit, or in another run.
+        return f"{self.name_and_options} {take_fingerprint((self.rules, self.config)).digest}"
+
+    @cached_property
+    def name_and_options(self) -> str:
+        """For what users keep. A user's game has another `identity` in another Python version."""
+        return json.dumps([self.name, self.options], sort_keys=True)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and self.identity == other.identity

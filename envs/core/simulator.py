@@ -39,7 +39,7 @@ class Simulator:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        self._salt = zlib.crc32(game.identity.encode())
+        self._salt = zlib.crc32(game.name_and_options.encode())
 
     def new(self, count: int, rng: np.random.Generator) -> Ints:
         """The first decisions of `count` new games."""
