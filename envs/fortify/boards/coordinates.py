@@ -90,12 +90,11 @@ def _arrange(board: Board) -> tuple[Point, ...]:
 
 
 def _classical_scaling(distances: Doubles) -> Doubles:
-    from scipy.linalg import eigh
-
-    squares, last = distances**2, len(distances) - 1
+    squares = distances**2
     centred = squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
-    values, vectors = eigh(-centred / 2, subset_by_index=(last - 1, last))
-    points: Doubles = vectors * np.sqrt(values.clip(0))
+    # Asked for only two, LAPACK may find none where many are equal, as on a symmetric board.
+    values, vectors = np.linalg.eigh(-centred / 2)
+    points: Doubles = vectors[:, -2:] * np.sqrt(values[-2:].clip(0))
     return points
 
 
