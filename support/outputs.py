@@ -6,11 +6,12 @@ is a folder keeps its record inside, so that it can be moved. Any other record l
 state folder, which keeps their own folders clean.
 """
 
+import glob
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,8 +45,11 @@ class Output:
                 raise InputError(f"{path} is a folder; choose another name for the file")
             if path.exists() and not path.is_file():
                 raise InputError(f"{path} is not an ordinary file; choose another name")
-            if blocking := next((each for each in path.parents if each.is_file()), None):
-                raise InputError(f"{blocking} is a file, not a folder; choose another name")
+            home = next((each for each in path.parents if each.exists()), path.parent)
+            if home.is_file():
+                raise InputError(f"{home} is a file, not a folder; choose another name")
+            if not os.access(home, os.W_OK):
+                raise InputError(f"cannot write {path}: no permission to write in {home.resolve()}")
             if path.resolve() in seen:
                 raise InputError(f"{path} is named for two outputs; give each its own name")
             seen.add(path.resolve())
@@ -59,11 +63,15 @@ class Output:
 
     def write(self, files: Mapping[Path, bytes | str] | Mapping[str, bytes | str]) -> None:
         """Write all of `files` or none. The last appears last, and so shows the rest are whole."""
-        self.check(*files)
         contents = {
             self._path(name): content.encode() if isinstance(content, str) else content
             for name, content in files.items()
         }
+        with _turn_to_write(contents):
+            self.check(*files)
+            self._replace(contents)
+
+    def _replace(self, contents: dict[Path, bytes]) -> None:
         new = {path: [_digest(content)] for path, content in contents.items()}
         with unwinding_on_sigterm(), ExitStack() as stack:
             partials = {}
@@ -76,8 +84,9 @@ class Output:
             _swap_in(partials)
         with suppress(OSError):
             self._record(new)
-            for abandoned in self.folder.rglob(".*.partial") if self.folder else ():
-                if abandoned.with_name(abandoned.name[1:].rsplit(".", 2)[0]) in new:
+            # Listing a folder for each of its lone files would take quadratic time.
+            for path in new if len(new) > 1 else ():
+                for abandoned in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
                     abandoned.unlink()
 
     def _path(self, name: FilePath) -> Path:
@@ -97,11 +106,9 @@ class Output:
         if self.folder is not None:
             name = path.relative_to(self.folder).as_posix()
             return self.folder / f".dicefort-{self.command}.json", name
-        from platformdirs import user_state_path
-
         place = os.fsencode(path.parent.resolve() / path.name)
         key = _digest(self.command.encode() + b"\0" + place)
-        return user_state_path("dicefort") / "outputs" / f"{key}.json", path.name
+        return _state_folder() / f"{key}.json", path.name
 
     def _recorded(self, path: Path) -> list[str]:
         record, name = self._entry(path)
@@ -125,6 +132,24 @@ class Output:
                     raise
 
 
+def _state_folder() -> Path:
+    from platformdirs import user_state_path
+
+    return user_state_path("dicefort") / "outputs"
+
+
+@contextmanager
+def _turn_to_write(paths: Iterable[Path]) -> Iterator[None]:
+    """Two commands that wrote one output at once would leave some files of each."""
+    from filelock import FileLock
+
+    with ExitStack() as stack:
+        for folder in sorted({os.fsencode(path.parent.resolve()) for path in paths}):
+            with suppress(OSError, NotImplementedError):  # As with no home folder.
+                stack.enter_context(FileLock(_state_folder() / f"{_digest(folder)}.lock"))
+        yield
+
+
 def _read_record(path: Path) -> _Digests:
     """A record that is missing, damaged or newer vouches for nothing."""
     with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
@@ -146,12 +171,17 @@ def _swap_in(partials: dict[Path, Path]) -> None:
         for path in reversed(partials):
             if os.path.lexists(path):
                 aside = old_files.enter_context(staging(path))
+                undo.callback(_put_back, aside, path)  # First, since Ctrl-C may follow the move.
                 move(path, aside)
-                undo.callback(move, aside, path)
         for path, partial in partials.items():
             undo.callback(path.unlink, missing_ok=True)
             move(partial, path)
         undo.pop_all()
+
+
+def _put_back(aside: Path, path: Path) -> None:
+    with suppress(FileNotFoundError):
+        move(aside, path)
 
 
 def _digest(content: bytes) -> str:

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import shutil
+import threading
 
 import pytest
 
@@ -136,3 +137,41 @@ def test_a_killed_write_leaves_no_mixture_and_can_be_run_again(tmp_path, monkeyp
     output.write(NEW)
     assert visible(tmp_path) == NEW
     assert not list(tmp_path.rglob("*.partial"))
+
+
+@pytest.mark.parametrize("call", range(6))
+def test_ctrl_c_just_after_a_move_keeps_the_old_output(tmp_path, monkeypatch, call):
+    output, calls, move = Output("export", folder=tmp_path), itertools.count(), outputs.move
+
+    def interrupted(source, target):
+        move(source, target)
+        if next(calls) == call:
+            raise KeyboardInterrupt
+
+    output.write(OLD)
+    monkeypatch.setattr(outputs, "move", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        output.write(NEW)
+    assert visible(tmp_path) == OLD
+
+
+def test_two_writers_at_once_leave_the_files_of_one(tmp_path, monkeypatch):
+    output, calls, move = Output("export", folder=tmp_path), itertools.count(), outputs.move
+    rival = threading.Thread(target=output.write, args=[NEW])
+
+    def overtaken(source, target):
+        move(source, target)
+        if next(calls) == 0:
+            rival.start()
+            rival.join(0.2)  # It should have to wait for its turn.
+
+    monkeypatch.setattr(outputs, "move", overtaken)
+    output.write(OLD)
+    rival.join()
+    assert visible(tmp_path) == NEW
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: path != tmp_path)  # Even for root.
+    with pytest.raises(InputError, match=f"no permission to write in {tmp_path}$"):
+        Output("evaluate").check(tmp_path / "new" / "a.csv")
