@@ -27,6 +27,8 @@ _HEEDED_BY = {
     "network.channels": ("walk",),
     "td.trace": ("sparse", "walk"),
 }
+# Keys that only qualify another.
+_NEEDS = {"init_steps": "init", "td.generated_styles": "td.generated_boards"}
 
 Settings = Mapping[str, Any]
 """With keys like `ppo.epochs`."""
@@ -37,6 +39,8 @@ class Resolved(NamedTuple):
     source: Source
     derived: dict[str, str]
     """What each derived key was derived from, such as "the budget"."""
+    unused: list[str]
+    """The user's keys that this run has no use for, though the recipe may serve others too."""
 
 
 def load_recipe(source: RecipeSource, changes: Settings | None = None) -> Recipe:
@@ -61,7 +65,8 @@ def resolve(source: Source, changes: Settings, trusted: Collection[str] | None =
         layers.derive("init", widths_of_init(recipe))
     layers.derive("the budget", {"evaluation.every": -(-recipe.steps // _EVALUATIONS)})
     layers.derive("the kind of network", _optimiser_of(layers.recipe()))
-    return Resolved(layers.recipe(), source, layers.origins)
+    recipe = layers.recipe()
+    return Resolved(recipe, source, layers.origins, _unused(recipe, layers.fixed))
 
 
 class _Layers:
@@ -133,23 +138,36 @@ def _optimiser_of(recipe: Recipe) -> Settings:
 
 
 def _check_effects(recipe: Recipe, source: Source, changes: Settings) -> None:
-    """Refuse a setting that would be ignored."""
-    label, algorithm, kind = source.label, recipe.algorithm, recipe.network.kind
+    """Refuse a change that would be ignored."""
+    label, algorithm = source.label, recipe.algorithm
     if "td" in source.table and "algorithm" not in {*source.table, *changes}:
         raise InputError(
             f"{label} has settings for td, but would train with {algorithm}: "
             'add algorithm = "td" at the top'
         )
     for key in changes:
-        if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[algorithm]}:
-            raise InputError(
-                f"{key} would have no effect: {label} trains with {algorithm}, not {other}"
-            )
-        if kind not in (kinds := _HEEDED_BY.get(key, [kind])):
-            raise InputError(
-                f"{key} would have no effect: {label} trains a network of kind {kind}. "
-                f"Set network.kind too, to {' or '.join(kinds)}"
-            )
+        if why := _why_ignored(key, recipe):
+            raise InputError(f"{key} would have no effect: {label} {why}")
+
+
+def _unused(recipe: Recipe, keys: Collection[str]) -> list[str]:
+    """A key at its default is not listed, since a run's `recipe.toml` has them all."""
+    given = settings_in(recipe.model_dump(exclude_defaults=True))
+    own_layers = {"network.hidden", "network.activation"} if recipe.network.imports_code else ()
+    return [
+        key for key in keys if key in given and (key in own_layers or _why_ignored(key, recipe))
+    ]
+
+
+def _why_ignored(key: str, recipe: Recipe) -> str | None:
+    algorithm, kind = recipe.algorithm, recipe.network.kind
+    if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[algorithm]}:
+        return f"trains with {algorithm}, not {other}"
+    if kind not in (kinds := _HEEDED_BY.get(key, [kind])):
+        return f"trains a network of kind {kind}. Set network.kind too, to {' or '.join(kinds)}"
+    if key in _NEEDS and not settings_in(recipe.to_table()).get(_NEEDS[key]):
+        return f"has no {_NEEDS[key]}"
+    return None
 
 
 def _check_trust(recipe: Recipe, source: Source, trusted: set[str]) -> None:

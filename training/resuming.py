@@ -11,7 +11,7 @@ from dicefort.agents.external import PREFIX
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.agents.networks.kinds import is_compiled
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.specs import stored_path
+from dicefort.agents.specs import parse_spec, stored_path
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import named_game
 from dicefort.support.errors import InputError
@@ -52,7 +52,7 @@ def _edits(run: RunFolder, stored: Recipe, asked: Resolved) -> dict[str, Any]:
         return {}
     flags = [] if is_own else run.record["changed"]
     then, now = settings_in(stored.to_table()), settings_in(asked.recipe.to_table())
-    flagged = {*flags, *(flag.partition(".")[0] for flag in flags), "game"}
+    flagged = {*flags, *(flag.partition(".")[0] for flag in flags)}
     stated = settings_in(asked.source.table).keys() & now.keys() - flagged
     return {key: now[key] for key in sorted(stated) if now[key] != then.get(key)}
 
@@ -71,7 +71,7 @@ def opponent_digests(recipe: Recipe) -> dict[str, str]:
     game, digests = recipe.make_game(), {}
     playing = {spec for spec, share in recipe.opponents.items() if share} - {SELF, PAST}
     for spec in sorted({*playing, recipe.evaluation.against}):
-        if contents := [path.read_bytes() for path in _files_of(Spec.parse(spec), game)]:
+        if contents := [path.read_bytes() for path in _files_of(parse_spec(spec), game)]:
             digests[spec] = hashlib.sha256(b"".join(contents)).hexdigest()
     return digests
 

@@ -96,6 +96,8 @@ def train(
             begins = f"from step {learner.steps:,}" if resume else begins
             monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
             monitor.say_derived(resolved.derived)
+            if resolved.unused:
+                monitor.say(f"This run has no use for: {', '.join(resolved.unused)}")
             if kept := [key for key, value in recipe if value != getattr(asked.recipe, key)]:
                 monitor.say(f"The run keeps its own settings for: {', '.join(kept)}")
             _learn(writer, opponent, monitor, callback)

@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 from safetensors.numpy import load_file, save
 
-from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats.headers import METADATA_KEY, Header, read_header
 from dicefort.agents.formats.runs import CHECKPOINTS, RunFolder, is_run_folder
 from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.networks.sparse import SparseNetwork, array_shapes, features_of
-from dicefort.agents.values import Evaluator, for_movers
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.errors import InputError
 from dicefort.support.files import write_atomically
 
@@ -28,8 +25,8 @@ Arrays = dict[str, np.ndarray]
 # Most of a sparse network's features never occur, so only the rows that are not 0 are stored.
 _FIRST_LAYER, _STORED_ROWS = "layer0.weight", "layer0.rows"
 
-# The networks that 0.1 shipped, which TD trained, have an error of at most 0.04.
-_TESTED_POSITIONS, _MOST_BELLMAN_ERROR = 128, 0.05
+# After 50,000 steps with two to four players, TD's error was at most 0.11, and PPO's at least 0.18.
+_MOST_BELLMAN_ERROR = 0.125
 
 
 def write_checkpoint(
@@ -122,18 +119,9 @@ def _learnt_values(network: "Network", header: Header, path: Path) -> bool:
     folder = folder.parent if folder.name == CHECKPOINTS else folder
     if is_run_folder(folder):
         return RunFolder(folder).recipe.get("algorithm") != "ppo"
-    return _bellman_error(network.for_game(header.own_game(path)).evaluator()) < _MOST_BELLMAN_ERROR
+    from dicefort.agents.networks.fortify.walk import bellman_error
 
-
-def _bellman_error(evaluator: Evaluator) -> float:
-    """The best moves' mean squared TD error, as a share of the variance of its targets."""
-    game = evaluator.game
-    moves = Moves(game, sample_positions(game, _TESTED_POSITIONS))
-    values = evaluator.move_values(moves)
-    best = moves.best(for_movers(moves, values))
-    outcomes = roll_every_way(game, moves.afterstates[best])
-    targets = outcomes.expectation(evaluator.values(outcomes.states))
-    return float(np.square(values[best] - targets).mean() / max(targets.var(), 1e-12))
+    return bellman_error(network.for_game(header.own_game(path))) < _MOST_BELLMAN_ERROR
 
 
 def _check_fit(shapes: Mapping[str, tuple[int, ...]], arrays: Arrays, path: Path) -> None:

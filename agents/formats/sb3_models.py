@@ -38,6 +38,7 @@ _POLICY_METHODS = (
     *("get_distribution", "_get_action_dist_from_latent", "predict_values"),
 )
 _STEPS_TO_AN_ENDING = 100
+_LEAST_SHARE = 0.75  # Of the smallest reward, with room for rounding.
 _AS_FUNCTION = "a function f(observations, masks) that prepares the observations and calls predict"
 
 
@@ -148,7 +149,8 @@ def _check_variant(model: MaskablePPO, game: Game) -> None:
         alike = ", whose board or options differ" if own == str(game) else ""
         raise InputError(
             f"the model was trained for {own}, so it cannot play {game}{alike}. To play it there "
-            "all the same, give it that game's env: model.set_env(env)"
+            "all the same, give it that game's env: MaskablePPO.load(path, env), or "
+            "model.set_env(env) with as many games as before"
         )
 
 
@@ -170,11 +172,13 @@ def _had_other_rewards(model: MaskablePPO, game: Game) -> bool:
     paid = max((abs(episode["r"]) for episode in model.ep_info_buffer or ()), default=0)
     if not paid:
         return False
-    batch, usual = game.batch(64), 0.0
+    batch, sizes = game.batch(64), set[float]()
     for _ in range(_STEPS_TO_AN_ENDING):
         if (has_ended := batch.step(batch.random_actions())[1]).any():
-            usual = max(usual, np.abs(game.returns(batch.final_states[has_ended])).max())
-    return bool(usual and not usual / 2 <= paid <= usual * 2)
+            sizes.update(np.abs(game.returns(batch.final_states[has_ended])).flat)
+    sizes.discard(0)
+    # With many seats, a model that has lost all its last games was paid only the smallest.
+    return bool(sizes and not min(sizes) * _LEAST_SHARE <= paid <= max(sizes) * 2)
 
 
 def _sample_states(game: Game) -> Ints:

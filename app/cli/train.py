@@ -58,6 +58,7 @@ def train(
 ) -> None:
     """Train an agent, and show how well it plays."""
     from dicefort.agents.formats.checkpoints import read_checkpoint
+    from dicefort.agents.formats.headers import read_header
     from dicefort.evaluation.reports import matches
     from dicefort.evaluation.reports.tables import print_sections
     from dicefort.support.files import write_atomically
@@ -80,7 +81,9 @@ def train(
             trust=trust,
         )
         games = run.recipe["evaluation"]["games"]
-        best = read_checkpoint(run.best, trust=True).agent()  # Its code has just been run.
+        # The recipe's code has just been run, but a stranger's checkpoint may name other code.
+        is_own = read_header(run.best).network.kind == run.recipe["network"]["kind"]
+        best = read_checkpoint(run.best, trust=is_own).agent()
         best.name = str(run.path)
         results = [dicefort.evaluate(best, None, each, games, _SEED, False) for each in _YARDSTICKS]
     summary = {

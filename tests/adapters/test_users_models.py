@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 import dicefort
 from dicefort.agents import pretrained
 from dicefort.agents.environments import GymEnv
+from dicefort.agents.formats.checkpoints import write_checkpoint
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.agents.specs import load_evaluator
@@ -164,6 +165,13 @@ def test_values_learnt_on_a_wrappers_rewards_are_withheld(scale, tmp_path):
         assert (dicefort.load_agent(given, GAME).evaluator is not None) == (scale == 1)
 
 
+def test_a_model_that_lost_its_last_games_among_many_seats_keeps_its_values():
+    game = dicefort.make_game("fortify", board="petersen", num_players=4)
+    model = trained(on=GymEnv(game, "box"))
+    model.ep_info_buffer = [{"r": round(-1 / 3, 6)}]
+    assert dicefort.load_agent(model, game).evaluator is not None
+
+
 @pytest.mark.parametrize("layout", ["box", "dict", None])
 @pytest.mark.parametrize(
     ("own", "other"),
@@ -228,3 +236,15 @@ def test_a_policys_logits_are_never_taken_for_values(tmp_path):
     values = shutil.copy(pretrained.FOLDER / "v1" / "fortify-4p.safetensors", tmp_path)
     for source in with_critic, RELEASED / "td-run", values:
         assert load_evaluator(source, dicefort.load_agent(source).game)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4, 6])
+def test_a_loose_walk_checkpoint_of_0_1_that_learnt_no_values_does_not_judge(
+    players, tmp_path, monkeypatch
+):
+    game = dicefort.make_game("fortify", num_players=players)
+    monkeypatch.setattr(dicefort, "__version__", "0.1.0")
+    network = make_network(NetworkShape(kind="walk", hidden=[32, 32]), game, False)
+    write_checkpoint(network, path := tmp_path / "policy.safetensors", 0)
+    with pytest.raises(ValueError, match="does not judge"):
+        load_evaluator(path, game)

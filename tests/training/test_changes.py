@@ -105,6 +105,26 @@ def test_a_run_prints_and_stores_what_was_derived(cli, tmp_path):
     assert (settings_in(again.recipe.to_table()), again.derived) == (stored, {})
 
 
+@pytest.mark.parametrize(
+    ("stated", "unused"),
+    [
+        ({"algorithm": "td", "ppo": {"epochs": 3}}, ["ppo.epochs"]),
+        ({"network": {"kind": "sparse", "channels": 8}}, ["network.channels"]),
+        ({"network": {"kind": "py:support.modules:Net", "hidden": [8]}}, ["network.hidden"]),
+        ({"init_steps": 5}, ["init_steps"]),
+        (load_recipe("fortress").to_table(), []),
+    ],
+)
+def test_a_recipes_keys_that_have_no_effect_are_listed(stated, unused):
+    assert resolve(read_source({"game": "fortress"} | stated), {}).unused == unused
+
+
+def test_a_run_prints_the_keys_that_it_does_not_use(tmp_path, capsys):
+    recipe = {"game": "fortress", "init_steps": 5, "ppo": {"games": 16}, "evaluation": {"games": 2}}
+    dicefort.train(recipe, tmp_path, steps=1)
+    assert "This run has no use for: init_steps" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("algorithm", ["ppo", "maskable-ppo"])
 def test_the_recipe_has_the_settings_of_a_torch_networks_adam(algorithm):
     network = {"kind": "mlp", "value_hidden": [8]}

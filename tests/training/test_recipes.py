@@ -76,6 +76,8 @@ def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
         (["fortify-ppo", "--set", "network.any_board=true"], 'only by algorithm = "td"'),
         (["fortress", "--set=network.kind=mlp", "--set=td.trace=0"], "td.trace would have no"),
         (["fortress", "--set=network.kind=mlp", "--set=optimiser.later_layers_rate=0.1"], "be 1"),
+        (["fortress", "--set=init_steps=5"], "no effect: fortress has no init"),
+        (["fortify", "--set=td.generated_styles=['citadel']"], "has no td.generated_boards"),
         (["fortress", "--resume"], "no run of fortress"),
     ],
 )

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 import tomli_w
+from safetensors.numpy import load_file, save
 
 import dicefort
+from dicefort.training.run_writer import resume_header
 
 UPDATE = 64
 MARKING = """
@@ -69,6 +71,20 @@ def test_a_stored_run_imports_nothing_without_trust(cli, module, changes):
     )
 
 
+def test_a_checkpoint_cannot_borrow_the_trust_of_a_harmless_recipe(cli, module):
+    theirs = dicefort.train(tiny(), "theirs", changes={"network.kind": "py:marking:network"})
+    del sys.modules["marking"]
+    (mark := module.with_name("ran")).unlink()
+    run = dicefort.train(tiny(), "run", changes={"evaluation.prefer": "highest"})
+    shutil.copy(theirs.best, run.best)
+    # With a better score earlier in the run, resuming leaves the best checkpoint as it is.
+    header = resume_header(path := run.path / "resume.safetensors")
+    header["metrics"][0]["mean_reward"] = 2
+    path.write_bytes(save(load_file(path), {"dicefort": json.dumps(header)}))
+    code, _, error = cli("train", "fortress", "--out=run", "--resume")
+    assert (code, "If you trust it" in error, mark.exists()) == (2, True, False)
+
+
 @pytest.mark.parametrize(
     "spec", [" py:marking:agent", "mcts:net=py:marking:agent", "model.zip:trust=true"]
 )
@@ -122,6 +138,12 @@ def test_an_edit_of_the_recipe_counts_as_a_change(tmp_path, name):
     with pytest.raises(ValueError, match=r"another ppo\.rollout: 8"):
         dicefort.train(path, folder, resume=True)
     assert path.read_text() == edited
+
+
+def test_an_edit_back_to_the_default_variant_is_a_change_too(tmp_path):
+    dicefort.train(tiny(game={"name": "fortress", "gambling": True}), tmp_path)
+    with pytest.raises(ValueError, match="another game"):
+        dicefort.train(tiny(), tmp_path, resume=True)
 
 
 def test_evaluations_follow_a_longer_budget_unless_they_were_asked_for(tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dicefort.agents.calibration import sample_positions
 from dicefort.agents.networks.base import (
     ILLEGAL_LOGIT,
     Network,
@@ -28,16 +29,17 @@ from dicefort.agents.networks.fortify.walk_inputs import (
 )
 from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
-from dicefort.agents.values import Evaluator
+from dicefort.agents.values import Evaluator, for_movers
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.tree import Moves, distinct_rows
+from dicefort.envs.core.tree import Moves, distinct_rows, roll_every_way
 from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.fortify.layout import PLACING
+from dicefort.envs.fortify.layout import COUNTERS, DESTROYED, PLACING
 from dicefort.support.arrays import Doubles
 from dicefort.support.errors import InputError
 
 _MAX_LOG_STRENGTH = 30.0
 _PLANE_SIZE = 1 << 15  # Planes of this many numbers stay in the processor's cache.
+_TESTED_POSITIONS = 512
 
 
 class WalkNetwork(Network):
@@ -123,6 +125,20 @@ class WalkEvaluator(Evaluator):
         with inference(network):
             rewards = network.move_rewards(observations, rows, actions)
         return by_seat(to_numpy(rewards)[copies], moves.movers)
+
+
+def bellman_error(network: Network) -> float:
+    """The best moves' mean squared TD error, as a share of the variance of its targets."""
+    game, evaluator = network.game, network.evaluator()
+    moves = Moves(game, sample_positions(game, _TESTED_POSITIONS))
+    values = evaluator.move_values(moves)
+    best = moves.best(for_movers(moves, values))
+    # Any weights give a destroyed seat its true value, which would pass for something learnt.
+    counters = moves.afterstates[best, COUNTERS : COUNTERS + game.num_players]
+    best = best[(counters != DESTROYED).all(axis=1)]
+    outcomes = roll_every_way(game, moves.afterstates[best])
+    targets = outcomes.expectation(evaluator.values(outcomes.states))
+    return float(np.square(values[best] - targets).mean() / max(targets.var(), 1e-12))
 
 
 def _require_fortify(game: Game) -> Fortify:
