@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import random
 import sys
-from collections.abc import Mapping
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dicefort.envs.core.game import Game
 from dicefort.evaluation.matches import Match, Round, Step, Watcher
@@ -20,7 +23,7 @@ _PROBE_GAMES, _PROBE_TURNS = 64, 100
 
 
 def with_score(figures: dict[str, Any], game: Game) -> dict[str, Any] | None:
-    """A match's figures with the score, which 0.1 and 0.2 left out; None if they do not give it."""
+    """A match's figures with the score, which 0.2 left out; None if they do not give it."""
     if "score" in figures:
         return figures
     won, unfinished = figures["win_rate"], figures["truncated"] / figures["games"]
@@ -47,15 +50,38 @@ def _mapped(interval: list[float], slope: float, offset: float) -> list[float]:
     return [min(max(offset + slope * end, 0), 1) for end in interval]
 
 
-def digest_of_play(agent: object, game: Game) -> str | None:
-    """A job that sums up an agent's moves in a few games; None if no seed makes them repeat."""
+def probe_for(match: Match) -> Match:
+    """The games that show how an agent plays. They are never more or longer than a match's."""
+    return Match(match.game, min(match.games, _PROBE_GAMES), 0, min(match.max_turns, _PROBE_TURNS))
+
+
+def digest_of_play(agent: object, probe: Match) -> str:
+    """A job that sums up an agent's moves, if seeds make them repeat."""
     digests = set()
     for _ in range(2):
-        match, moves = Match(game, _PROBE_GAMES, 0, _PROBE_TURNS), _Moves()
-        with redirect_stdout(sys.stderr), match.seating([agent, "random"]) as (player, opponent):
-            match.play(player, opponent, [moves])
+        moves = _Moves()
+        with (
+            redirect_stdout(sys.stderr),
+            probe.seating([agent, "random"]) as (player, opponent),
+            _global_generators_seeded(),
+        ):
+            probe.play(player, opponent, [moves])
         digests.add(moves.digest.hexdigest())
-    return digests.pop() if len(digests) == 1 else None
+    return digests.pop() if len(digests) == 1 else "unrepeatable"
+
+
+@contextmanager
+def _global_generators_seeded() -> Iterator[None]:
+    """Many agents sample from these. The job may be in the caller's process, so they go back."""
+    with ExitStack() as restoring:
+        restoring.callback(random.setstate, random.getstate())
+        restoring.callback(np.random.set_state, np.random.get_state())
+        random.seed(0)
+        np.random.seed(0)
+        if torch := sys.modules.get("torch"):
+            restoring.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(0)
+        yield
 
 
 class _Moves(Watcher):
@@ -69,13 +95,14 @@ class _Moves(Watcher):
 class FirstAgents:
     """A folder's record of how each agent played when a match of its was first stored there."""
 
-    def __init__(self, folder: Path, game: Game, digests: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, probe: Match, digests: Mapping[str, str]) -> None:
         self._path, self._games = folder / _RECORD, dict[str, dict[str, str]]()
         with suppress(FileNotFoundError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             record = json.loads(self._path.read_bytes())
             check_format_version(str(self._path), record["format_version"], FORMAT_VERSION)
             self._games = record["games"]
-        first = self._games.setdefault(hashlib.sha256(game.identity.encode()).hexdigest(), {})
+        terms = f"{probe.game.identity} {probe.games} {probe.max_turns}"
+        first = self._games.setdefault(hashlib.sha256(terms.encode()).hexdigest(), {})
         self._is_saved = digests.keys() <= first.keys()
         self.changed = {
             name: digest

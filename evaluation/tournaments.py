@@ -22,7 +22,7 @@ from dicefort.evaluation.luck import LuckMeter, luck_meter
 from dicefort.evaluation.matches import Match, Round, Watcher
 from dicefort.evaluation.results import Scoreboard
 from dicefort.evaluation.standings import Tournament, rate
-from dicefort.evaluation.stored_matches import FirstAgents, digest_of_play, with_score
+from dicefort.evaluation.stored_matches import FirstAgents, digest_of_play, probe_for, with_score
 from dicefort.support.errors import InputError
 
 _MOST_BLOCKS = 200
@@ -66,7 +66,7 @@ def tournament(
     }
 
     run = functools.partial(run_jobs, workers=workers, scheduler=scheduler)
-    first = None if out is None else _first_agents(Path(out), game, entrants, run)
+    first = None if out is None else _first_agents(Path(out), probe_for(match), entrants, run)
     changed = first.changed if first else {}
 
     def job(names: tuple[str, str], *reasons: str) -> Job:
@@ -96,18 +96,18 @@ def tournament(
 
 
 def _first_agents(
-    out: Path, game: Game, entrants: Sequence[Entrant], run: Callable[..., list[Outcome]]
+    out: Path, probe: Match, entrants: Sequence[Entrant], run: Callable[..., list[Outcome]]
 ) -> FirstAgents:
     """A job's key covers a user's code, but only its play shows a change in its data files."""
     if blocking := next((each for each in (out, *out.parents) if each.is_file()), None):
         raise InputError(f"{blocking} is a file, not a folder; choose another name")
-    probes = [
-        Job(name, digest_of_play, {"agent": attach_agent(agent), "game": game})
+    jobs = [
+        Job(name, digest_of_play, {"agent": attach_agent(agent), "probe": probe})
         for name, agent, *_ in entrants
         if not isinstance(agent, str | os.PathLike) or PREFIX in os.fspath(agent)
     ]
-    digests = {each.job.label: each.value for each in run(probes) if each.value}
-    return FirstAgents(out, game, digests)
+    # An agent that has begun to fail has changed too.
+    return FirstAgents(out, probe, {each.job.label: each.value or "failed" for each in run(jobs)})
 
 
 def play_pairing(

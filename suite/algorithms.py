@@ -36,6 +36,10 @@ def is_users_own(name: str) -> bool:
     return ":" in Spec.parse(name).target
 
 
+def is_our_learner(name: str | Algorithm) -> bool:
+    return isinstance(name, str) and (name in _SELF_PLAY or name in _WRITTEN_AS_A_USER)
+
+
 def find_algorithm(name: str | Algorithm) -> Algorithm:
     if callable(name):
         return name

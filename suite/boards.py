@@ -23,6 +23,7 @@ from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
 
 _PLAYERS = ("opponent", "teammate")
+_SETTINGS = (*_PLAYERS, "seat", "max_turns", "on_illegal")
 
 
 class LearnersOnBoards:
@@ -33,18 +34,13 @@ class LearnersOnBoards:
     """
 
     def __init__(self, cores: Sequence[LearnerBatch], size: int) -> None:
-        self.cores, self.size = cores, size
+        self.cores, self.size, self.game = cores, size, cores[0].game
+        self._show_settings()
         self._slot_count = sum(core.size for core in cores)
         self._slots = np.arange(size)
         """Each row's game. Slots are dealt to the boards in turn."""
         self._seeds: dict[int, int] | None = None
         """Of the boards that have not been played on since the last seed."""
-
-    def __getattr__(self, name: str) -> Any:
-        """The game's sizes, and the settings, are those of the first board."""
-        if name.startswith("_") or name == "cores":
-            raise AttributeError(name)
-        return getattr(self.cores[0], name)
 
     @property
     def batch(self) -> SimpleNamespace:
@@ -91,6 +87,7 @@ class LearnersOnBoards:
         values = [_for(core.game, value) if name in _PLAYERS else value for core in self.cores]
         for core, each in zip(self.cores, values, strict=True):
             core.change(name, each)
+        self._show_settings()
 
     def observations(self) -> Floats:
         return self._gather(None, lambda core, rows: core.observations()[rows])
@@ -107,6 +104,11 @@ class LearnersOnBoards:
     def state(self, row: int) -> State:
         own, board = divmod(int(self._slots[row]), len(self.cores))
         return self.cores[board].state(own)
+
+    def _show_settings(self) -> None:
+        """An env reads them here. Every board has the same."""
+        for name in _SETTINGS:
+            setattr(self, name, getattr(self.cores[0], name))
 
     def _by_board(self, rows: Ints) -> Iterator[tuple[int, Ints, Ints]]:
         """Each board that `rows` are on, their places in `rows`, and their rows in its core."""

@@ -1,5 +1,6 @@
 """From a sweep's description to its jobs."""
 
+import functools
 import itertools
 import math
 import os
@@ -9,19 +10,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dicefort.agents.external import import_object
+from dicefort.agents.external import PREFIX, import_object
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import file_options, game_with
+from dicefort.envs.fortify.boards.sources import board_option, load_board
 from dicefort.evaluation.jobs import Job, attach_agent, attach_code
-from dicefort.suite.algorithms import Algorithm, check_algorithm, is_users_own, run_trial
+from dicefort.suite.algorithms import (
+    Algorithm,
+    check_algorithm,
+    is_our_learner,
+    is_users_own,
+    run_trial,
+)
+from dicefort.suite.kept import names_nothing_else
 from dicefort.suite.scoring import random_reward
 from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, TaskEntry, refuse_repeats
 from dicefort.suite.sweeps.results import BASELINE, job_label
 from dicefort.suite.tasks import DEFAULT_GAMES, Task, suite_task
 from dicefort.support.errors import InputError
-from dicefort.support.jobs.payload import digest
+from dicefort.support.jobs.payload import Attachment, Packer, digest
 
 MAX_RUNS = 100_000
 OWN_TASK_STEPS = 2_000_000
@@ -42,6 +51,13 @@ class Variant:
     @property
     def name(self) -> str:
         return _name_of(self.algorithm)
+
+    @functools.cached_property
+    def attached_settings(self) -> dict[str, Any]:
+        """The files and code that our learners' settings name travel, and count in a job's key."""
+        if not is_our_learner(self.algorithm):
+            return self.settings
+        return {name: _attach_setting(name, value) for name, value in self.settings.items()}
 
 
 class Plan:
@@ -77,7 +93,9 @@ class Plan:
                 check_algorithm(variant.algorithm, variant.settings, variant.label, self.tasks[0])
 
     def users_modules(self) -> set[str]:
-        return {module for each in self.variants for module in _modules_of(each.algorithm)}
+        modules = {module for each in self.variants for module in _modules_of(each.algorithm)}
+        ours = [each.attached_settings for each in self.variants if is_our_learner(each.algorithm)]
+        return modules | Packer(ours).modules
 
     def scale_job(self, task: Task) -> Job:
         """Random's reward on the boards of the final results."""
@@ -89,7 +107,7 @@ class Plan:
     def run_job(self, seed: int, task: Task, variant: Variant, folder: Path) -> Job:
         arguments = {
             "algorithm": _attach_algorithm(variant.algorithm),
-            "settings": variant.settings,
+            "settings": variant.attached_settings,
             "task": task,
             "seed": seed,
             "curve_points": self.sweep.curve_points,
@@ -182,6 +200,26 @@ def _name_of(algorithm: str | Algorithm) -> str:
 def _modules_of(algorithm: str | Algorithm) -> tuple[str, ...]:
     is_reference = isinstance(algorithm, str) and is_users_own(algorithm)
     return attach_code(str(algorithm)).modules if is_reference else ()
+
+
+def _attach_setting(name: str, value: Any) -> object:
+    match name, value:
+        case "kind", str() if value.startswith(PREFIX):
+            return Attachment((PREFIX,)) + attach_code(value.removeprefix(PREFIX))
+        case "init" | "opponent", _:
+            is_built_in = isinstance(value, str) and names_nothing_else(Spec.parse(value))
+            return value if is_built_in else attach_agent(value)
+        case "opponents", dict():
+            return {
+                spec if spec in ("self", "past") else _attach_setting("opponent", spec): share
+                for spec, share in value.items()
+            }
+        case "boards", list():
+            return [
+                board_option(load_board(each)) if isinstance(each, str | os.PathLike) else each
+                for each in value
+            ]
+    return value
 
 
 def _attach_algorithm(algorithm: str | Algorithm) -> object:

@@ -21,23 +21,31 @@ class Estimate(NamedTuple):
 
 
 def mean(scores: Doubles) -> Estimate:
-    return _around(float(scores.mean()), _margin(scores, scores.size))
+    value = float(scores.mean())
+    if scores.shape[1] < 2:
+        return Estimate(value, None)
+    margin = _margin(scores, scores.size)
+    return Estimate(value, (value - margin, value + margin))
 
 
 def interquartile_mean(scores: Doubles) -> Estimate:
     """The mean of the middle half of all runs, with Tukey and McLaughlin's interval.
 
-    That rests on scores clipped at the quartiles. Few runs place those poorly, so the clipping is
-    a standard error's worth of runs further out, and half of those runs count as kept.
+    That rests on scores clipped at the quartiles. Few runs place those poorly, so it is widened to
+    what clipping a standard error's worth of runs further out gives, if half of those are kept.
     """
     ranked, cut = np.sort(scores, axis=None), scores.size // 4
-    middle = ranked[cut : scores.size - cut]
-    outer = max(cut - math.ceil(math.sqrt(scores.size * 3 / 16)), 0)
-    clipped = scores.clip(ranked[outer], ranked[-1 - outer])
-    margin = _margin(clipped, scores.size - cut - outer)
+    value = float(ranked[cut : scores.size - cut].mean())
+    if scores.shape[1] < 2:
+        return Estimate(value, None)
+    further_out = max(cut - math.ceil(math.sqrt(scores.size * 3 / 16)), 0)
+    margin = max(
+        _margin(scores.clip(ranked[ends], ranked[-1 - ends]), scores.size - cut - ends)
+        for ends in (cut, further_out)
+    )
     # Whole runs cannot always be cut at a quarter, which is where the true value is cut.
     exact = float(ranked.repeat(4)[scores.size : 3 * scores.size].mean())
-    return _around(float(middle.mean()), margin, exact)
+    return Estimate(value, (min(value, exact) - margin, max(value, exact) + margin))
 
 
 def probability_of_improvement(first: Doubles, second: Doubles) -> Estimate:
@@ -56,27 +64,17 @@ def probability_of_improvement(first: Doubles, second: Doubles) -> Estimate:
     return Estimate(chance, (low, high))
 
 
-def _around(value: float, margin: float | None, *others: float) -> Estimate:
-    if margin is None:
-        return Estimate(value, None)
-    return Estimate(value, (min([value, *others]) - margin, max([value, *others]) + margin))
-
-
-def _margin(scores: Doubles, kept: int) -> float | None:
+def _margin(scores: Doubles, kept: int) -> float:
     """Half the width of the interval for the sum of `scores` divided by `kept`.
 
     It is the wider of Student's over whole seeds, which holds though a seed's runs share their
     luck, and Welch's over single runs, which does not shrink when the seeds' sums happen to agree.
     """
-    seeds = scores.shape[1]
-    if seeds < 2:
-        return None
-    variances = scores.var(axis=1, ddof=1)
+    seeds, variances = scores.shape[1], scores.var(axis=1, ddof=1)
     if not (variances**2).any():
         return 0.0
 
     def margin(variance: float, freedom: float) -> float:
-        freedom = min(freedom, kept - 1)
         trimming = kept * (kept - 1) / (scores.size * (scores.size - 1))
         error = math.sqrt(variance * seeds / trimming) / scores.size
         return error * float(stdtrit(freedom, 1 - TAIL))

@@ -17,7 +17,10 @@ PREFIX = "job-"
 """Release 0.2's keys have none."""
 
 # Upgrading these changes nothing of the user's, so finished work outlives it.
-_PLATFORM = {"dicefort", "numpy", "numba", "torch", "gymnasium", "stable_baselines3", "sb3_contrib"}
+_PLATFORM = {
+    *("dicefort", "numpy", "scipy", "numba", "networkx", "torch"),
+    *("gymnasium", "pettingzoo", "stable_baselines3", "sb3_contrib"),
+}
 _CLASS_BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 
 _SOURCE_OF_0_2 = "623fc68c5530ddaa"

@@ -34,7 +34,7 @@ class File:
 class Attachment:
     """An argument that reaches a job as text: its parts joined, with the path of each file's copy.
 
-    It may stand within lists, tuples and dicts.
+    It may stand within lists, tuples and dicts, also as a key.
     """
 
     parts: tuple[str | File, ...]
@@ -68,7 +68,7 @@ def opened(value: Any, folder: Path) -> Any:
     if isinstance(value, Attachment):
         return "".join(opened(value.parts, folder))
     if type(value) is dict:
-        return {key: opened(each, folder) for key, each in value.items()}
+        return {opened(key, folder): opened(each, folder) for key, each in value.items()}
     if type(value) in (list, tuple):
         return type(value)(opened(each, folder) for each in value)
     return value

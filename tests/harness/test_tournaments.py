@@ -1,14 +1,14 @@
 import json
 import shutil
-import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dicefort
 from dicefort.evaluation.reports import standings
-from dicefort.evaluation.stored_matches import with_score
+from dicefort.support.jobs.sources import importing_afresh
 
 WOBBLY = "heuristic:temperature=0.3"
 STORED = Path(__file__).parents[1] / "fixtures" / "tournaments_v2"
@@ -114,31 +114,50 @@ def test_matches_stored_without_a_score_give_what_new_ones_do(name, tmp_path):
     assert again.reused == len(kept)
 
 
-def test_a_match_of_the_first_release_gets_its_score():
-    for path in (STORED.parent / "studies_v1" / "tournament").iterdir():
-        value = json.loads(path.read_text())["value"]
-        figures = with_score(value["figures"], dicefort.make_game("fortress"))
-        assert figures["score"] == pytest.approx(sum(value["scores"]) / len(value["scores"]))
-        assert figures["score_interval"] == pytest.approx(figures["win_interval"])
+def test_the_first_releases_matches_stay_and_are_played_again_to_the_same_result(tmp_path):
+    stored = STORED.parent / "studies_v1"
+    folder = shutil.copytree(stored / "tournament", tmp_path / "tournament")
+    kept = {path: path.read_bytes() for path in folder.iterdir()}
+    result = run(["heuristic", "heuristic:temperature=0.5"], games=100, out=folder)
+    assert result.pairwise == json.loads((stored / "tournament.json").read_text())["pairwise"]
+    assert kept == {path: path.read_bytes() for path in kept}
 
 
-def test_a_changed_data_file_has_its_agents_matches_played_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize("noise", ["0", "np.random.random(masks.shape) * 4"])
+def test_a_changed_data_file_has_its_agents_matches_played_again(tmp_path, monkeypatch, noise):
     (tmp_path / "reader.py").write_text(
         "import pathlib\n"
         "import numpy as np\n"
         "def make(game, seed):\n"
         "    slope = int(pathlib.Path('slope.txt').read_text())\n"
         "    liking = 1000 + slope * np.arange(game.num_actions)\n"
-        "    return lambda observations, masks: (masks * liking).argmax(axis=1)\n"
+        f"    return lambda observations, masks: (masks * (liking + {noise})).argmax(axis=1)\n"
     )
     monkeypatch.chdir(tmp_path)
     results = []
-    for slope in "1", "1", "-1", "-1", "1":
-        (tmp_path / "slope.txt").write_text(slope)
-        results.append(run(["py:reader:make", "heuristic"], games=40, out="kept"))
-    assert [each.reused for each in results] == [0, 3, 1, 3, 3]
+    with importing_afresh(["reader"]):
+        for slope in "1", "1", "-1", "-1", "1", "-9999":  # With the last, its moves are illegal.
+            (tmp_path / "slope.txt").write_text(slope)
+            results.append(run(["py:reader:make", "heuristic"], games=40, out="kept"))
+    assert [each.reused for each in results] == [0, 3, 1, 3, 3, 1]
     assert results[0].scores == results[4].scores != results[2].scores
-    sys.modules.pop("reader", None)
+    assert len(results[5].failures) == 2
+
+
+def test_looking_for_a_change_is_no_longer_than_two_matches_and_leaves_no_trace(tmp_path):
+    def agent(observations, masks):
+        with (tmp_path / "moves").open("a") as moves:
+            moves.write("." * len(masks))
+        return (masks * (1 + np.random.random(masks.shape))).argmax(axis=1)
+
+    def moves_and_next_draw(out):
+        np.random.seed(1)
+        (tmp_path / "moves").write_text("")
+        run([agent], games=2, max_turns=8, out=out)
+        return len((tmp_path / "moves").read_text()), np.random.random()
+
+    (alone, draw), (checked, same_draw) = map(moves_and_next_draw, [None, tmp_path / "kept"])
+    assert draw == same_draw and alone < checked < 4 * alone
 
 
 def test_a_folder_that_is_a_file_is_refused(tmp_path):

@@ -21,6 +21,10 @@ from dicefort.support.jobs.payload import digest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RUN = Path("runs/writer/fortress-loaded/seed-0")
+NETWORK = """import torch
+def make(game):
+    return torch.nn.Linear(game.observation_size, game.num_actions)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -110,10 +114,33 @@ def test_a_tournament_of_0_2_is_continued_with_every_match_reused(stored):
     assert play().reused == 3
 
 
-def test_so_is_one_that_a_checkout_of_0_2_stored(stored):
-    out = "tournament-from-a-checkout"
-    result = dicefort.tournament(["heuristic"], "fortify-petersen", 20, luck=True, out=out)
-    assert result.reused == 1
+@pytest.mark.filterwarnings("ignore:.*held results of other settings")
+@pytest.mark.parametrize("changed", ["network", "init", "opponents", "boards"])
+def test_a_changed_file_that_a_learners_settings_name_reruns_its_jobs(changed):
+    def write_files(version):
+        Path("own_network.py").write_text(NETWORK + f"# Version {version}.\n")
+        Path("map.csv").write_text("a,b\nb,c\nc,d\nd,a\n" + "a,c\n" * version)
+        shutil.copy(kept[version], "start.safetensors")
+
+    def jobs_run():
+        result = sweep(algorithms=[{"name": name, "settings": settings}], tasks=[task], steps=64)
+        assert not result.failures
+        return result.jobs_run
+
+    small = {"kind": "mlp", "hidden": [8], "games": 8}
+    name, task, settings = {
+        "network": ("ppo", "fortress-loaded", {"kind": "py:own_network:make", "games": 8}),
+        "init": ("ppo", "fortress-loaded", small | {"init": "start.safetensors"}),
+        "opponents": ("ppo", "fortress-loaded", small | {"opponents": {"start.safetensors": 1}}),
+        "boards": ("td", "fortify", {"boards": ["map.csv"], "games": 8}),
+    }[changed]
+    kept = [FIXTURES / "studies_0_2/sweep/runs/ppo/fortress-loaded/seed-0/kept-agent.safetensors"]
+    kept.append(Path("other.safetensors"))
+    kept[1].write_bytes(kept[0].read_bytes()[:-4] + bytes(4))
+    write_files(0)
+    assert [jobs_run(), jobs_run()] == [1, 0]
+    write_files(1)
+    assert jobs_run() == 1
 
 
 def test_a_key_stays_the_same_in_every_release():

@@ -22,6 +22,9 @@ SCORES = {
     "eight alike": lambda noise: noise,
     "eight apart": lambda noise: LEVELS + noise / 20,
     "eight of unequal noise": lambda noise: LEVELS + np.geomspace(0.01, 0.5, 8)[:, None] * noise,
+    "four with one far noisier": lambda noise: (
+        LEVELS[::2] + np.array([[0.01], [0.01], [0.3], [0.01]]) * noise[:4]
+    ),
     "eight that share a seed's luck": lambda noise: LEVELS + noise[0] / 10 + noise / 30,
 }
 
