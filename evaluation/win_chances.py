@@ -163,7 +163,7 @@ class ValueFunction(NamedTuple):
         return Options(moves.actions[order].tolist(), rewards[order], chances[order], wins[order])
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=8, typed=True)
 def best_value_function(game: Game) -> ValueFunction:
     """The solver where the game is solved, else the pretrained network, else the heuristic."""
     evaluator, exact = reference_evaluator(game)

@@ -144,7 +144,7 @@ def _check_variant(model: MaskablePPO, game: Game) -> None:
             known += [each.unwrapped.observation_space for each in env.unwrapped.envs]
     known += [part for each in known if isinstance(each, spaces.Dict) for part in each.values()]
     learnt = dict(each.dicefort_game for each in known if hasattr(each, "dicefort_game"))
-    if learnt and game.identity not in learnt:
+    if learnt and game.name_and_options not in learnt:
         own = next(iter(learnt.values()))
         alike = ", whose board or options differ" if own == str(game) else ""
         raise InputError(

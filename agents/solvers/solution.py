@@ -143,4 +143,4 @@ class Solution(Evaluator, ABC):
 
 @functools.cache
 def _rules_digest(rules: Rules) -> str:
-    return fingerprint(rules.play, rules.land, rules.payoff)
+    return fingerprint(*rules)

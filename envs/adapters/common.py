@@ -74,7 +74,7 @@ class Renderer:
 def observation_box(game: Game) -> spaces.Box:
     """It names its game, so that a model which keeps it can be refused on another board."""
     box = spaces.Box(0, 1, (game.observation_size,), np.float32)
-    vars(box)["dicefort_game"] = game.identity, str(game)
+    vars(box)["dicefort_game"] = game.name_and_options, str(game)
     return box
 
 

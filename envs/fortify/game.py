@@ -137,7 +137,7 @@ class Fortify(Game):
         return events
 
     @cached_property
-    def identity(self) -> str:
+    def name_and_options(self) -> str:
         """A board's name and drawing do not matter: only its nodes and lines."""
         return json.dumps([self.name, self.num_players, self.teams, self.board.digest])
 

@@ -13,8 +13,8 @@ from dicefort.agents.wins import immediate_wins
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
-from support.examples import load_example
-from support.variants import make
+from helpers.examples import load_example
+from helpers.variants import make
 
 FORTRESS = make("fortress")
 WINNING = {"to_move": 0, "walls": [[4, 5, 6], [3]], "monsters": [[4], [1, 2, 3]]}

@@ -9,8 +9,8 @@ from dicefort.agents.levels import LEVELS
 from dicefort.agents.pretrained import FOLDER, has_pretrained
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import VARIANTS, named_game
-from support.pages import table_under
-from support.variants import make
+from helpers.pages import table_under
+from helpers.variants import make
 
 
 def test_the_weights_are_small_and_each_has_a_card():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dicefort
 from dicefort.agents.spec_syntax import Spec
-from support.variants import FAIR_VARIANTS, VARIANTS, make
+from helpers.variants import FAIR_VARIANTS, VARIANTS, make
 
 
 def played_batch(game, size=24, steps=6):

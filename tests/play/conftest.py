@@ -1,7 +1,7 @@
 import pytest
 
 from dicefort.play import launch, server
-from support.browser import DESKTOP, PATIENCE_MS, Player, launch_browser
+from helpers.browser import DESKTOP, PATIENCE_MS, Player, launch_browser
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,10 @@ import dicefort
 from dicefort.envs.core.registry import named_game
 from dicefort.play import launch, server
 from dicefort.play.roster import Roster
-from support.browser import DESKTOP, PHONE, Player
-from support.examples import load_example
-from support.replays import from_position
-from support.variants import make
+from helpers.browser import DESKTOP, PHONE, Player
+from helpers.examples import load_example
+from helpers.replays import from_position
+from helpers.variants import make
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

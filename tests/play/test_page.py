@@ -10,9 +10,9 @@ import pytest
 import dicefort
 from dicefort.envs.boards import load_board
 from dicefort.envs.fortify.boards import generate_board
-from support.browser import BROWSER, PHONE, Player, centre
-from support.replays import from_position, random_game
-from support.variants import make
+from helpers.browser import BROWSER, PHONE, Player, centre
+from helpers.replays import from_position, random_game
+from helpers.variants import make
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -6,8 +6,8 @@ import networkx as nx
 import pytest
 
 import dicefort
-from support.browser import BROWSER, SCREENS, Player, centre
-from support.replays import from_position, random_game
+from helpers.browser import BROWSER, SCREENS, Player, centre
+from helpers.replays import from_position, random_game
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

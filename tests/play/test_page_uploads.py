@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.browser import SCREENS
+from helpers.browser import SCREENS
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

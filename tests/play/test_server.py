@@ -16,8 +16,8 @@ from dicefort.play import launch, server
 from dicefort.play.guards import MAX_REQUEST_BYTES
 from dicefort.play.room import MAX_TABLES
 from dicefort.play.roster import Roster
-from support.replays import from_position, random_game
-from support.variants import make
+from helpers.replays import from_position, random_game
+from helpers.variants import make
 
 TWO_PEOPLE = {"game": "fortress", "seats": ["person", "person"]}
 

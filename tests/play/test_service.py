@@ -20,9 +20,9 @@ import pytest
 import dicefort
 from dicefort.envs.core.registry import named_game
 from dicefort.play import launch, service
-from support.browser import CHROMIUM, OFFLINE
-from support.processes import running
-from support.variants import make
+from helpers.browser import CHROMIUM, OFFLINE
+from helpers.processes import running
+from helpers.variants import make
 
 SITE = "http://localhost:5173"
 WON = {"to_move": 0, "walls": [[4, 5, 6], [3]], "monsters": [[4], [1, 2, 3]]}

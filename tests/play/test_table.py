@@ -15,7 +15,7 @@ from dicefort.agents.pretrained import FOLDER
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.play.roster import Roster, level_spec
 from dicefort.play.table import Table
-from support.variants import make
+from helpers.variants import make
 
 
 @pytest.fixture

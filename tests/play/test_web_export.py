@@ -30,12 +30,13 @@ from dicefort.play.web_export import SOURCES, export_web
 from dicefort.support import outputs
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
-from support.browser import CHROMIUM, OFFLINE
-from support.examples import load_example
-from support.variants import VARIANTS, make
+from helpers.browser import CHROMIUM, OFFLINE
+from helpers.examples import load_example
+from helpers.paths import FIXTURES
+from helpers.variants import VARIANTS, make
 
 DRIVER = Path(__file__).with_name("web_export_driver.mjs")
-STORED = Path(__file__).parents[1] / "fixtures" / "web_export_v1"
+STORED = FIXTURES / "web_export_v1"
 NAMES = [
     "__proto__",
     "constructor",

@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 
 import dicefort
+from helpers.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
 PIP = [sys.executable, "-m", "pip", "-q"]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from dicefort.support import files
+from helpers.paths import FIXTURES
 
 
 def dicefort_writing(encoding, *arguments):
@@ -18,7 +19,7 @@ def dicefort_writing(encoding, *arguments):
 
 @pytest.mark.slow
 def test_a_name_that_the_output_cannot_encode_fails_nothing(tmp_path):
-    replay = Path(__file__).parents[1] / "fixtures/replays/fortress.json"
+    replay = FIXTURES / "replays/fortress.json"
     done = dicefort_writing("cp1252", "replay", replay, "--gif", tmp_path / "\u57ce.gif")
     assert (done.returncode, done.stdout[-12:]) == (0, "\\u57ce.gif.\n")
 

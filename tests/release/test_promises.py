@@ -7,7 +7,6 @@ import importlib
 import inspect
 import json
 import shutil
-from pathlib import Path
 
 import httpx
 import numpy as np
@@ -20,9 +19,9 @@ from dicefort.agents.runs import RunFolder
 from dicefort.cli import app
 from dicefort.play import launch, server, service
 from dicefort.training.loading import load_recipe
-from support.pages import DOCS, table_under
+from helpers.pages import DOCS, table_under
+from helpers.paths import FIXTURES
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
 STORED = FIXTURES / "agents_v1"
 STORED_V2 = FIXTURES / "agents_v2"

@@ -11,7 +11,7 @@ from dicefort.training import learn
 from dicefort.training.in_memory import learning_recipe, make_learner
 from dicefort.training.loading import load_recipe, resolve, settings_in
 from dicefort.training.sources import read_source
-from support.variants import make
+from helpers.variants import make
 
 LOADED = [[1, 1, 1, 1, 1, 5], [5, 1, 1, 1, 1, 1]]
 SMALL = {"games": 16, "rollout": 4, "minibatch": 32, "hidden": [8]}
@@ -110,7 +110,7 @@ def test_a_run_prints_and_stores_what_was_derived(cli, tmp_path):
     [
         ({"algorithm": "td", "ppo": {"epochs": 3}}, ["ppo.epochs"]),
         ({"network": {"kind": "sparse", "channels": 8}}, ["network.channels"]),
-        ({"network": {"kind": "py:support.modules:Net", "hidden": [8]}}, ["network.hidden"]),
+        ({"network": {"kind": "py:helpers.modules:Net", "hidden": [8]}}, ["network.hidden"]),
         ({"init_steps": 5}, ["init_steps"]),
         (load_recipe("fortress").to_table(), []),
     ],

@@ -12,8 +12,8 @@ from dicefort.agents.networks.sparse_tensors import SparsePolicy
 from dicefort.envs.core.batch import Batch
 from dicefort.training import learn, ppo, td, td_torch
 from dicefort.training.in_memory import learning_recipe, make_learner
-from support.gifts import share_kept
-from support.variants import VARIANTS, make
+from helpers.gifts import share_kept
+from helpers.variants import VARIANTS, make
 
 SMALL = {"games": 128, "rollout": 8, "minibatch": 256, "hidden": [32, 16]}
 LEARNERS = {
@@ -64,8 +64,8 @@ SEATINGS = {"three": {"num_players": 3, "sides": 3}, "teams": {"num_players": 4,
 GIVERS = {
     "ppo": ("ppo", {}),
     "ppo-opposed": ("ppo", {"opponents": {"random": 1, "past": 1}}),
-    "ppo-one-value": ("ppo", {"kind": "py:support.modules:ActorCritic"}),
-    "ppo-every-value": ("ppo", {"kind": "py:support.modules:every_seat"}),
+    "ppo-one-value": ("ppo", {"kind": "py:helpers.modules:ActorCritic"}),
+    "ppo-every-value": ("ppo", {"kind": "py:helpers.modules:every_seat"}),
     "td": ("td", {}),
     "td-opposed": ("td", {"opponents": {"random": 1}}),
     "maskable-ppo": ("maskable-ppo", {}),

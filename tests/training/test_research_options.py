@@ -10,9 +10,9 @@ from dicefort.envs.authoring import Features, Hooks
 from dicefort.envs.boards import Board, load_board
 from dicefort.training import learn
 from dicefort.training.in_memory import learning_recipe, make_learner
-from support import gifts
-from support.gifts import SHIFT, share_kept
-from support.variants import make
+from helpers import gifts
+from helpers.gifts import SHIFT, share_kept
+from helpers.variants import make
 
 SMALL = {"games": 64, "rollout": 8, "minibatch": 256}
 UPDATE = 512
@@ -111,7 +111,7 @@ def test_the_flags_reach_the_recipe(cli, tmp_path):
 @pytest.mark.parametrize("algorithm", ["ppo", "td"])
 @pytest.mark.parametrize("name", ["ActorCritic", "every_seat", "logits_only"])
 def test_a_users_module_trains_and_is_imported_again_only_with_trust(tmp_path, name, algorithm):
-    kind = f"py:support.modules:{name}"
+    kind = f"py:helpers.modules:{name}"
     run = dicefort.train(tiny("fortress-3p", algorithm, 1, network={"kind": kind}), tmp_path)
     with pytest.raises(ValueError, match="trust=true"):
         dicefort.load_agent(run)
@@ -164,8 +164,8 @@ def test_schedules(tmp_path, schedule, shares):
 @pytest.mark.parametrize(
     ("recipe", "options", "cause"),
     [
-        (tiny(network={"kind": "py:support.modules:too_few_logits"}), {}, r"shape \(3, 72\)"),
-        (tiny(network={"kind": "py:support.modules:nothing"}), {}, "cannot load"),
+        (tiny(network={"kind": "py:helpers.modules:too_few_logits"}), {}, r"shape \(3, 72\)"),
+        (tiny(network={"kind": "py:helpers.modules:nothing"}), {}, "cannot load"),
         (tiny(network={"kind": "sparce"}), {}, "did you mean 'sparse'"),
         (tiny(algorithm="maskable-ppo", network={"kind": "sparse"}), {}, 'of kind "mlp"'),
         ("fortress", {"changes": {"algorithm": "maskable-ppo", "network.kind": "sparse"}}, '"mlp"'),

@@ -14,7 +14,7 @@ from dicefort.training.run_writer import resume_header
 UPDATE = 64
 MARKING = """
 from pathlib import Path
-from support.modules import ActorCritic as network
+from helpers.modules import ActorCritic as network
 Path("ran").touch()
 def agent(game, seed):
     return lambda observations, masks: masks.argmax(axis=1)

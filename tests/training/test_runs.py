@@ -47,7 +47,7 @@ OPPONENTS = {"self": 1, "past": 1, "random": 1}
 RECIPES = {
     "ppo": tiny(game="fortress-3p"),
     "ppo-walk": tiny(game="fortify-petersen", network={"kind": "walk"}),
-    "ppo-module": tiny(network={"kind": "py:support.modules:ActorCritic"}),
+    "ppo-module": tiny(network={"kind": "py:helpers.modules:ActorCritic"}),
     "ppo-opposed": tiny(game="fortify-teams")
     | {"opponents": OPPONENTS, "init": "heuristic", "init_steps": 99},
     "maskable-ppo": tiny("maskable-ppo", "fortify-teams") | {"opponents": OPPONENTS},
@@ -104,7 +104,7 @@ def test_progress_leads_with_a_score_that_shares_unfinished_games(tmp_path, caps
 
 def test_what_a_network_prints_stays_out_of_the_json(cli, tmp_path, monkeypatch):
     (tmp_path / "loud_network.py").write_text(
-        "from support.modules import ActorCritic\n"
+        "from helpers.modules import ActorCritic\n"
         "class Loud(ActorCritic):\n"
         "    def forward(self, observations):\n"
         "        print('thinking')\n"

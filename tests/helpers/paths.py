@@ -1,0 +1,4 @@
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1]
+ROOT, FIXTURES = TESTS.parent, TESTS / "fixtures"
