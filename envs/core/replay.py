@@ -26,7 +26,7 @@ from dicefort.support.text import decode
 
 FORMAT = "dicefort-replay"
 FORMAT_VERSION = 2
-"""Version 2 adds keys, which only a game with hidden dice needs. Others are written as 1."""
+"""Version 1 had no keys."""
 MAX_REPLAY_BYTES = 8 << 20
 MAX_MOVES = 100_000
 UNKNOWN = "unknown"
@@ -122,7 +122,7 @@ class Replay:
         keys = [{"key": f"{key:x}"} if key and self.game.hidden_fields else {} for key in self.keys]
         return {
             "format": FORMAT,
-            "version": FORMAT_VERSION if any(keys) else 1,
+            "version": FORMAT_VERSION,
             "game": self.game.name,
             "options": self.game.options,
             "players": list(self.players),

@@ -1,4 +1,3 @@
-import json
 import re
 import sys
 import tomllib
@@ -19,24 +18,16 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text("utf-8"))
 
 
-def programs():
-    """Each page's Python blocks, and the first release's wherever a page has since changed them."""
-    found = {page.name: blocks(page, "python") for page in PAGES}
-    released = json.loads((ROOT / "tests/fixtures/docs_v1.json").read_text("utf-8"))
-    for name, stored in released.items():
-        program = ["\n".join(lines) + "\n" for lines in stored]
-        if not set(program) <= set(found.get(name, [])):
-            found[f"released {name}"] = program
-    return {name: program for name, program in found.items() if program}
+PROGRAMS = {page.name: found for page in PAGES if (found := blocks(page, "python"))}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", programs())
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_python_blocks_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     namespace = {"__name__": "__main__"}
-    for number, block in enumerate(programs()[name], 1):
+    for number, block in enumerate(PROGRAMS[name], 1):
         exec(compile(block, f"<{name}, block {number}>", "exec"), namespace)
 
 

@@ -15,7 +15,7 @@ import typer.main
 from safetensors.numpy import load_file
 
 import dicefort
-from dicefort.agents.runs import RunFolder
+from dicefort.agents.formats.runs import RunFolder
 from dicefort.cli import app
 from dicefort.play import launch, server, service
 from dicefort.training.loading import load_recipe

@@ -20,7 +20,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 import dicefort
-from dicefort.agents.runs import RunFolder
+from dicefort.agents.formats.runs import RunFolder
 from dicefort.suite import scoring
 from dicefort.suite.tasks import suite_task
 from dicefort.training import trainer
