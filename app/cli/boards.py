@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -187,19 +188,45 @@ def improve(
 
 @boards.command()
 def generate(
-    out: Annotated[Path, typer.Argument(metavar="FILE.json", help="Where to save the board.")],
-    nodes: Annotated[int, typer.Option(help="The number of nodes, 4 to 1,024.")] = 24,
+    out: Annotated[
+        Path,
+        typer.Argument(metavar="OUT", help="A .json file for the map, or with --count, a folder."),
+    ],
+    nodes: Annotated[
+        str, typer.Option(help="How many, from 4 to 1,024. With --count, also a range: 12-24.")
+    ] = "24",
     seed: options.Seed = 0,
     style: Annotated[
-        str, typer.Option(help="citadel: loops in the middle, so games end. open: loops all over.")
-    ] = "citadel",
+        list[str] | None,
+        typer.Option(
+            help="citadel (the default), open, roads, lattice, ring or metro. "
+            "With --count it may repeat, and the default is a mixture."
+        ),
+    ] = None,
     force: options.Force = False,
+    count: Annotated[
+        int | None, typer.Option(help="Make this many maps, no two of the same shape.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(help="With --count: a board, or a folder of them, not to repeat; may repeat."),
+    ] = None,
 ) -> None:
-    """Make a planar map with a few dead ends, and save it for --board."""
-    from dicefort.envs.fortify.boards import generate_board
-    from dicefort.envs.fortify.boards.saving import board_json
+    """Make a map for --board, or a folder of different maps for --boards."""
+    from dicefort.envs.fortify.boards import generate_board, generate_boards
+    from dicefort.envs.fortify.boards.saving import board_json, save_boards
 
-    board = generate_board(nodes, seed, style)
+    if not (ends := re.fullmatch(r"\s*([0-9]{1,9})(?:\s*[-,]\s*([0-9]{1,9}))?\s*", nodes)):
+        raise InputError(f"--nodes must be a number or a range such as 12-24, not {nodes!r}")
+    fewest, most = int(ends[1]), int(ends[2] or ends[1])
+    if count is not None:
+        made = generate_boards(count, (fewest, most), seed, exclude or (), style)
+        save_boards(made, out, force=force)
+        print(f"Saved {len(made):,} board{'s' * (len(made) > 1)} in {out}", file=sys.stderr)
+        return
+    if fewest != most or exclude or len(style or ()) > 1:
+        raise InputError("a range of --nodes, several styles and --exclude need --count")
+    board = generate_board(fewest, seed, style[0] if style else "citadel")
     _save(_checked_output("generate", force, out), {out: board_json(board).encode()})
     _print_board(board)
 

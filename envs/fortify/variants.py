@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from dicefort.envs.fortify.boards import Board, generate_board
-from dicefort.envs.fortify.boards.generator import STYLES
 from dicefort.support.checks import one_of
 
 UNSEEN_TRAINING_SEEDS = range(9000, 9016)
@@ -37,7 +36,8 @@ VARIANTS = {
 
 def training_variant(index: int, style: str) -> dict[str, Any]:
     """Some get extra lines, since users' boards are often better connected than ours."""
-    sizes, seed = _TRAINING_SIZES[one_of("style", style, STYLES)], FIRST_TRAINING_SEED + index
+    sizes = _TRAINING_SIZES[one_of("style", style, _TRAINING_SIZES)]
+    seed = FIRST_TRAINING_SEED + index
     nodes, rng = sizes[index % len(sizes)], np.random.default_rng(seed)
     board = generate_board(nodes, seed, style)
     lines = round(nodes * _EXTRA_LINES_PER_NODE[style][index % 4])

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import dicefort
-from dicefort.envs.boards import generate_board, load_board, save_board
+from dicefort.envs.boards import generate_board, generate_boards, load_board, save_board
 from dicefort.evaluation.surveys import survey
 
 QUICK = ("--games", 40, "--agent", "random")
@@ -66,6 +66,16 @@ def test_a_command_replaces_only_its_own_unchanged_file(cli, tmp_path):
     assert load_board(path) == load_board("marches")
 
 
+def test_generate_fills_a_folder_that_holds_nothing_else(cli, tmp_path):
+    command = ("boards", "generate", tmp_path, "--nodes", "8-12", "--style", "ring")
+    for count in (2, 3):
+        assert cli(*command, "--style", "metro", "--count", count)[0] == 0
+    expected = generate_boards(3, (8, 12), styles=["ring", "metro"])
+    code, _, error = cli(*command, "--count", 2)
+    assert (code, "also holds 00002.json" in error) == (2, True)
+    assert [load_board(path) for path in sorted(tmp_path.glob("[!.]*"))] == expected
+
+
 def test_improve_saves_no_board_if_its_picture_is_refused(cli, tmp_path):
     (tmp_path / "a.svg").write_text("mine")
     command = ("boards", "improve", "grid3x3", tmp_path / "a.json", "--picture", tmp_path / "a.svg")
@@ -105,6 +115,10 @@ def test_the_command_in_a_refusal_settles_it(cli, tmp_path, monkeypatch, content
         (["improve", "marches", "a.csv"], "must end in .json"),
         (["generate", "a.csv"], "must end in .json"),
         (["generate", "a.json", "--nodes", 2000], "nodes must be"),
+        (["generate", "a.json", "--nodes", "many"], "a range such as 12-24"),
+        (["generate", "a.json", "--nodes", "12-24"], "need --count"),
+        (["generate", "a.json", "--count", 3], "saved in a folder"),
+        (["generate", "maps", "--count", 30, "--nodes", 4], "cannot make 30 different boards"),
     ],
 )
 def test_bad_input(cli, arguments, cause, tmp_path, monkeypatch):

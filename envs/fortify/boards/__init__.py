@@ -9,7 +9,9 @@ from dicefort.envs.fortify.boards.files import examine as examine
 from dicefort.envs.fortify.boards.files import preview as preview
 from dicefort.envs.fortify.boards.files import read_board_bytes as read_board_bytes
 from dicefort.envs.fortify.boards.generator import generate_board as generate_board
+from dicefort.envs.fortify.boards.generator import generate_boards as generate_boards
 from dicefort.envs.fortify.boards.saving import save_board as save_board
+from dicefort.envs.fortify.boards.saving import save_boards as save_boards
 from dicefort.envs.fortify.boards.sources import DEFAULT_BOARD as DEFAULT_BOARD
 from dicefort.envs.fortify.boards.sources import BoardSource as BoardSource
 from dicefort.envs.fortify.boards.sources import board_option as board_option

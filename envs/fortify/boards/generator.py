@@ -1,156 +1,136 @@
-"""Seeded maps on which games end: sparse and planar, with a few dead ends.
+"""Seeded maps, one at a time or in sets.
 
-A seed must give the same map for ever, so the only randomness is `Random.random`, whose sequence
-Python guarantees, and the arithmetic is exactly rounded on every platform.
+A seed must give the same map for ever. So the styles draw only from `Random.random` and `uniform`,
+whose sequences Python guarantees, and choose lines by arithmetic that every platform rounds alike.
 """
 
-import heapq
-import math
-from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
+from typing import Any
 
+import numpy as np
+
+from dicefort.envs.fortify.boards import islands
 from dicefort.envs.fortify.boards.board import MAX_NODES, Board
-from dicefort.support.checks import one_of, whole_number
+from dicefort.envs.fortify.boards.sources import BoardSource, load_board
+from dicefort.envs.fortify.boards.styles import lattice, metro, pick, ring, roads
+from dicefort.support.checks import list_of, one_of, whole_number
+from dicefort.support.errors import InputError
 
 MIN_GENERATED_NODES = 4
-STYLES = ("open", "citadel")
-_LINES_PER_NODE = 1.3
-_CITADEL_LOOPS = 15  # More leave room for two sides to settle.
-_ROW_HEIGHT = 0.866
-_WIDTH_TO_HEIGHT = 1.45
-_RAGGEDNESS = 0.25
-_JITTER = 0.3
+MAX_GENERATED_BOARDS = 100_000
+STYLES = {
+    "citadel": islands.citadel,
+    "open": islands.open_map,
+    "roads": roads,
+    "lattice": lattice,
+    "ring": ring,
+    "metro": metro,
+}
 
-# A site of the triangular lattice, as (row, column); a row's columns are two apart.
-_Site = tuple[int, int]
-_Line = tuple[int, int]
-_STEPS = ((0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1))
+# Most maps that people draw are like roads.
+_USUAL_MIXTURE = (*STYLES, "roads", "roads", "roads", "roads", "lattice", "metro")
+_SEEDS_IN_SETS = range(10**9, 10**10)  # Far from those that people type.
+_DRAWS_PER_CHECK = 500
+_SPARE_DRAWS, _DRAWS_PER_BOARD = 5000, 4
+_REFINEMENTS = 4
 
 
 def generate_board(nodes: int = 24, seed: int = 0, style: str = "citadel") -> Board:
-    """A connected planar map with coordinates, and nodes named "0", "1", ... in reading order.
+    """A connected map with coordinates, and nodes named "0", "1", ...
 
     A `citadel` has its loops in the middle, which the players must then fight for.
     An `open` map has them all over, and good players can each keep to one for ever.
+    `roads`, `lattice`, `ring` and `metro` are like the maps that people draw.
     """
     nodes = whole_number("nodes", nodes, MIN_GENERATED_NODES, MAX_NODES)
     seed = whole_number("seed", seed, 0)
-    one_of("style", style, STYLES)
-    rng = Random(seed * (MAX_NODES + 1) + nodes)
-    sites = sorted(_grow_island(nodes, rng))
-    index = {site: node for node, site in enumerate(sites)}
-    possible = [
-        (node, index[near])
-        for node, site in enumerate(sites)
-        for near in _around(site)
-        if index.get(near, -1) > node
-    ]
-    if style == "open":
-        possible.sort(key=lambda _: rng.random())
-        lines = _add_loops(nodes, _spanning_tree(nodes, possible), possible, rng)
-    else:
-        lines = _citadel(sites, possible, rng)
-    coordinates = {
-        str(node): (_jitter(column / 2, rng), _jitter(-row * _ROW_HEIGHT, rng))
-        for node, (row, column) in enumerate(sites)
-    }
+    sketch = STYLES[one_of("style", style, STYLES)]
+    points, lines = sketch(nodes, Random(seed * (MAX_NODES + 1) + nodes))
+    coordinates = {str(node): (round(x, 2), round(y, 2)) for node, (x, y) in enumerate(points)}
     edges = [(str(first), str(second)) for first, second in lines]
     return Board.build(edges, name=f"{style}-{nodes}-{seed}", coordinates=coordinates)
 
 
-def _around(site: _Site) -> list[_Site]:
-    return [(site[0] + down, site[1] + across) for down, across in _STEPS]
+def generate_boards(
+    count: int,
+    nodes: int | Sequence[int] = 24,
+    seed: int = 0,
+    exclude: Iterable[BoardSource] | BoardSource = (),
+    styles: Sequence[str] | str | None = None,
+) -> list[Board]:
+    """`count` maps, none of them isomorphic to another or to a board in `exclude`.
 
-
-def _jitter(value: float, rng: Random) -> float:
-    return round(value + _JITTER * (rng.random() - 0.5), 2)
-
-
-def _grow_island(size: int, rng: Random) -> list[_Site]:
-    """Sites that hang together, in a rough oval."""
-    island: list[_Site] = []
-    shore, seen = [(0.0, (0, 0))], {(0, 0)}
-    centre_x, centre_y = rng.random() - 0.5, rng.random() - 0.5
-    while len(island) < size:
-        island.append(heapq.heappop(shore)[1])
-        for row, column in _around(island[-1]):
-            if (row, column) not in seen:
-                seen.add((row, column))
-                x, y = (column / 2 - centre_x) / _WIDTH_TO_HEIGHT, row * _ROW_HEIGHT - centre_y
-                remoteness = (x * x + y * y) * (1 + _RAGGEDNESS * rng.random())
-                heapq.heappush(shore, (remoteness, (row, column)))
-    return island
-
-
-def _spanning_tree(nodes: int, possible: list[_Line]) -> set[_Line]:
-    """Kruskal's tree. Not through networkx, which does not promise which tree it returns."""
-    leaders = list(range(nodes))
-
-    def leader(node: int) -> int:
-        while leaders[node] != node:
-            leaders[node] = leaders[leaders[node]]
-            node = leaders[node]
-        return node
-
-    tree = set()
-    for first, second in possible:
-        if leader(first) != leader(second):
-            leaders[leader(first)] = leader(second)
-            tree.add((first, second))
-    return tree
-
-
-def _dead_ends_wanted(nodes: int) -> int:
-    """Three at 24 nodes. Counters meet less on larger maps, which need a larger share to end."""
-    return max(1, nodes // 7, (nodes - 12) // 4)
-
-
-def _add_loops(nodes: int, tree: set[_Line], possible: list[_Line], rng: Random) -> set[_Line]:
-    """Keep a few of the tree's dead ends, join up the others, and add lines up to the quota."""
-    lines = set(tree)
-    degrees = Counter(node for line in tree for node in line)
-    leaves = sorted(
-        (node for node in range(nodes) if degrees[node] == 1), key=lambda _: rng.random()
+    `nodes` is one number, or the fewest and the most. A style that `styles` names twice is drawn
+    twice as often. A larger `count` gives the same boards first, and then more.
+    """
+    count = whole_number("count", count, 1, MAX_GENERATED_BOARDS)
+    sizes, mixture = _sizes(nodes), _mixture(styles)
+    excluded = {_fingerprint(load_board(source)) for source in _listed(exclude)}
+    allowed = _SPARE_DRAWS + _DRAWS_PER_BOARD * (count + len(excluded))
+    boards: list[Board] = []
+    seen: set[int] = set()
+    seen_before = 0
+    for draws, board in enumerate(_draws(sizes, mixture, whole_number("seed", seed, 0)), 1):
+        fingerprint = _fingerprint(board)
+        if fingerprint not in seen and fingerprint not in excluded:
+            boards.append(board)
+            if len(boards) == count:
+                return boards
+        seen.add(fingerprint)
+        if draws % _DRAWS_PER_CHECK == 0:
+            # New boards only grow rarer, so stop once even the latest rate would not be enough.
+            rate, seen_before = (len(seen) - seen_before) / _DRAWS_PER_CHECK, len(seen)
+            if len(boards) + rate * (allowed - draws) < count:
+                break
+    size = f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
+    raise InputError(
+        f"cannot make {count:,} different boards of {size} nodes: {draws:,} draws gave "
+        f"{len(boards):,}{' that are not excluded' * bool(excluded)}, and new ones had become "
+        f"rare. Ask for fewer boards, or allow more nodes{' or styles' * (styles is not None)}"
     )
-    kept = set(leaves[: _dead_ends_wanted(nodes)])
-    spare = [line for line in possible if kept.isdisjoint(line)]
-    for dead_ends_only in (True, False):
-        for line in spare:
-            if line in lines or len(lines) >= round(nodes * _LINES_PER_NODE):
-                continue
-            if not dead_ends_only or any(degrees[node] == 1 for node in line):
-                lines.add(line)
-                degrees.update(line)
-    return lines
 
 
-def _citadel(sites: list[_Site], possible: list[_Line], rng: Random) -> set[_Line]:
-    """A tree that branches from the middle, with the most central of the other lines added."""
-
-    def remoteness(line: _Line) -> float:
-        (row, column), (other_row, other_column) = sites[line[0]], sites[line[1]]
-        x, y = (column + other_column) / 4, (row + other_row) * _ROW_HEIGHT / 2
-        return math.sqrt(x * x + y * y) + 1.2 * rng.random()
-
-    outwards = sorted(possible, key=remoteness)
-    lines = _spanning_tree(len(sites), outwards)
-    spare = [line for line in outwards if line not in lines]
-    lines.update(spare[: min(round(len(sites) * _LINES_PER_NODE) - len(lines), _CITADEL_LOOPS)])
-    _chain_dead_ends(len(sites), lines, outwards[::-1])
-    return lines
+def _draws(sizes: range, mixture: Sequence[str], seed: int) -> Iterator[Board]:
+    rng = Random(seed)
+    while True:
+        yield generate_board(pick(sizes, rng), pick(_SEEDS_IN_SETS, rng), pick(mixture, rng))
 
 
-def _chain_dead_ends(nodes: int, lines: set[_Line], possible: list[_Line]) -> None:
-    """Hang one dead end from the next, which makes fewer and longer roads, and no new loop."""
-    degrees = Counter(node for line in lines for node in line)
-    for line in possible:
-        if list(degrees.values()).count(1) <= _dead_ends_wanted(nodes):
-            return
-        if degrees[line[0]] == degrees[line[1]] == 1:
-            for stem in sorted(each for each in lines if not set(each).isdisjoint(line)):
-                if max(degrees[node] for node in stem) > 2:
-                    lines.remove(stem)
-                    lines.add(line)
-                    degrees.subtract(stem)
-                    degrees.update(line)
-                    break
+def _sizes(nodes: int | Sequence[int]) -> range:
+    is_pair = isinstance(nodes, list | tuple | np.ndarray)
+    ends = list_of("nodes, as (fewest, most),", nodes, 2) if is_pair else (nodes, nodes)
+    fewest, most = (whole_number("nodes", end, MIN_GENERATED_NODES, MAX_NODES) for end in ends)
+    if fewest > most:
+        raise InputError(f"nodes must have the smaller number first, unlike {fewest} and {most}")
+    return range(fewest, most + 1)
+
+
+def _mixture(styles: Sequence[str] | str | None) -> Sequence[str]:
+    if styles is None:
+        return _USUAL_MIXTURE
+    names = [styles] if isinstance(styles, str) else list_of("styles", styles)
+    if not names:
+        raise InputError(f"styles is empty; name some of {', '.join(STYLES)}")
+    return [one_of("style", name, STYLES) for name in names]
+
+
+def _listed(sources: Any) -> Iterable[BoardSource]:
+    """A name, a mapping and a networkx graph can be iterated too, but each is one board."""
+    is_one = isinstance(sources, str | Mapping) or hasattr(sources, "edges")
+    return sources if isinstance(sources, Iterable) and not is_one else [sources]
+
+
+def _fingerprint(board: Board) -> int:
+    """Equal for isomorphic boards, and very seldom for others, which a set can do without.
+
+    Colour refinement, from each node's degree and triangles. Hashes of integers are not salted.
+    """
+    around = [set(near) for near in board.neighbours]
+    colours = [hash((len(near), sum(len(near & around[n]) for n in near))) for near in around]
+    for _ in range(_REFINEMENTS):
+        colours = [
+            hash((colour, *sorted([colours[node] for node in near])))
+            for colour, near in zip(colours, around, strict=True)
+        ]
+    return hash(tuple(sorted(colours)))

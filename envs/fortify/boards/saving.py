@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,22 @@ def save_board(board: Board, path: str | os.PathLike[str], *, force: bool = Fals
     if Path(path).suffix.lower() != ".json":
         raise InputError(f"a board is saved as JSON, so {os.fspath(path)} must end in .json")
     Output("save_board", force).write({Path(path): board_json(board)})
+
+
+def save_boards(
+    boards: Sequence[Board], folder: str | os.PathLike[str], *, force: bool = False
+) -> None:
+    """Save a set as `00000.json` and so on. A folder is read whole, so it may hold nothing else."""
+    folder = Path(folder)
+    if folder.suffix.lower() == ".json":
+        raise InputError(f"several boards are saved in a folder, so {folder} must not end in .json")
+    files = {f"{number:05}.json": board_json(board) for number, board in enumerate(boards)}
+    if others := sorted({path.name for path in folder.glob("[!.]*")} - files.keys()):
+        raise InputError(
+            f"{folder} also holds {others[0]}, which would be read as one of these boards; "
+            "choose a new or empty folder"
+        )
+    Output("save_boards", force, folder).write(files)
 
 
 def board_json(board: Board) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.envs.boards import Board, generate_board, layout, load_board
+from dicefort.envs.boards import Board, generate_board, generate_boards, layout, load_board
 from dicefort.evaluation.surveys import survey
 
 
@@ -50,6 +50,81 @@ def test_a_seed_gives_the_same_map_in_every_release():
     assert generate_board(1024, 7, "open").digest == "9883532ab8004877"
     assert generate_board(24, 0, "open").coordinates[0] == (0.12, 1.65)
     assert len({generate_board(24, seed) for seed in range(50)}) == 50
+
+
+@pytest.mark.parametrize(
+    ("style", "small", "large"),
+    [
+        ("roads", "d50e787bb810a0e4", "0d964bc071a1d6c2"),
+        ("lattice", "693ddd68055c0809", "9058212c89e3a0cf"),
+        ("ring", "8e65d48fc88ef5a2", "80a61898ea3fdf3a"),
+        ("metro", "bac3929c7d965101", "63bb6b9b5553694a"),
+    ],
+)
+def test_a_seed_gives_the_same_drawn_map_everywhere(style, small, large):
+    assert generate_board(24, 0, style).digest == small
+    assert generate_board(1024, 7, style).digest == large
+
+
+@pytest.mark.parametrize(
+    ("style", "sparsest", "densest"),
+    [("roads", 1.5, 2.28), ("lattice", 1, 2.9), ("ring", 1.1, 1.9), ("metro", 1.05, 1.3)],
+)
+def test_drawn_maps_have_the_nodes_asked_for_and_their_style_s_density(style, sparsest, densest):
+    for nodes, seed in itertools.product([*range(4, 16), 20, 33, 54], range(4)):
+        board = generate_board(nodes, seed, style)
+        assert board.nodes == tuple(map(str, range(nodes)))
+        assert layout(board) == board.coordinates
+        assert closest(board) > 0.5
+        assert style == "ring" or crossings(board) == 0
+        assert nodes < 20 or sparsest <= len(board.edges) / nodes <= densest
+
+
+def test_no_board_of_a_set_is_isomorphic_to_another_or_to_one_excluded():
+    training = generate_boards(512, nodes=9)
+    unseen = generate_boards(100, nodes=9, exclude=training)
+    assert (len(training), len(unseen)) == (512, 100)
+    by_degrees = {}
+    for board in training + unseen:
+        graph = nx.Graph(board.edges)
+        assert len(graph) == 9
+        degrees = sorted(sorted(graph.degree[near] for near in graph[node]) for node in graph)
+        alike = by_degrees.setdefault(str(degrees), [])
+        assert not any(nx.is_isomorphic(graph, other) for other in alike)
+        alike.append(graph)
+
+
+def test_a_set_mixes_sizes_and_styles_and_repeats():
+    boards = generate_boards(60, nodes=(6, 12))
+    assert {len(board.nodes) for board in boards} == set(range(6, 13))
+    assert len({board.name.split("-")[0] for board in boards}) == 6
+    assert boards[-1].name == "roads-10-6589691610"
+    assert generate_boards(5, nodes=(6, 12)) == boards[:5] != generate_boards(5, (6, 12), seed=1)
+
+
+def test_exclude_takes_whatever_board_does():
+    first, second = generate_boards(2, nodes=10, styles="roads")
+    renamed = nx.relabel_nodes(nx.Graph(first.edges), lambda name: f"town {int(name) * 7 % 10}")
+    for exclude in first, renamed, first.to_json(), ["petersen", renamed], iter([first]):
+        assert generate_boards(1, nodes=10, exclude=exclude, styles=["roads"]) == [second]
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        ({"count": 0}, "count must be"),
+        ({"count": 200, "nodes": 6}, "cannot make 200 different boards of 6 nodes: 1,000 draws"),
+        ({"nodes": (24, 12)}, "smaller number first"),
+        ({"nodes": (6, 9, 12)}, "must have 2 entries"),
+        ({"nodes": (3, 12)}, "nodes must be from 4"),
+        ({"styles": []}, "styles is empty"),
+        ({"styles": ["road"]}, "did you mean 'roads'"),
+        ({"exclude": [7]}, "board must be"),
+    ],
+)
+def test_bad_requests_for_a_set(request_, cause):
+    with pytest.raises(ValueError, match=cause):
+        generate_boards(**{"count": 3} | request_)
 
 
 @pytest.mark.parametrize(("nodes", "seed"), [(3, 0), (1025, 0), (24.0, 0), (24, -1), (24, None)])
