@@ -17,6 +17,7 @@ from dicefort.envs.engine.numba_internals import address_of
 from dicefort.support.arrays import Floats
 
 LANES = 32
+HALF = LANES // 2
 Vector: TypeAlias = Floats
 
 _LLVM = ir.VectorType(ir.FloatType(), LANES)
@@ -25,24 +26,31 @@ _OPTIONS = {"strict": False, "jit_options": {"forceinline": True}}
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"Vector{lanes}")
+        self.llvm = ir.VectorType(ir.FloatType(), lanes)
 
 
-_VECTOR = _VectorType("Vector")
+_VECTOR = _VectorType(LANES)
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _LLVM)
+        super().__init__(manager, kind, kind.llvm)
 
 
 def load(array: Floats, first: int) -> Vector:
     return array[first : first + LANES].copy()
 
 
+def load_half(array: Floats, first: int) -> Vector:
+    """Half vectors have only arithmetic and `store`."""
+    return array[first : first + HALF].copy()
+
+
 def store(array: Floats, first: int, vector: Vector) -> None:
-    array[first : first + LANES] = vector
+    array[first : first + len(vector)] = vector
 
 
 def relu(vector: Vector) -> Vector:
@@ -67,36 +75,51 @@ def positive_lanes(vector: Vector) -> int:
     return int((vector > 0) @ (1 << np.arange(LANES)))
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> Any:
-    return builder.bitcast(address_of(context, builder, kind, array, first), _LLVM.as_pointer())
+def _define_load(function: Callable[..., Any], lanes: int) -> None:
+    kind = _VectorType(lanes)
 
+    def typed(typing: Any, array: Any, first: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            address = address_of(context, builder, array, *given)
+            return builder.load(builder.bitcast(address, kind.llvm.as_pointer()), align=4)
 
-def _typed_load(typing: Any, array: Any, first: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *given), align=4)
+        return kind(array, types.intp), emit
 
-    return _VECTOR(array, types.intp), emit
+    instruction = intrinsic(typed)
+
+    def checked(array: Floats, first: int) -> Any:
+        """Indexing the last lane lets Numba check the bounds."""
+        array[first + lanes - 1]
+        return instruction(array, first)
+
+    overload(function, **_OPTIONS)(
+        lambda array, first: (
+            checked if config.BOUNDSCHECK else lambda array, first: instruction(array, first)
+        )
+    )
 
 
 def _typed_store(typing: Any, array: Any, first: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        builder.store(given[2], _pointer(context, builder, array, *given[:2]), align=4)
+        address = address_of(context, builder, array, *given[:2])
+        builder.store(given[2], builder.bitcast(address, vector.llvm.as_pointer()), align=4)
 
-    return types.none(array, types.intp, _VECTOR), emit
-
-
-_load, _store = intrinsic(_typed_load), intrinsic(_typed_store)
+    return types.none(array, types.intp, vector), emit
 
 
-def _checked_load(array: Floats, first: int) -> Any:
-    """Indexing the last lane lets Numba check the bounds."""
-    array[first + LANES - 1]
-    return _load(array, first)
+_store = intrinsic(_typed_store)
 
 
-def _checked_store(array: Floats, first: int, vector: Vector) -> None:
-    array[first + LANES - 1] = 0
-    _store(array, first, vector)
+def _compile_store(array: Any, first: Any, vector: Any) -> Any:
+    last_lane = vector.llvm.count - 1
+
+    def checked(array: Any, first: Any, vector: Any) -> None:
+        array[first + last_lane] = 0
+        _store(array, first, vector)
+
+    if config.BOUNDSCHECK:
+        return checked
+    return lambda array, first, vector: _store(array, first, vector)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
@@ -116,27 +139,33 @@ def _define(function: Callable[..., Any], result: Any, emit: Callable[[Any, Any]
 
 def _define_operator(name: str, instruction: str) -> None:
     def typed(typing: Any, left: Any, right: Any) -> Any:
+        kind = left if isinstance(left, _VectorType) else right
+
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-            operands = [each if each.type == _LLVM else _fill(builder, each) for each in given]
+            operands = [_as_vector(builder, each, kind.llvm) for each in given]
             return getattr(builder, instruction)(*operands, flags=["contract"])
 
-        return _VECTOR(
-            *(_VECTOR if each == _VECTOR else types.float32 for each in (left, right))
-        ), emit
+        return kind(*(kind if each == kind else types.float32 for each in (left, right))), emit
 
     operation = intrinsic(typed)
 
     def compile_operator(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if _VECTOR in (left, right) else None
+        if isinstance(left, _VectorType) or isinstance(right, _VectorType):
+            return lambda left, right: operation(left, right)
+        return None
 
     for function in getattr(operator, name), getattr(operator, f"i{name}"):
         overload(function, **_OPTIONS)(compile_operator)
 
 
-def _fill(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_ZEROS, number, ir.IntType(32)(0))
-    lanes = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    return builder.shuffle_vector(first, _ZEROS, lanes)
+def _as_vector(builder: Any, operand: Any, kind: Any) -> Any:
+    """A number fills every lane."""
+    if operand.type == kind:
+        return operand
+    zeros = ir.Constant(kind, None)
+    first = builder.insert_element(zeros, operand, ir.IntType(32)(0))
+    lanes = ir.Constant(ir.VectorType(ir.IntType(32), kind.count), None)
+    return builder.shuffle_vector(first, zeros, lanes)
 
 
 def _positive(builder: Any, vector: Any) -> Any:
@@ -153,18 +182,9 @@ def _emit_lanes(builder: Any, vector: Any) -> Any:
     return builder.zext(bits, ir.IntType(64))
 
 
-overload(load, **_OPTIONS)(
-    lambda array, first: (
-        _checked_load if config.BOUNDSCHECK else lambda array, first: _load(array, first)
-    )
-)
-overload(store, **_OPTIONS)(
-    lambda array, first, vector: (
-        _checked_store
-        if config.BOUNDSCHECK
-        else lambda array, first, vector: _store(array, first, vector)
-    )
-)
+_define_load(load, LANES)
+_define_load(load_half, HALF)
+overload(store, **_OPTIONS)(_compile_store)
 _define(relu, _VECTOR, lambda builder, each: builder.select(_positive(builder, each), each, _ZEROS))
 _define(step, _VECTOR, lambda builder, each: builder.uitofp(_positive(builder, each), _LLVM))
 _define(root, _VECTOR, lambda builder, vector: _call(builder, "sqrt", _LLVM, vector))
