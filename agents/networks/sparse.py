@@ -139,8 +139,17 @@ class SparseNetwork:
         other = object.__new__(type(self))
         vars(other).update(vars(self), game=game)
         other.features = features_of(game, self.shape, self.has_policy)
-        if other.features.tables != self.features.tables:
+        if other.features.tables == self.features.tables:
+            return other
+        # A rule that only one of the games has brings its own tables, which begin at 0.
+        other = type(self)(self.shape, game, self.has_policy)
+        ours, theirs = self.features.tables, other.features.tables
+        if not (ours.items() <= theirs.items() or theirs.items() <= ours.items()):
             raise InputError(f"with any_variant, {game} must have the same features as {self.game}")
+        source, target = self.tables(), other.tables()
+        for name in source.keys() & target.keys():
+            target[name][:] = source[name]
+        other.load_arrays(self.arrays() | {"layer0.weight": other.arrays()["layer0.weight"]})
         return other
 
     def __getstate__(self) -> dict[str, Any]:

@@ -90,6 +90,14 @@ class Game(ABC):
         """Write a position over a newly started state; raise ValueError if it is not one."""
         raise InputError(f"{self.name} cannot begin from a position")
 
+    def describe_in(self, array: Ints, action: int) -> str:
+        """The action in words, for a game in which they depend on the state."""
+        return self.describe(action)
+
+    def board_of(self, array: Ints) -> Any:
+        """What `State.board` gives."""
+        raise AttributeError(f"{self.name} has no board")
+
     def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:
         seat = int(before[MOVER])
         return [Event("move", seat, f"Player {seat}: {self.describe(action)}.")]
@@ -229,7 +237,7 @@ class Game(ABC):
 
     def why_illegal(self, array: Ints, action: int) -> str:
         return (
-            f"action {action} ({self.describe(action)}) is illegal "
+            f"action {action} ({self.describe_in(array, action)}) is illegal "
             f"in the position {json.dumps(self.write_position(array))}"
         )
 

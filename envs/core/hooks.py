@@ -54,6 +54,8 @@ class FileOption(NamedTuple):
     """`(content, filename, form, columns, encoding)`: the option's JSON value."""
     preview: Callable[[bytes, str, str | None], list[list[str]]] | None = None
     """`(content, filename, encoding)`: a table's first rows, from which to choose `columns`."""
+    plural: str | None = None
+    """An option that takes this one's place, with a list of such values or a folder's path."""
 
 
 class AmbiguousFileError(InputError):

@@ -10,7 +10,7 @@ from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import FileOption, Hooks
 from dicefort.envs.engine.fingerprints import take_fingerprint
-from dicefort.support.checks import one_of, unknown
+from dicefort.support.checks import list_of, one_of, unknown
 from dicefort.support.errors import InputError, refusing_input
 
 _FACTORIES: dict[str, Callable[..., Game] | str] = dict(BUILT_IN)
@@ -148,8 +148,12 @@ def stored_game(name: object, options: object) -> Game:
     if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
         raise InputError("the game's options must map names to values")
     for key, option in file_options().items():
-        if key in options and not isinstance(options[key], Mapping):
-            one_of(f"built-in {key}", options[key], option.names())
+        values = [options[key]] if key in options else []
+        if options.get(option.plural) is not None:
+            values += list_of(option.plural, options[option.plural])
+        for value in values:
+            if not isinstance(value, Mapping):
+                one_of(f"built-in {key}", value, option.names())
     if not isinstance(name, str) or name not in _FACTORIES:
         raise UnknownGameError(str(unknown("game", name, _FACTORIES)))
     try:
@@ -173,7 +177,13 @@ def game_with(game: Game | str, options: dict[str, Any]) -> Game:
     if isinstance(game, str) and game in _FACTORIES:
         return make_game(game, **options)
     base = as_game(game)
-    return make_game(base.name, **base.options | options) if options else base
+    if not options:
+        return base
+    kept = dict(base.options)
+    for key, option in base.hooks.file_options.items():
+        if option.plural and (key in options or option.plural in options):
+            kept = {name: kept[name] for name in kept if name not in (key, option.plural)}
+    return make_game(base.name, **kept | options)
 
 
 def as_game(game: Game | str) -> Game:

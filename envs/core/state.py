@@ -72,6 +72,15 @@ class State:
     def is_over(self) -> bool:
         return self.to_move is None
 
+    @property
+    def board(self) -> Any:
+        """The board that this state is on, in a game that has one."""
+        return self.game.board_of(self.array)
+
+    def describe(self, action: int) -> str:
+        """The action in words, as they are in this state."""
+        return self.game.describe_in(self.array, action)
+
     def has_lost(self, seat: int) -> bool:
         """Whether the seat's whole side is out."""
         return bool(self.array[OUT] >> self.game.check_seat(seat) & 1)

@@ -4,6 +4,8 @@ The first kind name no node, so a network that reads only them plays any board a
 is a few small facts, which together index one table.
 """
 
+import functools
+
 import numpy as np
 
 from dicefort.envs.core.features import Axis, FeatureList, Features, add_feature, table_starts
@@ -17,18 +19,25 @@ from dicefort.envs.engine.bits import (
 )
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, SIDES, right_of
-from dicefort.envs.fortify.boards import Board
+from dicefort.envs.fortify.boards import MAX_BOARDS, Board
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import (
+    BOARD_INDEX,
+    BOARDS,
     COUNTERS,
     DESTROYED,
+    NEVER,
     NODE_WORDS,
     NODES,
     PLACING,
     ROLL,
+    SUDDEN_DEATH,
+    board_start,
     forts_at,
+    has_sudden_death,
     neighbour_word,
     side_of,
+    turns_left_at,
 )
 from dicefort.envs.fortify.regions import (
     BESIDE_FORTS,
@@ -52,6 +61,9 @@ MOST_PAIRED_NODES = 128
 """Tables of pairs grow with the square of the board, so larger boards go without."""
 USUAL_REGION = 8
 """The nodes of a larger region share this much weight."""
+COUNTDOWN = 32
+"""Sudden death has features from this many turns ahead. Until then, it is as if it were off."""
+MOST_ROOM = 31
 
 # What a seat is to the viewer. Two players need only the first two.
 VIEWER_TO_MOVE, ENEMY, TEAMMATE, VIEWER, ENEMY_TO_MOVE = range(5)
@@ -59,16 +71,24 @@ VIEWER_TO_MOVE, ENEMY, TEAMMATE, VIEWER, ENEMY_TO_MOVE = range(5)
 # `scratch` begins with where each table starts, or ABSENT.
 TURN, UNPLACED, SITES, LOOP_COUNTS, STANDINGS, SPOTS, GROUND, ROLLS, BARRIERS = range(9)
 PLACES, FORTS, ROLLED, COUNTER_PAIRS, FORT_PAIRS = range(9, 14)
+TURNS_LEFT, ROOM, LAST_ROLLS = range(14, 17)
 ABSENT = -1
-# Then come each node's site, the surveys of each seat and of its enemies, and a walk's scratch.
-_SITES_AT = 14
+_TABLES = (
+    *("turn", "unplaced", "sites", "loops", "standings", "spots", "ground", "rolls", "barriers"),
+    *("places", "forts", "rolled", "counter pairs", "fort pairs"),
+    *("turns left", "room", "last rolls"),
+)
+# Then come the surveys of each seat and of its enemies, a walk's scratch, and each board's sites.
+_SITES_START = len(_TABLES)
+_SURVEYS_AT = _SITES_START + 1
 
 SITE_KINDS = 4 * 4 * 4
 SPOT_KINDS = 4 * 4 * 3 * 4 * 2 * 2
 ROLL_KINDS = 4 * 2 * 2 * 3 * 2
 
 
-def site_kinds(board: Board) -> list[int]:
+@functools.lru_cache(MAX_BOARDS)
+def site_kinds(board: Board) -> tuple[int, ...]:
     """What never changes about each node: its lines, its way to a loop, and how central it is."""
     degrees = np.array([len(near) for near in board.neighbours])
     starts, ends = degrees.cumsum() - degrees, np.concatenate(board.neighbours)
@@ -88,13 +108,12 @@ def site_kinds(board: Board) -> list[int]:
     for _ in range(FACES):
         walks += around(walks)
     centrality = np.searchsorted([0.3, 0.6, 0.9], walks / walks.max())
-    kinds: list[int] = ((np.minimum(degrees - 1, 3) * 4 + depth) * 4 + centrality).tolist()
-    return kinds
+    return tuple(((np.minimum(degrees - 1, 3) * 4 + depth) * 4 + centrality).tolist())
 
 
 @rule
 def _survey_at(config: Ints, seat: int) -> int:
-    at: int = _SITES_AT + config[NODES] + seat * survey_size(config[NODE_WORDS])
+    at: int = _SURVEYS_AT + seat * survey_size(config[NODE_WORDS])
     return at
 
 
@@ -200,7 +219,8 @@ def _add_surroundings(
     loops = (role * 8 + min(own[LOOPS], 7)) * 8 + min(own[OPEN_LOOPS], 7)
     standing = (role * 8 + min(built, 7)) * (RADIUS + 1) + own[DISTANCE]
     spot = _spot_kind(own, enemy, forts[word_of(node)], word_of(node), node % WORD_BITS)
-    add_feature(out, scratch[SITES] + role * SITE_KINDS + scratch[_SITES_AT + node], weight)
+    site = scratch[scratch[_SITES_START] + config[BOARD_INDEX] * config[NODES] + node]
+    add_feature(out, scratch[SITES] + role * SITE_KINDS + site, weight)
     add_feature(out, scratch[LOOP_COUNTS] + loops, weight)
     add_feature(out, scratch[STANDINGS] + standing, weight)
     add_feature(out, scratch[SPOTS] + role * SPOT_KINDS + spot, weight)
@@ -208,6 +228,15 @@ def _add_surroundings(
     share = weight * USUAL_REGION / max(size, USUAL_REGION)
     _add_ground(config, forts, own, enemy, scratch[GROUND] + role * SPOT_KINDS * 3, share, out)
     _add_barriers(config, node, own, scratch[BARRIERS] + role * 4 * 3 * 3 * 2, weight, out)
+    if has_sudden_death(config) and state[turns_left_at(config)] < COUNTDOWN:
+        # Ruins use up a region, so its size counts for more as they come nearer.
+        turns_left = state[turns_left_at(config)]
+        stage = (turns_left > 0) + (turns_left > 4) + (turns_left > 12)
+        room = (role * 4 + stage) * (MOST_ROOM + 1) + min(size, MOST_ROOM)
+        add_feature(out, scratch[ROOM] + room, weight)
+        if turns_left == 0:
+            first = scratch[LAST_ROLLS] + role * FACES * ROLL_KINDS
+            _add_rolls(config, own, enemy, first, weight, out)
 
 
 @rule
@@ -248,6 +277,13 @@ def _role_of(config: Ints, state: Ints, viewer: int, seat: int) -> int:
 
 @rule
 def write(config: Ints, state: Ints, viewer: int, scratch: Ints, out: FeatureList) -> None:
+    board = config[board_start(config, state) :]
+    if board[NODE_WORDS] == config[NODE_WORDS]:  # Always: this hands on the known constant.
+        _write_on(board, state, viewer, scratch, out)
+
+
+@rule
+def _write_on(config: Ints, state: Ints, viewer: int, scratch: Ints, out: FeatureList) -> None:
     walk_scratch = scratch[_survey_at(config, config[PLAYERS] + 1) :]
     allies = enemies = wait = 0
     seat = state[MOVER]
@@ -262,6 +298,8 @@ def write(config: Ints, state: Ints, viewer: int, scratch: Ints, out: FeatureLis
         seat = right_of(config, seat)
     turn = (((config[SIDES] > 2) * 4 + allies) * MOST_PLAYERS + enemies) * MOST_PLAYERS + wait
     add_feature(out, scratch[TURN] + turn * 2 + state[PLACING], 1)
+    if has_sudden_death(config) and state[turns_left_at(config)] < COUNTDOWN:
+        add_feature(out, scratch[TURNS_LEFT] + state[turns_left_at(config)], 1)
     if scratch[FORTS] != ABSENT:
         _add_forts(config, state, viewer, scratch[FORTS], out)
     for seat in range(config[PLAYERS]):
@@ -282,7 +320,7 @@ def bounds(config: Ints, state: Ints, seat: int) -> tuple[float, float]:
 
 
 def features(game: Fortify, any_variant: bool) -> Features:
-    names, players = game.board.nodes, game.num_players
+    nodes, players = game.num_nodes, game.num_players
     roles = ENEMY + 1 if players == 2 and not any_variant else ENEMY_TO_MOVE + 1
     tables: dict[str, list[Axis]] = {
         "turn": [2, 4, MOST_PLAYERS, MOST_PLAYERS, 2],
@@ -295,20 +333,37 @@ def features(game: Fortify, any_variant: bool) -> Features:
         "rolls": [roles, FACES, ROLL_KINDS],
         "barriers": [roles, 4, 3, 3, 2],
     }
-    if not any_variant:
+    if not (any_variant or game.draws_board):
+        names = game.board.nodes
         tables |= {"places": [roles, names], "forts": [2, names], "rolled": [FACES, names]}
         if len(names) <= MOST_PAIRED_NODES:
             tables["counter pairs"] = [roles, names, names]
             tables["fort pairs"] = [roles, names, 2, names]
-    starts = (table_starts(tables)[:-1] + [ABSENT] * _SITES_AT)[:_SITES_AT]
-    working = (players + 1) * survey_size(game.config[NODE_WORDS]) + game.scratch_size
+    if game.sudden_death is not None:
+        tables["turns left"] = [COUNTDOWN]
+        tables["room"] = [roles, 4, MOST_ROOM + 1]
+        tables["last rolls"] = [roles, FACES, ROLL_KINDS]
+    for_sudden_death = 0 if game.sudden_death is None else 1 + players * (1 + FACES)
+    is_plain = game.sudden_death is None and not game.draws_board
+    known = ((NODE_WORDS, 1), *[(BOARDS, 0), (SUDDEN_DEATH, NEVER)] * is_plain)
     return Features(
         write,
         tables,
-        most=1 + len(names) + players * (2 * len(names) + FACES + 7),
+        most=1 + nodes + players * (2 * nodes + FACES + 7) + for_sudden_death,
         before_roll=True,
         bounds=bounds,
-        scratch=np.array([*starts, *site_kinds(game.board), *[0] * working]),
-        known=((NODE_WORDS, 1),) if len(names) <= WORD_BITS else (),
-        in_tensors="dicefort.agents.networks.fortify.features:TensorFeatures",
+        scratch=_new_scratch(game, dict(zip(tables, table_starts(tables), strict=False))),
+        known=known if nodes <= WORD_BITS else (),
+        in_tensors="dicefort.agents.networks.fortify.features:TensorFeatures" if is_plain else None,
     )
+
+
+def _new_scratch(game: Fortify, starts: dict[str, int]) -> Ints:
+    first_site = _survey_at(game.config, game.num_players + 1) + game.scratch_size
+    scratch = np.zeros(first_site + len(game.boards) * game.num_nodes, np.int64)
+    scratch[:_SURVEYS_AT] = [*(starts.get(name, ABSENT) for name in _TABLES), first_site]
+    for sites, board in zip(
+        scratch[first_site:].reshape(-1, game.num_nodes), game.boards, strict=True
+    ):
+        sites[: len(board.nodes)] = site_kinds(board)
+    return scratch

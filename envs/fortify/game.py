@@ -1,7 +1,9 @@
 """Fortify as a `Game`: its options, and its moves in words."""
 
+import hashlib
 import itertools
 import json
+import math
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,35 +11,45 @@ import numpy as np
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import FileOption, Hooks
-from dicefort.envs.core.state import Event
-from dicefort.envs.engine.bits import WORD_BITS, words_for
+from dicefort.envs.core.state import Event, State
+from dicefort.envs.engine.bits import words_for
 from dicefort.envs.engine.rules import LEGAL_AT, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify import positions
 from dicefort.envs.fortify.boards import (
     DEFAULT_BOARD,
     Board,
     BoardSource,
+    BoardsSource,
     board_option,
     builtin_names,
     load_board,
+    load_boards,
     preview,
 )
 from dicefort.envs.fortify.boards.sources import read_upload
 from dicefort.envs.fortify.layout import (
+    BOARDS,
     COUNTERS,
     DESTROYED,
-    NEIGHBOUR_STARTS,
+    NEVER,
+    NODE_SETS,
     NODE_WORDS,
     PLACING,
     ROLL,
+    SUDDEN_DEATH,
+    board_start,
+    moves_leave_ruins,
 )
-from dicefort.envs.fortify.observation import sections
+from dicefort.envs.fortify.observation import added_sections, sections
 from dicefort.envs.fortify.paths import UNREACHED, trace_path, walk_origins
 from dicefort.envs.fortify.rules import RULES
+from dicefort.envs.fortify.tables import board_config, many_boards_config
 from dicefort.envs.fortify.walks import scratch_size
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
+
+MAX_SUDDEN_DEATH = 1_000_000
 
 
 class Fortify(Game):
@@ -54,14 +66,28 @@ class Fortify(Game):
         help="dicefort.envs.fortify.words:HELP",
         table="dicefort.envs.fortify.table_view:VIEW",
         variants="dicefort.envs.fortify.variants:VARIANTS",
-        file_options={"board": FileOption(builtin_names, read_upload, preview)},
+        file_options={"board": FileOption(builtin_names, read_upload, preview, plural="boards")},
         openspiel={"players": 2, "teams": 0, "board": ""},
     )
-    # Two players on up to 64 nodes: a counter and one word of forts for each.
-    usual_config: ClassVar = {PLAYERS: 2, SIDES: 2, NODE_WORDS: 1, LEGAL_AT: COUNTERS + 4}
+    # Two players on one board of up to 64 nodes: a counter and one word of forts for each.
+    usual_config: ClassVar = {
+        PLAYERS: 2,
+        SIDES: 2,
+        NODE_WORDS: 1,
+        NODE_SETS: 2,
+        LEGAL_AT: COUNTERS + 4,
+        SUDDEN_DEATH: NEVER,
+        BOARDS: 0,
+    }
 
     def __init__(
-        self, num_players: int = 2, teams: int | None = None, board: BoardSource = DEFAULT_BOARD
+        self,
+        num_players: int = 2,
+        teams: int | None = None,
+        board: BoardSource | None = None,
+        *,
+        boards: BoardsSource | None = None,
+        sudden_death: int | None = None,
     ) -> None:
         players = whole_number("num_players", num_players, 2, 6)
         self.teams = None if teams is None else whole_number("teams", teams, 2, 3)
@@ -70,88 +96,186 @@ class Fortify(Game):
                 f"{players} players cannot form {self.teams} equal teams of two or more: "
                 "teams=2 needs 4 or 6 players, and teams=3 needs 6"
             )
-        self.board = load_board(board)
-        nodes, sides = len(self.board.nodes), self.teams or players
-        if players > nodes:
-            raise InputError(f"{players} players need {players} nodes, but the board has {nodes}")
+        if sudden_death is not None:
+            sudden_death = whole_number("sudden_death", sudden_death, 0, MAX_SUDDEN_DEATH)
+        self.sudden_death, self.draws_board = sudden_death, boards is not None
+        self.boards = _boards_for(players, board, boards)
+        self.num_nodes = nodes = max(len(each.nodes) for each in self.boards)
+        """Of the largest board, to which actions and observations are padded."""
+        sides, words, has_ruins = self.teams or players, words_for(nodes), sudden_death is not None
+        sets = sides + has_ruins
+        usual_size = sections(players, sides, nodes)[-1]
         super().__init__(
-            options={
-                "num_players": players,
-                "teams": self.teams,
-                "board": board_option(self.board),
-            },
+            options={"num_players": players, "teams": self.teams} | self._other_options(),
             num_players=players,
             num_sides=sides,
             num_actions=2 * nodes + 1,
-            observation_size=sections(players, sides, nodes)[-1],
-            state_fields=COUNTERS + players + sides * words_for(nodes),
-            config_fields=[nodes, words_for(nodes), *_neighbour_table(self.board)],
-            scratch_size=scratch_size(nodes, words_for(nodes)),
+            observation_size=added_sections(usual_size, nodes, has_ruins, self.draws_board)[-1],
+            state_fields=COUNTERS + players + sets * words + has_ruins + self.draws_board,
+            config_fields=[nodes, words, sets, NEVER if sudden_death is None else sudden_death],
+            scratch_size=scratch_size(nodes, words),
+        )
+        if self.draws_board:
+            self.config = many_boards_config(self.config, self.boards)
+        else:
+            self.config = board_config(self.config, self.board)
+
+    def _other_options(self) -> dict[str, Any]:
+        """What is off is left out, since stored files and caches are keyed by the options."""
+        stored = [board_option(board) for board in self.boards]
+        options: dict[str, Any] = {"boards": stored} if self.draws_board else {"board": stored[0]}
+        return (
+            options if self.sudden_death is None else options | {"sudden_death": self.sudden_death}
         )
 
+    # Boards.
+
+    @property
+    def board(self) -> Board:
+        self.require_one_board("this")
+        return self.boards[0]
+
+    def require_one_board(self, purpose: str) -> None:
+        if self.draws_board:
+            raise InputError(
+                f"{purpose} needs a game of one board, but {self} draws its board at each start: "
+                "give board in place of boards"
+            )
+
+    def board_of(self, array: Ints) -> Board:
+        return self.boards[positions.board_index(self.config, array) or 0]
+
+    # Positions and words.
+
     def describe(self, action: int) -> str:
-        kind, node = divmod(self.check_action(action), len(self.board.nodes))
-        name = self.board.nodes[node]
+        """With many boards, by the node's number: `describe_in` gives its name."""
+        return self._in_words(action, () if self.draws_board else self.board.nodes)
+
+    def describe_in(self, array: Ints, action: int) -> str:
+        if not self.draws_board:
+            return self.describe(action)
+        return self._in_words(action, self.board_of(array).nodes)
+
+    def _in_words(self, action: int, names: tuple[str, ...]) -> str:
+        kind, node = divmod(self.check_action(action), self.num_nodes)
+        name = names[node] if node < len(names) else f"node number {node}"
         return (f"go to {name}", f"neutralise {name}", "fortify")[kind]
 
     def write_position(self, array: Ints) -> dict[str, Any]:
-        return positions.write_position(self.config, self.board, array)
+        return positions.write_position(self.config, self.boards, array)
 
     def read_position(self, position: object, array: Ints) -> None:
-        positions.read_position(self.config, self.board, position, array, self.new_scratch())
+        positions.read_position(self.config, self.boards, position, array, self.new_scratch())
+
+    def openings(self) -> list[tuple[float, State]]:
+        """Listed directly, since a draw among many boards would overflow the tree's stack."""
+        dice = [self.num_players, *[len(self.boards)] * self.draws_board]
+        rolls = itertools.product(*(range(1, faces + 1) for faces in dice))
+        return [(1 / math.prod(dice), self.open(faces).state) for faces in rolls]
 
     def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:
-        seat, names = int(before[MOVER]), self.board.nodes
-        kind, node = divmod(action, len(names))
-        name = names[node]
+        seat, names = int(before[MOVER]), self.board_of(before).nodes
+        kind, node = divmod(action, self.num_nodes)
+        name = names[before[COUNTERS + seat] if kind == 2 else node]
         if before[PLACING]:
             return [Event("place", seat, f"Player {seat} places on {name}.", {"node": name})]
         if kind == 0:
-            origins = walk_origins(self.config, before, before[ROLL], self.new_scratch())
-            path = [names[step] for step in trace_path(self.config, origins, node)]
-            way = (
-                f"round a loop, back to {name}" if path[0] == name else f"from {path[0]} to {name}"
-            )
-            text = f"Player {seat} moves {way}."
-            return [Event("move", seat, text, {"node": name, "path": path})]
-        if kind == 1:
+            events = self._narrate_walk(before, node)
+        elif kind == 1:
             text = f"Player {seat} neutralises the fort on {name}."
-            return [Event("neutralise", seat, text, {"node": name})]
-        name = names[before[COUNTERS + seat]]
-        return [Event("fortify", seat, f"Player {seat} fortifies {name}.", {"node": name})]
+            events = [Event("neutralise", seat, text, {"node": name})]
+        else:
+            events = [Event("fortify", seat, f"Player {seat} fortifies {name}.", {"node": name})]
+        if moves_leave_ruins(self.config, after) and not moves_leave_ruins(self.config, before):
+            text = "Sudden death begins: every move now leaves a ruin."
+            events.append(Event("sudden_death", seat, text))
+        return events
+
+    def _narrate_walk(self, before: Ints, node: int) -> list[Event]:
+        seat, names = int(before[MOVER]), self.board_of(before).nodes
+        config = self.config[board_start(self.config, before) :]
+        origins = walk_origins(config, before, before[ROLL], self.new_scratch())
+        path = [names[step] for step in trace_path(config, origins, node)]
+        start, name = path[0], path[-1]
+        way = f"round a loop, back to {name}" if start == name else f"from {start} to {name}"
+        events = [Event("move", seat, f"Player {seat} moves {way}.", {"node": name, "path": path})]
+        if moves_leave_ruins(config, before):
+            events.append(Event("ruin", seat, f"Node {start} falls into ruin.", {"node": start}))
+        return events
 
     def narrate_die(self, before: Ints, face: int, after: Ints) -> list[Event]:
         if before[PLACING]:
-            first = int(after[MOVER])
-            return [Event("start", first, f"Player {first} wins the roll and places first.")]
+            return self._narrate_opening(after)
         seat = int(before[MOVER])
         events = super().narrate_die(before, face, after)
         if after[COUNTERS + seat] == DESTROYED:
-            walk = f"walk of {face} line{'s' * (face > 1)}"
-            if (walk_origins(self.config, before, face, self.new_scratch())[-1] != UNREACHED).any():
-                cause, reason = "teammate", f"every {walk} ends on a teammate"
-            else:
-                cause, reason = "blocked", f"no {walk} is open"
+            cause, reason = self._why_destroyed(before, face)
             text = f"Player {seat} is destroyed: {reason}."
             events.append(Event("destroyed", seat, text, {"cause": cause, "roll": face}))
         return events
 
+    def _narrate_opening(self, after: Ints) -> list[Event]:
+        first, index = int(after[MOVER]), positions.board_index(self.config, after)
+        if index is None:
+            return []
+        events = [Event("start", first, f"Player {first} wins the roll and places first.")]
+        if self.draws_board:
+            name = self.boards[index].name
+            text = f"Board {index} is drawn: {name}."
+            events.insert(0, Event("board", first, text, {"board": index, "name": name}))
+        return events
+
+    def _why_destroyed(self, before: Ints, face: int) -> tuple[str, str]:
+        config, walk = (
+            self.config[board_start(self.config, before) :],
+            f"walk of {face} line{'s' * (face > 1)}",
+        )
+        ends = {
+            *np.flatnonzero(walk_origins(config, before, face, self.new_scratch())[-1] != UNREACHED)
+        }
+        start = before[COUNTERS + before[MOVER]]
+        if not ends:
+            return "blocked", f"no {walk} is open"
+        if start not in ends:
+            return "teammate", f"every {walk} ends on a teammate"
+        others = " or on a teammate" * (len(ends) > 1)
+        return "ruin", f"every {walk} ends on the ruin that it would leave{others}"
+
     @cached_property
     def name_and_options(self) -> str:
         """A board's name and drawing do not matter: only its nodes and lines."""
-        return json.dumps([self.name, self.num_players, self.teams, self.board.digest])
+        digests = " ".join(board.digest for board in self.boards)
+        if self.draws_board:
+            digests = f"boards {hashlib.sha256(digests.encode()).hexdigest()[:16]}"
+        rule = [] if self.sudden_death is None else [self.sudden_death]
+        return json.dumps([self.name, self.num_players, self.teams, digests, *rule])
 
     def __str__(self) -> str:
         teams = f" in {self.teams} teams" if self.teams else ""
-        return f"fortify ({self.num_players} players{teams}, board {self.board.name})"
+        count = len(self.boards)
+        where = (
+            f"{count:,} board{'s' * (count > 1)}"
+            if self.draws_board
+            else f"board {self.board.name}"
+        )
+        turns = self.sudden_death
+        rule = "" if turns is None else f", sudden death after {turns:,} turn{'s' * (turns != 1)}"
+        return f"fortify ({self.num_players} players{teams}, {where}{rule})"
 
 
-def _neighbour_table(board: Board) -> list[int]:
-    """What `neighbour_slots` and `neighbour_word` read."""
-    first = NEIGHBOUR_STARTS + len(board.nodes) + 1
-    starts = itertools.accumulate(map(len, board.neighbours), initial=first)
-    joined = np.zeros((len(board.nodes), words_for(len(board.nodes)) * WORD_BITS), np.bool_)
-    for node, neighbours in enumerate(board.neighbours):
-        joined[node, neighbours] = True
-    sets = np.packbits(joined, axis=1, bitorder="little").view("<i8").T
-    return [*starts, *itertools.chain.from_iterable(board.neighbours), *sets.ravel().tolist()]
+def _boards_for(
+    players: int, board: BoardSource | None, boards: BoardsSource | None
+) -> tuple[Board, ...]:
+    if boards is None:
+        loaded: tuple[Board, ...] = (load_board(DEFAULT_BOARD if board is None else board),)
+    elif board is None:
+        loaded = load_boards(boards)
+    else:
+        raise InputError("give board or boards, not both")
+    for index, each in enumerate(loaded):
+        if players > len(each.nodes):
+            which = "the board" if boards is None else f"board {index} ({each.name})"
+            raise InputError(
+                f"{players} players need {players} nodes, but {which} has {len(each.nodes)}"
+            )
+    return loaded

@@ -24,17 +24,25 @@ from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import DIE, FACES, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.layout import (
+    BOARD_INDEX,
     COUNTERS,
     DESTROYED,
     FORTIFYING_ROLL,
     NEUTRALISING_ROLL,
     NODE_WORDS,
     UNPLACED,
+    board_start,
     forts_at,
     neighbour_word,
     side_of,
 )
-from dicefort.envs.fortify.walks import begin_walk, enemy_word, extend_walk, frontier_word
+from dicefort.envs.fortify.walks import (
+    begin_walk,
+    enemy_word,
+    extend_walk,
+    frontier_word,
+    unstoppable_start,
+)
 from dicefort.support.arrays import Doubles, Ints
 
 # What each fact adds to the logarithm of a counter's strength.
@@ -55,9 +63,9 @@ _ROOTS = np.sqrt(np.arange(MAX_NODES + 2))  # Faster to look up.
 
 
 @rule
-def teammates_word(config: Ints, state: Ints, seat: int, word: int) -> int:
-    """One word of the set of nodes that the seat's teammates stand on."""
-    nodes = 0
+def taken_word(config: Ints, state: Ints, seat: int, word: int) -> int:
+    """One word of the set of nodes that the seat may pass but not stop on."""
+    nodes = unstoppable_start(config, state, seat, word)
     for mate in range(side_of(config, seat), config[PLAYERS], config[SIDES]):
         node = state[COUNTERS + mate]
         nodes |= bit_of(node) * ((word_of(node) == word) & (mate != seat))
@@ -99,7 +107,7 @@ def survey_walks(config: Ints, state: Ints, seat: int, scratch: Ints) -> tuple[f
     for roll in range(1, FACES + 1):
         destinations = size = extend_walk(config, scratch, size)
         for word in range(config[NODE_WORDS]):
-            taken = teammates_word(config, state, seat, word)
+            taken = taken_word(config, state, seat, word)
             destinations -= count_bits(frontier_word(scratch, word) & taken)
         mobility += _ROOTS[destinations]
         stuck |= (destinations == 0) << roll
@@ -132,9 +140,10 @@ def count_in_one_word(config: Ints, start: int, closed: int, taken: int, scratch
 @rule
 def survey_in_one_word(config: Ints, state: Ints, seat: int, scratch: Ints) -> tuple[float, int]:
     """As `survey_walks`. The same walks recur, so they are remembered if `scratch` has room."""
-    closed, taken = enemy_word(config, state, seat, 0), teammates_word(config, state, seat, 0)
+    closed, taken = enemy_word(config, state, seat, 0), taken_word(config, state, seat, 0)
     start = state[COUNTERS + seat]
-    at = len(scratch) - 2 - (branch(closed, start) & _MEMORY_SIZE - 2)
+    # The same start and closed nodes on another board have another slot, so need no other mark.
+    at = len(scratch) - 2 - ((branch(closed, start) ^ 2 * config[BOARD_INDEX]) & _MEMORY_SIZE - 2)
     remembers = len(scratch) > _MEMORY_SIZE and not taken
     if remembers and scratch[at] == closed and scratch[at + 1] & _BYTE == start + 1:
         counts = scratch[at + 1]
@@ -186,9 +195,9 @@ def strength(config: Ints, state: Ints, seat: int, scratch: Ints) -> float:
 def score(config: Ints, state: Ints, scratch: Ints, values: Doubles) -> None:
     for side in range(config[SIDES]):
         values[side] = 0.0
-    all_strength = 0.0
+    all_strength, board = 0.0, config[board_start(config, state) :]
     for seat in range(config[PLAYERS]):
-        seat_strength = strength(config, state, seat, scratch)
+        seat_strength = strength(board, state, seat, scratch)
         values[side_of(config, seat)] += seat_strength
         all_strength += seat_strength
     for side in range(config[SIDES]):

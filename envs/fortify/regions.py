@@ -1,9 +1,9 @@
 """The ground around a counter, as sets of nodes: where it can land, and the loops that it has.
 
 A counter that can reach a loop has a move for every roll, so the game is a fight over loops.
-Its *region* is what it could get to if only forts barred the way, and the region's *core* is what
-is left once dead ends are pruned: the loops, and the roads between them. All of it is local, so
-the cost does not grow with the board.
+Its *region* is what it could get to if only forts and ruins barred the way, and the region's *core*
+is what is left once dead ends are pruned: the loops, and the roads between them. All of it is
+local, so the cost does not grow with the board.
 """
 
 from dicefort.envs.engine.bits import (
@@ -17,8 +17,15 @@ from dicefort.envs.engine.bits import (
 )
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import FACES, PLAYERS, SIDES
-from dicefort.envs.fortify.layout import COUNTERS, NODE_WORDS, forts_at, neighbour_word, side_of
-from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_word
+from dicefort.envs.fortify.layout import (
+    COUNTERS,
+    NODE_WORDS,
+    forts_at,
+    neighbour_word,
+    ruin_word,
+    side_of,
+)
+from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_word, unstoppable_start
 from dicefort.support.arrays import Ints
 
 RADIUS = 9
@@ -108,19 +115,21 @@ def _find_landings(config: Ints, state: Ints, seat: int, scratch: Ints, survey: 
     for roll in range(FACES):
         size = extend_walk(config, scratch, size)
         for word in range(config[NODE_WORDS]):
-            survey[set_at(LANDINGS + roll, word)] = frontier_word(scratch, word)
+            start = unstoppable_start(config, state, seat, word)
+            survey[set_at(LANDINGS + roll, word)] = frontier_word(scratch, word) & ~start
             survey[set_at(_OLD, word)] |= frontier_word(scratch, word)
     survey[OPEN_LOOPS] = _count_loops(config, survey, _OLD)
 
 
 @rule
-def _find_region(config: Ints, node: int, survey: Ints) -> None:
+def _find_region(config: Ints, state: Ints, node: int, survey: Ints) -> None:
     _begin_at(config, survey, REGION, node)
     _begin_at(config, survey, _OLD, node)
     survey[DISTANCE] = 0
     for lines in range(1, RADIUS + 1):
         for word in range(config[NODE_WORDS]):
             barred = survey[set_at(REGION, word)] | survey[set_at(ENEMY_FORTS, word)]
+            barred |= ruin_word(config, state, word)
             survey[set_at(_NEW, word)] = _spread(config, survey, _OLD, word)[0] & ~barred
         found = enemies = 0
         for word in range(config[NODE_WORDS]):
@@ -157,5 +166,5 @@ def take_survey(config: Ints, state: Ints, seat: int, scratch: Ints, survey: Int
     """Fill in the survey of a seat whose counter is on the board."""
     _find_enemies(config, state, seat, survey)
     _find_landings(config, state, seat, scratch, survey)
-    _find_region(config, state[COUNTERS + seat], survey)
+    _find_region(config, state, state[COUNTERS + seat], survey)
     _find_core(config, survey)

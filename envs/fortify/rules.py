@@ -20,20 +20,31 @@ from dicefort.envs.engine.rules import (
     right_of,
 )
 from dicefort.envs.fortify.layout import (
+    BEING_DRAWN,
+    BOARDS,
     COUNTERS,
     DESTROYED,
     FORTIFYING_ROLL,
     NEUTRALISING_ROLL,
     NODE_WORDS,
     NODES,
+    OWN_NODES,
     PLACING,
     ROLL,
+    SUDDEN_DEATH,
+    UNDRAWN,
     UNPLACED,
+    board_at,
+    board_start,
     fortify_action,
     forts_at,
+    has_sudden_death,
+    moves_leave_ruins,
     neighbour_slots,
     neutralise_action,
+    ruins_at,
     side_of,
+    turns_left_at,
 )
 from dicefort.envs.fortify.observation import observe
 from dicefort.envs.fortify.walks import begin_walk, extend_walk, frontier_word
@@ -70,6 +81,10 @@ def start(config: Ints, state: Ints, key: int) -> None:
     for seat in range(config[PLAYERS]):
         state[COUNTERS + seat] = UNPLACED
     state[PLACING] = 1
+    if has_sudden_death(config):
+        state[turns_left_at(config)] = config[SUDDEN_DEATH]
+    if config[BOARDS]:
+        state[board_at(config)] = UNDRAWN
     # The roll for first place, ties re-rolled, is one die with a face for each seat.
     state[DIE] = config[PLAYERS]
 
@@ -83,9 +98,24 @@ def forbid_stopping_on_others(config: Ints, state: Ints) -> None:
 
 @rule
 def offer_places(config: Ints, state: Ints) -> None:
-    for node in range(config[NODES]):
+    for node in range(config[board_start(config, state) + OWN_NODES]):
         allow(config, state, node)
     forbid_stopping_on_others(config, state)
+
+
+@rule
+def land_opening(config: Ints, state: Ints, face: int) -> None:
+    """One of many boards is drawn second, so that the other dice fall as on that board alone."""
+    if not config[BOARDS]:
+        state[MOVER] = face - 1
+    elif state[board_at(config)] == UNDRAWN:
+        state[MOVER] = face - 1
+        state[board_at(config)] = BEING_DRAWN
+        state[DIE] = config[BOARDS]
+        return
+    else:
+        state[board_at(config)] = face - 1
+    offer_places(config, state)
 
 
 @rule
@@ -118,26 +148,28 @@ def hand_die_to(config: Ints, state: Ints, seat: int) -> None:
 @rule
 def offer_turn(config: Ints, state: Ints, scratch: Ints) -> None:
     mover, roll = state[MOVER], state[ROLL]
+    board = config[board_start(config, state) :]
     size = begin_walk(config, state, mover, scratch)
     for _ in range(roll):
-        size = extend_walk(config, scratch, size)
+        size = extend_walk(board, scratch, size)
     for word in range(config[NODE_WORDS]):
         state[config[LEGAL_AT] + word] |= frontier_word(scratch, word)
     forbid_stopping_on_others(config, state)
+    if moves_leave_ruins(config, state):
+        remove_bit(state, config[LEGAL_AT], state[COUNTERS + mover])
     if roll == FORTIFYING_ROLL:
         allow(config, state, fortify_action(config))
     if roll == NEUTRALISING_ROLL:
-        for slot in neighbour_slots(config, state[COUNTERS + mover]):
-            if has_fort(config, state, config[slot]):
-                allow(config, state, neutralise_action(config, config[slot]))
+        for slot in neighbour_slots(board, state[COUNTERS + mover]):
+            if has_fort(config, state, board[slot]):
+                allow(config, state, neutralise_action(config, board[slot]))
 
 
 @rule
 def land(config: Ints, state: Ints, face: int, scratch: Ints) -> None:
     state[DIE] = 0
     if state[PLACING]:
-        state[MOVER] = face - 1
-        offer_places(config, state)
+        land_opening(config, state, face)
         return
     state[ROLL] = face
     offer_turn(config, state, scratch)
@@ -155,11 +187,16 @@ def play(config: Ints, state: Ints, action: int, key: int) -> int:
         pass_placing(config, state)
         return 0
     if action < config[NODES]:
+        if moves_leave_ruins(config, state):
+            erase_fort(config, state, state[COUNTERS + mover])
+            add_bit(state, ruins_at(config), state[COUNTERS + mover])
         state[COUNTERS + mover] = action
     elif action == fortify_action(config):
         fortify(config, state, mover)
     else:
         erase_fort(config, state, action - config[NODES])
+    if has_sudden_death(config) and state[turns_left_at(config)]:
+        state[turns_left_at(config)] -= 1
     hand_die_to(config, state, right_of(config, mover))
     return 1
 

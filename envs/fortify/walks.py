@@ -6,6 +6,7 @@ has no origin: whichever way it goes on, some walk allows it. A node's *exits* a
 it can go on to.
 
 Sets of nodes are handled a word of 64 at a time, so a node costs the same whatever its degree.
+The `config` is that of the state's board.
 """
 
 from dicefort.envs.engine.bits import (
@@ -20,14 +21,18 @@ from dicefort.envs.engine.bits import (
     word_of,
 )
 from dicefort.envs.engine.compile import rule
-from dicefort.envs.engine.rules import PLAYERS, SIDES
+from dicefort.envs.engine.rules import MOVER, PLAYERS, right_of
 from dicefort.envs.fortify.layout import (
     COUNTERS,
+    DESTROYED,
+    NODE_SETS,
     NODE_WORDS,
     NODES,
     forts_at,
+    has_sudden_death,
     neighbour_word,
     side_of,
+    turns_left_at,
 )
 from dicefort.support.arrays import Ints
 
@@ -112,14 +117,28 @@ def origin_of(config: Ints, scratch: Ints, node: int) -> int:
 
 @rule
 def enemy_word(config: Ints, state: Ints, seat: int, word: int) -> int:
-    """Opponents' forts and counters, which bar the way."""
+    """Opponents' forts and counters, and ruins, which bar the way."""
     own_side, enemies = side_of(config, seat), 0
-    for side in range(config[SIDES]):
+    for side in range(config[NODE_SETS]):
         enemies |= state[forts_at(config, side) + word] * (side != own_side)
     for other in range(config[PLAYERS]):
         node = state[COUNTERS + other]
         enemies |= bit_of(node) * ((word_of(node) == word) & (side_of(config, other) != own_side))
     return enemies
+
+
+@rule
+def unstoppable_start(config: Ints, state: Ints, seat: int, word: int) -> int:
+    """One word of a set that holds the seat's node if its next move would leave a ruin there."""
+    if not has_sudden_death(config):
+        return 0
+    turns_left, mover = state[turns_left_at(config)], state[MOVER]
+    while mover != seat:
+        turns_left -= state[COUNTERS + mover] != DESTROYED
+        mover = right_of(config, mover)
+    node = state[COUNTERS + seat]
+    start: int = bit_of(node) * ((word_of(node) == word) & (turns_left <= 0))
+    return start
 
 
 @rule

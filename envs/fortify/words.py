@@ -41,7 +41,7 @@ class FortifyWords(Words):
                 notes[node] = f"@{seat}{notes.get(node, '')}"
         owner = "team" if game.teams else "player"
         key = f"@ is a player's counter, # a {owner}'s fort."
-        lines = ["", *text_map(game.board, notes), "", key]
+        lines = ["", *text_map(state.board, notes), "", key]
         for seat, node in enumerate(counters):
             side = game.sides[seat]
             team = f" (team {side})" if game.teams else ""

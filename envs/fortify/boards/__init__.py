@@ -10,6 +10,9 @@ from dicefort.envs.fortify.boards.files import preview as preview
 from dicefort.envs.fortify.boards.files import read_board_bytes as read_board_bytes
 from dicefort.envs.fortify.boards.generator import generate_board as generate_board
 from dicefort.envs.fortify.boards.generator import generate_boards as generate_boards
+from dicefort.envs.fortify.boards.many import MAX_BOARDS as MAX_BOARDS
+from dicefort.envs.fortify.boards.many import BoardsSource as BoardsSource
+from dicefort.envs.fortify.boards.many import load_boards as load_boards
 from dicefort.envs.fortify.boards.saving import save_board as save_board
 from dicefort.envs.fortify.boards.saving import save_boards as save_boards
 from dicefort.envs.fortify.boards.sources import DEFAULT_BOARD as DEFAULT_BOARD
