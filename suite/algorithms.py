@@ -6,7 +6,6 @@ import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES, load_agent
 from dicefort.envs.engine.compile import kernel
 from dicefort.suite.kept import inputs_of, keep, looks_ahead
-from dicefort.suite.logs import machine
+from dicefort.suite.machine import machine
 from dicefort.suite.scoring import measure, player_of
 from dicefort.suite.tasks import Task
 from dicefort.suite.trial import Point, Trial
@@ -93,7 +92,6 @@ def run_trial(
 ) -> dict[str, Any]:
     """One job of a sweep: learn, then play the reference."""
     learn = find_algorithm(algorithm)
-    import_module("tensorboard.compat.proto.event_pb2")  # Or only a process's first run would pay.
     _seed_global_generators(seed)
     trial, started = Trial(task, seed, curve_points, out), time.perf_counter()
     learned = learn(trial, task.steps, seed, **settings)

@@ -22,11 +22,11 @@ from dicefort.envs.core.simulator import Simulator
 from dicefort.suite import boards
 from dicefort.suite.clock import Clock
 from dicefort.suite.counting import CountedSimulator, Counter, count_other_seats, count_steps
-from dicefort.suite.logs import log_scalars
 from dicefort.suite.scoring import measure, random_reward, score_of
 from dicefort.suite.tasks import SUITE_VERSION, Task, check_suite_version, suite_task
 from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
+from dicefort.support.event_files import EventFile
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv
@@ -84,7 +84,7 @@ class Trial:
         self._task, self._curve_points, self._points_passed = task, curve_points, 0
         self._out = Path(out or f"sweeps/tasks/{self.name}/seed-{self.seed}").absolute()
         self._seeds, self._process = np.random.default_rng(self.seed), os.getpid()
-        self._clock = Clock()
+        self._clock, self._events = Clock(), EventFile(self._out)
 
     # Environments with one learner.
 
@@ -204,7 +204,8 @@ class Trial:
         if not isinstance(given, Mapping) or (value is not None and not isinstance(figures, str)):
             raise InputError('task.log takes loss=x, {"loss": x} or "loss", x; and a step as step=')
         at = self.steps_taken if step is None else whole_number("step", step, 0)
-        log_scalars(self.out, {**given, **named}, at)
+        scalars = {str(name): _number(name, each) for name, each in {**given, **named}.items()}
+        self._events.log(scalars, at)
 
     def _for_learner(
         self,
@@ -245,6 +246,13 @@ class Trial:
 
     def __repr__(self) -> str:
         return f"<task {self.name}, seed {self.seed}>"
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"task.log takes numbers, but {name!r} is {value!r:.80}") from None
 
 
 def _spec(games: tuple[Game, ...], options: dict[str, Any]) -> EnvSpec:

@@ -2,20 +2,19 @@
 
 import io
 import json
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from rich import progress
 from rich.console import Console
-from torch.utils.tensorboard import SummaryWriter
 
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
-from dicefort.support.files import naming, write_atomically
+from dicefort.support.event_files import EventFile
+from dicefort.support.files import write_atomically
 from dicefort.training.loading import settings_in
 from dicefort.training.recipe import Recipe
 
@@ -24,7 +23,7 @@ TENSORBOARD = "tensorboard"
 
 
 class Monitor:
-    def __init__(self, recipe: Recipe, bar: progress.Progress, logs: SummaryWriter) -> None:
+    def __init__(self, recipe: Recipe, bar: progress.Progress, logs: EventFile) -> None:
         self.recipe, self.bar, self.logs = recipe, bar, logs
         self.task = bar.add_task("training", total=recipe.steps)
 
@@ -40,23 +39,17 @@ class Monitor:
 
     def updated(self, steps: int, figures: Mapping[str, float]) -> None:
         self.bar.update(self.task, completed=steps)
-        self._log(steps, {f"train/{name}": figure for name, figure in figures.items()})
+        self.logs.log({f"train/{name}": figure for name, figure in figures.items()}, steps)
 
     def evaluated(self, metrics: Mapping[str, float]) -> None:
         logged = ("score", "win_rate", "unfinished", "lost", "mean_reward", "truncated")
-        self._log(int(metrics["steps"]), {f"evaluation/{key}": metrics[key] for key in logged})
+        self.logs.log({f"evaluation/{key}": metrics[key] for key in logged}, int(metrics["steps"]))
         self.say(
             f"{metrics['steps']:>12,} steps {metrics['seconds']:6.0f} s   "
             f"against {self.recipe.evaluation.against}: score {metrics['score']:.1%} "
             f"(won {metrics['win_rate']:.1%}, unfinished {metrics['unfinished']:.1%}, "
             f"lost {metrics['lost']:.1%}), mean reward {metrics['mean_reward']:+.3f}"
         )
-
-    def _log(self, steps: int, figures: Mapping[str, float]) -> None:
-        with _naming_the_logs(self.logs.get_logdir()):
-            for tag, figure in figures.items():
-                self.logs.add_scalar(tag, figure, steps)
-            self.logs.flush()
 
 
 @contextmanager
@@ -69,30 +62,10 @@ def monitoring(recipe: Recipe, folder: Path, steps: int, quiet: bool) -> Iterato
         transient=True,
         redirect_stdout=False,
     )
-    usual = threading.excepthook
-
-    def report(failure: threading.ExceptHookArgs) -> None:
-        """The writer's thread fails with a traceback, though its next call raises the error."""
-        if not type(failure.thread).__module__.startswith("tensorboard."):
-            usual(failure)
-
-    threading.excepthook = report
-    with ExitStack() as stack, bar:
-        stack.callback(setattr, threading, "excepthook", usual)
-        with _naming_the_logs(folder / TENSORBOARD):
-            # TensorBoard forgets what an earlier attempt logged after `steps`.
-            logs = SummaryWriter(str(folder / TENSORBOARD), purge_step=steps + 1)
-        stack.callback(_close, logs)
+    logs = EventFile(folder / TENSORBOARD)
+    logs.start_at(steps + 1)
+    with bar:
         yield Monitor(recipe, bar, logs)
-
-
-def _close(logs: SummaryWriter) -> None:
-    with _naming_the_logs(logs.get_logdir()):
-        logs.close()
-
-
-def _naming_the_logs(folder: Path | str) -> AbstractContextManager[None]:
-    return naming(f"{folder}/events.out.tfevents.*")
 
 
 def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, float]]) -> None:

@@ -197,7 +197,6 @@ def test_a_full_disk_loses_nothing_already_saved(tmp_path, monkeypatch, writes):
     assert [row["steps"] for row in resumed.metrics()] == [128, 256, 384]
 
 
-@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_disk_that_fills_under_the_logs_is_one_error_that_names_them(tmp_path, monkeypatch):
     def fill_up(writer, record):
         raise OSError(errno.ENOSPC, "No space left on device")
