@@ -5,17 +5,13 @@ over while another process holds a core. Here the caller does whatever no thread
 """
 
 import functools
-import math
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import ContextVar
-from pathlib import Path
 from typing import TypeVar
-
-CGROUP = Path("/sys/fs/cgroup")
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -26,20 +22,10 @@ _callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("callers", defaul
 
 @functools.cache
 def usable_cores() -> int:
-    """Within the CPU affinity, a container's quota, and the share of a job's worker.
+    """Within the CPU affinity, a container's quota, and the share of a job's worker."""
+    from loky import cpu_count
 
-    `loky.cpu_count` says the same, but importing it would add 20 ms to every start.
-    """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cores or 1]
-    with suppress(KeyError, ValueError):
-        limits.append(int(os.environ["LOKY_MAX_CPU_COUNT"]))
-    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
-        with suppress(OSError, ValueError):  # No quota reads as "max" or -1.
-            quota, period = (int(n) for name in names for n in (CGROUP / name).read_text().split())
-            if quota > 0:
-                limits.append(math.ceil(quota / period))
-    return max(min(limits), 1)
+    return int(cpu_count())
 
 
 @functools.cache
@@ -51,29 +37,36 @@ def helper_pool(process: int) -> ThreadPoolExecutor:
 def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """`[work(part) for part in parts]`, on as many cores as are free.
 
-    Ctrl-C reaches only the caller. A helper then stops at its next part, however deeply nested.
+    Ctrl-C reaches only the caller. A helper then stops at its next part, however deeply nested,
+    and the caller waits for that, so that nothing is still being written when it moves on.
     """
-    callers = _callers.get()
+    callers, threads = _callers.get(), min(usable_cores(), len(parts))
+    if threads < 2 and not callers:
+        return [work(part) for part in parts]
+    waiting, has_left = enumerate(parts), threading.Event()
+    results: dict[int, Result] = {}
 
-    def work_here(part: Part) -> Result:
-        if any(caller.is_set() for caller in callers):
-            raise CancelledError
-        return work(part)
+    def take_parts() -> None:
+        for index, part in waiting:
+            if any(caller.is_set() for caller in _callers.get()):
+                raise CancelledError
+            results[index] = work(part)
 
-    if len(parts) < 2 or usable_cores() < 2:
-        return [work_here(part) for part in parts]
-    has_left, pool = threading.Event(), helper_pool(os.getpid())
-
-    def work_in_helper(part: Part) -> Result:
+    def help_out() -> None:
         _callers.set((*callers, has_left))
-        return in_parallel(work, [part])[0]
+        take_parts()
 
+    helpers = []
     try:
-        # Helpers take parts from the back while the caller works from the front.
-        futures = [pool.submit(work_in_helper, part) for part in parts[:0:-1]]
-        results = [work_here(parts[0])]
-        for part, future in zip(parts[1:], reversed(futures), strict=True):
-            results.append(work_here(part) if future.cancel() else future.result())
+        with suppress(RuntimeError):  # No thread can start, as when Python is exiting.
+            for _ in range(threads - 1):
+                helpers.append(helper_pool(os.getpid()).submit(help_out))
+        take_parts()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     finally:
         has_left.set()
-    return results
+        if running := [helper for helper in helpers if not (helper.cancel() or helper.done())]:
+            wait(running)
+    return [results[index] for index in range(len(parts))]

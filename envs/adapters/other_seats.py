@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.opponents import Opponent, failure_of, name_of
-from dicefort.envs.core.policies import UNDECIDED, Choose, claiming, compiled_policy_of, share_out
+from dicefort.envs.core.policies import UNDECIDED, Choose, compiled_policy_of, for_each_entry
 from dicefort.envs.engine.batch_rules import STEP_AND_WAIT, BatchArrays, batch_rules, is_illegal
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import ACTIONS, MOVER, OUT, SIDES, Rules
@@ -70,7 +70,7 @@ def play_compiled(
 
     arrays = batch.arrays, rows, ledger, batch.max_turns
     try:
-        share_out(_playing(game.rules, pick), len(rows), arrays, new_workspace)
+        _playing(game.rules, pick)(len(rows), arrays, new_workspace)
     except Exception as error:
         raise failure_of(" or ".join(map(name_of, agents)), error) from error
     undecided: Ints = rows[batch.arrays.actions[: len(rows)] == UNDECIDED]
@@ -127,4 +127,4 @@ def _playing(rules: Rules, pick: Pick) -> Callable[..., None]:
         write_outputs(batch, row)
         return moves
 
-    return claiming(play_on)
+    return for_each_entry(play_on)

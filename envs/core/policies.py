@@ -1,10 +1,7 @@
 """Policies that are compiled rules, and running them on every free core."""
 
 import functools
-import os
 from collections.abc import Callable
-from concurrent.futures import wait
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +10,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.engine.atomics import fetch_add
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.support.arrays import Ints
-from dicefort.support.threads import helper_pool, usable_cores
+from dicefort.support.threads import in_parallel, usable_cores
 
 UNDECIDED = -1
 """A policy's answer that leaves the decision to its agent's Python code."""
@@ -51,7 +48,7 @@ def compiled_policy_of(agent: Any) -> CompiledPolicy | None:
 def choose_all(policy: CompiledPolicy, game: Game, states: Ints) -> Ints:
     actions = np.empty(len(states), np.int64)
     arrays = game.config, game.as_rows(states), actions
-    share_out(_choosing(policy.choose), len(states), arrays, policy.new_workspace)
+    _choosing(policy.choose)(len(states), arrays, policy.new_workspace)
     return actions
 
 
@@ -63,11 +60,15 @@ def _choosing(choose: Choose) -> Callable[..., None]:
         actions[entry] = choose(config, states[entry], workspace)
         return 1
 
-    return claiming(choose_one)
+    return for_each_entry(choose_one)
 
 
-def claiming(work: Callable[[int, Any, Any], int]) -> Callable[..., None]:
-    """A kernel for `share_out`. The rule `work(entry, arrays, workspace)` counts its decisions."""
+def for_each_entry(work: Callable[[int, Any, Any], int]) -> Callable[..., None]:
+    """A function `(entries, arrays, new_workspace)` that runs `work` on every free core.
+
+    The rule `work(entry, arrays, workspace)` returns how many decisions it made. Threads claim a
+    few entries at a time, since one may take far longer than the rest.
+    """
 
     @kernel
     def claim_entries(claimed: Ints, entries: int, arrays: Any, workspace: Any) -> None:
@@ -79,32 +80,19 @@ def claiming(work: Callable[[int, Any, Any], int]) -> Callable[..., None]:
             for entry in range(first, min(first + _ENTRIES_PER_CLAIM, entries)):
                 decisions += work(entry, arrays, workspace)
 
-    return claim_entries
+    def run(entries: int, arrays: Any, new_workspace: Callable[[], Any]) -> None:
+        claimed = np.zeros(1, np.int64)
 
+        def claim_the_rest(thread: int) -> None:
+            workspace = new_workspace()
+            try:
+                while claimed[0] < entries:
+                    claim_entries(claimed, entries, arrays, workspace)
+            finally:  # After an error, the other threads stop too.
+                claimed[0] = entries
 
-def share_out(
-    claim_entries: Callable[..., None], entries: int, arrays: Any, new_workspace: Callable[[], Any]
-) -> None:
-    """Threads claim a few entries at a time, since one may take far longer than the rest."""
-    claimed = np.zeros(1, np.int64)
-    # The first call compiles, which Ctrl-C cannot stop in a helper.
-    cores = usable_cores() if getattr(claim_entries, "signatures", None) else 1
-    threads = min(cores, entries // _ENTRIES_PER_THREAD)
+        # The first call compiles, which Ctrl-C cannot stop in a helper.
+        cores = usable_cores() if claim_entries.signatures else 1  # type: ignore[attr-defined]
+        in_parallel(claim_the_rest, range(max(min(cores, entries // _ENTRIES_PER_THREAD), 1)))
 
-    def work() -> None:
-        workspace = new_workspace()
-        while claimed[0] < entries:
-            claim_entries(claimed, entries, arrays, workspace)
-
-    helpers = []
-    try:
-        with suppress(RuntimeError):  # No thread can start, as when Python is exiting.
-            for _ in range(threads - 1):
-                helpers.append(helper_pool(os.getpid()).submit(work))
-        work()
-    finally:  # No helper may still be writing when the caller moves on.
-        claimed[0] = entries
-        if started := [helper for helper in helpers if not helper.cancel()]:
-            wait(started)
-    for helper in started:
-        helper.result()
+    return run

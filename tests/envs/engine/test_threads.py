@@ -4,6 +4,7 @@ import copy
 import multiprocessing
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -133,26 +134,24 @@ def test_a_forked_child_goes_on_with_a_batch_on_threads_of_its_own():
 
 
 @pytest.mark.skipif(usable_cores() < 2, reason="needs a helper")
-def test_a_helper_drops_nested_work_once_its_caller_is_interrupted():
-    started, interrupted, stopped = (threading.Event() for _ in range(3))
-    done = []
+def test_an_interrupted_caller_waits_for_its_helper_to_drop_nested_work():
+    started, done = threading.Event(), []
 
-    def inner(part):
+    def inner(step):
         started.set()
-        interrupted.wait(60)
-        done.append(part)
+        time.sleep(0.01)
+        done.append(step)
 
     def outer(part):
-        if part == "caller":
+        if threading.current_thread() is threading.main_thread():
             started.wait(60)
             raise KeyboardInterrupt
         try:
-            for step in range(100):
+            for step in range(6000):
                 in_parallel(inner, [step])
         finally:
-            stopped.set()
+            done.append("stopped")
 
     with pytest.raises(KeyboardInterrupt):
-        in_parallel(outer, ["caller", "helper"])
-    interrupted.set()
-    assert stopped.wait(60) and done == [0]
+        in_parallel(outer, range(2))
+    assert done[0] == 0 and done[-1] == "stopped" and len(done) < 6000
