@@ -26,17 +26,14 @@ class HeuristicEvaluator(Evaluator):
 
     def __init__(self, game: Game, heuristic: Heuristic) -> None:
         super().__init__(game)
-        self.before_roll = heuristic.before_roll
         self.heuristic = heuristic
 
     def decision_values(self, states: Ints) -> Doubles:
-        if self.before_roll:
+        if self.heuristic.before_roll:
             return super().decision_values(states)
         return score_states(self.game, self.heuristic, states)
 
     def move_values(self, moves: Moves) -> Doubles:
-        if not self.before_roll:
-            return super().move_values(moves)
         # Sibling decisions differ only in the roll, so they share most of their afterstates.
         firsts, copies = distinct_rows(moves.afterstates)
         return score_states(self.game, self.heuristic, moves.afterstates[firsts])[copies]

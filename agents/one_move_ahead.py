@@ -1,8 +1,4 @@
-"""The `heuristic` agent's choice as one compiled rule.
-
-Its values equal `HeuristicEvaluator`'s to the last bit, since rounding decides between moves that
-are equally good. So it lists dice as `roll_every_way` does, and adds them up as NumPy does.
-"""
+"""The `heuristic` agent's choice as one compiled rule, which environments run in their kernels."""
 
 import functools
 import math
@@ -14,9 +10,8 @@ import numpy as np
 
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import Heuristic
-from dicefort.envs.core.outcomes import TOO_MANY, DiceStack, new_stack, settling
 from dicefort.envs.core.policies import UNDECIDED, Choose, CompiledPolicy
-from dicefort.envs.core.scoring import scoring
+from dicefort.envs.core.scoring import Workspace, estimating, new_workspace
 from dicefort.envs.engine.compile import routine, rule
 from dicefort.envs.engine.dice import below, branch
 from dicefort.envs.engine.rules import (
@@ -29,18 +24,13 @@ from dicefort.envs.engine.rules import (
     nth_legal,
     same_state,
 )
-from dicefort.support.arrays import Doubles, Ints
+from dicefort.support.arrays import Ints
 
-_LANES = 8
-_MOST_OUTCOMES = 128  # NumPy splits longer sums, so they are left to it.
 _REMEMBERED_WORDS = 1 << 16
 
 
-class _Workspace(NamedTuple):
-    scratch: Ints
-    values: Doubles
-    stack: DiceStack
-    terms: Doubles
+class _Memory(NamedTuple):
+    work: Workspace
     # Earlier decisions, by hash. Openings have the most moves, and recur in every game.
     seen: Ints
     chosen: Ints
@@ -48,21 +38,17 @@ class _Workspace(NamedTuple):
 
 def greedy_policy(game: Game, heuristic: Heuristic) -> CompiledPolicy:
     choose = _choosing(game.rules, heuristic, game.known_config)
-    scratch = game.scratch_size + heuristic.memory_size
     return CompiledPolicy(
-        choose, lambda: _workspace(game, choose, scratch, os.getpid(), threading.get_ident())
+        choose, lambda: _memory(game, heuristic, os.getpid(), threading.get_ident())
     )
 
 
 @functools.lru_cache(maxsize=32)
-def _workspace(game: Game, choose: Choose, scratch: int, process: int, thread: int) -> _Workspace:
+def _memory(game: Game, heuristic: Heuristic, process: int, thread: int) -> _Memory:
     """Kept between requests, since the choices that it remembers stay right."""
     slots = max(_REMEMBERED_WORDS // game.state_size, 1)
-    return _Workspace(
-        np.zeros(scratch, np.int64),
-        np.empty(game.num_players),
-        new_stack(game.state_size),
-        np.empty(_MOST_OUTCOMES),
+    return _Memory(
+        new_workspace(game, heuristic.memory_size),
         np.zeros((slots, game.state_size), np.int64),
         np.full(slots, UNDECIDED, np.int64),
     )
@@ -76,50 +62,15 @@ def _slot_for(state: Ints, slots: int) -> int:
     return below(digest, slots)
 
 
-@rule
-def _add_up(terms: Doubles, count: int) -> float:
-    """In the order of `np.add.reduceat`: the first term, plus a pairwise sum of the rest."""
-    rest, in_lanes = 0.0, (count - 1) // _LANES * _LANES
-    if in_lanes:
-        for index in range(_LANES, in_lanes):
-            terms[1 + index % _LANES] += terms[1 + index]
-        rest = (terms[1] + terms[2]) + (terms[3] + terms[4])
-        rest += (terms[5] + terms[6]) + (terms[7] + terms[8])
-    for index in range(1 + in_lanes, count):
-        rest += terms[index]
-    total: float = terms[0] + rest
-    return total
-
-
 @functools.cache
 def _choosing(rules: Rules, heuristic: Heuristic, known: tuple[tuple[int, int], ...]) -> Choose:
     """For configs that have the `known` (field, value) pairs, as in `batch_kernel`."""
     constants = np.array(known, np.int64).reshape(-1, 2)
-    play, settle_top, score = rules.play, settling(rules), scoring(rules, heuristic)
-
-    @rule
-    def value_now(config: Ints, top: int, seat: int, work: _Workspace) -> float:
-        score(config, work.stack.states[top], work.scratch, work.values)
-        value: float = work.values[seat]
-        return value
-
-    @rule
-    def mean_over_dice(config: Ints, top: int, seat: int, work: _Workspace) -> float:
-        """NaN if there are too many outcomes."""
-        chances, outcomes = work.stack.chances, 0
-        chances[top] = 1.0
-        while top >= 0:
-            top = settle_top(config, work.stack, top, work.scratch)
-            if top == TOO_MANY or outcomes == _MOST_OUTCOMES:
-                return math.nan
-            work.terms[outcomes] = value_now(config, top, seat, work) * chances[top]
-            outcomes, top = outcomes + 1, top - 1
-        return _add_up(work.terms, outcomes)
-
-    value_after_move = value_now if heuristic.before_roll else mean_over_dice
+    play, estimate = rules.play, estimating(rules, heuristic)
 
     @routine
-    def choose(config: Ints, state: Ints, work: _Workspace) -> int:
+    def choose(config: Ints, state: Ints, memory: _Memory) -> int:
+        work, mover = memory.work, state[MOVER]
         # After these checks, LLVM treats the fields and the states' length as constants.
         for row in range(len(constants)):
             if config[constants[row, 0]] != constants[row, 1]:
@@ -129,20 +80,19 @@ def _choosing(rules: Rules, heuristic: Heuristic, known: tuple[tuple[int, int], 
         moves, best, highest = count_legal(config, state), UNDECIDED, -math.inf
         if moves == 1:
             return nth_legal(config, state, 0)
-        slot = _slot_for(state, len(work.seen))
-        if same_state(state, work.seen[slot]):
-            return int(work.chosen[slot])
+        slot = _slot_for(state, len(memory.seen))
+        if same_state(state, memory.seen[slot]):
+            return int(memory.chosen[slot])
         for rank in range(moves):
             action = nth_legal(config, state, rank)
             copy_state(state, work.stack.states[0])
             play(config, work.stack.states[0], action, 0)
-            value = value_after_move(config, 0, state[MOVER], work)
-            if math.isnan(value):
+            if not estimate(config, work, mover, mover + 1) or math.isnan(work.values[mover]):
                 return UNDECIDED
-            if value > highest:
-                best, highest = action, value
-        copy_state(state, work.seen[slot])
-        work.chosen[slot] = best
+            if work.values[mover] > highest:
+                best, highest = action, work.values[mover]
+        copy_state(state, memory.seen[slot])
+        memory.chosen[slot] = best
         return best
 
     return choose

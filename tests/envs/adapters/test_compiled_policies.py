@@ -13,9 +13,9 @@ import pytest
 import dicefort
 from dicefort.agents.base import ScoringAgent
 from dicefort.agents.heuristics import HeuristicAgent, heuristic_evaluator
-from dicefort.agents.one_move_ahead import _add_up
 from dicefort.envs.adapters import other_seats
 from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy, compiled_policy_of
+from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import count_legal, nth_legal
 from helpers import frozen_play
@@ -77,11 +77,16 @@ def test_seeded_envs_play_as_released(seating):
     assert frozen_play.seating_digest(seating) == RELEASED["envs"][seating]
 
 
-def test_outcomes_are_added_up_as_numpy_does():
-    rng = np.random.default_rng(0)
-    for count in range(1, 129):
-        terms = rng.normal(size=(count, 2))
-        assert _add_up(terms[:, 0].copy(), count) == np.add.reduceat(terms, [0], axis=0)[0, 0]
+@pytest.mark.parametrize("variant", ["fortress", "fortress-3", "pig"])
+def test_a_moves_value_is_the_mean_over_its_dice_to_the_last_bit(variant):
+    game = make(variant)
+    batch, evaluator = game.batch(200), heuristic_evaluator(game)
+    for _ in range(8):
+        batch.step(batch.random_actions())
+    moves = Moves(game, batch.states)
+    outcomes = roll_every_way(game, moves.afterstates)
+    expected = outcomes.expectation(evaluator.values(outcomes.states))
+    assert np.array_equal(evaluator.move_values(moves), expected)
 
 
 @pytest.mark.parametrize(
