@@ -14,17 +14,6 @@ from dicefort.envs.core.registry import game_names, register_game
 from dicefort.support.errors import InputError
 from dicefort.support.jobs import keys, runner
 from dicefort.support.jobs.payload import Attachment, Packer, attach_code, attach_file
-from dicefort.support.jobs.runner import Job, Outcome
-
-__all__ = [
-    "Job",
-    "Outcome",
-    "attach_agent",
-    "attach_code",
-    "attach_file",
-    "fingerprint",
-    "run_jobs",
-]
 
 
 class _GamePacker(Packer):

@@ -9,11 +9,11 @@ import numpy as np
 
 from dicefort.evaluation.entrants import ANCHOR, Entrant
 from dicefort.evaluation.intervals import Interval
-from dicefort.evaluation.jobs import Outcome
 from dicefort.evaluation.matches import Match
 from dicefort.evaluation.ratings import Meeting, bradley_terry
 from dicefort.evaluation.results import json_fields
 from dicefort.evaluation.scores import even_score
+from dicefort.support.jobs.runner import Outcome
 
 FORMAT_VERSION = 2
 """In version 1, a rating's `score` was the mean of its row of `pairwise`."""

@@ -17,13 +17,14 @@ from dicefort.agents.external import PREFIX
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.evaluation.entrants import Entrant, enter
-from dicefort.evaluation.jobs import Job, Outcome, attach_agent, run_jobs
+from dicefort.evaluation.jobs import attach_agent, run_jobs
 from dicefort.evaluation.luck import LuckMeter, luck_meter
 from dicefort.evaluation.matches import Match, Round, Watcher
 from dicefort.evaluation.results import Scoreboard
 from dicefort.evaluation.standings import Tournament, rate
 from dicefort.evaluation.stored_matches import FirstAgents, digest_of_play, probe_for, with_score
 from dicefort.support.errors import InputError
+from dicefort.support.jobs.runner import Job, Outcome
 
 _MOST_BLOCKS = 200
 

@@ -87,7 +87,7 @@ def show(
     from dicefort.support.progress import part_of
 
     reading = _read(board, flip_y)
-    game = Fortify(board=reading.board, **options.variant_options(players, teams, None, False))
+    game = Fortify(board=reading.board, **options.variant_options(players, teams))
     output = _checked_output("show", force, picture=picture)
     cautions, found = [*reading.warnings], []
     names = agents or ["random", "heuristic"]

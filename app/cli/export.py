@@ -13,6 +13,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_variant
 def export(
     agent: Annotated[str, typer.Argument(help="A run folder, a checkpoint, or pretrained.")],
     onnx: Annotated[
@@ -23,10 +24,7 @@ def export(
         typer.Option("--web", metavar="DIR", help="Write a JavaScript module, and a page to play."),
     ] = None,
     game: options.GameName = None,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     force: options.Force = False,
 ) -> None:
     """Export a network to JavaScript or ONNX, to play without Python."""
@@ -36,9 +34,8 @@ def export(
         raise InputError(f"the file's name must end in .onnx, unlike {onnx}")
     from dicefort.agents.specs import game_of, load_agent
 
-    flags = options.variant_options(players, teams, board, gambling)
-    base = game or game_of(agent, options=flags)
-    chosen = options.select_game(base, players, teams, board, gambling)
+    base = game or game_of(agent, options=variant)
+    chosen = options.select_game(base, variant)
     loose, in_folder = Output("export", force), Output("export", force, web)
 
     # Nothing is written until both forms have been checked and made.

@@ -33,6 +33,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_variant
 def evaluate(
     agent: options.AgentSpec,
     game: options.GameName = None,
@@ -42,10 +43,7 @@ def evaluate(
     games: Annotated[
         int, typer.Option("--games", help="Rounded up to whole rotations of the seats.")
     ] = 10_000,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     seed: options.Seed = 0,
     max_turns: options.MaxTurns = 1000,
     luck: Annotated[
@@ -80,7 +78,7 @@ def evaluate(
     with options.working("playing") as on_progress:
         result = dicefort.evaluate(
             agent,
-            options.select_game(game, players, teams, board, gambling, agent, against),
+            options.select_game(game, variant, agent, against),
             against,
             games,
             seed,
@@ -95,6 +93,7 @@ def evaluate(
 
 
 @commands.command()
+@options.with_variant
 def tournament(
     agents: Annotated[
         list[str],
@@ -104,10 +103,7 @@ def tournament(
     ],
     game: options.GameName = None,
     games: Annotated[int, typer.Option("--games", help="The games of each match.")] = 2000,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     seed: options.Seed = 0,
     max_turns: options.MaxTurns = 1000,
     luck: Annotated[
@@ -140,7 +136,7 @@ def tournament(
         entrants, task = _with_sweeps_opened(agents, game)
         result = dicefort.tournament(
             entrants,
-            options.select_game(task, players, teams, board, gambling, *agents),
+            options.select_game(task, variant, *agents),
             games,
             seed,
             _choose_luck(luck, luck_by) or False,
@@ -159,13 +155,11 @@ def tournament(
 
 
 @commands.command()
+@options.with_variant
 def exploit(
     agent: options.AgentSpec,
     game: options.GameName = None,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     seed: options.Seed = 0,
     learn: Annotated[
         bool, typer.Option("--learn", help="Look for a response even if the game can be solved.")
@@ -186,7 +180,7 @@ def exploit(
     if not sys.stderr.isatty():  # A log gets its first line of progress only after a while.
         print(f"dicefort: {task}", file=sys.stderr)
     with options.working(task) as on_progress:
-        chosen = options.select_game(game, players, teams, board, gambling, agent)
+        chosen = options.select_game(game, variant, agent)
         found = dicefort.exploit(
             agent, chosen, seed, learn=learn, seconds=seconds, steps=steps, on_progress=on_progress
         )

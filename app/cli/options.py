@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,31 +38,45 @@ Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
 ]
 
+Variant = Mapping[str, Any]
+
+NO_FLAGS: Variant = {}
 SOME_JOBS_FAILED = 1
 
 
 def variant_options(
-    players: int | None, teams: int | None, board: str | None, gambling: bool
-) -> dict[str, Any]:
+    players: Players = None,
+    teams: Teams = None,
+    board: BoardName = None,
+    gambling: Gambling = False,
+) -> Variant:
     """The game options that the flags ask for."""
     given = {"num_players": players, "teams": teams, "board": board, "gambling": gambling or None}
     return {option: value for option, value in given.items() if value is not None}
 
 
-def select_game(
-    name: Game | str | None,
-    players: int | None,
-    teams: int | None,
-    board: str | None,
-    gambling: bool,
-    *agents: str | None,
-) -> Game:
+def with_variant(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's parameter `variant` with the flags of `variant_options`."""
+    flags = inspect.signature(variant_options, eval_str=True).parameters
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        variant = variant_options(**{name: given.pop(name) for name in flags})
+        command(variant=variant, **given)
+
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        parameters += flags.values() if name == "variant" else [parameter]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
+
+
+def select_game(name: Game | str | None, variant: Variant, *agents: str | None) -> Game:
     """The named game or task, or else the one that an agent was made for, varied by the flags."""
     from dicefort.agents.specs import game_of
     from dicefort.envs.core.registry import game_with
 
-    base = game_of(*agents) if name is None else name
-    return game_with(base, variant_options(players, teams, board, gambling))
+    return game_with(game_of(*agents) if name is None else name, variant)
 
 
 @contextmanager

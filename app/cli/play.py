@@ -22,12 +22,10 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_variant
 def play(
     game: Annotated[str | None, typer.Argument(help=options.GAME_HELP)] = None,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     agent: Annotated[
         list[str] | None, typer.Option("--agent", "--against", metavar="AGENT", help=_AGENT_HELP)
     ] = None,
@@ -59,8 +57,7 @@ def play(
 
     if save and not terminal:
         raise InputError("--save goes with --terminal; the page has a Save button")
-    flags = options.variant_options(players, teams, board, gambling)
-    if replay and (game or flags):
+    if replay and (game or variant):
         raise InputError("a replay holds its own game, so --replay takes no game or variant")
     if seed is not None:
         whole_number("--seed", seed, 0)
@@ -71,8 +68,8 @@ def play(
         chosen, people = resumed.game, min(people, resumed.game.num_players)
     else:
         run = next((spec for spec, own in roster.guests.items() if own), None)
-        name = game or (None if run else game_taking(flags))
-        chosen = options.select_game(name, players, teams, board, gambling, run)
+        name = game or (None if run else game_taking(variant))
+        chosen = options.select_game(name, variant, run)
     seats = [PERSON] * whole_number("--people", people, 0, chosen.num_players)
     seats = (seats + opponents + opponents[-1:] * chosen.num_players)[: chosen.num_players]
     for spec in agent or ():

@@ -18,6 +18,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_variant
 def move(
     agent: options.AgentSpec,
     position: Annotated[
@@ -25,10 +26,7 @@ def move(
         typer.Option(metavar="JSON|FILE|-", help="The position, a file of it, or - for stdin."),
     ],
     game: options.GameName = None,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     level: Annotated[str | None, typer.Option(help="easy, medium, hard or expert.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fix the agent's draws. Default: fresh.")] = None,
     as_json: options.AsJson = False,
@@ -40,9 +38,8 @@ def move(
     from dicefort.play.roster import Roster
 
     given = read_json(_content(position), "the position")
-    flags = options.variant_options(players, teams, board, gambling)
-    base = game or Roster([agent]).guests.get(agent) or game_shown_by(given, flags)
-    chosen = game_with(base, flags)
+    base = game or Roster([agent]).guests.get(agent) or game_shown_by(given, variant)
+    chosen = game_with(base, variant)
     state = read_position(chosen, given)
     with redirect_stdout(sys.stderr):
         found = answer(load_at_level(agent, chosen, level), state, seed)
@@ -58,15 +55,13 @@ def move(
 
 
 @commands.command()
+@options.with_variant
 def serve(
     agents: Annotated[
         list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders or checkpoints.")
     ],
     game: options.GameName = None,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     allow_origin: Annotated[
         list[str] | None,
         typer.Option(metavar="URL", help="Let this site's pages ask. Repeat it for more."),
@@ -85,11 +80,10 @@ def serve(
     from dicefort.play.roster import Roster
     from dicefort.play.service import create_app
 
-    flags = options.variant_options(players, teams, board, gambling)
     own, served = Roster(agents).guests, {}
     for spec in agents:
-        base = game or own.get(spec) or (game_taking(flags) if flags else None)
-        served[spec] = game_with(base, flags) if base else None
+        base = game or own.get(spec) or (game_taking(variant) if variant else None)
+        served[spec] = game_with(base, variant) if base else None
     with redirect_stdout(sys.stderr):
         app = create_app(served, allow_origin or ())
     with launch.listen(port, USUAL_PORT) as listener:

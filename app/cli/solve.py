@@ -18,12 +18,10 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_variant
 def solve(
     game: Annotated[str, typer.Argument(metavar="GAME", help=options.GAME_HELP)],
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     position: Annotated[
         str | None,
         typer.Option("--position", metavar="JSON", help="Also value each move of this position."),
@@ -31,7 +29,7 @@ def solve(
     as_json: options.AsJson = False,
 ) -> None:
     """Solve a two-player game exactly, and keep its table for later."""
-    chosen = options.select_game(game, players, teams, board, gambling)
+    chosen = options.select_game(game, variant)
     state = None if position is None else chosen.from_position(_parse(position))
     solution = dicefort.solve(chosen)
     findings = solution.findings()

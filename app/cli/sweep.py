@@ -14,8 +14,8 @@ import typer
 from dicefort.cli import options
 
 if TYPE_CHECKING:
-    from dicefort.evaluation.jobs import Outcome
     from dicefort.suite.sweeps.results import SweepResult
+    from dicefort.support.jobs.runner import Outcome
 
 commands = typer.Typer()
 

@@ -21,6 +21,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_variant
 def train(
     recipe: Annotated[
         str, typer.Argument(metavar="GAME|CONFIG.toml", help="A game, a task or a recipe.")
@@ -38,10 +39,7 @@ def train(
         bool, typer.Option("--resume", help="Go on with the run in --out, or else the latest.")
     ] = False,
     device: Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:1, ...")] = None,
-    players: options.Players = None,
-    teams: options.Teams = None,
-    board: options.BoardName = None,
-    gambling: options.Gambling = False,
+    variant: options.Variant = options.NO_FLAGS,
     as_json: options.AsJson = False,
     algorithm: Annotated[
         str | None, typer.Option("--algorithm", help="ppo, td or maskable-ppo.")
@@ -64,7 +62,6 @@ def train(
     from dicefort.support.files import write_atomically
     from dicefort.training.loading import parse_change
 
-    variant = options.variant_options(players, teams, board, gambling)
     changes = {f"game.{option}": value for option, value in variant.items()}
     flags = {"algorithm": algorithm, "init": init, "opponents": dict(Counter(opponents))}
     changes |= {key: value for key, value in flags.items() if value}

@@ -16,7 +16,7 @@ from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import file_options, game_with
 from dicefort.envs.fortify.boards.sources import board_option, load_board
-from dicefort.evaluation.jobs import Job, attach_agent, attach_code
+from dicefort.evaluation.jobs import attach_agent
 from dicefort.suite.algorithms import (
     Algorithm,
     check_algorithm,
@@ -30,7 +30,8 @@ from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, TaskEntry, refus
 from dicefort.suite.sweeps.results import BASELINE, job_label
 from dicefort.suite.tasks import DEFAULT_GAMES, Task, suite_task
 from dicefort.support.errors import InputError
-from dicefort.support.jobs.payload import Attachment, Packer, digest
+from dicefort.support.jobs.payload import Attachment, Packer, attach_code, digest
+from dicefort.support.jobs.runner import Job
 
 MAX_RUNS = 100_000
 OWN_TASK_STEPS = 2_000_000

@@ -11,7 +11,7 @@ from typing import Any
 
 import filelock
 
-from dicefort.evaluation.jobs import Outcome, fingerprint, run_jobs
+from dicefort.evaluation.jobs import fingerprint, run_jobs
 from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.destination import Destination
 from dicefort.suite.sweeps.folders import STORE
@@ -20,6 +20,7 @@ from dicefort.suite.sweeps.results import SweepResult
 from dicefort.suite.sweeps.summary import collect, summarise
 from dicefort.support.errors import InputError
 from dicefort.support.jobs.payload import CannotPickleError, digest
+from dicefort.support.jobs.runner import Outcome
 from dicefort.support.jobs.sources import importing_afresh
 from dicefort.support.toml_files import read_model, validate
 

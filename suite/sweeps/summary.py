@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from dicefort import configs
-from dicefort.evaluation.jobs import Outcome
 from dicefort.suite.scoring import score_of
 from dicefort.suite.sweeps import statistics
 from dicefort.suite.sweeps.plan import Plan, run_folder
@@ -29,6 +28,7 @@ from dicefort.suite.sweeps.results import (
 from dicefort.suite.tasks import SUITE_VERSION, TASKS, Task, check_suite_version, suite_task
 from dicefort.suite.trial import Point
 from dicefort.support.arrays import Doubles
+from dicefort.support.jobs.runner import Outcome
 
 _BUDGET_TOLERANCE = 1.05
 _COMPARED_WITH_BASELINES = 3

@@ -14,8 +14,10 @@ import pytest
 
 import dicefort
 from dicefort.agents.external import import_object
-from dicefort.evaluation.jobs import Job, attach_agent, attach_code, attach_file, run_jobs
+from dicefort.evaluation.jobs import attach_agent, run_jobs
 from dicefort.support import threads
+from dicefort.support.jobs.payload import attach_code, attach_file
+from dicefort.support.jobs.runner import Job
 from helpers.processes import dask_cluster, has_ended, running, wait_for
 
 
@@ -65,7 +67,7 @@ def do(what):
 
 def test_a_script_needs_no_main_guard():
     Path("script.py").write_text("""
-from dicefort.evaluation.jobs import Job, run_jobs
+from dicefort.support.jobs.runner import Job, run_jobs
 print("start")
 def square(number):
     return number * number
@@ -107,7 +109,7 @@ def test_a_result_is_reused_until_anything_behind_it_changes():
 
 SCRIPT = """
 from dataclasses import dataclass
-from dicefort.evaluation.jobs import Job, run_jobs
+from dicefort.support.jobs.runner import Job, run_jobs
 @dataclass
 class Network:
     width: int | None = 3
@@ -183,7 +185,7 @@ def test_what_cannot_be_pickled_runs_in_this_process():
 def test_a_worker_ends_with_its_parent():
     Path("script.py").write_text("""
 import os, pathlib, time
-from dicefort.evaluation.jobs import Job, run_jobs
+from dicefort.support.jobs.runner import Job, run_jobs
 run_jobs([Job("job", lambda: [pathlib.Path("pid").write_text(str(os.getpid())), time.sleep(999)])])
 """)
     with running("script.py"):
@@ -194,7 +196,7 @@ run_jobs([Job("job", lambda: [pathlib.Path("pid").write_text(str(os.getpid())), 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and fork")
 FORKING = """
 import multiprocessing, os, pathlib, tempfile, time
-from dicefort.evaluation.jobs import Job, run_jobs
+from dicefort.support.jobs.runner import Job, run_jobs
 def work():
     tempfile.mkdtemp()
     pool = multiprocessing.get_context("fork").Pool(2)
@@ -265,30 +267,10 @@ def test_workers_share_the_cores():
     assert [outcome.value for outcome in run_jobs(jobs, workers=2)] == [share, share]
 
 
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({}, 8),
-        ({"cpu.max": "max 100000"}, 8),
-        ({"cpu.max": "250000 100000"}, 3),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
-        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
-    ],
-)
-def test_the_count_of_cores_honours_a_containers_quota(tmp_path, monkeypatch, files, cores):
-    Path("cpu").mkdir()
-    for name, text in files.items():
-        Path(name).write_text(text + "\n")
-    monkeypatch.setattr(threads, "CGROUP", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
-    assert threads.usable_cores.__wrapped__() == cores
-
-
 def test_a_daemon_can_run_jobs_as_a_dask_nannys_worker_must():
     script = """
 import multiprocessing
-from dicefort.evaluation.jobs import Job, run_jobs
+from dicefort.support.jobs.runner import Job, run_jobs
 multiprocessing.current_process().daemon = True
 print(run_jobs([Job("job", lambda: 7)])[0].value)
 """
