@@ -6,6 +6,7 @@ from itertools import takewhile
 from helpers.paths import ROOT
 
 DOCS = ROOT / "docs"
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
 def table_under(page, heading):

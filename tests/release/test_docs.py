@@ -8,10 +8,9 @@ import pytest
 import dicefort
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
-from helpers.pages import DOCS, table_under
+from helpers.pages import DOCS, PAGES, table_under
 
 ROOT = DOCS.parent
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
 def blocks(page, language):

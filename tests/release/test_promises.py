@@ -1,12 +1,13 @@
 """What a release promises: its names and flags stay, and what it stored still opens.
 
-Add to the fixtures when the interface grows. Never remove from them, or make them again.
+The interface pins the names that the docs show. Never make a stored fixture again.
 """
 
-import importlib
 import inspect
 import json
+import re
 import shutil
+from pkgutil import resolve_name
 
 import httpx
 import numpy as np
@@ -19,10 +20,13 @@ from dicefort.agents.formats.runs import RunFolder
 from dicefort.cli import app
 from dicefort.play import launch, server, service
 from dicefort.training.loading import load_recipe
-from helpers.pages import DOCS, table_under
+from helpers.pages import DOCS, PAGES, table_under
 from helpers.paths import FIXTURES
 
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
+DOCUMENTED = "\n".join(
+    code for page in PAGES for code in re.findall(r"(?s)```.*?```|`[^`]+`", page.read_text("utf-8"))
+)
 STORED = FIXTURES / "agents_v1"
 STORED_V2 = FIXTURES / "agents_v2"
 POLICIES = {
@@ -30,14 +34,6 @@ POLICIES = {
     for folder in (STORED, STORED_V2)
     for name, cases in json.loads((folder / "policies.json").read_text()).items()
 }
-
-
-def find(dotted):
-    module, _, path = dotted.partition(":")
-    found = importlib.import_module(module)
-    for name in path.split("."):
-        found = getattr(found, name)
-    return found
 
 
 def commands(command=None, name="dicefort"):
@@ -50,9 +46,22 @@ def commands(command=None, name="dicefort"):
 
 @pytest.mark.parametrize("name", INTERFACE["python"])
 def test_a_public_name_keeps_its_parameters_in_order(name):
-    promised, found = INTERFACE["python"][name], find(name)
+    promised, found = INTERFACE["python"][name], resolve_name(name)
     if promised is not None:
         assert list(inspect.signature(found).parameters)[: len(promised)] == promised
+
+
+def test_the_docs_show_every_pinned_name():
+    words = set(re.findall(r"\w+", DOCUMENTED))
+    assert [name for name in INTERFACE["python"] if re.split("[:.]", name)[-1] not in words] == []
+
+
+def test_every_name_that_the_docs_import_or_spell_out_is_pinned():
+    shown = set(re.findall(r"\bdicefort(?:\.\w+)+", DOCUMENTED))
+    for module, names in re.findall(r"from (dicefort\S*) import (.*)", DOCUMENTED):
+        shown |= {f"{module}.{name}" for name in names.split(", ")}
+    pinned = {name.replace(":", ".") for name in INTERFACE["python"]}
+    assert [name for name in shown - pinned if not inspect.ismodule(resolve_name(name))] == []
 
 
 def test_commands_keep_their_flags_and_new_ones_are_pinned():
