@@ -75,7 +75,8 @@ def _choosing(rules: Rules, heuristic: Heuristic, known: tuple[tuple[int, int], 
         for row in range(len(constants)):
             if config[constants[row, 0]] != constants[row, 1]:
                 return UNDECIDED
-        if not len(state) == work.stack.states.shape[1] == config[LEGAL_AT] + config[LEGAL_WORDS]:
+        state_size = config[LEGAL_AT] + config[LEGAL_WORDS] + 1
+        if not len(state) == work.stack.states.shape[1] == state_size:
             return UNDECIDED
         moves, best, highest = count_legal(config, state), UNDECIDED, -math.inf
         if moves == 1:

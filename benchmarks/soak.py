@@ -14,8 +14,8 @@ import psutil
 import dicefort
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.sparse import SparseNetwork
-from dicefort.envs.batch import Batch
 from dicefort.envs.boards import generate_board
+from dicefort.envs.core.batch import Batch
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -71,7 +71,7 @@ def audit_features(batch: Batch, network: SparseNetwork, rng: np.random.Generato
 
 def audit_simulator(batch: Batch, rng: np.random.Generator) -> None:
     sim, actions = batch.game.simulator(), batch.random_actions()
-    states = sim.pack(batch.states)
+    states = batch.states
     require(sim.masks(states) == batch.masks, "the simulator's masks are the batch's")
     require(sim.observations(states) == batch.observations, "so are its observations")
     after, rewards, ended = sim.step(states, actions, rng)
@@ -87,7 +87,7 @@ def audit_simulator(batch: Batch, rng: np.random.Generator) -> None:
 def soak(game: dicefort.Game, calls: int) -> tuple[int, int]:
     """Returns the episodes ended, and the growth of resident memory after the first tenth."""
     batch, rng = game.batch(SIZE, max_turns=MAX_TURNS), np.random.default_rng(0)
-    batch.final_states.fill(0)  # Untouched pages would become resident as games end.
+    batch.arrays.final_states.fill(0)  # Untouched pages would become resident as games end.
     paid = np.zeros((SIZE, game.num_players), np.float32)
     shapes = [
         NetworkShape(kind="sparse", any_board=each) for each in {False, hasattr(game, "board")}

@@ -103,7 +103,7 @@ def _ending(start: State, first_side: int) -> State:
         if array[MOVER] != NOBODY:
             array[MOVER] = seat
             game.kernels.forfeit(game.config, array)
-    return State(game, array)
+    return State(game, game.seal(array))
 
 
 class Options(NamedTuple):

@@ -69,7 +69,7 @@ class Kernels(NamedTuple):
 @rule
 def _key_of(state: Ints, viewer: int) -> int:
     key = (viewer + 1) * _MULTIPLIER
-    for word in range(len(state)):
+    for word in range(len(state) - 1):  # Not the checksum, which is still the parent's.
         key = (key ^ state[word]) * _MULTIPLIER
         key ^= key >> 29
     return key | 1

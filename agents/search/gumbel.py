@@ -14,7 +14,7 @@ from dicefort.agents.values import Evaluator, GreedyAgent, for_movers
 from dicefort.agents.wins import only_wins
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
-from dicefort.envs.core.simulator import Simulator, checksums
+from dicefort.envs.core.simulator import Simulator
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.dice import seed_key
@@ -70,8 +70,7 @@ def search(
     simulator = game.simulator() if simulator is None else simulator
     if simulator.game != game:
         raise InputError(f"the simulator is of {simulator.game}, not of {game}")
-    is_listed = isinstance(states, Sequence) and all(isinstance(each, State) for each in states)
-    roots = simulator.unpack(simulator.stack(states) if is_listed else states)  # type: ignore[arg-type]
+    roots = game.as_rows(states)
     if (over := np.flatnonzero(roots[:, MOVER] == NOBODY)).size:
         raise InputError(f"state {over[0]}: the game is over, so there is nothing to search")
     noise = true_or_false("noise", noise)
@@ -107,7 +106,7 @@ class _Search:
 
     def __init__(self, moves: Moves, guide: Guide, noise: Doubles, key: int) -> None:
         self.game, self.moves, self.guide, self.noise = moves.game, moves, guide, noise
-        self.keys = checksums(moves.states) ^ key
+        self.keys = moves.states[:, -1] ^ key  # A checksum is a key that follows from the position.
 
     def run(self, sims: int, count: Callable[[int], None] | None = None) -> "_Search":
         game, roots = self.game, self.moves.states
@@ -152,7 +151,7 @@ class _Search:
         return np.where(visits == most, scores, np.minimum(scores, scores[best] - _ROUNDING))
 
     def _evaluate(self, leaves: Ints) -> None:
-        states = self.forest.states.take(leaves, axis=0)
+        states = self.game.seal(self.forest.states.take(leaves, axis=0))
         self.values = self.game.returns(states)
         if (is_live := states[:, MOVER] != NOBODY).any():
             logits, estimates = self.guide.estimate(Moves(self.game, states[is_live]))

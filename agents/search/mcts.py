@@ -277,7 +277,8 @@ class TreeSearch(Evaluator):
                     grown.append((tree, new, (leaf, first, size)))
             if not grown:
                 break
-            values = leaves.values(np.concatenate([tree.states[new] for tree, new, _ in grown]))
+            found = np.concatenate([tree.states[new] for tree, new, _ in grown])
+            values = leaves.values(self.game.seal(found))
             for tree, new, expansion in grown:
                 tree.values[new], values = values[: len(new)], values[len(new) :]
                 _back_up_expansion(tree, *expansion)

@@ -16,7 +16,7 @@ def decisions(game: dicefort.Game, count: int) -> tuple[np.ndarray, np.ndarray]:
     batch = game.batch(count)
     for _ in range(50):
         batch.step(batch.random_actions())
-    return game.simulator().pack(batch.states), batch.random_actions()
+    return batch.states, batch.random_actions()
 
 
 def our_search(game: dicefort.Game) -> Runner:

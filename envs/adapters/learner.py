@@ -165,7 +165,8 @@ class LearnerBatch:
 
     def final_observations(self, rows: Ints) -> Floats:
         """How the learners of these games, which have ended and not begun again, saw the end."""
-        return self.game.observations(self.batch.states[rows], self.seats[rows])
+        endings = self.game.seal(self.batch.arrays.states[rows])
+        return self.game.observations(endings, self.seats[rows])
 
     def masks(self) -> Masks:
         """Each learner's legal actions, as a new array."""
@@ -179,7 +180,7 @@ class LearnerBatch:
 
         None is empty, since a policy cannot sample from an empty mask.
         """
-        is_mover = self.batch.states[rows, MOVER] == self.seats[rows]
+        is_mover = self.batch.arrays.states[rows, MOVER] == self.seats[rows]
         masks: Masks = self.batch.masks[rows] * is_mover[:, None]
         masks[~is_mover, 0] = 1
         return masks
@@ -195,7 +196,8 @@ class LearnerBatch:
         return self.game.batch(size, seed, "cpu", *limits, restart=False)
 
     def _refuse_forfeits(self, rows: Ints, actions: Ints) -> None:
-        if count_illegal(self.game.config, self.batch.states, self.game.num_actions, rows, actions):
+        game = self.game
+        if count_illegal(game.config, self.batch.arrays.states, game.num_actions, rows, actions):
             raise self._tally.refusal()
 
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
@@ -230,7 +232,7 @@ class LearnerBatch:
         self, rows: Ints, rewards: Floats, is_over: Flags, is_cut_off: Flags, terminated: Flags
     ) -> None:
         ledger = Ledger(self.seats, self.owed, terminated, self.ended)
-        _book(ledger, rows, self.batch.states, rewards, is_over, is_cut_off)
+        _book(ledger, rows, self.batch.arrays.states, rewards, is_over, is_cut_off)
 
     def _states_at(self, position: object, rows: Ints) -> Ints:
         """A position leaves out what players cannot see, so each game is dealt its own."""

@@ -171,7 +171,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         else:
             raise IllegalActionError(game.why_illegal(array, action))
         self._nodes += 1
-        self._move_to(array)
+        self._move_to(game.seal(array))
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == _CHANCE:

@@ -73,6 +73,8 @@ def play_compiled(
         _playing(game.rules, pick)(len(rows), arrays, new_workspace)
     except Exception as error:
         raise failure_of(" or ".join(map(name_of, agents)), error) from error
+    finally:
+        batch.seal(rows)
     undecided: Ints = rows[batch.arrays.actions[: len(rows)] == UNDECIDED]
     return undecided
 

@@ -146,7 +146,7 @@ class SingleGame:
         return self._ledger[_REWARDS].tolist() if is_paid else None
 
     def state(self) -> State:
-        return State(self.game, self.game.hide(self._array[None])[0])
+        return State(self.game, self.game.hide(self.game.seal(self._array[None]))[0])
 
     def observation_of(self, seat: int) -> Floats:
         if seat == self.mover:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch_base import DEFAULT_MAX_TURNS as DEFAULT_MAX_TURNS
 from dicefort.envs.core.batch_base import BatchBase, as_array, integers
-from dicefort.envs.core.state import State
+from dicefort.envs.core.state import Rows, State
 from dicefort.envs.engine.batch_kernels import batch_kernel
 from dicefort.envs.engine.batch_rules import (
     BEGIN,
@@ -22,6 +22,7 @@ from dicefort.envs.engine.batch_rules import (
     STEP_AND_WAIT,
     BatchArrays,
 )
+from dicefort.envs.engine.checksums import UNSEALED, seal_moved
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.stepping import DECISIONS, EPISODE, EPISODE_KEY, STREAM_KEY, TURNS
 from dicefort.envs.engine.worker_pool import WorkerPool
@@ -63,6 +64,7 @@ class Batch(BatchBase):
         self.memories: dict[object, Any] = {}
         """For an agent with memory, under its own key. What is here lasts as long as the batch."""
         self._last_episodes: list[tuple[object, Ints]] = []  # Agents need not be hashable.
+        self._is_watched = False  # Whether a caller may hold `states` or `final_states`.
         self._for_agents: Batch | None = None
         self._source: weakref.ref[Batch] | None = None
         self.arrays = BatchArrays(
@@ -116,11 +118,14 @@ class Batch(BatchBase):
 
     @property
     def states(self) -> Ints:
+        """A row for each game, which a simulator, a search, an agent or an evaluator takes."""
+        self._watch()
         return self.arrays.states
 
     @property
     def final_states(self) -> Ints:
         """How each game's latest finished or truncated episode ended."""
+        self._watch()
         return self.arrays.final_states
 
     @property
@@ -149,6 +154,7 @@ class Batch(BatchBase):
         """The same games, with other dice to come and nothing hidden in their states."""
         if self._source:
             return self
+        self._watch()
         arrays, hide = self.arrays, self.game.hide
         if (seen := self._for_agents) is None:
             seen = self._for_agents = copy.copy(self)
@@ -172,8 +178,15 @@ class Batch(BatchBase):
 
     def state_dict(self) -> dict[str, Any]:
         """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
-        names = ("states", "final_states", "clocks", "observations", "masks", "to_move")
-        return {name: getattr(self.arrays, name) for name in names}
+        arrays = self.arrays
+        live = {
+            name: getattr(arrays, name) for name in ("clocks", "observations", "masks", "to_move")
+        }
+        for name, states in ("states", arrays.states), ("final_states", arrays.final_states):
+            # Checksums are not stored, and are made again for whatever is copied in.
+            live[name], states[:, -1] = states[:, :-1], UNSEALED
+        self._is_watched = False
+        return live
 
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None
@@ -187,11 +200,14 @@ class Batch(BatchBase):
             chosen = self._select(rows)
             count = len(chosen)
             arrays.actions[:count] = integers("actions", actions, count)
+            if self._is_watched:  # The caller may have edited them.
+                self.game.as_rows(arrays.states if rows is None else arrays.states[chosen])
             self._check_actions(chosen)
             self._pool.run(STEP if self.restart else STEP_AND_WAIT, self.max_turns, count)
             terminated, truncated = arrays.terminated[:count], arrays.truncated[:count]
             self._last_step = (chosen, terminated | truncated)
             self._random_attempts = 0
+            self.seal(chosen)
             return arrays.rewards[:count].copy(), terminated.copy(), truncated.copy()
 
     def final_observations(self, seats: ArrayLike) -> Floats:
@@ -202,13 +218,14 @@ class Batch(BatchBase):
         """
         rows, has_ended = self._last_step
         ended = rows[has_ended]
+        endings = self.game.seal(self.arrays.final_states[ended])
         given = np.full(self.size, seats) if np.ndim(seats) == 0 else np.asarray(seats)
         if len(given) != self.size:
             viewers = integers("seats", given, len(ended))
-            return self.game.observations(self.final_states[ended], viewers)
+            return self.game.observations(endings, viewers)
         viewers = integers("seats", given, self.size)[ended]
         observations = np.zeros_like(self.observations)
-        observations[ended] = self.game.observations(self.final_states[ended], viewers)
+        observations[ended] = self.game.observations(endings, viewers)
         return observations
 
     def random_actions(self) -> Ints:
@@ -220,25 +237,38 @@ class Batch(BatchBase):
             self._random_attempts += 1
             return self.arrays.actions.copy()
 
-    def begin(self, rows: ArrayLike, start: State | Ints | None = None) -> None:
+    def begin(self, rows: ArrayLike, start: State | Rows | None = None) -> None:
         """Start the next episode of these games: from a roll, a state, or a state row for each."""
-        game = self.game
-        if isinstance(start, State):
-            start = game.check_state(start).array[None]
-        if start is not None and (game.as_rows(start)[:, MOVER] == NOBODY).any():
-            raise InputError("an episode cannot begin from a finished game")
+        if start is not None:
+            # A copy, since these may be the batch's own rows.
+            start = self.game.as_rows([start] if isinstance(start, State) else start).copy()
+            if (start[:, MOVER] == NOBODY).any():
+                raise InputError("an episode cannot begin from a finished game")
         with self._pool.lock:
             chosen = self._select(rows)
             if start is not None and len(start) not in (1, len(chosen)):
                 raise InputError(f"{len(chosen)} games cannot begin from {len(start)} states")
             self._pool.run(BEGIN, 0, len(chosen))
             if start is not None:
-                self.states[chosen] = start
-                self.to_move[chosen] = self.states[chosen, MOVER]
+                self.arrays.states[chosen], self.to_move[chosen] = start, start[:, MOVER]
                 self._pool.run(OBSERVE, 0, len(chosen))
+            self.seal(chosen)
+
+    def seal(self, rows: Ints) -> None:
+        """Call this after moving those games. Checksums are made only once states are watched."""
+        if self._is_watched:
+            for states in self.arrays.states, self.arrays.final_states:
+                seal_moved(self.game.checksum_keys, states, rows)
+
+    def _watch(self) -> None:
+        if not self._is_watched:
+            with self._pool.lock:
+                self._is_watched = True
+                self.seal(self._all_rows)
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
-        return self.states[row], self.arrays.clocks[row]
+        state = self.arrays.states[row].copy()
+        return self.game.seal(state) if state[-1] == UNSEALED else state, self.arrays.clocks[row]
 
     def _select(self, rows: ArrayLike | None) -> Ints:
         """Make `rows` (default: all) the games that the next jobs are about."""
@@ -263,4 +293,4 @@ class Batch(BatchBase):
         if self._pool.run(CHECK, game.num_actions, len(rows)) == 0:
             return
         actions = self.arrays.actions[: len(rows)]
-        self.forfeits[self._refuse(rows, self.states[rows], actions)] += 1
+        self.forfeits[self._refuse(rows, game.seal(self.arrays.states[rows]), actions)] += 1

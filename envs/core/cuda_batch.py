@@ -113,7 +113,7 @@ class CudaBatch(BatchBase):
     @property
     def states(self) -> Ints:
         """A copy on the host, for agents, which judge positions there."""
-        return _on_host(self._states)
+        return self.game.seal(_on_host(self._states))
 
     @property
     def turns(self) -> Tensor:
@@ -172,7 +172,7 @@ class CudaBatch(BatchBase):
         return observations.mul_(has_ended[:, None])
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
-        return _on_host(self._states[row]), _on_host(self._clocks[row])
+        return self.game.seal(_on_host(self._states[row])), _on_host(self._clocks[row])
 
     def _step_and_copy(self) -> tuple[Tensor, Tensor, Tensor]:
         self._step()

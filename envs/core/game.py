@@ -14,11 +14,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
+from dicefort.envs.core.batch_base import as_array, integers
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.hooks import Hooks
-from dicefort.envs.core.simulator import Simulator, checksums
-from dicefort.envs.core.state import Event, State, Transition, distinct_outcomes, key_of, settle
+from dicefort.envs.core.simulator import Simulator
+from dicefort.envs.core.state import (
+    Event,
+    Rows,
+    State,
+    Transition,
+    distinct_outcomes,
+    key_of,
+    settle,
+)
 from dicefort.envs.engine.bits import words_for
+from dicefort.envs.engine.checksums import ALL_SOUND, checksum_keys, first_unsound, seal_all
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.fingerprints import is_ours, take_fingerprint
 from dicefort.envs.engine.rules import MOVER, Rules
@@ -70,7 +80,7 @@ class Game(ABC):
         self.sides = tuple(seat % self.num_sides for seat in range(num_players))
         self.num_actions = num_actions
         self.observation_size = observation_size
-        self.state_size = state_fields + words_for(num_actions)
+        self.state_size = state_fields + words_for(num_actions) + 1  # The last is a checksum.
         self.scratch_size = scratch_size
         header = [num_players, self.num_sides, state_fields, words_for(num_actions)]
         header += [num_actions, observation_size]
@@ -128,7 +138,7 @@ class Game(ABC):
         array = self.started(0 if rng is None else int(draw_keys(rng, 1)[0]))
         with refusing_input():
             self.read_position(position, array)
-        return State(self, array)
+        return State(self, self.seal(array))
 
     def openings(self) -> list[tuple[float, State]]:
         """Every first decision, with its probability."""
@@ -181,35 +191,54 @@ class Game(ABC):
             return states
         seen = self.as_rows(states).copy()
         seen[:, self.hidden_fields] = 0
-        self.deal(seen, checksums(seen))
-        return seen
+        self.deal(seen, self.seal(seen)[:, -1].copy())
+        return self.seal(seen)
 
-    def observations(self, states: Ints, seats: Ints | None = None) -> Floats:
+    def observations(self, states: Rows, seats: ArrayLike | None = None) -> Floats:
         """What `seats` see; by default the movers, and seat 0 where the game is over."""
         states = self.as_rows(states)
         if seats is None:
-            seats = np.maximum(states[:, MOVER], 0)
-        elif seats.shape != (len(states),) or ((seats < 0) | (seats >= self.num_players)).any():
-            raise InputError(f"each state needs one seat from 0 to {self.num_players - 1}")
+            viewers = np.maximum(states[:, MOVER], 0)
+        else:
+            viewers = integers("seats", seats, len(states))
+            if ((viewers < 0) | (viewers >= self.num_players)).any():
+                raise InputError(f"each state needs one seat from 0 to {self.num_players - 1}")
         out = np.empty((len(states), self.observation_size), np.float32)
-        self.kernels.observe(self.config, states, np.array(seats, np.int64), out)
+        self.kernels.observe(self.config, states, viewers, out)
         return out
 
-    def masks(self, states: Ints) -> Masks:
+    def masks(self, states: Rows) -> Masks:
+        states = self.as_rows(states)
         out = np.empty((len(states), self.num_actions), np.int8)
-        write_masks(self.config, self.as_rows(states), out)
+        write_masks(self.config, states, out)
         return out
 
-    def returns(self, states: Ints) -> Doubles:
+    def returns(self, states: Rows) -> Doubles:
+        states = self.as_rows(states)
         out = np.empty((len(states), self.num_players))
-        self.kernels.payoffs(self.config, self.as_rows(states), out)
+        self.kernels.payoffs(self.config, states, out)
         return out
 
-    def as_rows(self, states: Ints) -> Ints:
-        """`states` in the one form that kernels are compiled for; they check no bounds."""
-        if states.shape[1:] != (self.state_size,) or states.dtype != np.int64:
-            raise InputError(f"these are not states of {self}")
-        return states if states.flags.carray else states.copy()
+    def as_rows(self, states: Rows) -> Ints:
+        """`states` in the one form that kernels take, if they are unaltered and of this variant."""
+        if isinstance(states, list | tuple) and all(isinstance(each, State) for each in states):
+            arrays = [self.check_state(each).array for each in states]
+            return np.array(arrays, np.int64).reshape(len(arrays), self.state_size)
+        rows = as_array("states", states)  # type: ignore[arg-type]
+        if rows.shape[1:] != (self.state_size,) or rows.dtype != np.int64:
+            raise InputError(
+                f"the states of {self} are int64 rows of shape (count, {self.state_size}), as its "
+                f"batch or simulator gives them; not {rows.dtype} of shape {rows.shape}"
+            )
+        rows = rows if rows.flags.carray else rows.copy()
+        if (unsound := first_unsound(self.checksum_keys, rows)) != ALL_SOUND:
+            raise InputError(f"state {unsound} was altered, or is not a state of this {self}")
+        return rows
+
+    def seal(self, states: Ints) -> Ints:
+        """Write the checksum of a state, or of each of many, that the rules made or changed."""
+        seal_all(self.checksum_keys, states.reshape(1, -1) if states.ndim == 1 else states)
+        return states
 
     # Checks.
 
@@ -261,11 +290,15 @@ class Game(ABC):
         """The state before the opening dice land."""
         array = np.zeros(self.state_size, np.int64)
         self.kernels.start(self.config, array, key)
-        return array
+        return self.seal(array)
 
     def new_scratch(self) -> Ints:
         """Working memory for one thread's calls of `rules.land`."""
         return np.zeros(self.scratch_size, np.int64)
+
+    @cached_property
+    def checksum_keys(self) -> Ints:
+        return checksum_keys(self.name_and_options, self.state_size)
 
     @cached_property
     def identity(self) -> str:

@@ -96,7 +96,7 @@ class _DryRun:
             if state[MOVER] == NOBODY:
                 played.append(state)
                 state = self._open()
-        return [np.delete(state, self.gap) for state in played]
+        return [self.game.seal(np.delete(state, self.gap)) for state in played]
 
     def _open(self) -> Ints:
         state, key = np.zeros(self.game.state_size + _GAP, np.int64), self._key()

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.envs.core.words import text
@@ -20,6 +21,9 @@ from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
+
+Rows: TypeAlias = "Ints | Sequence[State]"
+"""Many states: the rows of an array, as a batch or a simulator gives them, or `State`s."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,18 @@ class Transition(NamedTuple):
 
 
 class State:
-    """A decision or an ending. A `Game` makes states; `array` is the engine's read-only form.
+    """A decision or an ending. A `Game` makes states; `array` is its row, read-only.
 
     States are equal when they look the same to the players, wherever loaded dice lie.
     """
 
     __slots__ = ("_bytes", "_game")
 
-    def __init__(self, game: Game, array: Ints) -> None:
+    def __init__(self, game: Game, array: ArrayLike) -> None:
+        if np.ndim(array) != 1:
+            raise InputError(f"a state is one row, such as states[0], not shape {np.shape(array)}")
         self._game = game
-        self._bytes = array.tobytes()
+        self._bytes = game.as_rows(np.asarray(array)[None]).tobytes()
 
     @property
     def game(self) -> Game:
@@ -119,7 +125,7 @@ class State:
         action = self._check_legal(action)
         game, array = self.game, self.array.copy()
         game.kernels.play(game.config, array, action, key_of(dice) or 0)
-        return settle(game, array, dice, game.narrate_move(self.array, action, array))
+        return settle(game, game.seal(array), dice, game.narrate_move(self.array, action, array))
 
     def outcomes(self, action: int) -> list[tuple[float, State]]:
         """Each distinct next decision or ending after `action`, with its probability."""
@@ -138,7 +144,7 @@ class State:
     @property
     def _seen(self) -> bytes:
         hidden = self._game.hidden_fields
-        return self._bytes if hidden is None else np.delete(self.array, hidden).tobytes()
+        return self._bytes if hidden is None else np.delete(self.array[:-1], hidden).tobytes()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and self._seen == other._seen and self.game == other.game
@@ -182,11 +188,11 @@ def settle(game: Game, array: Ints, dice: int | Sequence[int], events: list[Even
             raise InputError(f"more dice are rolled here than the {len(given)} given")
         before = array.copy()
         game.kernels.land(game.config, array, face, scratch)
-        events += game.narrate_die(before, face, array)
+        events += game.narrate_die(before, face, game.seal(array))
         faces.append(face)
     if len(given) > len(faces):
         raise InputError(f"{len(given)} dice are given, but {len(faces)} are rolled here")
-    return Transition(State(game, array), events, faces)
+    return Transition(State(game, game.seal(array)), events, faces)
 
 
 def distinct_outcomes(game: Game, rolling: Ints) -> list[tuple[float, State]]:

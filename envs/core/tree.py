@@ -56,7 +56,7 @@ class Moves:
     @cached_property
     def afterstates(self) -> Ints:
         """The state after each move, before any die lands."""
-        return afterstates(self.game, self.states[self.parents], self.actions)
+        return _play(self.game, self.states[self.parents], self.actions)
 
     def best(self, scores: Doubles) -> Ints:
         """The index of each state's first move with the highest score. None may be over."""
@@ -90,9 +90,12 @@ class Outcomes:
 
 def afterstates(game: Game, states: Ints, actions: Ints) -> Ints:
     """Copies of `states` with one legal action played in each, before any die lands."""
-    after = game.as_rows(states).copy()
-    tree_kernels(game.rules).play(game.config, after, np.ascontiguousarray(actions, np.int64))
-    return after
+    return _play(game, game.as_rows(states).copy(), np.ascontiguousarray(actions, np.int64))
+
+
+def _play(game: Game, states: Ints, actions: Ints) -> Ints:
+    tree_kernels(game.rules).play(game.config, states, actions)
+    return game.seal(states)
 
 
 def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
@@ -125,7 +128,7 @@ def roll_every_way(game: Game, rolling: Ints) -> Outcomes:
             chances,
         )
         if distinct != OUT_OF_ROOM:
-            listed = starts[-1]
-            return Outcomes(settled[:distinct], starts, children[:listed], chances[:listed])
+            listed, states = starts[-1], game.seal(settled[:distinct])
+            return Outcomes(states, starts, children[:listed], chances[:listed])
         room *= 4
     raise InputError(f"the dice of {game} can fall in too many ways to list")

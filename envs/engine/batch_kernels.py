@@ -36,7 +36,7 @@ def _matches(batch: BatchArrays, constants: Ints) -> bool:
     for row in range(len(constants)):
         if config[constants[row, 0]] != constants[row, 1]:
             return False
-    state_size = config[LEGAL_AT] + config[LEGAL_WORDS]
+    state_size = config[LEGAL_AT] + config[LEGAL_WORDS] + 1
     widths_fit: bool = (
         batch.states.shape[1] == state_size
         and batch.final_states.shape[1] == state_size

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from dicefort.envs.engine.checksums import UNSEALED
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import MOVER, NOBODY, Rules, copy_state, is_legal
 from dicefort.envs.engine.stepping import RUNNING, TERMINATED, TRUNCATED, stepping, write_mask
@@ -56,6 +57,7 @@ def batch_rules(rules: Rules) -> BatchRules:
         job: int, max_turns: int, batch: BatchArrays, entry: int, game: int, scratch: Ints
     ) -> None:
         config, state, clock = batch.config, batch.states[game], batch.clocks[game]
+        state[len(state) - 1] = UNSEALED  # Most states are never read, so sealing can wait.
         status = RUNNING
         if job != BEGIN:
             action, rewards = batch.actions[entry], batch.rewards[entry]

@@ -1,8 +1,8 @@
 """What a game gives the engine: a few compiled functions over two flat integer arrays.
 
 `config` holds what never changes, and `state` one position. Both begin with the fields below;
-the game's own follow. A state ends with the set of legal actions. Equal positions must have
-equal arrays, since states are compared and hashed as they are.
+the game's own follow. A state ends with the set of legal actions, and a checksum that rules leave
+alone. Equal positions must have equal arrays, since states are compared and hashed as they are.
 
 A state is at a *decision*, *rolling* (a die must land first), or *over*.
 """

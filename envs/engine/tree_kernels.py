@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from dicefort.envs.engine.checksums import UNSEALED
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import DIE, Rules, copy_state, count_legal, nth_legal, same_state
@@ -87,6 +88,7 @@ def tree_kernels(rules: Rules) -> TreeKernels:
         for parent in range(len(rolling)):
             starts[parent] = listed
             copy_state(rolling[parent], stack[0])
+            stack[0, -1] = UNSEALED  # Or equal outcomes of two parents would differ.
             stack_chances[0] = 1.0
             top = 0
             while top >= 0:

@@ -132,7 +132,8 @@ class Fortress(Game):
         self.require_fair_dice("listing openings")
         if self.num_players > 2:
             raise InputError(f"{self} has many millions of openings: too many to list")
-        return positions.two_player_openings(self.config, self.state_size)
+        chances, states = positions.two_player_openings(self.config, self.state_size)
+        return chances, self.seal(states)
 
     def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:
         monster, kind, face = split_action(action)

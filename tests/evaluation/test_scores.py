@@ -66,7 +66,7 @@ def test_a_draw_is_shared_and_is_no_loss():
     game = variants.make("fortress")
     drawn = game.batch(1).states.copy()
     drawn[:, MOVER] = NOBODY
-    assert [each.tolist() for each in endings(game, drawn)] == [
+    assert [each.tolist() for each in endings(game, game.seal(drawn))] == [
         [[False, False]],
         [[True, True]],
         [[False, False]],

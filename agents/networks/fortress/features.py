@@ -23,7 +23,7 @@ def _results_of_moves() -> Tensor:
     states = np.zeros((HANDS * NUM_ACTIONS, game.state_size), np.int64)
     hands = [monsters_at(0), monsters_at(1), wall_at(1)]
     states[:, hands] = np.repeat(PACKED_HANDS, NUM_ACTIONS)[:, None]
-    after = afterstates(game, states, np.tile(np.arange(NUM_ACTIONS), HANDS))
+    after = afterstates(game, game.seal(states), np.tile(np.arange(NUM_ACTIONS), HANDS))
     numbers = {hand: number for number, hand in enumerate(PACKED_HANDS)}
     # An illegal move may leave no hand at all, but is never looked up.
     found = [[numbers.get(hand, 0) for hand in row] for row in after[:, hands].tolist()]

@@ -90,7 +90,7 @@ def states_at(game: Game, mover: int, wanted: Ints) -> Ints:
     """The states in which `mover` is about to roll, in the positions with those numbers."""
     states = np.zeros((len(wanted), game.state_size), np.int64)
     _write_positions(game.config, numbering(game.config[NODES]), mover, wanted, states)
-    return states
+    return game.seal(states)
 
 
 @kernel

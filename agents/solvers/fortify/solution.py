@@ -102,7 +102,7 @@ class FortifySolution(Solution):
         swapped[:, MOVER] ^= 1
         for first in COUNTERS, forts_at(game.config, 0):
             swapped[:, [first, first + 1]] = states[:, [first + 1, first]]
-        return swapped
+        return game.seal(swapped)
 
     @functools.cached_property
     def _evaluator(self) -> TableEvaluator:

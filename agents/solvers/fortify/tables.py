@@ -46,7 +46,7 @@ def _arena_part(game: Fortify, policy: Policy | None, rolling: Ints, nodes_of: N
     # What an action does is the same whichever roll allowed it, so each is played once.
     any_roll = rolling.copy()
     any_roll[:, game.config[LEGAL_AT]] = np.bitwise_or.reduce(legal, axis=1)
-    moves = Moves(game, any_roll)
+    moves = Moves(game, game.seal(any_roll))
     options, chances = np.zeros_like(legal), np.zeros(len(moves))
     if policy is None:
         places = np.arange(len(moves)) - moves.starts[moves.parents]

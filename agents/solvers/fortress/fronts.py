@@ -79,7 +79,7 @@ class Fronts:
             states[:, stake_at(seat)] = self.stakes[fronts] * game.stake_unit
             states[:, monsters_at(1 - seat)] = self.monsters[fronts]
         offer_attacks_in(game.config, states)
-        return states
+        return game.seal(states)
 
 
 @functools.cache

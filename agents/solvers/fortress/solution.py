@@ -78,7 +78,7 @@ class FortressSolution(Solution):
         swapped, seats = states.copy(), slice(wall_at(0), seats_end(2))
         swapped[:, MOVER] ^= 1
         swapped[:, seats] = np.roll(states[:, seats], wall_at(1) - wall_at(0), axis=1)
-        return swapped
+        return game.seal(swapped)
 
 
 @rule

@@ -24,7 +24,7 @@ def decisions(game, count=32, moves=6):
     batch = game.batch(count, seed=1)
     for _ in range(moves):
         batch.step(batch.random_actions())
-    return game.simulator().pack(batch.states)
+    return batch.states
 
 
 def module_for(game):
@@ -65,7 +65,7 @@ def test_values_reach_the_true_ones_where_the_tree_is_small():
 
 
 def test_a_move_value_is_replaced_once_every_roll_is_tried():
-    states = FORTRESS.simulator().unpack(decisions(FORTRESS))
+    states = decisions(FORTRESS)
     heuristic = dicefort.load_agent("heuristic", FORTRESS).evaluator
     moves = Moves(FORTRESS, states)
     shallow, deep = heuristic.move_values(moves), Expectimax(heuristic, 3).move_values(moves)
@@ -130,7 +130,7 @@ def test_mcts_with_a_network_plays_the_search():
     states = decisions(FORTRESS)
     agent = dicefort.load_agent("mcts:sims=20:net=pretrained", FORTRESS, seed=5)
     found = dicefort.search(FORTRESS, states, "pretrained", 20, seed=5, noise=False)
-    played = pickle.loads(pickle.dumps(agent)).actions(FORTRESS.simulator().unpack(states))
+    played = pickle.loads(pickle.dumps(agent)).actions(states)
     assert (played == found.actions).all()
 
 
@@ -260,7 +260,7 @@ def test_a_module_that_gives_probabilities_plays_its_own_policy(ending):
     states = decisions(FORTRESS)
     modules, rows = (
         (Ending(ending), Ending(torch.nn.Identity())),
-        FORTRESS.simulator().unpack(states),
+        states,
     )
     ours, plain = (dicefort.TorchAgent(each, FORTRESS, 1).probabilities(rows) for each in modules)
     assert ours == pytest.approx(plain, abs=0.005)
@@ -289,4 +289,4 @@ def test_a_factory_may_make_the_function(tmp_path, monkeypatch):
     states = decisions(FORTRESS)
     agent = dicefort.load_agent("mcts:sims=8:net=py:flat_network:make", FORTRESS)
     found = dicefort.search(FORTRESS, states, knowing_nothing(FORTRESS), 8, noise=False)
-    assert (agent.actions(FORTRESS.simulator().unpack(states)) == found.actions).all()
+    assert (agent.actions(states) == found.actions).all()
