@@ -1,6 +1,6 @@
 """Fortify for PettingZoo.
 
-The game's options are `num_players`, `teams` and `board`.
+The game's options are `num_players`, `teams`, `board` or `boards`, and `sudden_death`.
 The env's are `layout`, `render_mode`, `max_turns` and `on_illegal`.
 """
 

@@ -88,11 +88,12 @@ def game_shown_by(position: object, named_options: Collection[str]) -> Game:
         return -len(blank.keys() ^ given.keys()), seated
 
     game = max(_plain_variants(), key=likeness)
-    for key in game.hooks.file_options.keys() - {*named_options}:
-        warnings.warn(
-            f"a position does not show its {key}, and none is named, so it is read in {game}",
-            stacklevel=2,
-        )
+    for key, option in game.hooks.file_options.items():
+        if key not in named_options and option.plural not in named_options:
+            warnings.warn(
+                f"a position does not show its {key}, and none is named, so it is read in {game}",
+                stacklevel=2,
+            )
     return game
 
 
@@ -143,9 +144,9 @@ def answer(agent: Agent, state: State, seed: int | None = None) -> Answer:
     ranked.sort(key=lambda each: (not each.wins, -each.value, each.action != action))
     return Answer(
         action=action,
-        text=game.describe(action),
+        text=state.describe(action),
         moves=[
-            Move(action=each, text=game.describe(each), value=round(value, _DECIMALS), wins=wins)
+            Move(action=each, text=state.describe(each), value=round(value, _DECIMALS), wins=wins)
             for each, value, wins in ranked
         ],
         value_kind="reward" if has_values(agent) else "probability",

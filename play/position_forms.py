@@ -38,6 +38,12 @@ class FortifyPosition(BaseModel):
     """The seats that have been destroyed."""
     forts: dict[str, int] = {}
     """For each fort's node, its side: the owner's seat, or with teams the owner's team."""
+    ruins: list[str] = []
+    """With the option sudden_death only: the nodes that are ruins."""
+    turns_left: int | None = None
+    """With sudden_death only: the turns before moves leave ruins. Default: all, or 0 with ruins."""
+    board: int | str | None = None
+    """With the option boards only: the number of the board in that list, from 0, or its name."""
 
 
 _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {

@@ -21,7 +21,13 @@ from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
-from dicefort.envs.core.registry import file_options, make_game, named_game, stored_game
+from dicefort.envs.core.registry import (
+    changed_options,
+    file_options,
+    make_game,
+    named_game,
+    stored_game,
+)
 from dicefort.play.answers import (
     Answer,
     answer,
@@ -90,7 +96,7 @@ class Service:
             game = named_game(question.game)
         game = game or game_shown_by(question.position, question.options or ())
         if question.options:
-            game = stored_game(game.name, game.options | question.options)
+            game = stored_game(game.name, changed_options(game.options, question.options))
         if game != own:
             _check_work(spec, game, question.level)
         state = read_position(game, question.position)
@@ -112,9 +118,13 @@ class Service:
 
 def _check_work(spec: str, game: Game, level: str | None) -> None:
     """Of a board that a request brings. A level must be calibrated for it, by playing games."""
-    if not any(isinstance(game.options.get(key), Mapping) for key in file_options()):
+    brought = (
+        isinstance(game.options.get(key), Mapping) or option.plural in game.options
+        for key, option in file_options().items()
+    )
+    if not any(brought):
         return
-    parsed, remedy = Spec.parse(spec), "name it on the command line, with --board"
+    parsed, remedy = Spec.parse(spec), "name it on the command line, with --board or --boards"
     if parsed.target in _SEARCHES:
         raise InputError(f"{spec} takes only a built-in board from a request; {remedy}")
     is_expert = {level, parsed.options.get("level")} <= {None, EXPERT}

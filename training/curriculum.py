@@ -8,7 +8,7 @@ import numpy as np
 from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import make_game
+from dicefort.envs.core.registry import game_with
 from dicefort.support.errors import InputError
 from dicefort.training.games import TrainingGames
 from dicefort.training.generators import holding_generators
@@ -61,10 +61,7 @@ def training_games(recipe: Recipe) -> list[Game]:
     no_teams = {"teams": None} if "teams" in game.options else {}
     boards, seatings = boards or [{}], [no_teams | each for each in settings.seatings] or [{}]
     games = [
-        make_game(
-            game.name,
-            **game.options | boards[index % len(boards)] | seatings[index % len(seatings)],
-        )
+        game_with(game, boards[index % len(boards)] | seatings[index % len(seatings)])
         for index in range(max(len(boards), len(seatings)))
     ]
     if games != [game] and not recipe.network.any_board:

@@ -56,7 +56,7 @@ def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **setting
     homes |= dict.fromkeys(["device", "threads", "init", "init_steps", "opponents"], "")
     if settings.get("boards") or settings.get("generated_boards"):
         settings = {"any_board": True} | settings
-    if not hasattr(game, "board"):  # A sweep gives its settings to every task.
+    if not game.hooks.training_variant:  # A sweep gives its settings to every task.
         settings.pop("channels", None)
     if kind := kind_needed(settings, algorithm):
         settings["kind"] = kind

@@ -4,11 +4,13 @@ A change changes one key. Nothing is derived without a record of its origin, whi
 """
 
 import copy
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from dicefort.agents.networks.kinds import is_compiled
+from dicefort.envs.core.registry import changed_options
 from dicefort.support.errors import InputError
 from dicefort.support.toml_files import validate
 from dicefort.training.opponents import SELF
@@ -197,6 +199,9 @@ def changed(original: Table, changes: Settings) -> Table:
     table = copy.deepcopy(original)
     if isinstance(table.get("game"), str):
         table["game"] = {"name": table["game"]}
+    if isinstance(table.get("game"), dict):
+        options = (key.removeprefix("game.") for key in changes if re.fullmatch(r"game\.\w+", key))
+        table["game"] = changed_options(table["game"], dict.fromkeys(options))
     for key, value in changes.items():
         # An opponent's spec may have dots of its own.
         *headings, name = key.split(".", 1 if key.startswith("opponents.") else -1)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import game_taking, make_game, named_game
+from dicefort.envs.core.registry import game_taking, game_with, make_game, named_game
 from dicefort.support.checks import check_format_version
 from dicefort.support.errors import InputError
 
@@ -184,7 +184,7 @@ class Recipe(Section):
             raise InputError('give the game\'s name, as in [game] name = "fortress"')
         base = named_game(table["name"])
         options = {str(key): value for key, value in table.items() if key != "name"}
-        return game_table(make_game(base.name, **base.options | options))
+        return game_table(game_with(base, options))
 
     @property
     def settings(self) -> LearnerSettings:

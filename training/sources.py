@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dicefort import configs
 from dicefort.agents.formats.runs import is_run_folder
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import VARIANTS, as_game, file_options, game_names
+from dicefort.envs.core.registry import VARIANTS, as_game, game_names, with_files_beside
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
 from dicefort.support.toml_files import read_toml
@@ -79,14 +79,8 @@ def tuned_for(game: Game, algorithm: object = None) -> Table:
 
 def _with_boards_beside(table: Table, folder: Path) -> Table:
     """A board file is looked for beside the recipe first, and then in the working folder."""
-
-    def located(option: str, value: object) -> object:
-        is_file = isinstance(value, str) and value not in file_options()[option].names()
-        return folder / str(value) if is_file and (folder / str(value)).is_file() else value
-
-    game, td = table.get("game"), table.get("td")
-    if isinstance(game, dict):
-        game |= {key: located(key, game[key]) for key in game.keys() & file_options()}
-    if isinstance(td, dict) and isinstance(td.get("boards"), list):
-        td["boards"] = [located("board", board) for board in td["boards"]]
+    if isinstance(table.get("game"), dict):
+        table["game"] = with_files_beside(table["game"], folder)
+    if isinstance(td := table.get("td"), dict) and isinstance(td.get("boards"), list):
+        td["boards"] = with_files_beside(td, folder)["boards"]
     return table

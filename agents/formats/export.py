@@ -23,6 +23,7 @@ from dicefort.agents.networks.sparse import SparseAgent, SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparseLayers, reads_observations
 from dicefort.agents.specs import load_agent
 from dicefort.agents.torch_agent import TorchAgent
+from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.support.checks import import_extra
 from dicefort.support.errors import InputError
@@ -72,6 +73,11 @@ def onnx_model(player: Agent, path: Path) -> bytes:
     player = cast(ScoringAgent, player)
     network, example = network_of(player), player.game.batch(2)
     if isinstance(network, SparseNetwork) and not reads_observations(network):
+        if player.game.name in BUILT_IN:  # Nobody else could work its features out.
+            raise InputError(
+                f"agent {player.name!r} cannot be exported to ONNX: only the engine finds a sparse "
+                f"network's features in {player.game}. Use dicefort serve, or train an mlp"
+            )
         slots = torch.zeros(2, network.features.most)
         inputs = {names.FEATURES: slots.long(), names.WEIGHTS: slots}
         traced = _trace(SparseLayers(network), inputs, [names.OUTPUTS])
@@ -158,7 +164,7 @@ def _check_copy(player: ScoringAgent, path: Path, content: bytes) -> None:
 
 def _description(player: Agent) -> str:
     game = player.game
-    board = getattr(game, "board", None)
+    board = None if "boards" in game.options else getattr(game, "board", None)
     fields = {
         "format_version": DESCRIPTION_VERSION,
         "game": game.name,

@@ -11,6 +11,8 @@ _WITH_OWN_NETWORKS = ("fortify", "fortify-petersen", "fortify-4p", "fortify-team
 
 
 def _weights(game: Fortify, version: int) -> Path | None:
+    if version == 1 and (game.draws_board or game.sudden_death is not None):
+        return None  # Its networks read one board's lines, and no ruins.
     own = [name for name in _WITH_OWN_NETWORKS if named_game(name) == game]
     return first_shipped(version, *own, "fortify-any-board")
 

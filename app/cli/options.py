@@ -23,6 +23,14 @@ Teams = Annotated[int | None, typer.Option("--teams", help="Fortify: the number 
 BoardName = Annotated[
     str | None, typer.Option("--board", help="Fortify: a built-in board's name, or a board file.")
 ]
+BoardFolder = Annotated[
+    str | None,
+    typer.Option("--boards", metavar="FOLDER", help="Fortify: draw each game's board from these."),
+]
+SuddenDeath = Annotated[
+    int | None,
+    typer.Option("--sudden-death", metavar="T", help="Fortify: after T turns, moves leave ruins."),
+]
 Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for money.")]
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 MaxTurns = Annotated[int, typer.Option("--max-turns", help="Truncate a game after so many turns.")]
@@ -48,10 +56,13 @@ def variant_options(
     players: Players = None,
     teams: Teams = None,
     board: BoardName = None,
+    boards: BoardFolder = None,
+    sudden_death: SuddenDeath = None,
     gambling: Gambling = False,
 ) -> Variant:
     """The game options that the flags ask for."""
     given = {"num_players": players, "teams": teams, "board": board, "gambling": gambling or None}
+    given |= {"boards": boards, "sudden_death": sudden_death}
     return {option: value for option, value in given.items() if value is not None}
 
 

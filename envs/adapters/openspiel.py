@@ -16,7 +16,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game, hooks_of, make_game
 from dicefort.envs.core.rule_checks import MAX_FACES
 from dicefort.envs.core.state import State
-from dicefort.envs.engine.rules import DIE, FACES, MOVER, NOBODY, OUT
+from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
 from dicefort.support.arrays import Ints
 from dicefort.support.checks import IllegalActionError, import_extra, list_of, whole_number
 from dicefort.support.errors import InputError
@@ -58,8 +58,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         game, position = _game_and_position(name, params)
         game.require_fair_dice("OpenSpiel")
         # A file is written out: its path may not fit in a game string, and the file may change.
-        for key in game.hooks.file_options.keys() & params.keys():
-            if isinstance(game.options[key], Mapping):
+        for key in params.keys() & game.options.keys():
+            if isinstance(game.options[key], Mapping | list):
                 params[key] = _quoted(game.options[key])
         max_turns = whole_number("max_turns", params["max_turns"], 1, _LONGEST)
         start = game.started() if position is None else game.from_position(position).array
@@ -70,7 +70,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         lowest, highest = (-1.0, 1.0) if position is None else _utility_bounds(game, start)
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_actions,
-            max_chance_outcomes=FACES if game.name in BUILT_IN else MAX_FACES,
+            max_chance_outcomes=max(game.most_faces, 0 if game.name in BUILT_IN else MAX_FACES),
             num_players=game.num_players,
             min_utility=lowest,
             max_utility=highest,
@@ -176,7 +176,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def _action_to_string(self, player: int, action: int) -> str:
         if player == _CHANCE:
             return f"roll {action + 1}"
-        return self._setting.game.describe(action)
+        return self._setting.game.describe_in(self._array, action)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _read_state, (self.get_game(), self.serialize())
@@ -297,7 +297,7 @@ def _game_and_position(name: str, params: dict[str, Any]) -> tuple[Game, object]
         if params[key] != default
     }
     for key, value in options.items():
-        if isinstance(value, str) and value.startswith(quote('{"')):
+        if isinstance(value, str) and value.startswith((quote('{"'), quote("["))):
             options[key] = json.loads(unquote(value))
     return make_game(name.removeprefix("dicefort_"), **options), None
 

@@ -31,7 +31,7 @@ from dicefort.envs.engine.bits import words_for
 from dicefort.envs.engine.checksums import ALL_SOUND, checksum_keys, first_unsound, seal_all
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.fingerprints import is_ours, take_fingerprint
-from dicefort.envs.engine.rules import MOVER, Rules
+from dicefort.envs.engine.rules import FACES, MOVER, Rules
 from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, one_of, whole_number
@@ -51,6 +51,8 @@ class Game(ABC):
     usual_config: ClassVar[Mapping[int, int]] = {}
     """Values of config fields, by index. Where all hold, batches use code compiled for them."""
     fair_dice = True
+    most_faces = FACES
+    """Of any of its dice. A game of your own need only set it past `check_game`'s limit."""
     hidden_fields: slice | None = None
     """The part of a state's array that no player can see."""
 

@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -78,6 +80,25 @@ def game_taking(options: Collection[str]) -> str:
     )
 
 
+def with_files_beside(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The options, with the path in `folder` for each file or folder they name that is there."""
+
+    def located(value: object, built_in: Collection[str] = ()) -> object:
+        is_path = isinstance(value, str) and value and value not in built_in
+        # Path.exists raises on names that are too long.
+        return folder / str(value) if is_path and os.path.exists(folder / str(value)) else value  # noqa: PTH110
+
+    found = dict(options)
+    for key, option in file_options().items():
+        if key in found:
+            found[key] = located(found[key], option.names())
+        if (plural := option.plural) and isinstance(many := found.get(plural), list):
+            found[plural] = [located(each, option.names()) for each in many]
+        elif plural in found:
+            found[plural] = located(found[plural])
+    return found
+
+
 class UnknownOptionError(InputError, TypeError):
     """Libraries probe a constructor with keywords, and expect Python's own error and words."""
 
@@ -149,7 +170,7 @@ def stored_game(name: object, options: object) -> Game:
         raise InputError("the game's options must map names to values")
     for key, option in file_options().items():
         values = [options[key]] if key in options else []
-        if options.get(option.plural) is not None:
+        if option.plural and options.get(option.plural) is not None:
             values += list_of(option.plural, options[option.plural])
         for value in values:
             if not isinstance(value, Mapping):
@@ -177,13 +198,14 @@ def game_with(game: Game | str, options: dict[str, Any]) -> Game:
     if isinstance(game, str) and game in _FACTORIES:
         return make_game(game, **options)
     base = as_game(game)
-    if not options:
-        return base
-    kept = dict(base.options)
-    for key, option in base.hooks.file_options.items():
-        if option.plural and (key in options or option.plural in options):
-            kept = {name: kept[name] for name in kept if name not in (key, option.plural)}
-    return make_game(base.name, **kept | options)
+    return make_game(base.name, **changed_options(base.options, options)) if options else base
+
+
+def changed_options(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`board` and `boards`, and any such pair, take each other's place."""
+    pairs = [{key, each.plural} for key, each in file_options().items() if each.plural]
+    replaced = {key for pair in pairs if pair & changes.keys() for key in pair}
+    return {key: value for key, value in options.items() if key not in replaced} | dict(changes)
 
 
 def as_game(game: Game | str) -> Game:

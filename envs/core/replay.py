@@ -27,7 +27,7 @@ from dicefort.support.text import decode
 FORMAT = "dicefort-replay"
 FORMAT_VERSION = 2
 """Version 1 had no keys."""
-MAX_REPLAY_BYTES = 8 << 20
+MAX_REPLAY_BYTES = 32 << 20  # A game of many boards is stored with them all.
 MAX_MOVES = 100_000
 UNKNOWN = "unknown"
 
@@ -140,7 +140,13 @@ class Replay:
         stored = self.to_json()
         moves = ",".join(f"\n  {json.dumps(move)}" for move in stored.pop("moves"))
         header = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in stored.items())
-        return f'{{\n{header} "moves": [{moves}\n ]\n}}\n'
+        text = f'{{\n{header} "moves": [{moves}\n ]\n}}\n'
+        if len(text) > MAX_REPLAY_BYTES:
+            raise InputError(
+                f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB, and this one of {self.game} "
+                f"would take {len(text) / 2**20:.0f}"
+            )
+        return text
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Only `force` replaces a file that this method did not write."""

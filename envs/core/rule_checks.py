@@ -133,7 +133,9 @@ class _DryRun:
         for _ in range(_MOST_DICE_IN_A_ROW):
             if state[DIE] == 0:
                 return last
-            whole_number(f"state[DIE] after {last}", state[DIE], 0, MAX_FACES)
+            whole_number(
+                f"state[DIE] after {last}", state[DIE], 0, max(MAX_FACES, self.game.most_faces)
+            )
             if self.rolling is None:
                 self.rolling = np.delete(state, self.gap)
             face = self._call("draw", state, draw_keys(dice, 1)[0])

@@ -13,7 +13,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import FileOption, Hooks
 from dicefort.envs.core.state import Event, State
 from dicefort.envs.engine.bits import words_for
-from dicefort.envs.engine.rules import LEGAL_AT, MOVER, PLAYERS, SIDES
+from dicefort.envs.engine.rules import FACES, LEGAL_AT, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify import positions
 from dicefort.envs.fortify.boards import (
     DEFAULT_BOARD,
@@ -67,7 +67,7 @@ class Fortify(Game):
         table="dicefort.envs.fortify.table_view:VIEW",
         variants="dicefort.envs.fortify.variants:VARIANTS",
         file_options={"board": FileOption(builtin_names, read_upload, preview, plural="boards")},
-        openspiel={"players": 2, "teams": 0, "board": ""},
+        openspiel={"players": 2, "teams": 0, "board": "", "boards": "", "sudden_death": NEVER},
     )
     # Two players on one board of up to 64 nodes: a counter and one word of forts for each.
     usual_config: ClassVar = {
@@ -100,6 +100,7 @@ class Fortify(Game):
             sudden_death = whole_number("sudden_death", sudden_death, 0, MAX_SUDDEN_DEATH)
         self.sudden_death, self.draws_board = sudden_death, boards is not None
         self.boards = _boards_for(players, board, boards)
+        self.most_faces = max(FACES, len(self.boards))
         self.num_nodes = nodes = max(len(each.nodes) for each in self.boards)
         """Of the largest board, to which actions and observations are padded."""
         sides, words, has_ruins = self.teams or players, words_for(nodes), sudden_death is not None

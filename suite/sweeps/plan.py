@@ -14,7 +14,7 @@ from dicefort.agents.external import PREFIX, import_object
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import file_options, game_with
+from dicefort.envs.core.registry import game_with, with_files_beside
 from dicefort.envs.fortify.boards.sources import board_option, load_board
 from dicefort.evaluation.jobs import attach_agent
 from dicefort.suite.algorithms import (
@@ -140,7 +140,7 @@ class Plan:
 
         def games_on(boards: list[Any]) -> tuple[Game, ...]:
             options = [entry.options | {"board": board} for board in boards] or [entry.options]
-            return tuple(game_with(game, self._with_board_found(each)) for each in options)
+            return tuple(game_with(game, with_files_beside(each, self._folder)) for each in options)
 
         try:
             training = games_on(entry.training_boards)
@@ -152,13 +152,6 @@ class Plan:
             raise InputError(f"task {entry.name}: {error}") from error
         task = Task(entry.name, training, test, OWN_TASK_STEPS, reference, DEFAULT_GAMES)
         return task if validation == test else replace(task, validation_games=validation)
-
-    def _with_board_found(self, options: dict[str, Any]) -> dict[str, Any]:
-        board = options.get("board")
-        if isinstance(board, str) and board not in file_options()["board"].names():
-            beside = self._folder / board
-            return options | {"board": beside} if os.path.exists(beside) else options  # noqa: PTH110
-        return options
 
     def _data_files(self, name: str) -> Iterator[tuple[str, Path]]:
         if Path(name).anchor or ".." in Path(name).parts:

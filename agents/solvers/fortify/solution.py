@@ -37,6 +37,10 @@ class FortifySolution(Solution):
 
     @staticmethod
     def obstacle(game: Fortify) -> str | None:
+        if game.draws_board:
+            return "the solver takes one board, so solve each of its boards alone"
+        if game.sudden_death is not None:
+            return "the solver's tables have no place for ruins or the turns left"
         nodes = len(game.board.nodes)
         if nodes <= ANY_BOARD_NODES:
             return None
