@@ -188,7 +188,7 @@ class Fortify(Game):
         else:
             events = [Event("fortify", seat, f"Player {seat} fortifies {name}.", {"node": name})]
         if moves_leave_ruins(self.config, after) and not moves_leave_ruins(self.config, before):
-            text = "Sudden death begins: every move now leaves a ruin."
+            text = f"Player {seat}'s turn was the last before sudden death: moves now leave ruins."
             events.append(Event("sudden_death", seat, text))
         return events
 
@@ -201,7 +201,9 @@ class Fortify(Game):
         way = f"round a loop, back to {name}" if start == name else f"from {start} to {name}"
         events = [Event("move", seat, f"Player {seat} moves {way}.", {"node": name, "path": path})]
         if moves_leave_ruins(config, before):
-            events.append(Event("ruin", seat, f"Node {start} falls into ruin.", {"node": start}))
+            events.append(
+                Event("ruin", seat, f"Player {seat} leaves a ruin on {start}.", {"node": start})
+            )
         return events
 
     def narrate_die(self, before: Ints, face: int, after: Ints) -> list[Event]:

@@ -98,6 +98,20 @@ def test_large_random_boards(nodes):
         assert_board_agrees(random_graph(nodes, nodes // 2, rng), seating, rng, 3, actions=2)
 
 
+@pytest.mark.parametrize("seating", SEATINGS)
+def test_random_sets_of_boards_with_and_without_sudden_death(seating):
+    rng = np.random.default_rng(SEATINGS.index(seating))
+    options = {"num_players": seating[0], "teams": seating[1]}
+    for sudden_death, largest in [(None, 130), (0, 12), (3, rng.choice([32, 64, 65, 200]))]:
+        sizes = [seating[0], int(largest), *rng.integers(seating[0], 13, 2).tolist()]
+        boards = [random_graph(nodes, nodes // 2, rng) for nodes in sizes]
+        game = dicefort.make_game("fortify", boards=boards, sudden_death=sudden_death, **options)
+        model = model_of(game)
+        assert_same_chances(model, game.openings(), model.openings())
+        for _ in range(10):
+            assert_position_agrees(game, model, random_position(game, rng), rng, actions=2)
+
+
 EXTREME_BOARDS = {
     "one line": (lambda: nx.path_graph(2), (2, None), 3),
     "no room to move": (lambda: nx.complete_graph(6), (6, None), 3),

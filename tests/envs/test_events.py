@@ -42,8 +42,16 @@ def assert_is_walk(model, table, path):
 def retell_fortify(model, position, events):
     counters, forts = position["counters"], position["forts"]
     assert events[0].seat == position["to_move"]
+    model, turns_left = model.on(model.read(position)), position.get("turns_left")
+    is_turn = events[0].kind != "place"
+    assert ("sudden_death" in [event.kind for event in events]) == (is_turn and turns_left == 1)
+    if is_turn and turns_left:
+        position["turns_left"] -= 1
     for event in events:
         node = event.details.get("node")
+        if event.kind == "ruin":
+            forts.pop(node, None)
+            position["ruins"] = sorted([*position["ruins"], node], key=model.index.get)
         if event.kind == "move":
             assert_is_walk(model, model.read(position), event.details["path"])
             assert event.details["path"][-1] == node
@@ -56,7 +64,8 @@ def retell_fortify(model, position, events):
         if event.kind == "roll":
             position.update(to_move=event.seat, roll=event.details["face"])
         if event.kind == "destroyed":
-            cause = "teammate" if model.walk_ends(model.read(position)) else "blocked"
+            ends = model.walk_ends(model.read(position))
+            cause = "ruin" if counters[event.seat] in ends else "teammate" if ends else "blocked"
             assert event.seat == position["to_move"]
             assert event.details == {"cause": cause, "roll": position["roll"]}
             counters[event.seat] = None

@@ -1,6 +1,7 @@
 """Observations are laid out as the rules pages say, hold all that is visible, and never change."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -22,9 +23,11 @@ def states_of(variant):
 
 def documented_parts(game, entries):
     """Cut the last axis into the parts that the game's page lists. A length reads like `P * N`."""
-    nodes = len(game.board.nodes) if game.name == "fortify" else None
+    nodes = game.num_nodes if game.name == "fortify" else 0
     sizes = {"P": game.num_players, "S": len(set(game.sides)), "N": nodes}
+    sizes["N(N - 1) / 2"] = nodes * (nodes - 1) // 2
     rows = table_under(game.name, "Observations")
+    rows = [row for row in rows if re.match(r"(With (\w+):)?", row[2])[2] in (None, *game.options)]
     lengths = [np.prod([int(sizes.get(f, f)) for f in row[1].split(" * ")]) for row in rows]
     assert sum(lengths) == entries.shape[-1]
     parts = np.split(entries, np.cumsum(lengths)[:-1], axis=-1)
@@ -55,9 +58,11 @@ def read_fortress(game, observation, seat):
 
 
 def read_fortify(game, observation, seat):
-    parts, nodes = documented_parts(game, observation), game.board.nodes
-    counters = np.roll(parts["Counters"].reshape(-1, len(nodes)), seat, axis=0)
-    forts = np.roll(parts["Forts"].reshape(-1, len(nodes)), game.sides[seat], axis=0)
+    parts = documented_parts(game, observation)
+    index = read_board(game, parts) if "Lines" in parts else 0
+    nodes = game.boards[index].nodes
+    counters = np.roll(parts["Counters"].reshape(-1, game.num_nodes), seat, axis=0)
+    forts = np.roll(parts["Forts"].reshape(-1, game.num_nodes), game.sides[seat], axis=0)
     position = {
         "to_move": the_one(np.roll(parts["To move"], seat)),
         "roll": the_one(parts["Roll"], range(1, 7)),
@@ -66,7 +71,21 @@ def read_fortify(game, observation, seat):
         "forts": {nodes[node]: side for side, node in np.argwhere(forts)},
     }
     assert parts["Placing"] == (position["roll"] is None and position["to_move"] is not None)
-    return position
+    if "Ruins" in parts:
+        position["ruins"] = [nodes[node] for node in np.flatnonzero(parts["Ruins"])]
+        position["turns_left"] = round(parts["Turns left"][0] * game.sudden_death)
+    return position | {"board": index} if "Lines" in parts else position
+
+
+def read_board(game, parts):
+    """The index of the one board that has the observed nodes and lines."""
+    pairs = np.transpose(np.tril_indices(game.num_nodes, -1))[parts["Lines"] == 1]
+    seen = np.flatnonzero(parts["Nodes"]).tolist(), sorted(pairs[:, ::-1].tolist())
+    drawn = [
+        (list(range(len(board.nodes))), [list(map(board.index, line)) for line in board.edges])
+        for board in game.boards
+    ]
+    return drawn.index(seen)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

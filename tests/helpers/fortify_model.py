@@ -23,15 +23,22 @@ class Table:
     out: frozenset
     forts: frozenset  # of (node, side)
     returns: tuple = field(compare=False)
+    ruins: frozenset = frozenset()
+    turns_left: int | None = None  # None without sudden death.
+    board: int | None = None  # None in a game of one board.
 
     def position(self):
-        return {
+        position = {
             "to_move": self.to_move,
             "roll": self.roll,
             "counters": list(self.counters),
             "out": sorted(self.out),
             "forts": dict(self.forts),
         }
+        if self.turns_left is not None:
+            position["ruins"] = sorted(self.ruins, key=natural_order)
+            position["turns_left"] = self.turns_left
+        return position if self.board is None else position | {"board": self.board}
 
 
 def with_counter(table, seat, node):
@@ -45,8 +52,9 @@ def with_fort(table, node, side):
 
 
 class Fortify:
-    def __init__(self, nodes, edges, num_players=2, teams=None):
+    def __init__(self, nodes, edges, num_players=2, teams=None, sudden_death=None, padded=None):
         self.nodes = sorted(nodes, key=natural_order)
+        self.sudden_death, self.padded = sudden_death, padded or len(nodes)
         self.index = {node: index for index, node in enumerate(self.nodes)}
         self.neighbours = {node: set() for node in nodes}
         for one, other in edges:
@@ -54,6 +62,9 @@ class Fortify:
             self.neighbours[other].add(one)
         self.players = num_players
         self.sides = [seat % teams if teams else seat for seat in range(num_players)]
+
+    def on(self, table):
+        return self
 
     def read(self, position):
         table = Table(
@@ -63,6 +74,9 @@ class Fortify:
             out=frozenset(),
             forts=frozenset(position["forts"].items()),
             returns=(0,) * self.players,
+            ruins=frozenset(position.get("ruins", ())),
+            turns_left=position.get("turns_left"),
+            board=position.get("board"),
         )
         for seat in position["out"]:
             table = self.destroy(table, seat)
@@ -71,12 +85,15 @@ class Fortify:
     def openings(self):
         nobody, nothing = (None,) * self.players, frozenset()
         empty = Table(None, None, nobody, nothing, nothing, (0,) * self.players)
+        empty = replace(empty, turns_left=self.sudden_death)
         chance = Fraction(1, self.players)
         return {replace(empty, to_move=seat): chance for seat in range(self.players)}
 
     def may_enter(self, table, node):
-        """Whether the node holds neither a counter nor a fort of the mover's opponents."""
+        """Whether the node is no ruin, and holds no counter or fort of the mover's opponents."""
         side = self.sides[table.to_move]
+        if node in table.ruins:
+            return False
         if node in table.counters and self.sides[table.counters.index(node)] != side:
             return False
         return not any((node, other) in table.forts for other in self.sides if other != side)
@@ -104,13 +121,15 @@ class Fortify:
             return {self.index[node]: ("place", node) for node in free}
         here = table.counters[table.to_move]
         others = set(table.counters) - {here}
+        if table.turns_left == 0:
+            others.add(here)
         moves = {self.index[node]: ("move", node) for node in self.walk_ends(table) - others}
         if table.roll == 6:
-            moves[2 * len(self.nodes)] = ("fortify", here)
+            moves[2 * self.padded] = ("fortify", here)
         if table.roll == 1:
             for node, _ in table.forts:
                 if node in self.neighbours[here]:
-                    moves[len(self.nodes) + self.index[node]] = ("neutralise", node)
+                    moves[self.padded + self.index[node]] = ("neutralise", node)
         return moves
 
     def legal_actions(self, table):
@@ -119,6 +138,11 @@ class Fortify:
     def outcomes(self, table, action):
         verb, node = self.moves(table)[action]
         mover = table.to_move
+        if verb == "move" and table.turns_left == 0:
+            start = table.counters[mover]
+            table = replace(with_fort(table, start, None), ruins=table.ruins | {start})
+        if verb != "place" and table.turns_left:
+            table = replace(table, turns_left=table.turns_left - 1)
         if verb in ("place", "move"):
             table = with_counter(table, mover, node)
         if verb in ("place", "fortify"):
@@ -172,3 +196,32 @@ class Fortify:
                 returns[member] += 1
         table = replace(table, returns=tuple(returns))
         return replace(table, to_move=None, roll=None) if len(alive) == 1 else table
+
+
+class ManyBoards:
+    """A game that draws one of `models`, and is then that game."""
+
+    def __init__(self, models):
+        self.models = models
+
+    def on(self, table):
+        return self.models[table.board]
+
+    def read(self, position):
+        return self.models[position["board"]].read(position)
+
+    def openings(self):
+        return {
+            replace(table, board=board): chance / len(self.models)
+            for board, model in enumerate(self.models)
+            for table, chance in model.openings().items()
+        }
+
+    def legal_actions(self, table):
+        return self.on(table).legal_actions(table)
+
+    def outcomes(self, table, action):
+        return self.on(table).outcomes(table, action)
+
+    def forfeit(self, table):
+        return self.on(table).forfeit(table)

@@ -7,9 +7,9 @@ import numpy as np
 
 import dicefort
 from helpers.examples import load_example
-from helpers.variants import VARIANTS
+from helpers.variants import FIRST_VARIANTS
 
-GAMES = VARIANTS | {
+GAMES = FIRST_VARIANTS | {
     "fortify-realm-2v2": ("fortify", {"board": "realm", "num_players": 4, "teams": 2}),
     "pig": ("pig", {}),
 }

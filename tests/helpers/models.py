@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 
-from helpers.fortify_model import Fortify
+from helpers.fortify_model import Fortify, ManyBoards
 from helpers.fortress_model import Fortress
 
 
@@ -12,7 +12,10 @@ def model_of(game):
     if game.name == "fortress":
         options = game.options
         return Fortress(game.num_players, options["gambling"], options.get("stake_unit", 1))
-    return Fortify(game.board.nodes, game.board.edges, game.num_players, game.options["teams"])
+    rules = game.num_players, game.options["teams"], game.options.get("sudden_death")
+    largest = max(len(board.nodes) for board in game.boards)
+    models = [Fortify(board.nodes, board.edges, *rules, largest) for board in game.boards]
+    return ManyBoards(models) if "boards" in game.options else models[0]
 
 
 def random_graph(nodes, extra_lines, rng):
@@ -45,7 +48,8 @@ def _fortress_position(game, rng):
 
 
 def _fortify_position(game, rng):
-    seats = range(game.num_players)
+    seats, index = range(game.num_players), int(rng.integers(len(game.boards)))
+    board = game.boards[index]
     mover = int(rng.integers(game.num_players))
     rival = rng.choice([seat for seat in seats if game.sides[seat] != game.sides[mover]])
     out = [seat for seat in seats if seat not in (mover, rival) and rng.random() < 0.25]
@@ -53,19 +57,25 @@ def _fortify_position(game, rng):
     unplaced = [seat for seat in seats if placing and (seat == mover or rng.random() < 0.5)]
 
     # Counters stand close together, or on a large board they would never meet.
-    graph = nx.Graph(game.board.edges)
-    nearby = list(nx.bfs_tree(graph, str(rng.choice(game.board.nodes))))[: 3 * game.num_players]
+    graph = nx.Graph(board.edges)
+    nearby = list(nx.bfs_tree(graph, str(rng.choice(board.nodes))))[: 3 * game.num_players]
     places = rng.permutation(nearby).tolist()
     counters = [None if seat in out + unplaced else places[seat] for seat in seats]
 
     density = rng.choice([0.05, 0.3, 0.7])
     forts = {
         node: game.sides[counters.index(node)] if node in counters else int(rng.choice(game.sides))
-        for node in game.board.nodes
+        for node in board.nodes
         if rng.random() < density
     }
     roll = None if placing else int(rng.integers(1, 7))
-    return {"to_move": mover, "roll": roll, "counters": counters, "out": out, "forts": forts}
+    position = {"to_move": mover, "roll": roll, "counters": counters, "out": out, "forts": forts}
+    if (turns := game.options.get("sudden_death")) is not None:
+        left = min(turns, int(rng.choice([0, 0, 0, 1, 2, turns])))
+        free = [node for node in board.nodes if node not in forts and node not in counters]
+        ruins = [node for node in free if not (placing or left) and rng.random() < 0.2]
+        position |= {"ruins": ruins, "turns_left": left}
+    return position | {"board": index} if "boards" in game.options else position
 
 
 def random_game(game, rng, decisions=60):

@@ -4,7 +4,8 @@ import dicefort
 
 LOADED = [[1, 1, 1, 1, 1, 5], [3, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1]]
 
-VARIANTS = {
+# Those that the first release had, whose play is on record and which every export takes.
+FIRST_VARIANTS = {
     "fortress": ("fortress", {}),
     "fortress-3": ("fortress", {"num_players": 3}),
     "fortress-6": ("fortress", {"num_players": 6}),
@@ -19,6 +20,15 @@ VARIANTS = {
     "fortify-2v2": ("fortify", {"num_players": 4, "teams": 2}),
     "fortify-3v3": ("fortify", {"num_players": 6, "teams": 2}),
     "fortify-2v2v2": ("fortify", {"num_players": 6, "teams": 3}),
+}
+MIXED = ["petersen", "marches", "grid3x3"]
+VARIANTS = FIRST_VARIANTS | {
+    "fortify-ruins": ("fortify", {"sudden_death": 4}),
+    "fortify-boards": ("fortify", {"boards": MIXED}),
+    "fortify-2v2-boards-ruins": (
+        "fortify",
+        {"num_players": 4, "teams": 2, "boards": MIXED, "sudden_death": 2},
+    ),
 }
 FAIR_VARIANTS = [name for name, (_, options) in VARIANTS.items() if "dice_weights" not in options]
 

@@ -33,7 +33,7 @@ from dicefort.training.sources import recipe_names
 from helpers.browser import CHROMIUM, OFFLINE
 from helpers.examples import load_example
 from helpers.paths import FIXTURES
-from helpers.variants import VARIANTS, make
+from helpers.variants import FIRST_VARIANTS, make
 
 DRIVER = Path(__file__).with_name("web_export_driver.mjs")
 STORED = FIXTURES / "web_export_v1"
@@ -130,9 +130,9 @@ def test_node_plays_as_the_engine_does(variant, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("variant", [*VARIANTS, "fortify-4p"])
+@pytest.mark.parametrize("variant", [*FIRST_VARIANTS, "fortify-4p"])
 def test_node_plays_thousands_of_positions_of_every_variant(variant, tmp_path):
-    game = make(variant) if variant in VARIANTS else variant
+    game = make(variant) if variant in FIRST_VARIANTS else variant
     check_against_engine(dicefort.load_agent("pretrained", game), tmp_path, 2000)
 
 

@@ -16,7 +16,7 @@ from dicefort.envs.boards import generate_board
 from dicefort.envs.core.tree import Moves, afterstates
 from dicefort.training import learn
 from helpers import gifts
-from helpers.variants import VARIANTS, make
+from helpers.variants import FIRST_VARIANTS, VARIANTS, make
 
 
 def noisy_network(game, algorithm, scale=0.3, **shape):
@@ -36,7 +36,7 @@ def decisions(game, games=12, steps=60):
     return np.concatenate(found)
 
 
-GAMES = {name: lambda name=name: make(name) for name in VARIANTS} | {
+GAMES = {name: lambda name=name: make(name) for name in FIRST_VARIANTS} | {
     "dense": lambda: dicefort.make_game("fortify", board=nx.grid_2d_graph(4, 4)),
     "large": lambda: dicefort.make_game(
         "fortify", num_players=3, board=generate_board(140, 1, "open")
