@@ -184,7 +184,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def __str__(self) -> str:
         """The position alone, so that algorithms keyed by text merge transpositions."""
         if self._array[DIE]:
-            return f"rolling {self._array.tolist()}"
+            return f"rolling {self._array[:-1].tolist()}"
         return json.dumps(self.game_state.position())
 
 
@@ -268,7 +268,7 @@ def _utility_bounds(game: Game, start: Ints) -> tuple[float, float]:
     seats = np.arange(game.num_players)
     defeats = np.tile(start, (len(seats), 1))
     defeats[:, MOVER], defeats[:, OUT] = NOBODY, 1 << seats
-    losses, before = -game.returns(defeats).diagonal(), game.returns(start[None])[0]
+    losses, before = -game.returns(game.seal(defeats)).diagonal(), game.returns(start[None])[0]
     highest = losses.sum() - losses.min() if losses.max() > 1 else 1.0
     return float(-max(losses.max(), 1) - before.max()), float(highest - before.min())
 
