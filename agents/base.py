@@ -1,12 +1,17 @@
 """What every agent can do."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, reseed, restart_generator
-from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy, choose_all, compiled_policy_of
+from dicefort.envs.core.opponents import Opponent
+from dicefort.envs.core.policies import UNDECIDED, choose_all
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import MOVER, NOBODY
@@ -15,13 +20,30 @@ from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
 
+if TYPE_CHECKING:
+    from dicefort.agents.networks.base import Network
+    from dicefort.agents.values import Evaluator
 
-class Agent:
+
+class Agent(Opponent):
     """Chooses moves in one game.
 
     A subclass defines `actions` if it is deterministic, and `probabilities` if it is not. Both
-    take many decisions at once, as rows of engine states. `choose` or `act` alone will do too.
+    take many decisions at once, as rows of states. `choose` or `act` alone will do too.
     """
+
+    reads_batch = False
+    evaluator: Evaluator | None = None
+    """What it makes of positions, if it judges them."""
+    network: Network | None = None
+    """The network that it plays, if that is all it does."""
+    temperature = 0.0
+    values_moves = False
+    """Whether it chooses by its evaluator's values of moves. A critic beside a policy does not."""
+    ranks_moves = False
+    """Whether it has values or a policy, and not only a choice."""
+    frozen_levels: Mapping[str, float] | None = None
+    """Temperatures with which its levels were released, in place of calibrated ones."""
 
     def __init__(self, game: Game, seed: int | None = None, name: str | None = None) -> None:
         self.game = game
@@ -29,30 +51,20 @@ class Agent:
         self.rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
 
     def actions(self, states: Ints) -> Ints:
-        """One action for each state."""
-        if (policy := compiled_policy_of(self)) is None:
-            return self._actions_in_python(states)
-        actions = choose_all(policy, self.game, states)
-        if (undecided := actions == UNDECIDED).any():
-            actions[undecided] = self._actions_in_python(states[undecided])
-        return actions
+        """One action for each state. By default, from whichever other method a subclass defines."""
+        from dicefort.agents.external import UsersAgent
 
-    def compiled_policy(self) -> CompiledPolicy | None:
-        """The same choices as a compiled rule, which `actions` and environments then run."""
-        return None
-
-    def _actions_in_python(self, states: Ints) -> Ints:
-        if type(self).probabilities is not Agent.probabilities:
-            return sample(self.probabilities(states), self.rng)
-        if type(self).choose is not Agent.choose:
-            return np.array([self.choose(State(self.game, state)) for state in states])
-        if type(self).act is not Agent.act:
-            return self.act_in_new_batch(states)
-        raise InputError(f"{self.name} defines none of actions, probabilities, choose and act")
+        return UsersAgent(self, self.game, None).actions(states)
 
     def probabilities(self, states: Ints) -> Doubles:
         """The chance of each action in each state, as (states, actions)."""
         return certainly(self.actions(states), self.game.num_actions)
+
+    def scores(self, states: Ints) -> Doubles:
+        """(states, actions): the higher, the likelier; and -inf for illegal actions."""
+        with np.errstate(divide="ignore"):
+            logarithms: Doubles = np.log(self.probabilities(states))
+        return logarithms
 
     def choose(self, state: State) -> int:
         return int(self.actions(self._decision(state))[0])
@@ -67,27 +79,9 @@ class Agent:
         states = batch.states[self._decisions(batch, rows)]
         return self.actions(self.game.hide(states)) if len(states) else np.zeros(0, np.int64)
 
-    @property
-    def reads_batch(self) -> bool:
-        """Whether it has its own `act`, which must then be kept from what players cannot see."""
-        return getattr(self.act, "__func__", None) is not Agent.act
-
     def reseed(self, seed: int) -> None:
         """Restart all of the agent's chance."""
-        restart_generator(getattr(self, "rng", None), seed)
-        if (evaluator := getattr(self, "evaluator", None)) is not self:
-            reseed(evaluator, seed)
-
-    def act_in_new_batch(self, states: Ints) -> Ints:
-        """`actions`, for an agent that knows only how to `act`."""
-        batch, rows = self.game.batch(len(states)), np.arange(len(states))
-        batch.begin(rows, states)
-        actions = np.asarray(self.act(batch, rows))
-        if batch.is_remembered:
-            raise AgentError(
-                f"agent {self.name!r} has memory, so it plays whole games and not single positions"
-            )
-        return actions
+        restart_generator(self.rng, seed)
 
     def _decision(self, state: State) -> Ints:
         if self.game.check_state(state).is_over:
@@ -109,10 +103,7 @@ class Agent:
 class RandomAgent(Agent):
     """Uniform over the legal actions."""
 
-    @property
-    def is_uniform(self) -> bool:
-        """Lets an environment draw this agent's moves itself."""
-        return type(self) is RandomAgent
+    is_uniform = True
 
     def actions(self, states: Ints) -> Ints:
         actions = np.empty(len(states), np.int64)
@@ -127,27 +118,45 @@ class RandomAgent(Agent):
 
 
 class ScoringAgent(Agent):
-    """Plays the action with the highest score; with a temperature, a softmax of the scores."""
+    """Plays the action with the highest of its `scores`; with a temperature, their softmax."""
+
+    ranks_moves = True
 
     def __init__(self, game: Game, seed: int | None = None, temperature: float = 0.0) -> None:
         super().__init__(game, seed)
         self.temperature = temperature
 
     def scores(self, states: Ints) -> Doubles:
-        """(states, actions), far lower for illegal actions than for any legal one."""
         raise NotImplementedError
 
-    def _actions_in_python(self, states: Ints) -> Ints:
-        if self.temperature:
-            return super()._actions_in_python(states)
+    def best_actions(self, states: Ints) -> Ints:
         best: Ints = self.scores(states).argmax(axis=1)
         return best
+
+    def actions(self, states: Ints) -> Ints:
+        if self.temperature:
+            return sample(self.probabilities(states), self.rng)
+        if (policy := self.compiled_policy()) is None:
+            return self.best_actions(states)
+        actions = choose_all(policy, self.game, states)
+        if (undecided := actions == UNDECIDED).any():
+            actions[undecided] = self.best_actions(states[undecided])
+        return actions
 
     def probabilities(self, states: Ints) -> Doubles:
         if not self.temperature:
             return super().probabilities(states)
-        scores = np.where(self.game.masks(states), self.scores(states), -np.inf)
-        return softmax(scores, self.temperature)
+        return softmax(self.scores(states), self.temperature)
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        if self.evaluator:
+            self.evaluator.reseed(seed)
+
+
+def restart_generator(rng: np.random.Generator, seed: int) -> None:
+    """In place, since an agent may have shared it with its parts."""
+    rng.bit_generator.state = type(rng.bit_generator)(seed).state
 
 
 def certainly(actions: Ints, num_actions: int) -> Doubles:

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.base import Agent, softmax
-from dicefort.agents.heuristics import HeuristicAgent, heuristic_evaluator
+from dicefort.agents.heuristics import heuristic_evaluator
+from dicefort.agents.values import GreedyAgent
 from dicefort.agents.wins import only_wins
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import distinct_rows
@@ -54,8 +55,7 @@ def sample_positions(game: Game, count: int) -> Ints:
 
 def calibrate(agent: Agent, score: Score) -> Doubles:
     """The temperature of `score` for each of `SHARES`."""
-    game, evaluator = agent.game, getattr(agent, "evaluator", None)
-    searches = any(getattr(evaluator, name, None) for name in ("simulations", "sims", "shallower"))
+    game, searches = agent.game, agent.evaluator is not None and agent.evaluator.is_search
     size = max(game.num_actions / _USUAL_ACTIONS, 1)
     budget = (_BUDGET_OF_A_SEARCH if searches else _BUDGET) / size
     games = fewest = max(int(_FIRST_GAMES / size), _FEWEST_GAMES)
@@ -114,7 +114,7 @@ def _play(
     games = -(-games // sides) * sides
     slots, heats = np.tile(np.arange(games), len(temperatures)), temperatures.repeat(games)
     batch = game.batch(len(slots), seed, streams=slots // sides, restart=False)
-    opponent, moves = HeuristicAgent(heuristic_evaluator(game)), 1
+    opponent, moves = GreedyAgent(heuristic_evaluator(game)), 1
     while moves < most_moves and len(rows := np.flatnonzero(batch.to_move != NOBODY)):
         states, actions, heat = game.hide(batch.states[rows]), np.empty_like(rows), heats[rows]
         is_ours = batch.to_move[rows] % sides == slots[rows] % sides

@@ -98,7 +98,7 @@ def _load(spec: object, game: Game) -> Opponent:
     return load_agent(spec, game, seed=None)
 
 
-class _FromFactory:
+class _FromFactory(Opponent):
     """A user's `py:` agent. We cannot reach its random generator, so reseeding makes it again."""
 
     def __init__(self, spec: str, game: Game) -> None:

@@ -1,33 +1,33 @@
-"""Users' own agents: objects, evaluators, plain functions, and `py:module:name` factories."""
+"""The door for users' own agents. Whatever comes in here leaves as an ordinary `Agent`.
+
+This is the one place that asks what an object has, or which methods a subclass defines.
+"""
 
 import importlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.agents.base import Agent
+from dicefort.agents.base import Agent, restart_generator, sample
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
+from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import (
-    AgentError,
-    consult,
-    legal_answer,
-    name_of,
-    reseed,
-    restart_generator,
-)
+from dicefort.envs.core.opponents import AgentError, consult, legal_answer
 from dicefort.envs.core.state import State
-from dicefort.support.arrays import Doubles, Floats, Ints, Masks
+from dicefort.envs.core.tree import Moves
+from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.errors import InputError
 
 PREFIX = "py:"
+
+_OF_ANY_OBJECT = ("act", "choose", "policy")
+_OF_AN_AGENT = (*_OF_ANY_OBJECT, "actions", "probabilities")
 
 
 def import_object(reference: str) -> Any:
@@ -53,12 +53,13 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     except InputError as error:
         raise AgentError(f"{spec.target} did not make an agent: {error}") from error
     if seed is not None:  # The factory may not have passed the seed on.
-        restart_generator(agent.rng, seed)
+        for rng in _generators_of(made if isinstance(made, Agent) else agent):
+            restart_generator(rng, seed)
     return agent
 
 
 def adopt(thing: object, game: Game, seed: int | None) -> Agent:
-    """`thing` itself if it is an `Agent` for this game; otherwise an `Agent` around it."""
+    """`thing` itself if it is one of our agents for this game; otherwise an `Agent` around it."""
     if isinstance(thing, Agent):
         # A subclass may not have called `Agent.__init__`.
         for attribute, value in vars(Agent(game, seed, name_of(thing))).items():
@@ -66,13 +67,13 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
                 setattr(thing, attribute, value)
         if thing.game != game:
             raise InputError(f"agent {thing.name!r} plays {thing.game}, not {game}")
-        return thing
+        return thing if _plays_as_ours(thing) else UsersAgent(thing, game, seed)
     if _gives_logits(thing, game):
         from dicefort.agents.torch_agent import TorchAgent
 
         return TorchAgent(thing, game, seed=seed)  # type: ignore[arg-type]
     if hasattr(thing, "act") or hasattr(thing, "choose"):
-        return ObjectAgent(thing, game, seed)
+        return UsersAgent(thing, game, seed)
     if isinstance(thing, Evaluator):
         agent = GreedyAgent(CheckedEvaluator(thing), seed)
         agent.name = name_of(thing)
@@ -82,11 +83,50 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
 
         return adopt_model(thing, game, seed)
     if callable(thing):
-        return FunctionAgent(thing, game, seed)
+        return UsersAgent(thing, game, seed)
     raise AgentError(
         "an agent is a spec, an object with act or choose, an Evaluator, a MaskablePPO model, "
         f"a torch module, or a function f(observations, masks); not {type(thing).__name__}"
     )
+
+
+def name_of(thing: object) -> str:
+    name = getattr(thing, "name", None) or getattr(thing, "__name__", None)
+    return str(name or type(thing).__name__)
+
+
+def own_game(thing: object) -> Game | None:
+    game = getattr(thing, "game", None)
+    return game if isinstance(game, Game) else None
+
+
+def has_memory(name: str) -> AgentError:
+    return AgentError(
+        f"agent {name!r} has memory, so it plays whole games and not single positions"
+    )
+
+
+def _plays_as_ours(agent: Agent) -> bool:
+    """Whether it is of one of our kinds, and no method by which it chooses has been replaced."""
+    methods = (getattr(agent, name) for name in (*_OF_AN_AGENT, "scores", "reseed"))
+    homes = (getattr(method, "__module__", None) or "" for method in methods)
+    is_complete = type(agent).actions is not Agent.actions
+    return is_complete and all(home.startswith("dicefort.") for home in homes)
+
+
+def _generators_of(thing: object) -> list[np.random.Generator]:
+    rng = getattr(thing, "rng", None)
+    return [rng] if isinstance(rng, np.random.Generator) else []
+
+
+def _reseed(thing: object, seed: int) -> None:
+    """Through its own `reseed`, or else its `rng`."""
+    method = getattr(thing, "reseed", None)
+    if callable(method) and getattr(method, "__func__", None) is not Evaluator.reseed:
+        method(seed)
+    else:
+        for rng in _generators_of(thing):
+            restart_generator(rng, seed)
 
 
 def _gives_logits(thing: Any, game: Game) -> bool:
@@ -102,7 +142,7 @@ def _gives_logits(thing: Any, game: Game) -> bool:
     if not _takes(thing.forward, 2):
         return True
     try:  # Its second argument is optional, so only its answer can tell.
-        FunctionAgent(thing, game, 0).actions(game.batch(2).states)
+        UsersAgent(thing.__call__, game, 0).actions(game.batch(2).states)
     except AgentError:
         return True
     return False
@@ -126,55 +166,114 @@ def _takes(function: Callable[..., Any], arguments: int) -> bool:
     return True
 
 
-class FunctionAgent(Agent):
-    """Plays `function(observations, masks)`. Its policy is taken to be deterministic."""
-
-    def __init__(
-        self, function: Callable[[Floats, Masks], ArrayLike], game: Game, seed: int | None
-    ) -> None:
-        super().__init__(game, seed, getattr(function, "__name__", None) or name_of(function))
-        self.function = function
-
-    def actions(self, states: Ints) -> Ints:
-        observations, masks = self.game.observations(states), self.game.masks(states)
-        answer = consult(self.name, self.function, observations, masks)
-        return legal_answer(self.name, self.game, states, answer)
-
-    def reseed(self, seed: int) -> None:
-        reseed(self.function, seed)
-
-
-class ObjectAgent(Agent):
-    """Completes an object that has some of `act`, `choose` and `policy`."""
+class UsersAgent(Agent):
+    """Completes a function `f(observations, masks)`, or an object with some of our methods."""
 
     def __init__(self, inner: Any, game: Game, seed: int | None) -> None:
         super().__init__(game, seed, name_of(inner))
-        self.inner = inner
+        self.inner, self._defined = inner, set[str]()
+        for name in _OF_AN_AGENT if isinstance(inner, Agent) else _OF_ANY_OBJECT:
+            method = getattr(inner, name, None)
+            if callable(method) and getattr(method, "__func__", None) is not getattr(Agent, name):
+                self._defined.add(name)
+        self.is_function = not isinstance(inner, Agent) and not self._defined & {"act", "choose"}
+        if not (self.is_function or self._defined - {"policy"}):
+            raise InputError(f"{self.name} defines none of actions, probabilities, choose and act")
+        self.ranks_moves = not self.is_function and bool(
+            self._defined & {"policy", "probabilities"}
+        )
+        if isinstance(inner, Agent) and isinstance(inner.evaluator, Evaluator):
+            self.evaluator = CheckedEvaluator(inner.evaluator)
+
+    @property
+    def given(self) -> object:
+        return self.inner
+
+    @property
+    def generators(self) -> list[np.random.Generator]:
+        """The user's own, which a match puts back as it found them."""
+        return _generators_of(self.inner)
+
+    def reseed(self, seed: int) -> None:
+        _reseed(self.inner, seed)
+        if self.evaluator:
+            self.evaluator.reseed(seed)
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
-        if not hasattr(self.inner, "act"):
+        if "act" not in self._defined:
             return super().act(batch, rows)
-        indices = batch.chosen_rows(rows)
+        indices = self._decisions(batch, rows)
         answer = consult(self.name, self.inner.act, batch.for_agents(), indices)
         return legal_answer(self.name, self.game, batch.states[indices], answer)
 
     def actions(self, states: Ints) -> Ints:
-        if not hasattr(self.inner, "choose"):
-            return self.act_in_new_batch(states)
-        answer = [consult(self.name, self.inner.choose, State(self.game, row)) for row in states]
-        return legal_answer(self.name, self.game, states, answer)
-
-    def reseed(self, seed: int) -> None:
-        reseed(self.inner, seed)
+        return legal_answer(self.name, self.game, states, consult(self.name, self._answer, states))
 
     def probabilities(self, states: Ints) -> Doubles:
-        if not callable(getattr(self.inner, "policy", None)):
+        if not self.ranks_moves:
             return super().probabilities(states)
         return consult(self.name, self._stated_probabilities, states)
 
+    def _answer(self, states: Ints) -> Any:
+        game, inner = self.game, self.inner
+        if self.is_function:
+            return inner(game.observations(states), game.masks(states))
+        if "actions" in self._defined:
+            return inner.actions(states)
+        if "probabilities" in self._defined:
+            return sample(inner.probabilities(states), inner.rng)
+        if "choose" in self._defined:
+            return [inner.choose(State(game, row)) for row in states]
+        batch, rows = game.batch(len(states)), np.arange(len(states))
+        batch.begin(rows, states)
+        actions = self.act(batch, rows)
+        if batch.is_remembered:
+            raise has_memory(self.name)
+        return actions
+
     def _stated_probabilities(self, states: Ints) -> Doubles:
+        if "probabilities" in self._defined:
+            stated: Doubles = self.inner.probabilities(states)
+            return stated
         chances = np.zeros((len(states), self.game.num_actions))
         for row, state in zip(chances, states, strict=True):
             for action, chance in self.inner.policy(State(self.game, state)).items():
                 row[self.game.check_action(action)] = chance
         return chances
+
+
+class CheckedEvaluator(Evaluator):
+    """A user's evaluator, whose failures and wrong answers raise an error that names it."""
+
+    def __init__(self, inner: Evaluator) -> None:
+        self.inner, self.name = inner, name_of(inner)
+        if own_game(inner) is None:
+            raise AgentError(f"evaluator {self.name!r} must call Evaluator.__init__(game)")
+        methods = ("values", "decision_values", "move_values")
+        defined = {
+            name for name in methods if getattr(type(inner), name) is not getattr(Evaluator, name)
+        }
+        if not defined:
+            raise AgentError(f"evaluator {self.name!r} must define decision_values or move_values")
+        super().__init__(inner.game)
+        self.before_roll, self.is_search = "move_values" in defined, inner.is_search
+
+    def values(self, states: Ints) -> Doubles:
+        return self._ask(self.inner.values, states)
+
+    def decision_values(self, states: Ints) -> Doubles:
+        return self._ask(self.inner.decision_values, states)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        return self._ask(self.inner.move_values, moves)
+
+    def reseed(self, seed: int) -> None:
+        _reseed(self.inner, seed)
+
+    def _ask(self, method: Callable[[Any], Doubles], asked: Sized) -> Doubles:
+        values = consult(self.name, np.asarray, consult(self.name, method, asked), np.float64)
+        if values.shape != (len(asked), self.game.num_players):
+            raise AgentError(f"the evaluator {self.name!r} must give one value a state and seat")
+        if not np.isfinite(values).all():
+            raise AgentError(f"the evaluator {self.name!r} gave a value that is not finite")
+        return values

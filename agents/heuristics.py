@@ -38,12 +38,8 @@ class HeuristicEvaluator(Evaluator):
         firsts, copies = distinct_rows(moves.afterstates)
         return score_states(self.game, self.heuristic, moves.afterstates[firsts])[copies]
 
-
-class HeuristicAgent(GreedyAgent):
-    def compiled_policy(self) -> CompiledPolicy | None:
-        if type(self.evaluator) is not HeuristicEvaluator:
-            return None
-        return greedy_policy(self.game, self.evaluator.heuristic)
+    def compiled_policy(self) -> CompiledPolicy:
+        return greedy_policy(self.game, self.heuristic)
 
 
 def heuristic_of(game: Game) -> Heuristic:
@@ -56,4 +52,4 @@ def heuristic_evaluator(game: Game) -> Evaluator:
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only("temperature")
-    return HeuristicAgent(heuristic_evaluator(game), seed, spec.number("temperature", 0.0))
+    return GreedyAgent(heuristic_evaluator(game), seed, spec.number("temperature", 0.0))

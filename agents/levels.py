@@ -5,13 +5,14 @@ of `move_scores`, so it makes many small mistakes and few gross ones.
 """
 
 import copy
+import functools
 import hashlib
 from typing import NamedTuple
 
 import numpy as np
 
-from dicefort.agents.base import Agent, RandomAgent, ScoringAgent, softmax
-from dicefort.agents.calibration import SHARES, calibrate, sample_positions
+from dicefort.agents.base import Agent, ScoringAgent, softmax
+from dicefort.agents.calibration import SHARES, Score, calibrate, sample_positions
 from dicefort.agents.solvers.cache import Tables, cached_tables
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.agents.wins import immediate_wins, only_wins
@@ -31,19 +32,18 @@ _FINGERPRINT_POSITIONS = 48
 
 
 class LevelAgent(ScoringAgent):
-    """An agent, `expert`, at a lower level. One with `frozen_levels` plays them as released."""
+    """An agent, `expert`, at a lower level: it samples a softmax of `score(states)`."""
 
-    def __init__(self, expert: Agent, level: str, seed: int | None) -> None:
-        self._frozen = getattr(expert, "frozen_levels", None)
-        super().__init__(expert.game, seed, (self._frozen or temperatures(expert))[level])
-        self.expert, self.level = expert, level
+    def __init__(
+        self, expert: Agent, level: str, score: Score, temperature: float, seed: int | None
+    ) -> None:
+        super().__init__(expert.game, seed, temperature)
+        self.expert, self.level, self._score = expert, level, score
         self.name = f"{expert.name}:level={level}"
-        self.evaluator: Evaluator | None = getattr(expert, "evaluator", None)
+        self.evaluator, self.values_moves = expert.evaluator, expert.values_moves
 
     def scores(self, states: Ints) -> Doubles:
-        if self._frozen and self.evaluator:
-            return self.evaluator.score_actions(states)
-        return only_wins(self.game, states, move_scores(self.expert, states))
+        return self._score(states)
 
 
 class RankedMove(NamedTuple):
@@ -57,31 +57,16 @@ def expert_of(agent: Agent) -> Agent:
     return agent.expert if isinstance(agent, LevelAgent) else agent
 
 
-def has_values(agent: Agent) -> bool:
-    """Whether it chooses by the values of moves. A critic beside a policy does not count."""
-    agent = expert_of(agent)
-    judging = getattr(type(getattr(agent, "evaluator", None)), "move_values", Evaluator.move_values)
-    return isinstance(agent, GreedyAgent) or judging is not Evaluator.move_values
-
-
-def has_levels(agent: Agent) -> bool:
-    """Whether it has values or a policy, and not only a choice."""
-    inner = getattr(agent, "inner", None)
-    if inner is not None and not isinstance(agent, ScoringAgent):
-        return callable(getattr(inner, "policy", None))
-    has_policy = type(agent).probabilities not in (Agent.probabilities, RandomAgent.probabilities)
-    return has_policy or has_values(agent)
+def level_of(agent: Agent) -> str:
+    return agent.level if isinstance(agent, LevelAgent) else EXPERT
 
 
 def move_scores(agent: Agent, states: Ints) -> Doubles:
     """(states, actions): values to the mover if the agent has them, or else its policy's logits."""
     agent = expert_of(agent)
-    if has_values(agent):
-        evaluator: Evaluator = agent.evaluator  # type: ignore[attr-defined]
-        return evaluator.score_actions(states)
-    with np.errstate(divide="ignore"):
-        is_scoring = isinstance(agent, ScoringAgent)
-        logits = agent.scores(states) if is_scoring else np.log(agent.probabilities(states))  # type: ignore[attr-defined]
+    if agent.values_moves and agent.evaluator:
+        return agent.evaluator.score_actions(states)
+    logits = agent.scores(states)
     is_legal = agent.game.masks(states).view(np.bool_)
     logits = logits - np.where(is_legal, logits, -np.inf).max(axis=1, keepdims=True)
     return np.where(is_legal, np.maximum(logits, LEAST_LOG_CHANCE), -np.inf)
@@ -95,7 +80,7 @@ def ranked_moves(source: Agent | Evaluator, state: State) -> list[RankedMove]:
         raise InputError("the game is over, so there is nothing to choose")
     moves = Moves(game, game.hide(state.array[None].copy()))
     scores, wins = move_scores(agent, moves.states)[:, moves.actions], immediate_wins(moves)
-    if has_values(agent):
+    if agent.values_moves:
         values = np.where(wins, game.returns(moves.afterstates)[:, state.to_move], scores[0])
         values[~wins] = np.minimum(values[~wins], values[wins].min(initial=np.inf))
     else:
@@ -110,9 +95,9 @@ def temperatures(agent: Agent) -> dict[str, float]:
     The cache knows an agent by its scores in fixed positions, wherever its weights are kept.
     """
     agent = expert_of(agent)
-    if not has_levels(agent):
+    if not agent.ranks_moves:
         raise InputError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
-    if isinstance(agent, ScoringAgent) and agent.temperature:  # Levels lead up to its best play.
+    if agent.temperature:  # Levels lead up to its best play.
         agent = copy.copy(agent)
         agent.temperature = 0.0
     scores = move_scores(agent, sample_positions(agent.game, _FINGERPRINT_POSITIONS))
@@ -127,4 +112,14 @@ def temperatures(agent: Agent) -> dict[str, float]:
 
 def at_level(agent: Agent, level: str, seed: int | None = 0) -> Agent:
     agent = expert_of(agent)
-    return agent if one_of("level", level, LEVELS) == EXPERT else LevelAgent(agent, level, seed)
+    if one_of("level", level, LEVELS) == EXPERT:
+        return agent
+    if agent.frozen_levels and agent.evaluator:
+        score = agent.evaluator.score_actions
+        return LevelAgent(agent, level, score, agent.frozen_levels[level], seed)
+    score_with_wins = functools.partial(_scores_with_wins, agent)
+    return LevelAgent(agent, level, score_with_wins, temperatures(agent)[level], seed)
+
+
+def _scores_with_wins(agent: Agent, states: Ints) -> Doubles:
+    return only_wins(agent.game, states, move_scores(agent, states))

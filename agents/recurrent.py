@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.agents.base import Agent
+from dicefort.agents.external import has_memory
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
@@ -22,11 +23,16 @@ class RecurrentAgent(Agent):
     Each seat of each game has its own row of memory, which is zero when the game begins.
     """
 
+    reads_batch = True
+
     def __init__(
         self, step: Step, game: Game | str, memory_size: int, seed: int | None = None
     ) -> None:
         super().__init__(as_game(game), seed)
         self.step, self.memory_size = step, whole_number("memory_size", memory_size, 1)
+
+    def actions(self, states: Ints) -> Ints:
+        raise has_memory(self.name)
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         rows = self._decisions(batch, rows)

@@ -10,7 +10,6 @@ from dicefort.agents.base import Agent, RandomAgent
 from dicefort.agents.spec_syntax import Spec, splits
 from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import name_of
 from dicefort.envs.core.registry import as_game, game_taking
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
@@ -42,10 +41,12 @@ def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 
 
 def load_evaluator(source: object, game: Game) -> tuple[Evaluator, str]:
     """An evaluator itself, or that of an agent or spec; and a name for it."""
-    holder = source if isinstance(source, Evaluator) else load_agent(source, game)
-    evaluator, name = getattr(holder, "evaluator", holder), name_of(holder)
-    if not isinstance(evaluator, Evaluator):
-        raise InputError(f"agent {name!r} does not judge positions")
+    if isinstance(source, Evaluator):
+        evaluator, name = source, external.name_of(source)
+    elif (agent := load_agent(source, game)).evaluator:
+        evaluator, name = agent.evaluator, agent.name
+    else:
+        raise InputError(f"agent {agent.name!r} does not judge positions")
     if evaluator.game != game:
         raise InputError(f"the evaluator {name!r} judges {evaluator.game}, not {game}")
     return evaluator, name
@@ -81,7 +82,7 @@ def game_of(*specs: object, options: Collection[str] = ()) -> Game:
     Failing those, the built-in game that takes `options`, unless any game would.
     """
     for spec in specs:
-        if isinstance(own := getattr(spec, "game", None), Game):
+        if own := external.own_game(spec):
             return own
         if isinstance(spec, str | os.PathLike):
             parsed = parse_spec(spec)

@@ -1,21 +1,26 @@
 """A user's torch module as an agent."""
 
+import functools
 import itertools
+import math
 import threading
+from numbers import Real
 from typing import Any
 
 import torch
 from torch import nn
 
-from dicefort.agents.policy_value import PolicyValueAgent
+from dicefort.agents.networks.base import NetworkAgent
+from dicefort.agents.networks.functions import FunctionNetwork
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game
 from dicefort.support.arrays import Floats, Masks
 from dicefort.support.errors import InputError
 
 _ONE_AT_A_TIME = threading.RLock()  # A call switches the module's mode, and then switches it back.
 
 
-class TorchAgent(PolicyValueAgent):
+class TorchAgent(NetworkAgent):
     """Plays `module(observations)`, which gives logits or probabilities, alone or with values.
 
     At temperature 0 it plays the likeliest legal move, and at 1 it samples the module's policy.
@@ -27,19 +32,25 @@ class TorchAgent(PolicyValueAgent):
     ) -> None:
         if not isinstance(module, nn.Module):
             raise InputError(f"TorchAgent takes a torch.nn.Module, not {type(module).__name__}")
-        super().__init__(self._forward, game, temperature, seed)
-        self.module, self.name = module, type(module).__name__
+        if not (isinstance(temperature, Real) and 0 <= float(temperature) < math.inf):
+            raise InputError(f"temperature must be a number, 0 or more, not {temperature!r}")
+        name = type(module).__name__
+        network = FunctionNetwork(functools.partial(_call, module), as_game(game), name)
+        super().__init__(network, seed, temperature)
+        self.module: nn.Module = module
+        self.name = name
 
-    def _forward(self, observations: Floats, masks: Masks) -> Any:
-        module, inputs = self.module, torch.from_numpy(observations)
-        tensors = itertools.chain(module.parameters(), module.buffers())
-        inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
-        with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
-            training = [part for part in module.modules() if part.training]
+
+def _call(module: nn.Module, observations: Floats, masks: Masks) -> Any:
+    inputs = torch.from_numpy(observations)
+    tensors = itertools.chain(module.parameters(), module.buffers())
+    inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
+    with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
+        training = [part for part in module.modules() if part.training]
+        for part in training:
+            part.training = False
+        try:
+            return module(inputs)
+        finally:
             for part in training:
-                part.training = False
-            try:
-                return module(inputs)
-            finally:
-                for part in training:
-                    part.training = True
+                part.training = True

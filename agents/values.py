@@ -1,7 +1,7 @@
 """Evaluators, which say how good positions are, and the agent that follows one."""
 
-from collections.abc import Callable, Sized
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from dicefort.agents.base import ScoringAgent
 from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.wins import wins_first
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, consult, name_of, reseed
+from dicefort.envs.core.policies import CompiledPolicy
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY, OUT
 from dicefort.envs.engine.tree_kernels import count_moves
@@ -17,19 +17,26 @@ from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.threads import in_parallel
 
 # Expanding this many moves at a time bounds memory, and keeps a layer in the processor's cache.
-_MOVES_AT_ONCE = 8192
+MOVES_AT_ONCE = 8192
+
+Answer = TypeVar("Answer", bound=np.ndarray)
 
 
 def in_chunks(
-    work: Callable[[Ints], Doubles], game: Game, states: Ints, moves: int = _MOVES_AT_ONCE
-) -> Doubles:
-    """`work(states)`, done on free cores in pieces that have about `moves` legal moves each."""
+    work: Callable[[Ints], Answer],
+    game: Game,
+    states: Ints,
+    moves: int = MOVES_AT_ONCE,
+    on_free_cores: bool = True,
+) -> Answer:
+    """`work(states)`, done in pieces that have about `moves` legal moves each."""
     starts = np.empty(len(states) + 1, np.int64)
     count_moves(game.config, game.as_rows(states), starts)
     if starts[-1] <= moves:
         return work(states)
     pieces = np.split(states, np.flatnonzero(np.diff(starts[:-1] // moves)) + 1)
-    return np.concatenate(in_parallel(work, pieces))
+    answers = in_parallel(work, pieces) if on_free_cores else list(map(work, pieces))
+    return cast(Answer, np.concatenate(answers))
 
 
 class Evaluator:
@@ -41,6 +48,9 @@ class Evaluator:
 
     may_put_off_wins = False
     """Whether its agent follows it even past a win in one move: it is exact, or a yardstick."""
+    is_search = False
+    before_roll = False
+    """Whether it can value a move without trying each way that the dice then fall."""
 
     def __init__(self, game: Game) -> None:
         self.game = game
@@ -72,38 +82,21 @@ class Evaluator:
 
         return in_chunks(score, self.game, states)
 
+    def preferences(self, states: Ints) -> Doubles:
+        """The scores that its agent plays by. No estimate comes before a win in one move."""
+        scores = self.score_actions(states)
+        return scores if self.may_put_off_wins else wins_first(self.game, states, scores)
 
-class CheckedEvaluator(Evaluator):
-    """A user's evaluator, whose failures and wrong answers raise an error that names it."""
+    def best_actions(self, states: Ints) -> Ints:
+        best: Ints = self.preferences(states).argmax(axis=1)
+        return best
 
-    def __init__(self, inner: Evaluator) -> None:
-        self.inner, self.name = inner, name_of(inner)
-        if not isinstance(getattr(inner, "game", None), Game):
-            raise AgentError(f"evaluator {self.name!r} must call Evaluator.__init__(game)")
-        methods = ("values", "decision_values", "move_values")
-        if all(getattr(type(inner), each) is getattr(Evaluator, each) for each in methods):
-            raise AgentError(f"evaluator {self.name!r} must define decision_values or move_values")
-        super().__init__(inner.game)
-
-    def values(self, states: Ints) -> Doubles:
-        return self._ask(self.inner.values, states)
-
-    def decision_values(self, states: Ints) -> Doubles:
-        return self._ask(self.inner.decision_values, states)
-
-    def move_values(self, moves: Moves) -> Doubles:
-        return self._ask(self.inner.move_values, moves)
+    def compiled_policy(self) -> CompiledPolicy | None:
+        """`best_actions` as a compiled rule, if it has such a form."""
+        return None
 
     def reseed(self, seed: int) -> None:
-        reseed(self.inner, seed)
-
-    def _ask(self, method: Callable[[Any], Doubles], asked: Sized) -> Doubles:
-        values = consult(self.name, np.asarray, consult(self.name, method, asked), np.float64)
-        if values.shape != (len(asked), self.game.num_players):
-            raise AgentError(f"the evaluator {self.name!r} must give one value a state and seat")
-        if not np.isfinite(values).all():
-            raise AgentError(f"the evaluator {self.name!r} gave a value that is not finite")
-        return values
+        """Restart any chance that it has."""
 
 
 def total_values(game: Game, states: Ints, to_go: Doubles) -> Doubles:
@@ -131,7 +124,10 @@ def best_values(moves: Moves, values: Doubles) -> Doubles:
 
 
 class GreedyAgent(ScoringAgent):
-    """Scores each move by its value to the mover. No estimate comes before a win in one move."""
+    """Plays by an evaluator's values of the moves."""
+
+    evaluator: Evaluator
+    values_moves = True
 
     def __init__(
         self, evaluator: Evaluator, seed: int | None = 0, temperature: float = 0.0
@@ -140,8 +136,10 @@ class GreedyAgent(ScoringAgent):
         self.evaluator = evaluator
 
     def scores(self, states: Ints) -> Doubles:
-        scores = self.evaluator.score_actions(states)
-        leaves = getattr(self.evaluator, "leaves", self.evaluator)  # None stands for the heuristic.
-        if leaves is None or getattr(leaves, "may_put_off_wins", False):
-            return scores
-        return wins_first(self.game, states, scores)
+        return self.evaluator.preferences(states)
+
+    def best_actions(self, states: Ints) -> Ints:
+        return self.evaluator.best_actions(states)
+
+    def compiled_policy(self) -> CompiledPolicy | None:
+        return None if self.temperature else self.evaluator.compiled_policy()

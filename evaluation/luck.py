@@ -6,10 +6,11 @@ evaluator, the more variance goes with it.
 
 import numpy as np
 
+from dicefort.agents.external import CheckedEvaluator
 from dicefort.agents.heuristics import heuristic_evaluator
 from dicefort.agents.solvers import Solution, is_solvable, solve
 from dicefort.agents.specs import load_evaluator
-from dicefort.agents.values import CheckedEvaluator, Evaluator
+from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.base import Agent
+from dicefort.agents.external import UsersAgent
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import ask
@@ -144,11 +145,9 @@ class Match:
             for player, agent, stream in zip(players, agents, streams, strict=True):
                 restoring.callback(vars(agent).update, rng=agent.rng, name=agent.name)
                 agent.rng = np.random.default_rng(stream.spawn(1)[0])
-                # A spec was made with its seed. A user's object may have chance beyond `agent.rng`.
-                if not isinstance(player, str) and type(agent).reseed is not Agent.reseed:
-                    own = getattr(getattr(agent, "inner", player), "rng", None)
-                    if isinstance(own, np.random.Generator):
-                        bits = own.bit_generator
+                # A spec was made with its seed. A user's object has chance of its own.
+                if isinstance(agent, UsersAgent) and not isinstance(player, str):
+                    for bits in (rng.bit_generator for rng in agent.generators):
                         restoring.callback(setattr, bits, "state", bits.state)
                     agent.reseed(int(agent.rng.integers(1 << 31)))
             yield agents

@@ -12,13 +12,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from dicefort.agents.base import Agent, RandomAgent
-from dicefort.agents.levels import RankedMove, at_level, has_levels, has_values, ranked_moves
+from dicefort.agents.base import Agent
+from dicefort.agents.levels import RankedMove, at_level, ranked_moves
 from dicefort.agents.specs import load_agent
 from dicefort.agents.wins import immediate_wins
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import consult, legal_answer, reseed
+from dicefort.envs.core.opponents import consult, legal_answer
 from dicefort.envs.core.registry import make_game
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
@@ -130,10 +130,10 @@ def load_at_level(spec: str, game: Game, level: str | None) -> Agent:
 def answer(agent: Agent, state: State, seed: int | None = None) -> Answer:
     """Without a seed, a level or `random` draws afresh. One seed would bias every move alike."""
     game = agent.game
-    reseed(agent, secrets.randbits(63) if seed is None else whole_number("seed", seed, 0))
+    agent.reseed(secrets.randbits(63) if seed is None else whole_number("seed", seed, 0))
     chosen = consult(agent.name, agent.choose, state)
     (action,) = legal_answer(agent.name, game, state.array[None], [chosen]).tolist()
-    if has_levels(agent) or isinstance(agent, RandomAgent):
+    if agent.ranks_moves or agent.is_uniform:
         ranked = consult(agent.name, ranked_moves, agent, state)
     else:  # It only chooses, and if asked again might choose otherwise.
         moves = Moves(game, state.array[None])
@@ -149,7 +149,7 @@ def answer(agent: Agent, state: State, seed: int | None = None) -> Answer:
             Move(action=each, text=state.describe(each), value=round(value, _DECIMALS), wins=wins)
             for each, value, wins in ranked
         ],
-        value_kind="reward" if has_values(agent) else "probability",
+        value_kind="reward" if agent.values_moves else "probability",
         agent=agent.name,
         game=str(game),
     )

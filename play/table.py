@@ -8,7 +8,7 @@ from dicefort.agents.base import Agent
 from dicefort.agents.recurrent import RecurrentAgent
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import consult, legal_answer, reseed
+from dicefort.envs.core.opponents import consult, legal_answer
 from dicefort.envs.core.replay import UNKNOWN, Move, Replay
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import branch_key, seed_key
@@ -92,7 +92,7 @@ class Table:
         if recorded := self._next_recorded:
             return self._advance(recorded[0].action)
         agent = self._agent(self._mover)
-        reseed(agent, branch_key(branch_key(self._key, -1), len(self.replay.moves)))
+        agent.reseed(branch_key(branch_key(self._key, -1), len(self.replay.moves)))
         return self._advance(_choice(agent, self.replay.state))
 
     def undo(self) -> None:

@@ -22,12 +22,10 @@ from dicefort.suite.tasks import Task
 from dicefort.suite.trial import Point, Trial
 from dicefort.support.checks import one_of, unknown
 from dicefort.support.errors import InputError
+from dicefort.training.algorithms import ALGORITHMS
 
 Algorithm = Callable[..., object]
 """`algorithm(task, steps, seed, **settings)` returns an agent, or a `factory(game, seed)`."""
-
-_SELF_PLAY = ("ppo", "td")
-_WRITTEN_AS_A_USER = {"maskable-ppo": "dicefort.suite.maskable_ppo:train"}
 
 
 def is_users_own(name: str) -> bool:
@@ -36,22 +34,21 @@ def is_users_own(name: str) -> bool:
 
 
 def is_our_learner(name: str | Algorithm) -> bool:
-    return isinstance(name, str) and (name in _SELF_PLAY or name in _WRITTEN_AS_A_USER)
+    return isinstance(name, str) and name in ALGORITHMS
 
 
 def find_algorithm(name: str | Algorithm) -> Algorithm:
     if callable(name):
         return name
-    if name in _SELF_PLAY:
-        from dicefort.suite import self_play
+    if name in ALGORITHMS:
+        from dicefort.suite import learners
 
-        return functools.partial(self_play.train, name)
+        return functools.partial(learners.train, name)
     if Spec.parse(name).target in AGENT_NAMES:
         return lambda task, steps, seed: name
-    if name not in _WRITTEN_AS_A_USER and not is_users_own(name):
-        known = [*_SELF_PLAY, *_WRITTEN_AS_A_USER, *AGENT_NAMES, "module:function"]
-        raise unknown("algorithm", name, known)
-    found: Algorithm = import_object(_WRITTEN_AS_A_USER.get(name, name))
+    if not is_users_own(name):
+        raise unknown("algorithm", name, [*ALGORITHMS, *AGENT_NAMES, "module:function"])
+    found: Algorithm = import_object(name)
     if not callable(found):
         raise InputError(f"the algorithm {name} is not a function")
     return found
@@ -61,11 +58,11 @@ def check_algorithm(
     name: str | Algorithm, settings: Mapping[str, Any], label: str, task: Task
 ) -> None:
     """Refuse, before anything has run, a call that could only fail."""
-    if isinstance(name, str) and name in _SELF_PLAY:
-        from dicefort.suite import self_play
+    if isinstance(name, str) and name in ALGORITHMS:
+        from dicefort.suite import learners
 
         try:
-            self_play.check_settings(name, task.training_games, settings)
+            learners.recipe_for(name, task.training_games, 1, 0, settings)
         except ValueError as error:
             raise InputError(f"the settings of {label}: {error}") from error
     signature = inspect.signature(find_algorithm(name))

@@ -13,13 +13,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from dicefort.agents.values import Evaluator, GreedyAgent
+from dicefort.agents.base import Agent
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import name_of, reseed
+from dicefort.envs.core.opponents import Opponent
 from dicefort.envs.core.simulator import Simulator
-from dicefort.suite.kept import is_built_in, values_moves
+from dicefort.suite.kept import is_built_in
 from dicefort.support.arrays import Ints
 from dicefort.support.files import naming
 from dicefort.training.successors import count_successors
@@ -90,35 +90,29 @@ class CountedSimulator(Simulator):
         self._counter.add(int(calls))
 
 
-class ChargedPlayer:
+class ChargedPlayer(Opponent):
     """An algorithm's own policy in another seat. It hides any compiled form, so it is asked."""
 
-    def __init__(self, agent: Any, steps: Counter, calls: Counter) -> None:
-        self.agent, self.name, self.steps, self.calls = agent, name_of(agent), steps, calls
+    def __init__(self, agent: Opponent, steps: Counter, calls: Counter) -> None:
+        self.agent, self.steps, self.calls = agent, steps, calls
+        self.name, self.game = agent.name, agent.game
 
     def act(self, batch: Batch, rows: Ints) -> ArrayLike:
+        agent = self.agent
         self.steps.add(len(rows))
-        if values_moves(self.agent):
-            before_roll = _values_before_roll(self.agent)
+        if isinstance(agent, Agent) and agent.values_moves and agent.evaluator:
+            # Only the first moves of a search can be seen from here.
+            before_roll = agent.evaluator.before_roll or agent.evaluator.is_search
             self.calls.add(count_successors(batch.game, batch.states[rows], before_roll))
-        actions: ArrayLike = self.agent.act(batch, rows)
-        return actions
+        return agent.act(batch, rows)
 
     def reseed(self, seed: int) -> None:
-        reseed(self.agent, seed)
+        self.agent.reseed(seed)
 
 
-def _values_before_roll(agent: Any) -> bool:
-    """A search counts as one that does, since only its first moves can be seen from here."""
-    if not isinstance(agent, GreedyAgent):
-        return bool(agent.network.features.before_roll)
-    evaluator = getattr(agent.evaluator, "inner", agent.evaluator)
-    return type(evaluator).move_values is not Evaluator.move_values
-
-
-def charged(player: Any, steps: Counter, calls: Counter) -> Any:
+def charged(player: Opponent, steps: Counter, calls: Counter) -> Opponent:
     """A built-in agent is part of the environment. Any other player is the algorithm's."""
-    is_free = player is None or isinstance(player, ChargedPlayer) or is_built_in(player)
+    is_free = isinstance(player, ChargedPlayer) or is_built_in(player)
     return player if is_free else ChargedPlayer(player, steps, calls)
 
 
@@ -133,7 +127,8 @@ class _ChargingOtherSeats:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         core = self.core
         players = core.opponent, core.teammate
-        core.opponent, core.teammate = (charged(each, *self.counters) for each in players)
+        core.opponent = charged(core.opponent, *self.counters)
+        core.teammate = core.teammate and charged(core.teammate, *self.counters)
         try:
             return self.call(*arguments, **keywords)
         finally:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from dicefort.agents.external import own_game
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
@@ -97,10 +98,10 @@ def player_of(learned: Any, game: Game, seed: int) -> object:
         raise InputError("the algorithm returned None, not an agent")
     if _is_factory(learned):
         return load_agent(_on_any_board(learned(game, seed), game, seed), game, seed)
-    own = getattr(learned, "game", None)
+    own = own_game(learned)
     if own != game and hasattr(learned, "for_game"):
         return learned.for_game(game)
-    if isinstance(own, Game) and own != game:
+    if own is not None and own != game:
         raise InputError(
             f"the algorithm's agent plays only {own}, but must play {game}: return a "
             "factory(game, seed), or an agent with a for_game(game) method"

@@ -1,117 +1,115 @@
-"""What the learning algorithms share: a network, its schedule, and a state that can be saved."""
+"""What every algorithm shares: a network, games to learn from, and the loop of updates."""
 
-import copy
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
-from typing import Protocol
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from dicefort.agents.base import Agent
-from dicefort.agents.networks.kinds import AnyNetwork, new_network
-from dicefort.agents.networks.sparse import SparseNetwork
-from dicefort.support.arrays import Floats, Ints
+from dicefort.agents.networks.compiled import CompiledNetwork
+from dicefort.agents.networks.kinds import network_class
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.trainable import Arrays, TrainableNetwork
+from dicefort.envs.core.game import Game
 from dicefort.support.errors import InputError
-from dicefort.training.games import TrainingGames
-from dicefort.training.opponents import PAST, PastSelves
-from dicefort.training.recipe import Recipe, Schedule
-from dicefort.training.sparse_adam import Loss, SparseAdam
+from dicefort.training.compiled_adam import CompiledAdam
+from dicefort.training.games import RewardShaper, TrainingGames
+from dicefort.training.opponents import PAST, Opponents, PastSelves
+from dicefort.training.optimiser import Optimiser
+from dicefort.training.settings import LearnerSettings, Schedule
+from dicefort.training.variants import training_games
 
-Arrays = Mapping[str, np.ndarray]
+if TYPE_CHECKING:
+    from dicefort.training.recipe import Recipe
+
+Figures = dict[str, float]
 
 _THREAD_SAFE_DEVICES = ("cpu", "cuda")
 
 
-class Optimiser(Protocol):
-    def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]: ...
-    def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None: ...
-    def add_gradient(self, states: Ints, seats: Ints, loss: Loss) -> None: ...
-    def step(self, learning_rate: float, max_norm: float | None = None) -> None: ...
-    def state_dict(self) -> dict[str, np.ndarray]: ...
-    def load_state_dict(self, saved: Arrays) -> None: ...
-    def is_finite(self) -> bool: ...
+class Variant(NamedTuple):
+    """A batch of one variant of the game, and the learner's networks as they play there."""
+
+    games: TrainingGames
+    network: TrainableNetwork
+    player: TrainableNetwork
 
 
 class Learner(ABC):
-    """Each update draws its chance from the seed and its own step count, so that no generator
-    has a state to save, and a resumed run goes on exactly as an unbroken one would.
+    """An algorithm is a subclass that has `Settings` and defines `learn_once`.
+
+    Each update draws its chance from the seed and its own step count, so that no generator has a
+    state to save, and a resumed run goes on exactly as an unbroken one would.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.game, self.steps = recipe, recipe.make_game(), 0
+    Settings: ClassVar[type[LearnerSettings]]
+    recipe_defaults: ClassVar[Mapping[str, Any]] = {}
+    learns_values = False
+    """Whether it learns the values of moves by looking ahead, and not a policy from play alone."""
+    can_imitate = True
+    takes_shaped_rewards = False
+    variants_at_once = 1
+
+    def __init__(self, recipe: Recipe, shape_rewards: RewardShaper | None = None) -> None:
+        if shape_rewards and not self.takes_shaped_rewards:
+            raise InputError(f'only algorithm = "ppo" takes shape_rewards, not {recipe.algorithm}')
+        self.recipe, self.settings, self.game = recipe, recipe.settings, recipe.make_game()
+        self.steps = 0
         self.progress = 0.0
         """The share of the run that was done before this update, which the schedules follow."""
         self.network, self.optimiser = self.make_network()
         self.player = self.network
         """The network that plays. Agents call it from several threads, which `mps` cannot take,
         so there it is a copy on the CPU."""
-        is_safe = recipe.device.startswith(_THREAD_SAFE_DEVICES)
-        if not (is_safe or isinstance(self.network, SparseNetwork)):
-            self.player = copy.deepcopy(self.network).cpu()
-        temperature = 0.0 if recipe.algorithm == "td" else 1.0
+        if not recipe.device.startswith(_THREAD_SAFE_DEVICES):
+            kind = type(self.network)
+            self.player = kind.new(recipe.network, self.game, self.learns_values, recipe.seed)
+        temperature = 0.0 if self.learns_values else 1.0
         self.past = PastSelves(self.player, temperature) if recipe.opponents.get(PAST) else None
-        self.games: list[TrainingGames] = []
-        self.teacher: Agent | None = None
-        """While there is one, updates imitate it."""
+        self.opponents: list[Opponents] = []
+        """Whoever plays the seats that it does not learn from."""
+        self.variants = self.make_variants(shape_rewards)
+        self.teacher: Callable[[Game], Agent] | None = None
+        """While there is one, updates imitate the agent that it gives for each variant."""
+        self.count_steps: Callable[[int], None] | None = None
+        """Is told of the learner's own moves, those of imitation included."""
         self.count_model_calls: Callable[[int], None] | None = None
         """Is told of the states that the learner gets from the rules, outside its games."""
 
-    def make_network(self) -> tuple[AnyNetwork, Optimiser]:
-        recipe = self.recipe
-        network = new_network(recipe.network, self.game, recipe.algorithm, recipe.seed)
-        if isinstance(network, SparseNetwork):
-            if recipe.device != "cpu":
-                raise InputError(
-                    f"cannot train on device {recipe.device!r}: this network is compiled for the "
-                    "CPU. Leave the device out, or choose a network that runs in torch, such as "
-                    'kind = "mlp" with value_hidden'
-                )
-            return network, SparseAdam(network, recipe.threads, recipe.optimiser)
-        from dicefort.training.torch_adam import TorchAdam
-
-        return network, TorchAdam(network, recipe)
-
     @abstractmethod
-    def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
+    def learn_once(self, rng: np.random.Generator) -> Figures:
         """Play a rollout and learn from it; return figures to log."""
 
-    @property
-    def steps_per_update(self) -> int:
-        return self.recipe.settings.games * self.recipe.settings.rollout
+    # The loop.
 
-    def share_of(self, schedule: Schedule) -> float:
-        """What a schedule now leaves of its starting value."""
-        done = min(self.progress, 1.0)
-        return {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}[
-            schedule
-        ]
+    def updates(self, progress: Callable[[], float] | None = None) -> Iterator[Figures]:
+        """Learn until the budget is spent, giving the figures of each update.
 
-    @property
-    def learning_rate(self) -> float:
-        settings = self.recipe.settings
-        return settings.learning_rate * self.share_of(settings.learning_rate_schedule)
+        `progress` gives the share that is spent. By default, the budget is the recipe's steps.
+        """
+        while (done := progress() if progress else self.steps / self.recipe.steps) < 1:
+            self.progress = done
+            figures = self.learn_from(np.random.default_rng([self.recipe.seed, self.steps]))
+            self.steps += self.steps_per_update
+            if not (np.isfinite(list(figures.values())).all() and self.optimiser.is_finite()):
+                raise InputError(
+                    f"training diverged at step {self.steps:,}: the loss or a weight is NaN or "
+                    "infinite; try a lower learning_rate"
+                )
+            yield figures | {"learning_rate": self.learning_rate}
 
-    def learn_from(self, rng: np.random.Generator) -> dict[str, float]:
+    def learn_from(self, rng: np.random.Generator) -> Figures:
         self._update_player()
         if self.past and not self.teacher:
             self.past.choose(self.progress, rng)
+        if self.count_steps:
+            self.count_steps(self.steps_per_update)
         with self.optimiser.running(self.recipe.threads, rng):
             return self.learn_once(rng)
-
-    def update(self, progress: float | None = None) -> dict[str, float]:
-        """`progress` is for a run whose budget is not the recipe's steps alone."""
-        self.progress = self.steps / self.recipe.steps if progress is None else progress
-        rate = self.learning_rate
-        figures = self.learn_from(np.random.default_rng([self.recipe.seed, self.steps]))
-        self.steps += self.steps_per_update
-        if not (np.isfinite(list(figures.values())).all() and self.optimiser.is_finite()):
-            raise InputError(
-                f"training diverged at step {self.steps:,}: the loss or a weight is NaN or "
-                "infinite; try a lower learning_rate"
-            )
-        return figures | {"learning_rate": rate}
 
     def agent(self) -> Agent:
         """The network as it now is, which may go on learning."""
@@ -122,12 +120,69 @@ class Learner(ABC):
         if self.player is not self.network:
             self.player.load_arrays(self.network.arrays())
 
+    # What an algorithm works with.
+
+    def choose_variants(self, rng: np.random.Generator) -> list[Variant]:
+        """Those to play in one update."""
+        count = min(len(self.variants), self.variants_at_once)
+        return [
+            self.variants[each] for each in rng.choice(len(self.variants), count, replace=False)
+        ]
+
+    @property
+    def steps_per_update(self) -> int:
+        at_once = max(min(len(self.variants), self.variants_at_once), 1)
+        return at_once * -(-self.settings.games // at_once) * self.settings.rollout
+
+    @property
+    def learning_rate(self) -> float:
+        return self.settings.learning_rate * self.decay(self.settings.learning_rate_schedule)
+
+    def decay(self, schedule: Schedule) -> float:
+        """What a schedule now leaves of its starting value."""
+        if schedule == "cosine":
+            return (1 + math.cos(math.pi * self.progress)) / 2
+        return 1 - self.progress if schedule == "linear" else 1
+
+    # Setting up.
+
+    @classmethod
+    def network_class(cls, shape: NetworkShape) -> type[TrainableNetwork]:
+        return network_class(shape, may_compile=not cls.learns_values)
+
+    def make_network(self) -> tuple[TrainableNetwork, Optimiser]:
+        recipe, kind = self.recipe, self.network_class(self.recipe.network)
+        network = kind.new(recipe.network, self.game, self.learns_values, recipe.seed)
+        if isinstance(network, CompiledNetwork):
+            return network, CompiledAdam(network, recipe)
+        from dicefort.training.torch_adam import TorchAdam
+
+        return network, TorchAdam(network, recipe)
+
+    def make_variants(self, shape_rewards: RewardShaper | None) -> list[Variant]:
+        recipe, variants = self.recipe, list[Variant]()
+        games = training_games(self.game, recipe.variants, recipe.network.any_board)
+        size = -(-self.settings.games // min(len(games), self.variants_at_once))
+        for index, game in enumerate(games):
+            self.opponents.append(Opponents(recipe.opponents, game, size, self.past))
+            seed = recipe.seed * len(games) + index
+            batch = TrainingGames(self.opponents[-1], seed, self.settings.max_turns, shape_rewards)
+            network = self.network.for_game(game)
+            if isinstance(network, CompiledNetwork) and not network.shares_weights(self.network):
+                raise InputError(
+                    f"one {recipe.network.kind} network cannot learn {self.game} and {game}"
+                )
+            variants.append(Variant(batch, network, self.player.for_game(game)))
+        return variants
+
+    # Resuming.
+
     def game_arrays(self) -> dict[str, np.ndarray]:
         """The live arrays of the games under way."""
         return {
             f"{index}/{name}": array
-            for index, games in enumerate(self.games)
-            for name, array in games.batch.state_dict().items()
+            for index, variant in enumerate(self.variants)
+            for name, array in variant.games.batch.state_dict().items()
         }
 
     def state_dict(self) -> dict[str, np.ndarray]:

@@ -9,28 +9,22 @@ import tomllib
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from dicefort.agents.networks.kinds import is_compiled
+from dicefort.agents.networks.kinds import KINDS, network_class
+from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.registry import changed_options
 from dicefort.support.errors import InputError
 from dicefort.support.toml_files import validate
+from dicefort.training.algorithms import ALGORITHMS, TABLES, learner_class
 from dicefort.training.opponents import SELF
-from dicefort.training.recipe import ALGORITHMS, SECTIONS, OptimiserSettings, Recipe
+from dicefort.training.recipe import SECTIONS, OptimiserSettings, Recipe
 from dicefort.training.sources import RecipeSource, Source, Table, read_source, tuned_for
 from dicefort.training.warm_start import widths_of_init
 
 _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
 _EVALUATIONS = 10
-_TORCH_ADAM = {"beta_2": 0.999, "epsilon": 1e-6, "later_layers_rate": 1.0}
-_SB3_ADAM = _TORCH_ADAM | {"epsilon": 1e-5}
-_SB3_MAX_GRAD_NORM = 0.5
-# The kinds of network that heed each key which not all do.
-_HEEDED_BY = {
-    "network.value_hidden": ("mlp", "dice"),
-    "network.channels": ("walk",),
-    "td.trace": ("sparse", "walk"),
-}
+_HEEDED_BY_EVERY_NETWORK = ("kind", "hidden", "activation")
 # Keys that only qualify another.
-_NEEDS = {"init_steps": "init", "td.generated_styles": "td.generated_boards"}
+_NEEDS = {"init_steps": "init", "variants.generated_styles": "variants.generated_boards"}
 
 Settings = Mapping[str, Any]
 """With keys like `ppo.epochs`."""
@@ -66,7 +60,7 @@ def resolve(source: Source, changes: Settings, trusted: Collection[str] | None =
     if "network.hidden" not in layers.fixed:
         layers.derive("init", widths_of_init(recipe))
     layers.derive("the budget", {"evaluation.every": -(-recipe.steps // _EVALUATIONS)})
-    layers.derive("the kind of network", _optimiser_of(layers.recipe()))
+    layers.derive("the kind of network", _defaults_of(layers.recipe()))
     recipe = layers.recipe()
     return Resolved(recipe, source, layers.origins, _unused(recipe, layers.fixed))
 
@@ -103,14 +97,17 @@ def _suit_to_game(layers: _Layers) -> None:
     own, asked = layers.source.table.get("algorithm"), layers.changes.get("algorithm")
     if own is None or (own == "td" and asked is None and not game.fair_dice):
         layers.derive("the game", settings_in(tuned_for(game, asked)))
-    elif (heading := ALGORITHMS.get(str(asked))) and heading != ALGORITHMS[own]:
+    elif (
+        str(asked) in ALGORITHMS
+        and (heading := ALGORITHMS[str(asked)].table) != ALGORITHMS[own].table
+    ):
         layers.derive("the game", settings_in({heading: tuned_for(game, asked).get(heading, {})}))
 
 
 def _smaller_updates(layers: _Layers) -> Settings:
     """A short run would get too few updates from a built-in recipe's large ones."""
     recipe = layers.recipe()
-    heading = ALGORITHMS[recipe.algorithm]
+    heading = ALGORITHMS[recipe.algorithm].table
     if "games" not in (tuned := layers.base().get(heading, {})):
         return {}
     games, minibatch = tuned["games"], tuned["minibatch"]
@@ -131,22 +128,22 @@ def kind_needed(network: object, algorithm: str) -> str | None:
     return None
 
 
-def _optimiser_of(recipe: Recipe) -> Settings:
-    if recipe.algorithm == "maskable-ppo":
-        table = {"optimiser": _SB3_ADAM, "ppo": {"max_grad_norm": _SB3_MAX_GRAD_NORM}}
-    else:
-        table = {"optimiser": {} if is_compiled(recipe.network, recipe.algorithm) else _TORCH_ADAM}
-    return settings_in({"optimiser": OptimiserSettings().model_dump()}) | settings_in(table)
+def _defaults_of(recipe: Recipe) -> Settings:
+    """Adam's settings, as the kind of network and then the algorithm amend them."""
+    learner, adam = learner_class(recipe.algorithm), {"optimiser": OptimiserSettings().model_dump()}
+    of_network = learner.network_class(recipe.network).recipe_defaults
+    return {**settings_in(adam), **of_network, **learner.recipe_defaults}
 
 
 def _check_effects(recipe: Recipe, source: Source, changes: Settings) -> None:
     """Refuse a change that would be ignored."""
     label, algorithm = source.label, recipe.algorithm
-    if "td" in source.table and "algorithm" not in {*source.table, *changes}:
-        raise InputError(
-            f"{label} has settings for td, but would train with {algorithm}: "
-            'add algorithm = "td" at the top'
-        )
+    for other in source.table.keys() & {*TABLES} - {ALGORITHMS[algorithm].table}:
+        if "algorithm" not in {*source.table, *changes}:
+            raise InputError(
+                f"{label} has settings for {other}, but would train with {algorithm}: "
+                f'add algorithm = "{other}" at the top'
+            )
     for key in changes:
         if why := _why_ignored(key, recipe):
             raise InputError(f"{key} would have no effect: {label} {why}")
@@ -162,11 +159,13 @@ def _unused(recipe: Recipe, keys: Collection[str]) -> list[str]:
 
 
 def _why_ignored(key: str, recipe: Recipe) -> str | None:
-    algorithm, kind = recipe.algorithm, recipe.network.kind
-    if (other := key.partition(".")[0]) in {"ppo", "td"} - {ALGORITHMS[algorithm]}:
-        return f"trains with {algorithm}, not {other}"
-    if kind not in (kinds := _HEEDED_BY.get(key, [kind])):
-        return f"trains a network of kind {kind}. Set network.kind too, to {' or '.join(kinds)}"
+    algorithm, shape, (table, _, name) = recipe.algorithm, recipe.network, key.partition(".")
+    if table in {*TABLES} - {ALGORITHMS[algorithm].table}:
+        return f"trains with {algorithm}, not {table}"
+    is_special = table == "network" and name not in _HEEDED_BY_EVERY_NETWORK
+    if is_special and name not in network_class(shape, may_compile=False).keys:
+        others = (k for k in KINDS if name in network_class(NetworkShape(kind=k), False).keys)
+        return f"trains a network of kind {shape.kind}. Set network.kind too, to {next(others)}"
     if key in _NEEDS and not settings_in(recipe.to_table()).get(_NEEDS[key]):
         return f"has no {_NEEDS[key]}"
     return None

@@ -1,6 +1,7 @@
 """Stock sb3-contrib MaskablePPO, which learns one seat of each game of the native `VecEnv`."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -9,16 +10,18 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
 from dicefort.agents.formats.sb3_models import global_generators_kept, sharing_weights
-from dicefort.agents.networks.base import ACTIVATIONS, Network
+from dicefort.agents.networks.modules import ACTIVATIONS
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.torch_networks import MlpNetwork
 from dicefort.envs.adapters.sb3 import SB3VecEnv
-from dicefort.envs.core.opponents import reseed
 from dicefort.support.arrays import Floats
 from dicefort.support.errors import InputError
-from dicefort.training.learner import Learner
+from dicefort.training.games import RewardShaper
+from dicefort.training.learner import Figures, Learner, Variant
 from dicefort.training.opponents import SELF, Opponents
-from dicefort.training.ppo import FIGURES
-from dicefort.training.recipe import Recipe
+from dicefort.training.ppo import FIGURES, PpoSettings
 from dicefort.training.torch_adam import TorchAdam, usable_device
+from dicefort.training.variants import VariantSettings
 
 
 class _OngoingGames(SB3VecEnv):
@@ -28,24 +31,21 @@ class _OngoingGames(SB3VecEnv):
 
 
 class MaskablePpoLearner(Learner):
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe)
-        core = self.env.core
-        core.opponent = self.opponents = Opponents(
-            recipe.opponents, self.game, core.size, self.past, self.player.agent(0, 1.0)
-        )
-        core.teammate = self.player.agent(0, 1.0)
-        core.reset(recipe.seed)
-        self.model.set_logger(Logger(None, []))
-        # SB3 would make one for every update, each in a reference cycle with a step's arrays.
-        self.callback = ConvertCallback(None)
+    Settings = PpoSettings
+    settings: PpoSettings
+    recipe_defaults: ClassVar = {"optimiser.epsilon": 1e-5, "ppo.max_grad_norm": 0.5}
+    can_imitate = False
 
-    def make_network(self) -> tuple[Network, TorchAdam]:
-        recipe, settings, shape = self.recipe, self.recipe.ppo, self.recipe.network
+    @classmethod
+    def network_class(cls, shape: NetworkShape) -> type[MlpNetwork]:
+        return MlpNetwork
+
+    def make_network(self) -> tuple[MlpNetwork, TorchAdam]:
+        recipe, settings, shape = self.recipe, self.settings, self.recipe.network
         if shape.kind != "mlp":
             raise InputError(f'maskable-ppo trains a network of kind "mlp", not {shape.kind!r}')
-        if shape.any_board:
-            raise InputError("maskable-ppo cannot train a network with any_board")
+        if shape.any_board or recipe.variants != VariantSettings():
+            raise InputError("maskable-ppo cannot train a network with any_board, or on [variants]")
         nobody = Opponents({SELF: 1}, self.game, settings.games, None)
         self.env = _OngoingGames(self.game, settings.games, nobody, max_turns=settings.max_turns)
         critic = shape.hidden if shape.value_hidden is None else shape.value_hidden
@@ -70,15 +70,29 @@ class MaskablePpoLearner(Learner):
                 },
                 device=usable_device(recipe.device),
             )
+        self.model.set_logger(Logger(None, []))
+        # SB3 would make one for every update, each in a reference cycle with a step's arrays.
+        self.callback = ConvertCallback(None)
         network = sharing_weights(self.model.policy, self.game)
         assert network is not None
         return network, TorchAdam(network, recipe, self.model.policy.optimizer)
 
-    def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        model, settings = self.model, self.recipe.ppo
-        model.ent_coef = settings.entropy * self.share_of(settings.entropy_schedule)
-        for player in self.opponents, self.env.core.teammate:
-            reseed(player, int(rng.integers(1 << 31)))
+    def make_variants(self, shape_rewards: RewardShaper | None) -> list[Variant]:
+        """None, since its games are in its environment."""
+        core = self.env.core
+        self.opponents = [
+            Opponents(weights, self.game, core.size, self.past, self.player.agent(0, 1.0))
+            for weights in (self.recipe.opponents, {SELF: 1})
+        ]
+        core.opponent, core.teammate = self.opponents
+        core.reset(self.recipe.seed)
+        return []
+
+    def learn_once(self, rng: np.random.Generator) -> Figures:
+        model, settings = self.model, self.settings
+        model.ent_coef = settings.entropy * self.decay(settings.entropy_schedule)
+        for players in self.opponents:
+            players.reseed(int(rng.integers(1 << 31)))
         with global_generators_kept():
             np.random.seed(rng.integers(1 << 32))  # SB3 shuffles its minibatches with it.
             model.learn(self.steps_per_update, self.callback, log_interval=None)  # type: ignore[arg-type]

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from dicefort.agents.base import Agent
-from dicefort.agents.networks.kinds import AnyNetwork
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import ask, reseed
+from dicefort.envs.core.opponents import Opponent, ask
 from dicefort.support.arrays import Flags, Ints
 from dicefort.support.errors import InputError
 
@@ -22,7 +22,7 @@ PAST_SELVES = 8
 class PastSelves:
     """Earlier weights of a network. One set plays at a time, as `network`."""
 
-    def __init__(self, learning: AnyNetwork, temperature: float) -> None:
+    def __init__(self, learning: TrainableNetwork, temperature: float) -> None:
         self.learning, self.temperature = learning, temperature
         self.network = copy.deepcopy(learning)
         self.kept: list[dict[str, np.ndarray]] = []
@@ -48,10 +48,11 @@ class PastSelves:
         ]
 
 
-class Opponents:
+class Opponents(Opponent):
     """Each of `size` games keeps one opponent, and they share the games by their weights."""
 
     name = "opponents"
+    reads_batch = False
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class Opponents:
     ) -> None:
         """`present` plays the games of `self`, unless the learner takes all their seats."""
         self.game, self.size = game, size
-        self.agents: list[Agent | None] = []
+        self.agents: list[Opponent | None] = []
         weights = {spec: weight for spec, weight in sorted(weights.items()) if weight}
         shares = np.cumsum(list(weights.values())) / sum(weights.values())
         self._owners = np.searchsorted(shares, (np.arange(size) + 0.5) / size)
@@ -78,7 +79,8 @@ class Opponents:
 
     def reseed(self, seed: int) -> None:
         for index, agent in enumerate(self.agents):
-            reseed(agent, seed + index)
+            if agent:
+                agent.reseed(seed + index)
 
     def act(self, batch: Batch, rows: Ints) -> Ints:
         actions = np.empty(len(rows), np.int64)

@@ -6,22 +6,52 @@ and give the loss's gradient, over the legal actions alone. Nothing here looks a
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from dicefort.agents.networks.layers import list_legal
 from dicefort.agents.networks.seats import by_seat, from_seat
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import ACTIONS, MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
-from dicefort.training.games import RewardShaper, TrainingGames
-from dicefort.training.learner import Learner
-from dicefort.training.opponents import Opponents
-from dicefort.training.recipe import Recipe
+from dicefort.support.errors import InputError
+from dicefort.training.learner import Figures, Learner, Variant
+from dicefort.training.settings import (
+    Count,
+    Epochs,
+    Fraction,
+    LearnerSettings,
+    LearningRate,
+    Minibatch,
+    RolloutLength,
+    Schedule,
+)
 
 FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
 POLICY_LOSS, VALUE_LOSS, ENTROPY_LOSS, APPROX_KL, CLIPPED = range(len(FIGURES))
+
+
+class PpoSettings(LearnerSettings):
+    games: Count = 1024
+    rollout: RolloutLength = 16
+    minibatch: Minibatch = 1024
+    epochs: Epochs = 2
+    learning_rate: LearningRate = 2e-3
+    gae_lambda: Fraction = 0.7
+    clip_range: Annotated[float, Field(gt=0)] = 0.2
+    entropy: Annotated[float, Field(ge=0)] = 0.02
+    entropy_schedule: Schedule = "linear"
+    value_coefficient: Annotated[float, Field(ge=0)] = 0.5
+    normalise_advantages: bool = True
+
+    @model_validator(mode="after")
+    def _can_normalise_advantages(self) -> Self:
+        if self.games * self.rollout % self.minibatch == 1:
+            raise InputError("games times rollout would leave a last minibatch of one step")
+        return self
 
 
 class Rollout(NamedTuple):
@@ -44,48 +74,56 @@ class Coefficients(NamedTuple):
 
 
 class PpoLearner(Learner):
-    def __init__(self, recipe: Recipe, shape_rewards: RewardShaper | None = None) -> None:
-        super().__init__(recipe)
-        self.settings = settings = recipe.ppo
-        opponents = Opponents(recipe.opponents, self.game, settings.games, self.past)
-        self.games = [TrainingGames(opponents, recipe.seed, settings.max_turns, shape_rewards)]
+    Settings = PpoSettings
+    settings: PpoSettings
+    takes_shaped_rewards = True
 
-    def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        settings, rollout = self.settings, self.play(rng)
+    def learn_once(self, rng: np.random.Generator) -> Figures:
+        settings, (variant,) = self.settings, self.choose_variants(rng)
+        rollout = self.play(variant, rng)
         count = len(rollout.actions)
         if settings.normalise_advantages:
             rollout.advantages[:] -= rollout.advantages.mean()
             rollout.advantages[:] /= rollout.advantages.std() + 1e-8
-        entropy = settings.entropy * self.share_of(settings.entropy_schedule)
+        entropy = settings.entropy * self.decay(settings.entropy_schedule)
         totals = np.zeros(len(FIGURES))
         for _ in range(settings.epochs):
             order = rng.permutation(count)
             for first in range(0, count, settings.minibatch):
-                totals += self.improve(rollout, order[first : first + settings.minibatch], entropy)
+                chosen = order[first : first + settings.minibatch]
+                totals += self.improve(variant.network, rollout, chosen, entropy)
         return dict(zip(FIGURES, (totals / count / settings.epochs).tolist(), strict=True))
 
-    def play(self, rng: np.random.Generator) -> Rollout:
+    def play(self, variant: Variant, rng: np.random.Generator) -> Rollout:
         """Play `rollout` steps in every game, and find their generalised advantages."""
-        settings, (games,) = self.settings, self.games
+        settings, games, network = self.settings, variant.games, variant.network
+        game = games.game
         shape = settings.rollout, settings.games
-        states = np.empty((*shape, self.game.state_size), np.int64)
+        states = np.empty((*shape, game.state_size), np.int64)
         actions, log_probabilities = np.empty(shape, np.int64), np.empty(shape, np.float32)
-        values, rewards = np.empty((2, *shape, self.game.num_players), np.float32)
+        values, rewards = np.empty((2, *shape, game.num_players), np.float32)
         goes_on = np.empty((*shape, 1), np.float32)
         games.begin_rollout(rng)
         for step in range(settings.rollout):
             states[step] = games.batch.states
-            actions[step], log_probabilities[step], values[step] = self.act(states[step], rng)
+            actions[step], log_probabilities[step], values[step] = self.act(
+                network, states[step], rng
+            )
             if self.teacher:
-                actions[step], log_probabilities[step] = games.ask(self.teacher), math.inf
+                actions[step], log_probabilities[step] = games.ask(self.teacher(game)), math.inf
             result = games.step(actions[step])
             rewards[step], goes_on[step, :, 0] = result.rewards, ~result.ended
             if result.truncated.any():  # The turn limit is no ending, so the critic stands in.
                 cut_off = result.following[result.truncated]
-                rewards[step, result.truncated] += settings.gamma * self.act(cut_off, rng)[2]
+                rewards[step, result.truncated] += (
+                    settings.gamma * self.act(network, cut_off, rng)[2]
+                )
 
         advantages = np.empty_like(values)
-        later_values, later_advantages = self.act(games.batch.states, rng)[2], np.float32(0)
+        later_values, later_advantages = (
+            self.act(network, games.batch.states, rng)[2],
+            np.float32(0),
+        )
         for step in reversed(range(settings.rollout)):
             ahead = later_values + settings.gae_lambda * later_advantages
             advantages[step] = rewards[step] + settings.gamma * goes_on[step] * ahead - values[step]
@@ -97,9 +135,11 @@ class PpoLearner(Learner):
         own = by_row[np.arange(actions.size), movers]
         return Rollout(decisions, actions.ravel(), log_probabilities.ravel(), own, returns)
 
-    def act(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
+    def act(
+        self, network: TrainableNetwork, states: Ints, rng: np.random.Generator
+    ) -> tuple[Ints, Floats, Floats]:
         """Sampled actions, their log-probabilities, and each seat's value."""
-        game, draws = self.game, rng.random(len(states))
+        game, draws = network.game, rng.random(len(states))
         actions, logs = np.empty(len(states), np.int64), np.empty(len(states), np.float32)
         values = np.empty((len(states), game.num_players), np.float32)
 
@@ -110,12 +150,14 @@ class PpoLearner(Learner):
             )
             values[rows] = by_seat(outputs[:, game.num_actions :], states[rows, MOVER])
 
-        self.optimiser.predict(states, use)
+        self.optimiser.predict(network, states, use)
         return actions, logs, values
 
-    def improve(self, rollout: Rollout, chosen: Ints, entropy: float) -> Doubles:
+    def improve(
+        self, network: TrainableNetwork, rollout: Rollout, chosen: Ints, entropy: float
+    ) -> Doubles:
         """One step of gradient descent on those rows; returns the sums of their FIGURES."""
-        game, settings, states = self.game, self.settings, rollout.states.take(chosen, axis=0)
+        game, settings, states = network.game, self.settings, rollout.states.take(chosen, axis=0)
         weights = Coefficients(
             settings.clip_range, settings.value_coefficient, entropy, 1 / len(chosen)
         )
@@ -129,7 +171,7 @@ class PpoLearner(Learner):
             )
             return gradient
 
-        self.optimiser.add_gradient(states, states[:, MOVER], loss)
+        self.optimiser.add_gradient(network, states, states[:, MOVER], loss)
         self.optimiser.step(self.learning_rate, settings.max_grad_norm)
         return sum((totals[first] for first in sorted(totals)), np.zeros(len(FIGURES)))
 
@@ -213,17 +255,18 @@ def loss_gradient(
         ratio = math.exp(min(log_ratio, 20.0))
         clipped = min(max(ratio, 1 - weights.clip_range), 1 + weights.clip_range)
         surrogate = min(ratio * advantage, clipped * advantage)
-        pull = surrogate if surrogate == ratio * advantage else 0.0
+        # The surrogate's gradient by the log-probability, which is 0 where it is clipped.
+        by_log = surrogate if surrogate == ratio * advantage else 0.0
         for rank in range(choices):
             probability, is_played = policy.probabilities[rank], policy.actions[rank] == action
-            spread = weights.entropy * probability * (policy.logs[rank] + entropy)
-            slope = spread - pull * (is_played - probability)
-            gradient[row, policy.actions[rank]] = weights.scale * slope
+            of_entropy = weights.entropy * probability * (policy.logs[rank] + entropy)
+            of_surrogate = by_log * (is_played - probability)
+            gradient[row, policy.actions[rank]] = weights.scale * (of_entropy - of_surrogate)
 
         for place in range(players):
             error = outputs[row, config[ACTIONS] + place] - rollout.returns[decision, place]
-            slope = weights.value * 2 * error / players
-            gradient[row, config[ACTIONS] + place] = weights.scale * slope
+            of_error = weights.value * 2 * error / players
+            gradient[row, config[ACTIONS] + place] = weights.scale * of_error
             figures[VALUE_LOSS] += error * error / players
         figures[POLICY_LOSS] -= surrogate
         figures[ENTROPY_LOSS] -= entropy

@@ -2,104 +2,26 @@
 
 import os
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import game_taking, game_with, make_game, named_game
-from dicefort.support.checks import check_format_version
+from dicefort.envs.core.registry import game_with, make_game, named_game
+from dicefort.support.checks import check_format_version, one_of
 from dicefort.support.errors import InputError
+from dicefort.training.algorithms import ALGORITHMS, TABLES, learner_class
+from dicefort.training.settings import LearnerSettings, Section
+from dicefort.training.variants import VariantSettings
 
 FORMAT_VERSION = 2
-"""Version 2 adds `[optimiser]`."""
+"""Version 2 adds `[optimiser]`, and `[variants]` with keys that were in `[td]`."""
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1, le=1 << 20)]
-Rollout = Annotated[int, Field(ge=1, le=4096)]
-Minibatch = Annotated[int, Field(ge=2)]
-Epochs = Annotated[int, Field(ge=1, le=100)]
-LearningRate = Annotated[float, Field(gt=0, le=1)]
-Schedule = Literal["linear", "cosine", "constant"]
-
-ALGORITHMS = {"ppo": "ppo", "td": "td", "maskable-ppo": "ppo"}
-"""Each one's table of settings."""
-SECTIONS = ("network", "ppo", "td", "optimiser", "evaluation")
+SECTIONS = ("network", *TABLES, "variants", "optimiser", "evaluation")
 """The tables with fixed keys."""
 
 _RUNS_CODE = re.compile(r"\bpy:|trust=true")
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-
-class LearnerSettings(Section):
-    games: Count
-    """Games played side by side."""
-    rollout: Rollout
-    """Steps in each game between updates."""
-    minibatch: Minibatch
-    epochs: Epochs
-    learning_rate: LearningRate
-    """At the start. Unless its schedule is constant, it falls to 0 at the last step."""
-    learning_rate_schedule: Schedule = "linear"
-    max_grad_norm: Annotated[float, Field(gt=0)] | None = None
-    gamma: Share = 1.0
-    max_turns: Count = 1000
-
-    @model_validator(mode="after")
-    def _fits_in_memory(self) -> Self:
-        if not 2 <= self.games * self.rollout <= 1 << 22:
-            raise InputError("games times rollout must be from 2 to 4,194,304")
-        return self
-
-
-class PpoSettings(LearnerSettings):
-    games: Count = 1024
-    rollout: Rollout = 16
-    minibatch: Minibatch = 1024
-    epochs: Epochs = 2
-    learning_rate: LearningRate = 2e-3
-    gae_lambda: Share = 0.7
-    clip_range: Annotated[float, Field(gt=0)] = 0.2
-    entropy: Annotated[float, Field(ge=0)] = 0.02
-    entropy_schedule: Schedule = "linear"
-    value_coefficient: Annotated[float, Field(ge=0)] = 0.5
-    normalise_advantages: bool = True
-
-    @model_validator(mode="after")
-    def _can_normalise_advantages(self) -> Self:
-        if self.games * self.rollout % self.minibatch == 1:
-            raise InputError("games times rollout would leave a last minibatch of one step")
-        return self
-
-
-class TdSettings(LearnerSettings):
-    games: Count = 256
-    rollout: Rollout = 16
-    minibatch: Minibatch = 512
-    epochs: Epochs = 1
-    learning_rate: LearningRate = 3e-3
-    exploration: Share = 0.05
-    """The share of moves made at random."""
-    trace: Share = 0.7
-    """The lambda of TD(lambda)."""
-    boards: Annotated[list[Any], Field(max_length=1024)] = []
-    """For an `any_board` network: boards to train on instead of the game's own."""
-    generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
-    """For an `any_board` network: how many generated maps to train on as well."""
-    generated_styles: Annotated[list[str], Field(min_length=1)] = ["open"]
-    """The styles that those maps take in turn."""
-    seatings: list[dict[str, int]] = []
-    """For an `any_board` network: `num_players` and `teams`, which its boards take in turn."""
-
-    @field_validator("boards")
-    @classmethod
-    def _spell_out(cls, boards: list[Any]) -> list[Any]:
-        name = game_taking(["board"])
-        return [make_game(name, board=board).options["board"] for board in boards]
 
 
 class OptimiserSettings(Section):
@@ -124,11 +46,21 @@ class EvaluationSettings(Section):
     """The best checkpoint: the latest not clearly below another, or that of highest mean reward."""
 
 
-class Recipe(Section):
+if TYPE_CHECKING:
+    _AlgorithmTables = Section
+else:
+    _settings = {name: learner_class(name).Settings for name in TABLES}
+    _fields = {name: (kind, kind()) for name, kind in _settings.items()}
+    _AlgorithmTables = create_model("AlgorithmTables", __base__=Section, **_fields)
+
+
+class Recipe(_AlgorithmTables):
+    """Besides these fields, it has a table of settings for each algorithm, such as `ppo`."""
+
     format_version: int = FORMAT_VERSION
     game: dict[str, Any]
     """`name` (a game or a task) and any options of the game; or just the name."""
-    algorithm: Literal["ppo", "td", "maskable-ppo"] = "ppo"
+    algorithm: str = "ppo"
     steps: Annotated[int, Field(ge=1, le=10**13)] = 1_000_000
     """The learner's decisions, rounded up to a whole update."""
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
@@ -142,8 +74,7 @@ class Recipe(Section):
     opponents: dict[str, Annotated[float, Field(ge=0)]] = {"self": 1.0}
     """`self`, `past` and agent specs, each with its share of the games."""
     network: NetworkShape
-    ppo: PpoSettings = PpoSettings()
-    td: TdSettings = TdSettings()
+    variants: VariantSettings = VariantSettings()
     optimiser: OptimiserSettings = OptimiserSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
 
@@ -154,7 +85,7 @@ class Recipe(Section):
         if not isinstance(data, dict):
             return data
         check_format_version("the recipe", data.get("format_version", 1), FORMAT_VERSION)
-        return data | {"format_version": FORMAT_VERSION}
+        return migrated(data) | {"format_version": FORMAT_VERSION}
 
     @model_validator(mode="before")
     @classmethod
@@ -162,6 +93,11 @@ class Recipe(Section):
         if not isinstance(data, dict) or not isinstance(network := data.get("network", {}), dict):
             return data
         return data | {"network": {"kind": "sparse"} | network}
+
+    @field_validator("algorithm")
+    @classmethod
+    def _is_known(cls, algorithm: str) -> str:
+        return one_of("algorithm", algorithm, ALGORITHMS)
 
     @field_validator("init", mode="before")
     @classmethod
@@ -188,7 +124,8 @@ class Recipe(Section):
 
     @property
     def settings(self) -> LearnerSettings:
-        return self.td if self.algorithm == "td" else self.ppo
+        found: LearnerSettings = getattr(self, ALGORITHMS[self.algorithm].table)
+        return found
 
     def specs_that_run_code(self) -> set[str]:
         specs = {self.network.kind, self.init or "", *self.opponents, self.evaluation.against}
@@ -199,9 +136,21 @@ class Recipe(Section):
         return make_game(options.pop("name"), **options)
 
     def to_table(self) -> dict[str, Any]:
-        """The recipe as TOML or JSON values, without the other algorithm's settings."""
-        unused = {"ppo", "td"} - {ALGORITHMS[self.algorithm]}
-        return self.model_dump(mode="json", exclude=unused, exclude_none=True)
+        """The recipe as TOML or JSON values, without other algorithms' settings."""
+        unused = {*TABLES} - {ALGORITHMS[self.algorithm].table}
+        table = self.model_dump(mode="json", exclude=unused, exclude_none=True)
+        sections = {name: table.pop(name) for name in SECTIONS if name in table}
+        return table | sections
+
+
+def migrated(table: dict[str, Any]) -> dict[str, Any]:
+    """A recipe with the keys that version 1 had in `[td]` under `[variants]`."""
+    td, variants = table.get("td"), table.get("variants", {})
+    if not (isinstance(td, dict) and isinstance(variants, dict)):
+        return table
+    moved = {key: td[key] for key in VariantSettings.model_fields if key in td}
+    kept = {key: value for key, value in td.items() if key not in moved}
+    return table | {"td": kept, "variants": variants | moved} if moved else table
 
 
 def game_table(game: Game) -> dict[str, Any]:

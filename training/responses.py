@@ -1,6 +1,5 @@
 """Responses to one agent: a network that is trained against it, and searches."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,6 @@ from dicefort.agents.search.expectimax import Expectimax
 from dicefort.agents.specs import load_agent, load_evaluator
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.evaluation.trials import Timer
-from dicefort.support.errors import InputError
 from dicefort.support.progress import Report
 from dicefort.training.in_memory import learning_recipe, make_learner
 from dicefort.training.learner import Learner
@@ -59,7 +57,7 @@ def candidates(target: Agent, trained: Agent) -> list[Response]:
 def compile_learning(target: Agent, seed: int) -> Agent:
     """Learn as little as can be, so that no timer counts the compiler."""
     learner = _learner(target, _recipe(target, seed, _ENDLESS, games=_FEWEST_GAMES, init_steps=1))
-    learner.update()
+    next(learner.updates())
     return learner.agent()
 
 
@@ -69,9 +67,8 @@ def train_response(
     """The agent and its steps. Without `steps`, the sizes and schedules follow the timer."""
     recipe = _recipe(target, seed, steps) if steps else _recipe_to_fit(target, seed, timer)
     learner = _learner(target, recipe)
-    while (progress := learner.steps / steps if steps else timer.share_used) < 1:
-        report(progress)
-        learner.update(progress)
+    for _ in learner.updates(None if steps else lambda: timer.share_used):
+        report(learner.progress)
     return learner.agent(), learner.steps
 
 
@@ -81,7 +78,7 @@ def _recipe_to_fit(target: Agent, seed: int, timer: Timer) -> Recipe:
     while True:
         learner = _learner(target, _recipe(target, seed, _ENDLESS, games=games, init_steps=0))
         began = timer.elapsed
-        learner.update()
+        next(learner.updates())
         updates = timer.left / max(timer.elapsed - began, 1e-6)
         if games == usual.settings.games or updates < _GROWTH * _FEWEST_UPDATES:
             break
@@ -95,8 +92,8 @@ def _recipe(target: Agent, seed: int, steps: int, **sizes: int) -> Recipe:
     game, settings = target.game, dict[str, Any](opponents={"random": 1})
     if has_pretrained(game):
         settings["init"] = "pretrained"
-        if game.fair_dice:
-            shape = load_agent("pretrained", game).network.shape  # type: ignore[attr-defined]
+        if game.fair_dice and (network := load_agent("pretrained", game).network):
+            shape = network.shape
             settings |= _FINE_TUNING | {"hidden": list(shape.hidden), "any_board": shape.any_board}
     algorithm = "td" if game.fair_dice and game.hooks.features else "ppo"
     return learning_recipe(game, algorithm, steps, seed, **settings | sizes)
@@ -105,7 +102,7 @@ def _recipe(target: Agent, seed: int, steps: int, **sizes: int) -> Recipe:
 def _learner(target: Agent, recipe: Recipe) -> Learner:
     learner = make_learner(recipe)
     warm_start(learner, quiet=True)
-    learner.games[0].opponents.agents[0] = target  # A recipe can name only specs.
+    learner.opponents[0].agents[0] = target  # A recipe can name only specs.
     return learner
 
 
@@ -117,10 +114,7 @@ def _search(values: Evaluator, name: str) -> Response:
 
 def _network_values(agent: Agent) -> Evaluator | None:
     """Not those of a search, which would be too slow to search over."""
-    if hasattr(agent, "network"):
-        with suppress(InputError):  # It has only a policy.
-            return load_evaluator(agent, agent.game)[0]
-    return None
+    return agent.evaluator if agent.network else None
 
 
 def _agree(first: Evaluator, second: Evaluator) -> bool:

@@ -9,15 +9,16 @@ from typing import Any
 from dicefort.agents import pretrained
 from dicefort.agents.external import PREFIX
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
-from dicefort.agents.networks.kinds import is_compiled
+from dicefort.agents.networks.compiled import CompiledNetwork
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import parse_spec, stored_path
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import named_game
 from dicefort.support.errors import InputError
+from dicefort.training.algorithms import learner_class
 from dicefort.training.loading import Resolved, Settings, resolve, settings_in
 from dicefort.training.opponents import PAST, SELF
-from dicefort.training.recipe import Recipe
+from dicefort.training.recipe import Recipe, migrated
 from dicefort.training.run_writer import RESUME_FILE, resume_header
 from dicefort.training.sources import Source
 
@@ -31,7 +32,7 @@ def resumed(folder: Path, asked: Resolved, changes: Settings, trust: bool) -> Re
     run = RunFolder(folder)
     if asked.recipe.make_game() not in (run.game, named_game(run.game.name)):
         raise InputError(f"the run in {folder} is of {run.game}, not {asked.recipe.make_game()}")
-    source = Source(run.recipe, f"the run in {folder}", run=folder)
+    source = Source(migrated(run.recipe), f"the run in {folder}", run=folder)
     trusted = None if trust else asked.recipe.specs_that_run_code()
     stored = resolve(source, {}, trusted).recipe
     changes = {**_edits(run, stored, asked), **changes}
@@ -63,7 +64,8 @@ def _migration(folder: Path, stored: Recipe) -> Settings:
     is_first = path.exists() and resume_header(path)["format_version"] == 1
     if is_first and shape.kind == "mlp" and shape.value_hidden is None:
         return {"network.value_hidden": shape.hidden}
-    return {"device": "cpu"} if is_compiled(shape, stored.algorithm) else {}
+    kind = learner_class(stored.algorithm).network_class(shape)
+    return {"device": "cpu"} if issubclass(kind, CompiledNetwork) else {}
 
 
 def opponent_digests(recipe: Recipe) -> dict[str, str]:

@@ -20,7 +20,7 @@ from safetensors.numpy import load_file, save
 import dicefort
 from dicefort.agents.formats import runs
 from dicefort.agents.formats.checkpoints import write_checkpoint
-from dicefort.agents.formats.headers import METADATA_KEY, Header
+from dicefort.agents.formats.headers import METADATA_KEY
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.evaluation.reports.tables import csv_text
 from dicefort.support.checks import check_format_version
@@ -33,7 +33,8 @@ from dicefort.training.sources import RECIPE_FILE
 
 RUNS = Path("runs")
 RESUME_FILE = "resume.safetensors"
-RESUME_FORMAT_VERSION = 2
+RESUME_FORMAT_VERSION = 3
+"""Version 3 has one batch for all of a seating's boards, where there was one for each board."""
 _LOCK_FILE = ".lock"
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
@@ -100,7 +101,7 @@ class RunWriter:
 
     def __init__(self, folder: Path, learner: Learner, notes: Notes, is_shaped: bool) -> None:
         self.learner, self.is_shaped = learner, is_shaped
-        self._features_version = Header.of(learner.network, 0).features_version
+        self._features_version = learner.network.features_version
         self.metrics: list[Metrics] = []
         if (folder / RESUME_FILE).exists():
             self._restore(folder / RESUME_FILE)
@@ -154,6 +155,13 @@ class RunWriter:
             saved = load_file(path)
             if header["format_version"] == 1:  # PPO's one batch had no number.
                 saved |= {key.replace("games/", "games/0/"): saved[key] for key in saved}
+            variants = self.learner.recipe.variants
+            if (
+                header["format_version"] < 3
+                and len(variants.boards) + variants.generated_boards > 1
+            ):
+                fresh = self.learner.game_arrays()  # So the games that were under way begin again.
+                saved |= {f"games/{key}": array for key, array in fresh.items()}
             self.learner.load_state_dict(saved)
             self.metrics = list(map(_with_score, header["metrics"]))
 

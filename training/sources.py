@@ -12,7 +12,7 @@ from dicefort.envs.core.registry import VARIANTS, as_game, game_names, with_file
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
 from dicefort.support.toml_files import read_toml
-from dicefort.training.recipe import Recipe, game_table
+from dicefort.training.recipe import Recipe, game_table, migrated
 
 BUILT_IN = Path(configs.__file__).parent / "recipes"
 RECIPE_FILE = "recipe.toml"
@@ -49,7 +49,7 @@ def read_source(source: RecipeSource) -> Source:
     if isinstance(source, Recipe):
         return Source(source.to_table(), label)
     if isinstance(source, Mapping):
-        return Source(dict(source), label)
+        return Source(migrated(dict(source)), label)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a recipe is a name, a path or a Recipe, not {type(source).__name__}")
     path = Path(source)
@@ -60,7 +60,7 @@ def read_source(source: RecipeSource) -> Source:
         )
     if not (path.suffix or len(path.parts) > 1 or path.is_file()):
         raise unknown("game or recipe", str(source), {*recipe_names(), *game_names(), *VARIANTS})
-    table = _with_boards_beside(read_toml(path), path.parent)
+    table = _with_boards_beside(migrated(read_toml(path)), path.parent)
     is_stored = path.name == RECIPE_FILE and is_run_folder(path.parent)
     return Source(table, label, run=path.parent if is_stored else None)
 
@@ -81,6 +81,6 @@ def _with_boards_beside(table: Table, folder: Path) -> Table:
     """A board file is looked for beside the recipe first, and then in the working folder."""
     if isinstance(table.get("game"), dict):
         table["game"] = with_files_beside(table["game"], folder)
-    if isinstance(td := table.get("td"), dict) and isinstance(td.get("boards"), list):
-        td["boards"] = with_files_beside(td, folder)["boards"]
+    if isinstance(variants := table.get("variants"), dict) and "boards" in variants:
+        variants["boards"] = with_files_beside(variants, folder)["boards"]
     return table

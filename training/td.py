@@ -3,122 +3,134 @@
 The network values the position that a move leaves. That value's target is the mean, over every
 way the dice can fall, of the best reply's value, plus a share (lambda) of the errors that follow.
 So neither luck nor a move made at random adds noise to it.
-"""
 
-from typing import NamedTuple
+In a network that plays by a policy, the critic learns those values, and the policy follows them.
+"""
 
 import numpy as np
 
-from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.base import softmax
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
+from dicefort.agents.networks.trainable import BackUp, Examples, TrainableNetwork, Transitions
+from dicefort.agents.specs import load_evaluator
 from dicefort.envs.core.tree import afterstates, roll_every_way
+from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
-from dicefort.support.threads import in_parallel
-from dicefort.training.curriculum import VariantsLearner
-from dicefort.training.games import TrainingGames
-from dicefort.training.sparse_adam import SparseAdam
+from dicefort.training.learner import Figures, Learner, Variant
+from dicefort.training.settings import (
+    Count,
+    Epochs,
+    Fraction,
+    LearnerSettings,
+    LearningRate,
+    Minibatch,
+    RolloutLength,
+)
 from dicefort.training.successors import count_replies, count_successors
 
-_STATES_AT_ONCE = 256
+
+class TdSettings(LearnerSettings):
+    games: Count = 256
+    rollout: RolloutLength = 16
+    minibatch: Minibatch = 512
+    epochs: Epochs = 1
+    learning_rate: LearningRate = 3e-3
+    exploration: Fraction = 0.05
+    """The share of moves made at random."""
+    trace: Fraction = 0.7
+    """The lambda of TD(lambda)."""
 
 
-class Examples(NamedTuple):
-    """Positions of one variant, who views each, and where its value lies between its bounds."""
+class TdLearner(Learner):
+    Settings = TdSettings
+    settings: TdSettings
+    learns_values = True
+    variants_at_once = 4
 
-    network: SparseNetwork
-    positions: Ints
-    viewers: Ints
-    shares: Floats
-
-
-class TdLearner(VariantsLearner):
-    optimiser: SparseAdam
-
-    def learn_once(self, rng: np.random.Generator) -> dict[str, float]:
-        settings = self.recipe.td
-        sets = [self.play(network, games, rng) for network, games in self.choose_variants(rng)]
+    def learn_once(self, rng: np.random.Generator) -> Figures:
+        settings, variants = self.settings, self.choose_variants(rng)
+        sets = [(each.network, examples) for each in variants for examples in self.play(each, rng)]
+        sizes = [len(examples.states) for _, examples in sets]
         steps, errors = -(-self.steps_per_update // settings.minibatch), []
         for _ in range(settings.epochs):
-            orders = [np.array_split(rng.permutation(len(each.shares)), steps) for each in sets]
+            orders = [np.array_split(rng.permutation(size), steps) for size in sizes]
             for minibatch in zip(*orders, strict=True):
-                size = sum(map(len, minibatch))
-                for examples, rows in zip(sets, minibatch, strict=True):
-                    errors += self.add_gradient(examples, rows, size)
+                for (network, examples), rows in zip(sets, minibatch, strict=True):
+                    errors += self.add_gradient(network, examples, rows, sum(map(len, minibatch)))
                 self.optimiser.step(self.learning_rate, settings.max_grad_norm)
-        count = settings.epochs * sum(len(each.shares) for each in sets)
-        return {"loss": sum(sorted(errors)) / max(count, 1)}
+        return {"loss": sum(sorted(errors)) / max(settings.epochs * sum(sizes), 1)}
 
-    def play(
-        self, network: SparseNetwork, games: TrainingGames, rng: np.random.Generator
-    ) -> Examples:
-        game, settings, batch = games.game, self.recipe.td, games.batch
+    def play(self, variant: Variant, rng: np.random.Generator) -> list[Examples]:
+        """Play `rollout` steps in every game, and find what to learn from them."""
+        settings, games, network = self.settings, variant.games, variant.player
+        game, batch = games.game, games.batch
         games.begin_rollout(rng)
-        positions, backups, goes_on = [], [], []
-        best = self.back_up(network, batch.states, batch.states)[1]
+        steps, goes_on = [], []
+        back_ups = [self.back_up(network, batch.states, batch.states)]
         for _ in range(settings.rollout):
             explores = rng.random(len(batch)) < settings.exploration
-            actions = np.where(explores, batch.random_actions(), best)
-            moved = afterstates(game, batch.states, actions)
+            actions = np.where(explores, batch.random_actions(), back_ups[-1].best)
+            decisions = batch.states.copy()
             result = games.step(actions)
-            positions.append(moved if network.features.before_roll else result.reached)
+            left = afterstates(game, decisions, actions) if network.before_roll else result.reached
+            steps.append(Transitions(decisions, actions, left))
             # An opponent's replies are not the best ones, so there the target is what came of them.
-            ahead = np.where(games.opponents.is_self[:, None], positions[-1], result.following)
-            backup, best = self.back_up(network, ahead, batch.states)
-            backups.append(backup)
+            ahead = np.where(games.opponents.is_self[:, None], left, result.following)
+            back_ups.append(self.back_up(network, ahead, batch.states))
             goes_on.append(~result.ended[:, None])
 
-        flat, targets = np.concatenate(positions), np.array(backups)
+        played = Transitions(*map(np.concatenate, zip(*steps, strict=True)))
+        targets = np.array([each.values for each in back_ups[1:]])
         if settings.gamma < 1:
-            so_far = game.returns(flat).reshape(targets.shape)
+            so_far = game.returns(played.positions).reshape(targets.shape)
             targets = so_far + settings.gamma * (targets - so_far)
-        if self.teacher:
-            outcomes, evaluator = roll_every_way(game, flat), self.teachers_values(game)
-            targets = outcomes.expectation(evaluator.values(outcomes.states))
+        teacher = self.teacher and load_evaluator(self.teacher(game), game)[0]
+        if teacher:
+            outcomes = roll_every_way(game, played.positions)
+            targets = outcomes.expectation(teacher.values(outcomes.states))
         elif settings.trace:
-            values = network.values(flat).reshape(targets.shape)
+            values = network.values_of(played).reshape(targets.shape)
             for step in reversed(range(settings.rollout - 1)):
                 later_errors = targets[step + 1] - values[step + 1]
                 targets[step] += settings.trace * goes_on[step] * later_errors
-        return _examples(network, flat, targets.reshape(len(flat), -1))
+        examples = [network.examples(played, targets.reshape(-1, game.num_players))]
+        if network.has_policy and teacher:
+            examples.append(_following(played.decisions, teacher.score_actions(played.decisions)))
+        elif network.has_policy:
+            scores = np.array([each.scores for each in back_ups[:-1]])
+            examples.append(_following(played.decisions, scores.reshape(-1, game.num_actions)))
+        return examples
 
-    def back_up(
-        self, network: SparseNetwork, states: Ints, decisions: Ints
-    ) -> tuple[Doubles, Ints]:
+    def back_up(self, network: TrainableNetwork, positions: Ints, decisions: Ints) -> BackUp:
         if self.count_model_calls:
-            game, before_roll = network.game, network.features.before_roll
-            self.count_model_calls(count_replies(game, states, before_roll))
-            self.count_model_calls(count_successors(game, decisions, before_roll))
-        return _back_up(network, states, decisions)
+            self.count_model_calls(count_replies(network.game, positions, network.before_roll))
+            self.count_model_calls(count_successors(network.game, decisions, network.before_roll))
+        return network.back_up(positions, decisions)
 
-    def add_gradient(self, examples: Examples, chosen: Ints, size: int) -> list[float]:
-        """Of the cross-entropy, over a minibatch of that size. Returns sums of squared errors."""
-        squared_errors = []
+    def add_gradient(
+        self, network: TrainableNetwork, examples: Examples, chosen: Ints, size: int
+    ) -> list[float]:
+        """Of some rows of a minibatch of that size. Returns sums of their errors."""
+        errors = []
 
         def loss(outputs: Floats, rows: slice) -> Floats:
-            errors: Floats = (1 + np.tanh(outputs / 2)) / 2 - examples.shares[chosen[rows], None]
-            squared_errors.append(float(np.square(errors).sum()))
-            return errors / np.float32(size)
+            gradient, error = examples.loss(outputs, examples.targets[chosen[rows]])
+            errors.append(error)
+            return gradient / np.float32(size)
 
-        positions, viewers = examples.positions.take(chosen, axis=0), examples.viewers[chosen]
-        self.optimiser.add_gradient(positions, viewers, loss, examples.network)
-        return squared_errors
-
-
-def _back_up(network: SparseNetwork, states: Ints, decisions: Ints) -> tuple[Doubles, Ints]:
-    """Each state's values after its dice and the best reply; and each decision's best move."""
-    game = network.game
-    values, best = np.zeros((len(states), game.num_players)), np.empty(len(states), np.int64)
-
-    def fill(first: int) -> None:
-        rows, work = slice(first, first + _STATES_AT_ONCE), network.new_workspace()
-        network.kernels.back_up(
-            game.config, states[rows], decisions[rows], work, values[rows], best[rows]
-        )
-
-    in_parallel(fill, range(0, len(states), _STATES_AT_ONCE))
-    return values, best
+        states = examples.states.take(chosen, axis=0)
+        self.optimiser.add_gradient(network, states, examples.picks[chosen], loss)
+        return errors
 
 
-def _examples(network: SparseNetwork, positions: Ints, targets: Doubles) -> Examples:
-    (lows, highs), asked = network.bounds(positions), network.viewers(positions)
-    shares = ((targets - lows)[asked] / (highs - lows)[asked]).clip(0, 1).astype(np.float32)
-    return Examples(network, positions[asked[0]], asked[1], shares)
+def _following(decisions: Ints, values: Doubles) -> Examples:
+    """For a policy: a softmax of the moves' values."""
+    policy = softmax(values, REWARD_PER_LOGIT).astype(np.float32)
+    return Examples(decisions, decisions[:, MOVER], policy, _cross_entropy)
+
+
+def _cross_entropy(outputs: Floats, targets: Floats) -> tuple[Floats, float]:
+    actions, gradient = targets.shape[1], np.zeros_like(outputs)
+    policy = softmax(outputs[:, :actions].astype(np.float64), 1.0)
+    gradient[:, :actions] = policy - targets
+    return gradient, -float((targets * np.log(policy.clip(1e-30))).sum())

@@ -1,20 +1,18 @@
-"""Adam for a torch network, with the interface of `SparseAdam`."""
+"""Adam for a torch network."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from dicefort.agents.networks.base import Network
-from dicefort.agents.networks.seats import from_seat
-from dicefort.envs.engine.rules import MOVER
-from dicefort.support.arrays import Floats, Ints
+from dicefort.agents.networks.torch_networks import TorchNetwork
+from dicefort.agents.networks.trainable import TrainableNetwork
+from dicefort.support.arrays import Ints
 from dicefort.support.errors import InputError
 from dicefort.training.generators import holding_generators
+from dicefort.training.optimiser import Loss, Optimiser
 from dicefort.training.recipe import Recipe
-from dicefort.training.sparse_adam import Loss
 
 _ADAM_FIELDS = ("step", "exp_avg", "exp_avg_sq")
 
@@ -29,17 +27,18 @@ def usable_device(name: str) -> torch.device:
     return device
 
 
-class TorchAdam:
+class TorchAdam(Optimiser):
     def __init__(
-        self, network: Network, recipe: Recipe, adam: torch.optim.Optimizer | None = None
+        self, network: TrainableNetwork, recipe: Recipe, adam: torch.optim.Optimizer | None = None
     ) -> None:
+        assert isinstance(network, TorchNetwork)
         settings = recipe.optimiser
         if settings.later_layers_rate != 1:
             raise InputError(
                 "optimiser.later_layers_rate must be 1 for a network that runs in torch"
             )
-        self.network = network.to(usable_device(recipe.device))
-        self.adam = adam or torch.optim.Adam(network.parameters(), fused=True)
+        self.network, self.module = network, network.module.to(usable_device(recipe.device))
+        self.adam = adam or torch.optim.Adam(self.module.parameters(), fused=True)
         for group in self.adam.param_groups:
             group.update(betas=(settings.beta_1, settings.beta_2), eps=settings.epsilon)
 
@@ -58,28 +57,25 @@ class TorchAdam:
                 torch.set_flush_denormal(False)
                 torch.set_num_threads(before)
 
-    def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None:
-        with torch.no_grad():
-            use(self._outputs(states).cpu().numpy(), slice(0, len(states)))
-
-    def add_gradient(self, states: Ints, seats: Ints, loss: Loss) -> None:
-        self.network.train()
-        outputs = self._outputs(states)
-        self.network.eval()
-        gradient = loss(outputs.detach().cpu().numpy(), slice(0, len(states)))
-        outputs.backward(self.network.tensor(gradient))
+    def add_gradient(self, network: TorchNetwork, states: Ints, picks: Ints, loss: Loss) -> None:
+        if len(states):
+            network.module.train()
+            outputs = network.forward(states, picks)
+            network.module.eval()
+            gradient = loss(outputs.detach().cpu().numpy(), slice(0, len(states)))
+            outputs.backward(network.tensor(gradient))
 
     def step(self, learning_rate: float, max_norm: float | None = None) -> None:
         for group in self.adam.param_groups:
             group["lr"] = learning_rate
         if max_norm is not None:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), max_norm)
+            torch.nn.utils.clip_grad_norm_(self.module.parameters(), max_norm)
         self.adam.step()
         self.adam.zero_grad()
 
     def state_dict(self) -> dict[str, np.ndarray]:
         saved = {f"weights/{name}": array for name, array in self.network.arrays().items()}
-        for name, weights in self.network.named_parameters():
+        for name, weights in self.module.named_parameters():
             for field, tensor in self.adam.state.get(weights, {}).items():
                 saved[f"{field}/{name}"] = tensor.cpu().numpy()
         return saved
@@ -87,7 +83,7 @@ class TorchAdam:
     def load_state_dict(self, saved: Mapping[str, np.ndarray]) -> None:
         network = self.network
         network.load_arrays({name: saved[f"weights/{name}"] for name in network.arrays()})
-        names = {weights: name for name, weights in network.named_parameters()}
+        names = {weights: name for name, weights in self.module.named_parameters()}
         ordered = [names[each] for group in self.adam.param_groups for each in group["params"]]
         state = {
             index: {field: torch.tensor(saved[f"{field}/{name}"]) for field in _ADAM_FIELDS}
@@ -97,21 +93,4 @@ class TorchAdam:
         self.adam.load_state_dict(self.adam.state_dict() | {"state": state})
 
     def is_finite(self) -> bool:
-        return all(weights.isfinite().all() for weights in self.network.parameters())
-
-    def _outputs(self, states: Ints) -> Tensor:
-        """As a sparse network's: the logits, and each seat's return to go from the mover on."""
-        network, game = self.network, self.network.game
-        masks = network.tensor(game.masks(states).view(np.bool_))
-        logits, values = network.logits_and_values(network.tensor(game.observations(states)), masks)
-        if not network.values_every_seat and game.num_sides == 2:
-            values = values * network.tensor(
-                np.resize(np.array([1, -1], np.float32), game.num_players)
-            )
-        elif not network.values_every_seat:  # Each other seat's is found from its own view.
-            seats = from_seat(
-                np.tile(np.arange(game.num_players), (len(states), 1)), states[:, MOVER]
-            )
-            views = (network.tensor(game.observations(states, each)) for each in seats.T[1:])
-            values = torch.cat([values, *map(network.values, views)], 1)
-        return torch.cat([logits, values], 1).float()
+        return all(weights.isfinite().all() for weights in self.module.parameters())

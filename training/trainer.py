@@ -9,7 +9,6 @@ from typing import Any
 from dicefort.agents.base import Agent
 from dicefort.agents.formats.runs import RunFolder
 from dicefort.agents.specs import load_agent
-from dicefort.envs.core.opponents import reseed
 from dicefort.evaluation.harness import evaluate
 from dicefort.support.checks import true_or_false
 from dicefort.support.interruptions import deferred_signals, interruption
@@ -120,9 +119,8 @@ def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor, callback: Callb
         return metrics
 
     with deferred_signals() as signals:
-        while learner.steps < recipe.steps or not writer.metrics:
-            intervals = learner.steps // every
-            figures = learner.update()
+        for figures in learner.updates():
+            intervals = (learner.steps - learner.steps_per_update) // every
             monitor.updated(learner.steps, figures)
             is_due = learner.steps // every > intervals or learner.steps >= recipe.steps
             seen = checkpoint(figures) if is_due else progress() | figures
@@ -136,12 +134,14 @@ def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor, callback: Callb
                 writer.save_for_resuming()
                 monitor.say(f"Stopped at step {learner.steps:,}. Add --resume to go on from there.")
                 raise interruption(signals[0])
+    if not writer.metrics:  # It was resumed with no more steps than it had already taken.
+        checkpoint({})
 
 
 def _measure(learner: Learner, opponent: Agent) -> Metrics:
     """Without luck adjustment, which would read a solver's table."""
     seed, games = _SELECTION_SEED + learner.recipe.seed, learner.recipe.evaluation.games
-    reseed(opponent, seed)
+    opponent.reseed(seed)
     result = evaluate(learner.agent(), learner.game, opponent, games, seed, luck=False)
     return {
         "score": result.score,

@@ -6,23 +6,21 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.base import Agent, ScoringAgent, softmax
+from dicefort.agents.base import Agent, softmax
 from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats import onnx_agent as names
 from dicefort.agents.formats.headers import METADATA_KEY, Header
 from dicefort.agents.formats.onnx_graph import Policy, moves_in_tensors, network_of
-from dicefort.agents.levels import EXPERT, LevelAgent, expert_of, has_values, temperatures
-from dicefort.agents.networks.base import NetworkAgent
-from dicefort.agents.networks.sparse import SparseAgent, SparseNetwork
+from dicefort.agents.levels import LevelAgent, expert_of, level_of, temperatures
+from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparseLayers, reads_observations
+from dicefort.agents.networks.torch_networks import TorchNetwork
 from dicefort.agents.specs import load_agent
-from dicefort.agents.torch_agent import TorchAgent
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
 from dicefort.support.checks import import_extra
@@ -62,16 +60,13 @@ def onnx_files(player: Agent, path: Path) -> dict[Path, bytes]:
 
 
 def _value_kind(player: Agent) -> str:
-    return names.REWARD if has_values(player) else names.LOG_PROBABILITY
+    return names.REWARD if player.values_moves else names.LOG_PROBABILITY
 
 
 def onnx_model(player: Agent, path: Path) -> bytes:
     """The content of the ONNX file for `path`, checked against the agent."""
     onnx = import_extra("onnx", "onnx")
-    if obstacle := _obstacle(player):
-        raise InputError(f"agent {player.name!r} cannot be exported to ONNX: {obstacle}")
-    player = cast(ScoringAgent, player)
-    network, example = network_of(player), player.game.batch(2)
+    network, example = _exportable(player), player.game.batch(2)
     if isinstance(network, SparseNetwork) and not reads_observations(network):
         if player.game.name in BUILT_IN:  # Nobody else could work its features out.
             raise InputError(
@@ -94,36 +89,30 @@ def onnx_model(player: Agent, path: Path) -> bytes:
     metadata = {
         METADATA_KEY: header.model_dump_json(),
         names.VALUE_KIND: _value_kind(player),
-        names.LEVEL: getattr(player, "level", EXPERT),
+        names.LEVEL: level_of(player),
         names.TEMPERATURE: str(float(player.temperature)),
     }
     onnx.helper.set_model_props(model, metadata)
     content: bytes = model.SerializeToString()
-    _check_copy(cast(ScoringAgent, expert_of(player)), path, content)
+    _check_copy(expert_of(player), path, content)
     return content
 
 
-def _obstacle(player: Agent) -> str | None:
-    expert = expert_of(player)
-    if hasattr(expert, "model_policy"):
-        return (
-            "a MaskablePPO model must have a plain MlpPolicy on the box layout, with the default "
-            "feature extractor, no code of its own and no normalised observations. "
-            "This one can still be evaluated and served"
+def _exportable(player: Agent) -> SparseNetwork | TorchNetwork:
+    expert, refusal = expert_of(player), f"agent {player.name!r} cannot be exported to ONNX"
+    if (network := network_of(player)) is None:
+        raise InputError(
+            f"{refusal}: it is not a plain network of a kind that has that form, such as a sparse "
+            "or mlp run or checkpoint, pretrained, a torch module, or a MaskablePPO model with a "
+            "plain MlpPolicy on the box layout. It can still be evaluated and served"
         )
-    if not isinstance(expert, NetworkAgent | SparseAgent | TorchAgent):
-        return (
-            "it is not a plain network, such as a run folder, a checkpoint, pretrained or a torch "
-            "module"
+    uses_critic = expert.frozen_levels and not expert.values_moves
+    if isinstance(player, LevelAgent) and (uses_critic or moves_in_tensors(player.game) is None):
+        raise InputError(
+            f"{refusal}: this level needs the engine to try each move. Export it without the "
+            "level, since the JSON file beside the model has every level"
         )
-    if isinstance(player, LevelAgent):
-        uses_critic = getattr(expert, "frozen_levels", None) and not has_values(expert)
-        if uses_critic or moves_in_tensors(player.game) is None:
-            return (
-                "this level needs the engine to try each move. Export it without the level, since "
-                "the JSON file beside the model has every level"
-            )
-    return None
+    return network
 
 
 def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> bytes:
@@ -147,7 +136,7 @@ def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[st
     return traced.getvalue()
 
 
-def _check_copy(player: ScoringAgent, path: Path, content: bytes) -> None:
+def _check_copy(player: Agent, path: Path, content: bytes) -> None:
     """A trace follows one path through a user's module, and may miss the others."""
     game = player.game
     states = sample_positions(game, _CHECKED_POSITIONS)[::-1]
@@ -176,8 +165,8 @@ def _description(player: Agent) -> str:
         "actions": [game.describe(action) for action in range(game.num_actions)],
         names.VALUE_KIND: _value_kind(player),
         "levels": temperatures(player),
-        names.LEVEL: getattr(player, "level", EXPERT),
-        names.TEMPERATURE: float(getattr(player, "temperature", 0)),
+        names.LEVEL: level_of(player),
+        names.TEMPERATURE: float(player.temperature),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -8,10 +8,8 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
 import dicefort
-from dicefort.agents.networks.kinds import AnyNetwork
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.sparse import SparseNetwork
-from dicefort.envs.core.features import Features
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import stored_game
 from dicefort.support.checks import check_format_version
@@ -33,15 +31,12 @@ class Header(BaseModel):
     values_every_seat: bool
     steps: int
     features_version: int | None = None
-    """Of a sparse network's features; None for a torch network."""
+    """Of a compiled network's features; None for a torch network."""
     has_policy: bool = True
 
     @classmethod
-    def of(cls, network: AnyNetwork, steps: int) -> "Header":
+    def of(cls, network: TrainableNetwork, steps: int) -> "Header":
         game = network.game
-        added: dict[str, Any] = {}
-        if isinstance(network, SparseNetwork):
-            added = {"features_version": network.features.version, "has_policy": network.has_policy}
         return cls(
             format_version=FORMAT_VERSION,
             dicefort_version=dicefort.__version__,
@@ -51,7 +46,8 @@ class Header(BaseModel):
             network=network.shape,
             values_every_seat=network.values_every_seat,
             steps=steps,
-            **added,
+            features_version=network.features_version,
+            has_policy=network.has_policy,
         )
 
     @classmethod
@@ -87,11 +83,11 @@ class Header(BaseModel):
             )
         return game
 
-    def check_features(self, features: Features, path: Path) -> None:
-        if features.version != self.features_version:
+    def check_features(self, network: TrainableNetwork, path: Path) -> None:
+        if network.features_version != self.features_version:
             raise InputError(
                 f"{path} reads version {self.features_version} of the features, "
-                f"but {self.game} gives version {features.version}"
+                f"but {self.game} gives version {network.features_version}"
             )
 
     def check_plays(self, game: Game, path: Path) -> None:

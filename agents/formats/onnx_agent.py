@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from dicefort.agents.base import ScoringAgent
+from dicefort.agents.base import Agent
 from dicefort.agents.formats.headers import Header
 from dicefort.agents.levels import EXPERT, LevelAgent
+from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.spec_syntax import Spec
-from dicefort.agents.values import Evaluator, in_chunks
+from dicefort.agents.values import in_chunks
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles, Floats, Ints
@@ -57,69 +58,55 @@ class OnnxFile:
     def __reduce__(self) -> tuple[type, tuple[Path, bytes]]:
         return OnnxFile, (self.path, self.content)
 
-    def run(self, output: str, game: Game, states: Ints) -> Doubles:
-        def run_some(some: Ints) -> Doubles:
-            inputs = {OBSERVATION: game.observations(some), ACTION_MASK: game.masks(some)}
-            return np.asarray(self.session.run([output], inputs)[0], np.float64)
-
-        found = in_chunks(run_some, game, states, _MOVES_AT_ONCE)
-        if not np.isfinite(found).all():
-            raise InputError(f"{self.path} gave NaN {output}")
-        return found
-
-    def agent(self, game: Game, seed: int | None, temperature: float | None = None) -> ScoringAgent:
+    def agent(self, game: Game, seed: int | None, temperature: float | None = None) -> Agent:
         """Its network at `temperature`; or with None, the agent that was exported."""
         self.header.check_plays(game, self.path)
-        if temperature is None:
-            if self.metadata.get(LEVEL, EXPERT) != EXPERT:
-                return OnnxLevel(self, game, seed)
-            temperature = Spec(str(self.path), self.metadata).number(TEMPERATURE, 0.0)
         if self.session.get_inputs()[0].name == FEATURES:
-            return OnnxLayers(self, game).agent(seed, temperature)
-        return OnnxAgent(self, game, seed, temperature)
+            network: Network = OnnxLayers(self, game)
+        else:
+            network = whole = OnnxNetwork(self, game)
+            if temperature is None and (level := self.metadata.get(LEVEL, EXPERT)) != EXPERT:
+                # The level's temperature is part of the model.
+                return LevelAgent(whole.agent(seed), level, whole.log_probabilities, 1.0, seed)
+        if temperature is None:
+            temperature = Spec(str(self.path), self.metadata).number(TEMPERATURE, 0.0)
+        return network.agent(seed, temperature)
 
-    def log_probabilities(self, game: Game, states: Ints) -> Doubles:
-        with np.errstate(divide="ignore"):
-            logarithms: Doubles = np.log(self.run(PROBABILITIES, game, states))
-        return logarithms
 
+class OnnxNetwork(Network):
+    """A model that reads observations and masks."""
 
-class OnnxAgent(ScoringAgent):
-    def __init__(self, file: OnnxFile, game: Game, seed: int | None, temperature: float) -> None:
-        super().__init__(game, seed, temperature)
+    def __init__(self, file: OnnxFile, game: Game) -> None:
+        super().__init__(file.header.network, game)
         self.file, self._gives_rewards = file, file.metadata.get(VALUE_KIND) == REWARD
         # The file has the mover's values alone, which settle the others' only with two sides.
-        if self._gives_rewards and game.num_sides == 2:
-            self.evaluator = OnnxValues(file, game)
+        self.has_values = self.before_roll = self._gives_rewards and game.num_sides == 2
+        self.has_policy = not self.has_values
 
-    def scores(self, states: Ints) -> Doubles:
+    def logits(self, states: Ints) -> Doubles:
         if self.file.header.format_version < _FIRST_WITH_AGENTS_POLICY:
-            return self.file.log_probabilities(self.game, states)
-        values = self.file.run(VALUES, self.game, states)
-        return values / REWARD_PER_LOGIT if self._gives_rewards else values
+            return self.log_probabilities(states)
+        values = self._run(VALUES, states) / (REWARD_PER_LOGIT if self._gives_rewards else 1)
+        return np.where(self.game.masks(states), values, -np.inf)
 
-
-class OnnxLevel(LevelAgent):
-    """The level that a file was exported at. Its temperature is part of the model."""
-
-    def __init__(self, file: OnnxFile, game: Game, seed: int | None) -> None:
-        ScoringAgent.__init__(self, game, seed, 1.0)
-        self.file, self.level = file, file.metadata[LEVEL]
-        self.expert = OnnxAgent(file, game, seed, 0.0)
-        self.evaluator = getattr(self.expert, "evaluator", None)
-
-    def scores(self, states: Ints) -> Doubles:
-        return self.file.log_probabilities(self.game, states)
-
-
-class OnnxValues(Evaluator):
-    def __init__(self, file: OnnxFile, game: Game) -> None:
-        super().__init__(game)
-        self.file = file
+    def log_probabilities(self, states: Ints) -> Doubles:
+        with np.errstate(divide="ignore"):
+            logarithms: Doubles = np.log(self._run(PROBABILITIES, states))
+        return logarithms
 
     def move_values(self, moves: Moves) -> Doubles:
-        own = self.file.run(VALUES, self.game, moves.states)[moves.parents, moves.actions, None]
+        own = self._run(VALUES, moves.states)[moves.parents, moves.actions, None]
         return np.where(np.array(self.game.sides) == moves.movers[:, None] % 2, own, -own)
+
+    def _run(self, output: str, states: Ints) -> Doubles:
+        def run_some(some: Ints) -> Doubles:
+            inputs = {OBSERVATION: self.game.observations(some), ACTION_MASK: self.game.masks(some)}
+            return np.asarray(self.file.session.run([output], inputs)[0], np.float64)
+
+        found = in_chunks(run_some, self.game, states, _MOVES_AT_ONCE)
+        if not np.isfinite(found).all():
+            raise InputError(f"{self.file.path} gave NaN {output}")
+        return found
 
 
 class OnnxLayers(SparseNetwork):
@@ -127,7 +114,7 @@ class OnnxLayers(SparseNetwork):
 
     def __init__(self, file: OnnxFile, game: Game) -> None:
         super().__init__(file.header.network, game, file.header.has_policy)
-        file.header.check_features(self.features, file.path)
+        file.header.check_features(self, file.path)
         self.file = file
 
     def arrays(self) -> dict[str, Floats]:
@@ -136,26 +123,24 @@ class OnnxLayers(SparseNetwork):
     def compiled_policy(self) -> None:
         return None
 
-    def outputs_for(self, states: Ints, seats: Ints) -> Floats:
-        found, starts = self.encode(self.game.as_rows(states), seats)
+    def outputs(self, states: Ints, picks: Ints) -> Floats:
+        found, starts = self.encode(self.game.as_rows(states), picks)
         is_used = np.arange(self.features.most) < np.diff(starts)[:, None]
         features, weights = np.zeros(is_used.shape, np.int64), np.zeros(is_used.shape, np.float32)
-        features[is_used], weights[is_used] = (
-            found.indices[: starts[-1]],
-            found.weights[: starts[-1]],
+        features[is_used] = found.indices[: starts[-1]]
+        weights[is_used] = found.weights[: starts[-1]]
+        outputs: list[Floats] = self.file.session.run(
+            [OUTPUTS], {FEATURES: features, WEIGHTS: weights}
         )
-        outputs: Floats = self.file.session.run([OUTPUTS], {FEATURES: features, WEIGHTS: weights})[
-            0
-        ]
-        return outputs
+        return outputs[0]
 
-    def values(self, states: Ints) -> Doubles:
-        outcomes = None if self.features.before_roll else roll_every_way(self.game, states)
+    def position_values(self, states: Ints) -> Doubles:
+        outcomes = None if self.before_roll else roll_every_way(self.game, states)
         states = outcomes.states if outcomes else states
         values, highs = self.bounds(states)
         rows, seats = self.viewers(states)
-        shares = (1 + np.tanh(self.outputs_for(states[rows], seats)[:, 0] / 2, dtype=float)) / 2
-        values[rows, seats] += (highs - values)[rows, seats] * (MARGIN + shares * (1 - 2 * MARGIN))
+        places = (1 + np.tanh(self.outputs(states[rows], seats)[:, 0] / 2, dtype=float)) / 2
+        values[rows, seats] += (highs - values)[rows, seats] * (MARGIN + places * (1 - 2 * MARGIN))
         if self.game.num_sides == 2:
             signs = np.where(np.array(self.game.sides) == seats[:, None] % 2, 1, -1)
             values[rows] = values[rows, seats, None] * signs

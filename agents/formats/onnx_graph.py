@@ -6,27 +6,29 @@ from pkgutil import resolve_name
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.base import ScoringAgent
-from dicefort.agents.levels import LEAST_LOG_CHANCE, LevelAgent, expert_of, has_values
-from dicefort.agents.networks.base import ILLEGAL_LOGIT, Network, NetworkAgent
-from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
+from dicefort.agents.base import Agent
+from dicefort.agents.levels import LEAST_LOG_CHANCE, LevelAgent, expert_of
+from dicefort.agents.networks.modules import ILLEGAL_LOGIT, UsersModule
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparsePolicy
-from dicefort.agents.networks.torch_kinds import UsersModule
+from dicefort.agents.networks.torch_networks import TorchNetwork, UsersNetwork
 from dicefort.agents.torch_agent import TorchAgent
 from dicefort.envs.core.game import Game
 
 
-def network_of(agent: ScoringAgent) -> Network | SparseNetwork:
+def network_of(agent: Agent) -> SparseNetwork | TorchNetwork | None:
     """Its own sparse network, or a copy of its torch network that tracing is free to change."""
     expert = expert_of(agent)
     if isinstance(expert, TorchAgent):
         module = _PolicyAlone(copy.deepcopy(expert.module).cpu())
-        return UsersModule(NetworkShape(hidden=[]), agent.game, module)
-    if isinstance(expert, NetworkAgent):
-        return copy.deepcopy(expert.network).cpu()
-    network: SparseNetwork = expert.network  # type: ignore[attr-defined]
-    return network
+        own = UsersModule(module, agent.game, "the agent")
+        return UsersNetwork(expert.network.shape, agent.game, own)
+    if isinstance(expert.network, TorchNetwork):
+        network = copy.deepcopy(expert.network)
+        network.module.cpu()
+        return network
+    return expert.network if isinstance(expert.network, SparseNetwork) else None
 
 
 class _PolicyAlone(nn.Module):
@@ -53,10 +55,12 @@ def moves_in_tensors(game: Game) -> nn.Module | None:
 class Policy(nn.Module):
     """Gives the agent's probabilities, and its network's value of each action."""
 
-    def __init__(self, agent: ScoringAgent, network: Network | SparseNetwork) -> None:
+    def __init__(self, agent: Agent, network: SparseNetwork | TorchNetwork) -> None:
         super().__init__()
-        self.network = SparsePolicy(network) if isinstance(network, SparseNetwork) else network
-        self.temperature, self.gives_rewards = agent.temperature, has_values(agent)
+        self.network = (
+            SparsePolicy(network) if isinstance(network, SparseNetwork) else network.module
+        )
+        self.temperature, self.gives_rewards = agent.temperature, agent.values_moves
         self.level_moves = moves_in_tensors(agent.game) if isinstance(agent, LevelAgent) else None
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:

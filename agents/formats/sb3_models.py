@@ -19,12 +19,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecNorm
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from dicefort.agents.base import Agent, ScoringAgent, softmax
+from dicefort.agents.base import Agent, softmax
 from dicefort.agents.formats.checkpoints import checkpoint_content
-from dicefort.agents.networks.base import ACTIVATIONS, NetworkAgent, inference, to_numpy
-from dicefort.agents.networks.mlp import Mlp
+from dicefort.agents.networks.base import Network, NetworkAgent, legal_logits
+from dicefort.agents.networks.modules import ACTIVATIONS, Mlp
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.sparse import SparseAgent
+from dicefort.agents.networks.torch_networks import MlpNetwork, inference
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.adapters.common import MASK
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
@@ -85,16 +86,16 @@ def save_checkpoint(
     output.check(path)
     if isinstance(model, str | os.PathLike):
         model = load_archive(Path(model), trust)
-    if not isinstance(model, MaskablePPO | NetworkAgent | SparseAgent):
+    if not isinstance(model, MaskablePPO | NetworkAgent):
         raise InputError(f"expected a MaskablePPO model, not {type(model).__name__}")
     agent = adopt_model(model, game) if isinstance(model, MaskablePPO) else model.for_game(game)
-    if not isinstance(agent, NetworkAgent | SparseAgent):
+    if not isinstance(agent.network, TrainableNetwork):
         raise InputError(
             "a checkpoint holds an MlpPolicy on the box layout, with the default feature extractor,"
             f" one of the activations {', '.join(ACTIVATIONS)}, no code of its own and no "
             "normalised observations; this model can still be passed to dicefort.evaluate"
         )
-    steps = getattr(model, "num_timesteps", 0)
+    steps = model.num_timesteps if isinstance(model, MaskablePPO) else 0
     output.write({Path(path): checkpoint_content(agent.network, path, steps)})
     return Path(path)
 
@@ -117,22 +118,28 @@ def adopt_model(
     normalisers = _normalisers_of(model, game, states)
     if not any_variant:
         _check_variant(model, game)
-    caller = _ModelAgent(model, normalisers, game, seed, temperature)
+    caller = _ModelNetwork(model, normalisers, game)
     is_plain = not normalisers and _inherits(model, MaskablePPO, "predict")
-    if not is_plain or (layers := sharing_weights(caller.model_policy, game)) is None:
-        return caller
-    # Built anew, as from a checkpoint, so that a hook on a layer shows as a difference.
-    network = _empty_network(layers.shape, game)
-    network.load_state_dict(layers.state_dict(), assign=True)
-    agent = NetworkAgent(network.cpu().float(), seed, temperature)
-    agent.name = caller.name
-    ours, theirs = (softmax(each.scores(states), 1) for each in (agent, caller))
-    predicted = ours[np.arange(len(states)), caller.predict(states)]
-    difference = max(np.abs(ours - theirs).max(), (ours.max(axis=1) - predicted).max())
-    if not difference < 1e-4:
-        return caller
-    _undo_reward_scale(model, agent)
+    plain = _as_plain_network(caller, states) if is_plain else None
+    if plain:
+        _undo_reward_scale(model, plain)
+    agent = (plain or caller).agent(seed, temperature)
+    agent.name = type(model).__name__
     return agent
+
+
+def _as_plain_network(caller: "_ModelNetwork", states: Ints) -> MlpNetwork | None:
+    """Our own network with the model's weights, if it plays the same."""
+    if (layers := sharing_weights(caller.policy, caller.game)) is None:
+        return None
+    # Built anew, as from a checkpoint, so that a hook on a layer shows as a difference.
+    module = _empty_module(layers.shape, caller.game)
+    module.load_state_dict(layers.module.state_dict(), assign=True)
+    network = MlpNetwork(layers.shape, caller.game, module.cpu().float())
+    ours, theirs = (softmax(each.logits(states), 1) for each in (network, caller))
+    predicted = ours[np.arange(len(states)), caller.best_actions(states)]
+    difference = max(np.abs(ours - theirs).max(), (ours.max(axis=1) - predicted).max())
+    return network if difference < 1e-4 else None
 
 
 def _check_variant(model: MaskablePPO, game: Game) -> None:
@@ -154,17 +161,17 @@ def _check_variant(model: MaskablePPO, game: Game) -> None:
         )
 
 
-def _undo_reward_scale(model: MaskablePPO, agent: NetworkAgent) -> None:
+def _undo_reward_scale(model: MaskablePPO, network: MlpNetwork) -> None:
     """Under `VecNormalize` a critic learns scaled rewards, and search mixes in real ones."""
     if (env := model.get_vec_normalize_env()) is None:
         if vars(model).get("_last_original_obs") is not None:  # An archive lacks the scale.
-            agent.evaluator = None
+            network.has_values = False
     elif env.norm_reward:
-        network: Any = agent.network
-        for weights in network.value[-1].parameters():
+        module: Any = network.module
+        for weights in module.value[-1].parameters():
             weights.data *= float(np.sqrt(env.ret_rms.var + env.epsilon))
-    if _had_other_rewards(model, agent.game):
-        agent.evaluator = None
+    if _had_other_rewards(model, network.game):
+        network.has_values = False
 
 
 def _had_other_rewards(model: MaskablePPO, game: Game) -> bool:
@@ -272,7 +279,7 @@ def _inherits(thing: object, base: type, *methods: str) -> bool:
     )
 
 
-def sharing_weights(policy: Any, game: Game) -> Mlp | None:
+def sharing_weights(policy: Any, game: Game) -> MlpNetwork | None:
     """Our network around an MlpPolicy's own layers; None if it has any other parts or code."""
     activations = [name for name, kind in ACTIVATIONS.items() if kind is policy.activation_fn]
     extractors = type(policy.pi_features_extractor), type(policy.vf_features_extractor)
@@ -287,13 +294,14 @@ def sharing_weights(policy: Any, game: Game) -> Mlp | None:
     shape = NetworkShape(
         hidden=_hidden_widths(actor), value_hidden=_hidden_widths(critic), activation=activations[0]
     )
-    network = _empty_network(shape, game)
-    expected = str(network), [*network.state_dict()]
-    network.policy, network.value = actor, critic
-    return network if (str(network), [*network.state_dict()]) == expected else None
+    module = _empty_module(shape, game)
+    expected = str(module), [*module.state_dict()]
+    module.policy, module.value = actor, critic
+    is_plain = (str(module), [*module.state_dict()]) == expected
+    return MlpNetwork(shape, game, module) if is_plain else None
 
 
-def _empty_network(shape: NetworkShape, game: Game) -> Mlp:
+def _empty_module(shape: NetworkShape, game: Game) -> Mlp:
     with torch.device("meta"):
         return Mlp(shape, game, values_every_seat=False)
 
@@ -302,42 +310,33 @@ def _hidden_widths(stack: nn.Sequential) -> list[int]:
     return [layer.out_features for layer in stack if isinstance(layer, nn.Linear)][:-1]
 
 
-class _ModelAgent(ScoringAgent):
-    """Calls a copy of the model: `predict`, or with a temperature its policy's distribution."""
+class _ModelNetwork(Network):
+    """Calls a copy of the model: `predict` for its best move, and its policy for the logits."""
 
-    def __init__(
-        self,
-        model: MaskablePPO,
-        normalisers: list[_Normaliser],
-        game: Game,
-        seed: int | None,
-        temperature: float,
-    ) -> None:
-        super().__init__(game, seed, temperature)
-        self.name, self._normalisers = type(model).__name__, normalisers
-        self.model_policy: Any = _snapshot(model.policy)
-        self._predictor = self.model_policy
+    has_values = is_thread_safe = False
+
+    def __init__(self, model: MaskablePPO, normalisers: list[_Normaliser], game: Game) -> None:
+        super().__init__(NetworkShape(hidden=[]), game)
+        self.policy, self._normalisers = _snapshot(model.policy), normalisers
+        self._predictor = self.policy
         if not _inherits(model, MaskablePPO, "predict"):
             self._predictor = copy.copy(model)
-            self._predictor.policy = self.model_policy
+            self._predictor.policy = self.policy
 
-    def _actions_in_python(self, states: Ints) -> Ints:
-        return super()._actions_in_python(states) if self.temperature else self.predict(states)
-
-    def predict(self, states: Ints) -> Ints:
+    def best_actions(self, states: Ints) -> Ints:
         seen, masks = self._inputs(states)
-        with inference(self.model_policy):
+        with inference(self.policy):
             answer = self._predictor.predict(seen, deterministic=True, action_masks=masks)
         return np.asarray(answer[0], np.int64)
 
-    def scores(self, states: Ints) -> Doubles:
-        policy, (seen, masks) = self.model_policy, self._inputs(states)
-        with inference(policy):
-            choice = policy.get_distribution(policy.obs_to_tensor(seen)[0], masks)
-        return to_numpy(choice.distribution.logits)
+    def logits(self, states: Ints) -> Doubles:
+        seen, masks = self._inputs(states)
+        with inference(self.policy):
+            choice = self.policy.get_distribution(self.policy.obs_to_tensor(seen)[0], masks)
+        return legal_logits(self.game, states, choice.distribution.logits.cpu().numpy())
 
     def _inputs(self, states: Ints) -> tuple[Any, np.ndarray]:
-        space, masks = self.model_policy.observation_space, self.game.masks(states)
+        space, masks = self.policy.observation_space, self.game.masks(states)
         seen: Any = self.game.observations(states)
         if isinstance(space, spaces.Dict):
             seen = {key: masks if key == MASK else seen for key in space}

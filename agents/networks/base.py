@@ -1,80 +1,61 @@
-"""What every torch network can do, and the agent that plays one."""
+"""What every network can do, and the agent and evaluator that serve them all."""
 
-import ctypes
-import functools
-import itertools
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from dicefort.agents.base import ScoringAgent
-from dicefort.agents.networks.shapes import Activation, NetworkShape
-from dicefort.agents.values import Evaluator, in_chunks, total_values
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
+from dicefort.agents.values import MOVES_AT_ONCE, Answer, Evaluator, for_movers, in_chunks
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError
+from dicefort.envs.core.policies import CompiledPolicy
+from dicefort.envs.core.tree import Moves
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.errors import InputError
 
-ACTIVATIONS: dict[Activation, type[nn.Module]] = {
-    "relu": nn.ReLU,
-    "tanh": nn.Tanh,
-    "elu": nn.ELU,
-    "gelu": nn.GELU,
-    "silu": nn.SiLU,
-    "leaky_relu": nn.LeakyReLU,
-}
 
-# Finite, so that an illegal action's probability times its logarithm is 0 rather than NaN.
-ILLEGAL_LOGIT = -1e9
+class Network:
+    """Weights that give a policy or values, for many states at once.
 
-_OMP_PAUSE_SOFT = 1
+    A *policy network* defines `logits`, and `values` if it has a critic. A *value network* has no
+    policy of its own: it defines `move_values`, and plays the best move.
+    """
 
-# A forked child would wait for ever on OpenMP threads that it did not inherit. If they are ended
-# before the fork, each process starts its own. OpenMP before 5.0 leaves only doing without them.
-if hasattr(os, "register_at_fork"):
-    if _end_threads := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None):
-        os.register_at_fork(before=functools.partial(_end_threads, _OMP_PAUSE_SOFT))
-    else:
-        os.register_at_fork(after_in_child=functools.partial(torch.set_num_threads, 1))
-
-
-class Network(nn.Module):
-    """A function of observations and masks alone, so that it can run without the engine."""
-
-    values_every_seat = True
+    has_policy = True
     has_values = True
-    """False if only its policy was trained, so that it cannot judge positions."""
+    before_roll = False
+    """Whether it can value a move without trying each way that the dice then fall."""
+    moves_at_once = MOVES_AT_ONCE
+    """How many legal moves' worth of states one call should be given."""
+    is_thread_safe = True
 
     def __init__(self, shape: NetworkShape, game: Game) -> None:
-        super().__init__()
-        self.shape = shape
-        self.game = game
+        self.shape, self.game = shape, game
 
-    @property
-    def moves_at_once(self) -> int:
-        """How many legal moves' worth of states one call should be given."""
-        return 8192
+    def logits(self, states: Ints) -> Doubles:
+        """(states, actions), with -inf for illegal actions."""
+        moves = Moves(self.game, states)
+        values = for_movers(moves, self.move_values(moves))
+        return moves.by_action(values, -np.inf) / REWARD_PER_LOGIT
 
-    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
-        """The logit of each action, with ILLEGAL_LOGIT where the boolean mask is False."""
+    def values(self, states: Ints) -> Doubles:
+        """The critic's (states, seats) estimate of the total reward, at decisions."""
         raise NotImplementedError
 
-    def values(self, observations: Tensor) -> Tensor:
-        """The return to go: the viewer's alone, or every seat's from the viewer on."""
+    def logits_and_values(self, states: Ints) -> tuple[Doubles, Doubles]:
+        return self.logits(states), self.values(states)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        """(moves, seats): the total reward that each move leads to."""
         raise NotImplementedError
 
-    def logits_and_values(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        return self(observations, masks), self.values(observations)
+    def best_actions(self, states: Ints) -> Ints:
+        best: Ints = self.logits(states).argmax(axis=1)
+        return best
 
-    def evaluator(self) -> Evaluator:
-        return TorchCritic(self)
-
-    def agent(self, seed: int | None = 0, temperature: float = 0.0) -> "NetworkAgent":
-        return NetworkAgent(self, seed, temperature)
+    def compiled_policy(self) -> CompiledPolicy | None:
+        """`best_actions` as a compiled rule, if it has such a form."""
+        return None
 
     def for_game(self, game: Game) -> "Network":
         """The same weights, shared rather than copied, on another board or seating."""
@@ -82,71 +63,66 @@ class Network(nn.Module):
             raise InputError(f"this network has learnt {self.game} alone, so cannot play {game}")
         return self
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: each.cpu().numpy() for name, each in self.state_dict().items()}
+    def agent(self, seed: int | None = 0, temperature: float = 0.0) -> "NetworkAgent":
+        return NetworkAgent(self, seed, temperature)
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.load_state_dict({name: torch.tensor(each) for name, each in arrays.items()})
-
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(next(self.parameters()).device)
+    def evaluator(self) -> Evaluator:
+        return NetworkValues(self)
 
 
-class TorchCritic(Evaluator):
+class NetworkValues(Evaluator):
     def __init__(self, network: Network) -> None:
         super().__init__(network.game)
-        self.network = network
+        self.network, self.before_roll = network, network.before_roll
 
     def decision_values(self, states: Ints) -> Doubles:
-        game, network = self.game, self.network
-        with inference(network):
-            to_go = to_numpy(network.values(network.tensor(game.observations(states))))
-        return total_values(game, states, to_go)
+        if self.network.has_policy:
+            return self.network.values(states)
+        return super().decision_values(states)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        if self.network.has_policy:
+            return super().move_values(moves)
+        return self.network.move_values(moves)
 
 
 class NetworkAgent(ScoringAgent):
     """Plays the likeliest move; at temperature 1, each move with the network's probability."""
 
+    network: Network
+
     def __init__(self, network: Network, seed: int | None = 0, temperature: float = 0.0) -> None:
         super().__init__(network.game, seed, temperature)
-        self.network = network
+        self.network, self.values_moves = network, not network.has_policy
         self.evaluator = network.evaluator() if network.has_values else None
 
     def scores(self, states: Ints) -> Doubles:
-        return in_chunks(self._logits, self.game, states, self.network.moves_at_once)
+        return self._in_chunks(self.network.logits, states)
+
+    def best_actions(self, states: Ints) -> Ints:
+        return self._in_chunks(self.network.best_actions, states)
+
+    def compiled_policy(self) -> CompiledPolicy | None:
+        return None if self.temperature else self.network.compiled_policy()
 
     def for_game(self, game: Game) -> "NetworkAgent":
         """This agent on another board or seating, if its network is not tied to one."""
         return self.network.for_game(game).agent(temperature=self.temperature)
 
-    def _logits(self, states: Ints) -> Doubles:
-        network, masks = self.network, self.game.masks(states).view(np.bool_)
-        with inference(network):
-            logits = network(network.tensor(self.game.observations(states)), network.tensor(masks))
-            if not logits.sum().isfinite():
-                raise AgentError(f"the network of agent {self.name!r} gave NaN or infinite scores")
-        return to_numpy(logits)
+    def _in_chunks(self, work: Callable[[Ints], Answer], states: Ints) -> Answer:
+        network = self.network
+        return in_chunks(work, self.game, states, network.moves_at_once, network.is_thread_safe)
 
 
-@contextmanager
-def inference(module: nn.Module) -> Iterator[None]:
-    """No gradients, and full precision even inside the caller's `torch.autocast`."""
-    device = next(module.parameters()).device
-    with torch.inference_mode(), torch.autocast(device.type, enabled=False):
-        yield
+def legal_logits(game: Game, states: Ints, logits: np.ndarray) -> Doubles:
+    """`logits` with -inf for illegal actions, whatever those entries held."""
+    masked = np.where(game.masks(states), logits, -np.inf).astype(np.float64)
+    finite(masked.max(axis=1))
+    return masked
 
 
-def layers(sizes: Sequence[int], activation: Activation) -> nn.Sequential:
-    """Linear layers from `sizes[0]` to `sizes[-1]`, with the activation between them."""
-    stack: list[nn.Module] = []
-    for inputs, outputs in itertools.pairwise(sizes):
-        stack += [nn.Linear(inputs, outputs, dtype=torch.float32), ACTIVATIONS[activation]()]
-    return nn.Sequential(*stack[:-1])
-
-
-def to_numpy(tensor: Tensor) -> Doubles:
+def finite(answer: np.ndarray) -> Doubles:
     """A network's answer. Finite weights can still overflow, so it is checked."""
-    answer = tensor.cpu().numpy().astype(np.float64)
     if not np.isfinite(answer).all():
         raise InputError("a network gave NaN or infinite values: its weights are far too large")
-    return answer
+    return answer.astype(np.float64, copy=False)

@@ -1,34 +1,36 @@
-"""Making a network of any kind. Only the kinds that need torch import it."""
+"""Every kind of network. Each is imported when it is first used, since some need torch."""
 
-from typing import TYPE_CHECKING, TypeAlias, Union
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.envs.core.game import Game
-from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
-    from dicefort.agents.networks.base import Network
+    from dicefort.agents.networks.shapes import NetworkShape
+    from dicefort.agents.networks.trainable import TrainableNetwork
 
-AnyNetwork: TypeAlias = Union[SparseNetwork, "Network"]
+USERS_MODULE = "py:module:name"
+KINDS = {
+    "sparse": "dicefort.agents.networks.sparse:SparseNetwork",
+    "mlp": "dicefort.agents.networks.torch_networks:MlpNetwork",
+    USERS_MODULE: "dicefort.agents.networks.torch_networks:UsersNetwork",
+    "dice": "dicefort.agents.formats.first_networks:DiceNetwork",
+    "walk": "dicefort.agents.formats.first_networks:WalkNetwork",
+}
 
 
-def is_compiled(shape: NetworkShape, algorithm: str) -> bool:
-    """PPO's plain `mlp` is a sparse network whose features are the observation."""
+def network_class(shape: "NetworkShape", may_compile: bool) -> "type[TrainableNetwork]":
+    """With `may_compile`, a plain `mlp` is a sparse network whose features are the observation."""
     is_plain = shape.kind == "mlp" and shape.activation == "relu" and shape.value_hidden is None
-    return shape.kind == "sparse" or (is_plain and algorithm == "ppo" and bool(shape.hidden))
+    kind = "sparse" if may_compile and is_plain and shape.hidden else shape.kind
+    found: type[TrainableNetwork] = resolve_name(
+        KINDS[USERS_MODULE if shape.imports_code else kind]
+    )
+    return found
 
 
-def new_network(shape: NetworkShape, game: Game, algorithm: str, seed: int) -> AnyNetwork:
-    """With random weights, and the outputs that the algorithm needs."""
-    if is_compiled(shape, algorithm):
-        if shape.any_board and algorithm != "td":
-            raise InputError('a sparse network with any_board learns only by algorithm = "td"')
-        network = SparseNetwork(shape, game, has_policy=algorithm != "td")
-        network.randomise(np.random.default_rng(seed))
-        return network
-    from dicefort.agents.networks.torch_kinds import make_network
-
-    return make_network(shape, game, algorithm == "td", needs_critic=algorithm != "td", seed=seed)
+def new_network(
+    shape: "NetworkShape", game: Game, for_values: bool, seed: int = 0
+) -> "TrainableNetwork":
+    """With random weights. It is to learn the values of moves, or else a policy."""
+    return network_class(shape, may_compile=not for_values).new(shape, game, for_values, seed)

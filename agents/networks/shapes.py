@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from dicefort.agents.networks.kinds import KINDS
 from dicefort.support.checks import one_of
 
 Width = Annotated[int, Field(ge=1, le=8192)]
@@ -14,28 +15,26 @@ Activation = Literal["relu", "tanh", "elu", "gelu", "silu", "leaky_relu"]
 # A policy that follows values makes a move e times likelier for each so much reward.
 REWARD_PER_LOGIT = 0.01
 
-_KINDS = ("sparse", "mlp", "dice", "walk")
-
 
 class NetworkShape(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     kind: str = "mlp"
     hidden: Layers = [128, 128]
-    """The layers' widths. With `value_hidden` they are the policy's; in a walk, a seat's."""
+    """The layers' widths. With `value_hidden` they are the policy's."""
     value_hidden: Layers | None = None
     """mlp: the value function's layers, if they differ from the policy's."""
     activation: Activation = "relu"
     channels: Annotated[int, Field(ge=1, le=512)] = 16
-    """walk: the features learnt for each node."""
+    """The features learnt for each node."""
     any_board: bool = False
-    """sparse and walk: learn nothing particular to one board or seating, so as to play any."""
+    """Learn nothing particular to one board or seating, so as to play any."""
 
     @field_validator("kind")
     @classmethod
     def _is_known(cls, kind: str) -> str:
-        return kind if kind.startswith("py:") else one_of("kind", kind, [*_KINDS, "py:module:name"])
+        return kind if kind.startswith("py:") else one_of("kind", kind, KINDS)
 
     @property
     def imports_code(self) -> bool:
-        return self.kind not in _KINDS
+        return self.kind.startswith("py:")

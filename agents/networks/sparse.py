@@ -2,21 +2,38 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dicefort.agents.base import ScoringAgent
 from dicefort.agents.networks import activations, layers, lookahead
-from dicefort.agents.networks.layers import BIASES, HEAD, UNITS, WEIGHTS, WIDTH, Layers, Pass
+from dicefort.agents.networks.base import finite
+from dicefort.agents.networks.compiled import Backward, CompiledNetwork, aligned_zeros
+from dicefort.agents.networks.layers import (
+    BIASES,
+    HEAD,
+    UNITS,
+    WEIGHTS,
+    WIDTH,
+    Gradient,
+    Layers,
+    Pass,
+)
 from dicefort.agents.networks.lookahead import MARGIN, Estimator, Workspace
-from dicefort.agents.networks.seats import by_seat
-from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
+from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.networks.trainable import (
+    Arrays,
+    BackUp,
+    Examples,
+    Stored,
+    Transitions,
+    check_fit,
+)
 from dicefort.agents.networks.vectors import LANES
-from dicefort.agents.values import Evaluator, in_chunks
 from dicefort.envs.core.features import (
+    Axis,
     FeatureList,
     Features,
     observation_features,
@@ -32,10 +49,10 @@ from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
 
-_CACHE_LINE = 64
 _CACHED_ESTIMATES = 4096
 _LARGEST_RANDOM_TABLE = 1024
-_STATES_AT_ONCE = 2048
+_STATES_AT_ONCE, _BACK_UPS_AT_ONCE = 2048, 256
+_FIRST_LAYER, _STORED_ROWS = "layer0.weight", "layer0.rows"
 
 
 def features_of(game: Game, shape: NetworkShape, has_policy: bool) -> Features:
@@ -45,13 +62,6 @@ def features_of(game: Game, shape: NetworkShape, has_policy: bool) -> Features:
     if shape.any_board:
         raise InputError(f"any_board needs features of the game's own, unlike a {shape.kind}'s")
     return observation_features(game, with_reward=not has_policy)
-
-
-def aligned_zeros(length: int, dtype: DTypeLike = np.float32) -> Floats:
-    """A vector that lies across cache lines takes twice as long to load."""
-    spare = np.zeros(length + _CACHE_LINE, dtype)
-    skipped = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
-    return spare[skipped : skipped + length]
 
 
 def array_shapes(features: int, hidden: Sequence[int], outputs: int) -> dict[str, tuple[int, ...]]:
@@ -65,38 +75,62 @@ def _padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
-class SparseNetwork:
-    """With a policy, it reads a decision, and gives each action's logit and then each seat's
-    return to go, from the mover on. Without one, it is a value network: see `lookahead`.
-    """
+class SparseNetwork(CompiledNetwork):
+    """With a policy it reads decisions, and without one what a move leaves: see `lookahead`."""
 
-    values_every_seat = True
+    keys = ("any_board",)
 
     def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
-        """The weights begin at 0."""
+        super().__init__(shape, game, has_policy)
+        if shape.any_board and has_policy:
+            raise InputError('a sparse network with any_board learns only by algorithm = "td"')
         if not shape.hidden or shape.value_hidden is not None:
             raise InputError(
                 'a sparse network has hidden layers and no value_hidden: use kind = "mlp"'
             )
-        self.shape, self.game, self.has_policy = shape, game, has_policy
         self.features = features_of(game, shape, has_policy)
-        self.logits = game.num_actions if has_policy else 0
-        self.outputs = self.logits + game.num_players if has_policy else 1
+        self.features_version = self.features.version
+        self.before_roll = self.features.before_roll and not has_policy
+        self.logit_count = game.num_actions if has_policy else 0
+        self.output_count = self.logit_count + game.num_players if has_policy else 1
         widths = [_padded(width) for width in shape.hidden]
-        rows = [self.features.size, *widths[:-1], self.outputs]
+        rows = [self.features.size, *widths[:-1], self.output_count]
         units = [0, *itertools.accumulate(widths[:-1])]
         layout, size = [], 0
         for count, width, first in zip(
             rows, [*widths, widths[-1]], [*units, units[-1]], strict=True
         ):
             layout.append([size, size + count * width, width, first])
-            size += count * width + max(width, _padded(self.outputs))
+            size += count * width + max(width, _padded(self.output_count))
         self.layout: Ints = np.array(layout)
-        self.parameters = aligned_zeros(size)
+        self.parameters, self.first_layer_size = aligned_zeros(size), layout[0][BIASES]
+
+    @classmethod
+    def restore(cls, shape: NetworkShape, game: Game, stored: Stored) -> Self:
+        arrays, size = dict(stored.arrays), features_of(game, shape, stored.has_policy).size
+        rows = arrays.pop(_STORED_ROWS, np.zeros(()))
+        if rows.ndim != 1 or rows.dtype.kind != "i" or ((rows < 0) | (rows >= size)).any():
+            raise InputError(f"the weights in {stored.path} do not fit the game's features")
+        outputs = game.num_actions + game.num_players if stored.has_policy else 1
+        check_fit(array_shapes(len(rows), shape.hidden, outputs), arrays, stored.path)
+        network = cls(shape, game, stored.has_policy)
+        for name, view in network.arrays().items():
+            view[rows if name == _FIRST_LAYER else ...] = arrays[name]
+        return network
+
+    def stored_arrays(self, dtype: DTypeLike) -> Arrays:
+        """Most features never occur, so only the first layer's rows that are not 0 are stored."""
+        arrays = self.arrays()
+        rows = np.flatnonzero(arrays[_FIRST_LAYER].any(axis=1)).astype(np.int32)
+        return {
+            **arrays,
+            _FIRST_LAYER: arrays[_FIRST_LAYER][rows].astype(dtype),
+            _STORED_ROWS: rows,
+        }
 
     def arrays(self) -> dict[str, Floats]:
         """Views of the parameters, without their padding."""
-        shapes, views = array_shapes(self.features.size, self.shape.hidden, self.outputs), []
+        shapes, views = array_shapes(self.features.size, self.shape.hidden, self.output_count), []
         for place in self.layout:
             weights = self.parameters[place[WEIGHTS] : place[BIASES]].reshape(-1, place[WIDTH])
             views += [weights, self.parameters[place[BIASES] :]]
@@ -105,16 +139,12 @@ class SparseNetwork:
             for (name, shape), view in zip(shapes.items(), views, strict=True)
         }
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        for name, view in self.arrays().items():
-            view[:] = arrays[name]
-
     def randomise(self, rng: np.random.Generator) -> None:
         """Large tables stay at 0, so that a rare feature adds no noise before it is learnt."""
         for name, weights in self.arrays().items():
             if name == "head.weight":
                 weights[:] = rng.normal(0, 0.1 / math.sqrt(weights.shape[1]), weights.shape)
-            elif name.endswith("weight") and name != "layer0.weight":
+            elif name.endswith("weight") and name != _FIRST_LAYER:
                 weights[:] = rng.normal(0, math.sqrt(2 / len(weights)), weights.shape)
         tables = sorted(self.tables().values(), key=np.size)
         for table in tables:
@@ -123,19 +153,45 @@ class SparseNetwork:
 
     def tables(self) -> dict[str, Floats]:
         """Views of the first layer's rows, with the axes of the features' tables."""
-        rows, tables = self.arrays()["layer0.weight"], self.features.tables
+        rows, tables = self.arrays()[_FIRST_LAYER], self.features.tables
         parts = np.split(rows, table_starts(tables)[1:-1])
         return {
             name: part.reshape(*table_shape(axes), -1)
             for (name, axes), part in zip(tables.items(), parts, strict=True)
         }
 
-    def for_game(self, game: Game) -> "SparseNetwork":
-        """The same weights, shared rather than copied, on another board or seating."""
-        if game == self.game:
-            return self
-        if not self.shape.any_board or game.name != self.game.name:
-            raise InputError(f"this network has learnt {self.game} alone, so cannot play {game}")
+    def can_seed(self, game: Game, for_values: bool) -> bool:
+        """The observation's entries have no names to follow to another variant."""
+        can_follow = game == self.game or "observation" not in self.features.tables
+        return can_follow and self.has_policy != for_values
+
+    def copy_from(self, source: Self) -> bool:
+        """Features and actions are matched by name. Those that the source lacks begin at 0."""
+        if source.shape.hidden != self.shape.hidden:
+            return False
+        self.parameters[:] = 0
+        old, new = source.tables(), self.tables()
+        for name in old.keys() & new.keys():
+            axes = source.features.tables[name], self.features.tables[name]
+            _copy_common(old[name], new[name], *axes)
+        old = source.arrays()
+        for name, weights in self.arrays().items():
+            if name.startswith("head."):
+                _copy_common(old[name], weights, [source._output_names()], [self._output_names()])
+            elif name != _FIRST_LAYER:
+                weights[:] = old[name]
+        return True
+
+    def _output_names(self) -> list[str]:
+        actions = [self.game.describe(action) for action in range(self.logit_count)]
+        if len(set(actions)) < len(actions):
+            actions = [f"action {action}" for action in range(self.logit_count)]
+        values = range(self.output_count - self.logit_count)
+        return [*actions, *(f"\0value {place}" for place in values)]
+
+    def for_game(self, game: Game) -> Self:
+        if game == self.game or not self.shape.any_board or game.name != self.game.name:
+            return super().for_game(game)
         other = object.__new__(type(self))
         vars(other).update(vars(self), game=game)
         other.features = features_of(game, self.shape, self.has_policy)
@@ -157,8 +213,7 @@ class SparseNetwork:
         return vars(self) | {"features": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, parameters=aligned_zeros(len(state["parameters"])))
-        self.parameters[:] = state["parameters"]
+        super().__setstate__(state)
         self.features = features_of(self.game, self.shape, self.has_policy)
 
     @property
@@ -195,23 +250,30 @@ class SparseNetwork:
         self.kernels.encode(self.game.config, states, seats, scratch, found, starts)
         return found, starts
 
-    def forward(self, states: Ints, seats: Ints) -> tuple[Floats, Pass]:
-        """(states, outputs), in which the logits of illegal actions are not set."""
+    def forward(self, states: Ints, picks: Ints) -> tuple[Floats, Backward]:
+        """`picks` are the viewers. The logits of illegal actions are not set."""
         states, units = self.game.as_rows(states), self._hidden_size
         work = Pass(
-            *self.encode(states, seats),
+            *self.encode(states, picks),
             aligned_zeros(len(states) * units),
             int(units),
-            np.empty(self.outputs, np.int64),
+            np.empty(self.output_count, np.int64),
             aligned_zeros(layers.BLOCK * units),
             aligned_zeros(self.layout[HEAD, WEIGHTS] - self.layout[0, BIASES]),
         )
-        outputs = np.empty((len(states), self.outputs), np.float32)
-        layers.forward(self.game.config, states, self.new_layers(), work, self.logits, outputs)
-        return outputs, work
+        outputs = np.empty((len(states), self.output_count), np.float32)
+        arguments = self.game.config, states, self.new_layers(), work, self.logit_count
+        layers.forward(*arguments, outputs)
 
-    def outputs_for(self, states: Ints, seats: Ints) -> Floats:
-        return self.forward(states, seats)[0]
+        def backward(by_output: Floats, gradient: Gradient) -> None:
+            layers.backward(*arguments, by_output, gradient)
+
+        return outputs, backward
+
+    def values_in(self, states: Ints, outputs: Floats) -> Doubles:
+        lows, highs = self.bounds(states)
+        inset = MARGIN * (highs - lows)
+        return np.clip(super().values_in(states, outputs), lows + inset, highs - inset)
 
     def viewers(self, states: Ints) -> tuple[Ints, Ints]:
         """The rows and seats that a value network is asked about: none whose reward is settled."""
@@ -227,7 +289,13 @@ class SparseNetwork:
         self.kernels.write_bounds(self.game.config, self.game.as_rows(states), lows, highs)
         return lows, highs
 
-    def values(self, states: Ints) -> Doubles:
+    def move_values(self, moves: Moves) -> Doubles:
+        return self.position_values(moves.afterstates)
+
+    def values_of(self, played: Transitions) -> Doubles:
+        return self.position_values(played.positions)
+
+    def position_values(self, states: Ints) -> Doubles:
         """A value network's (states, seats) values, for states as moves leave them."""
         game, values = self.game, np.empty((len(states), self.game.num_players))
         states = game.as_rows(states)
@@ -237,16 +305,29 @@ class SparseNetwork:
             self.kernels.write_values(game.config, states[rows], self.new_workspace(), values[rows])
 
         in_parallel(fill, range(0, len(states), _STATES_AT_ONCE))
-        return _checked(values)
+        return finite(values)
+
+    def back_up(self, positions: Ints, decisions: Ints) -> BackUp:
+        game, count = self.game, len(positions)
+        values, best = np.zeros((count, game.num_players)), np.empty(count, np.int64)
+
+        def fill(first: int) -> None:
+            rows, work = slice(first, first + _BACK_UPS_AT_ONCE), self.new_workspace()
+            self.kernels.back_up(
+                game.config, positions[rows], decisions[rows], work, values[rows], best[rows]
+            )
+
+        in_parallel(fill, range(0, count, _BACK_UPS_AT_ONCE))
+        return BackUp(values, best)
+
+    def examples(self, played: Transitions, targets: Doubles) -> Examples:
+        """Each target is where the viewer's value lies between its bounds, from 0 to 1."""
+        (lows, highs), asked = self.bounds(played.positions), self.viewers(played.positions)
+        places = ((targets - lows)[asked] / (highs - lows)[asked]).clip(0, 1).astype(np.float32)
+        return Examples(played.positions[asked[0]], asked[1], places[:, None], _cross_entropy)
 
     def compiled_policy(self) -> CompiledPolicy | None:
         return None if self.has_policy else CompiledPolicy(self.kernels.choose, self.new_workspace)
-
-    def evaluator(self) -> Evaluator:
-        return Critic(self) if self.has_policy else AfterstateValues(self)
-
-    def agent(self, seed: int | None = 0, temperature: float = 0.0) -> "SparseAgent":
-        return SparseAgent(self, seed, temperature)
 
     @property
     def _units(self) -> int:
@@ -258,55 +339,23 @@ class SparseNetwork:
         return self._units * (1 if self.shape.activation == "relu" else 2)
 
 
-def _checked(answer: Doubles) -> Doubles:
-    if math.isnan(answer.sum()):
-        raise InputError("a network gave NaN values: its weights are far too large")
-    return answer
+def _cross_entropy(logits: Floats, targets: Floats) -> tuple[Floats, float]:
+    """Its gradient, and the sum of squared errors."""
+    errors: Floats = (1 + np.tanh(logits / 2)) / 2 - targets
+    return errors, float(np.square(errors).sum())
 
 
-class AfterstateValues(Evaluator):
-    def __init__(self, network: SparseNetwork) -> None:
-        super().__init__(network.game)
-        self.network = network
-
-    def move_values(self, moves: Moves) -> Doubles:
-        return self.network.values(moves.afterstates)
-
-
-class Critic(Evaluator):
-    def __init__(self, network: SparseNetwork) -> None:
-        super().__init__(network.game)
-        self.network = network
-
-    def decision_values(self, states: Ints) -> Doubles:
-        network, movers = self.network, states[:, MOVER]
-        to_go = network.outputs_for(states, movers)[:, network.logits :].astype(np.float64)
-        lows, highs = network.bounds(states)
-        inset = MARGIN * (highs - lows)
-        values = self.game.returns(states) + by_seat(_checked(to_go), movers)
-        return np.clip(values, lows + inset, highs - inset)
+def _copy_common(
+    old: np.ndarray, new: np.ndarray, old_axes: Sequence[Axis], new_axes: Sequence[Axis]
+) -> None:
+    taken, given = [], []
+    for before, after in zip(map(_places, old_axes), map(_places, new_axes), strict=True):
+        common = [name for name in before if name in after]
+        taken.append(np.array([before[name] for name in common], int))
+        given.append(np.array([after[name] for name in common], int))
+    new[np.ix_(*given)] = old[np.ix_(*taken)]
 
 
-class SparseAgent(ScoringAgent):
-    """Plays the likeliest move, or with a value network the best."""
-
-    def __init__(self, network: SparseNetwork, seed: int | None, temperature: float) -> None:
-        super().__init__(network.game, seed, temperature)
-        self.network = network
-        self.evaluator = network.evaluator()
-
-    def scores(self, states: Ints) -> Doubles:
-        if self.network.has_policy:
-            return in_chunks(self._logits, self.game, states)
-        return self.evaluator.score_actions(states) / REWARD_PER_LOGIT
-
-    def compiled_policy(self) -> CompiledPolicy | None:
-        return self.network.compiled_policy()
-
-    def for_game(self, game: Game) -> "SparseAgent":
-        """This agent on another board or seating, if its network is not tied to one."""
-        return self.network.for_game(game).agent(temperature=self.temperature)
-
-    def _logits(self, states: Ints) -> Doubles:
-        logits = self.network.outputs_for(states, states[:, MOVER])[:, : self.network.logits]
-        return _checked(np.where(self.game.masks(states), logits, -np.inf).astype(np.float64))
+def _places(axis: Axis) -> dict[object, int]:
+    names = range(axis) if isinstance(axis, int) else axis
+    return {name: place for place, name in enumerate(names)}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.networks.base import ACTIVATIONS, ILLEGAL_LOGIT, layers
 from dicefort.agents.networks.lookahead import MARGIN
+from dicefort.agents.networks.modules import ACTIVATIONS, ILLEGAL_LOGIT, layers
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
 
@@ -34,7 +34,9 @@ class SparseLayers(nn.Module):
         self.rows, self.bias = nn.Parameter(rows), nn.Parameter(bias)
         self.activation = ACTIVATIONS[network.shape.activation]()
         with torch.device("meta"):
-            self.later = layers([*network.shape.hidden, network.outputs], network.shape.activation)
+            self.later = layers(
+                [*network.shape.hidden, network.output_count], network.shape.activation
+            )
         given = [each.t().contiguous() for each in later[:-2] if each.ndim == 2] + later[-2:-1]
         for layer, weight, bias in zip(self.later[::2], given, later[1::2], strict=True):  # type: ignore[call-overload]
             layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
@@ -52,11 +54,15 @@ def reads_observations(network: SparseNetwork) -> bool:
 
 
 class SparsePolicy(nn.Module):
-    """The logits that `SparseAgent` plays by."""
+    """The logits that the network plays by."""
 
     def __init__(self, network: SparseNetwork) -> None:
         super().__init__()
-        self.layers, self.logits, features = SparseLayers(network), network.logits, network.features
+        self.layers, self.logits, features = (
+            SparseLayers(network),
+            network.logit_count,
+            network.features,
+        )
         self.view = features.in_tensors and resolve_name(features.in_tensors)(
             network.game, features
         )

@@ -36,5 +36,5 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     from dicefort.agents.formats.checkpoints import read_checkpoint
 
     agent = read_checkpoint(path, game, stand_in=True).agent(seed, temperature)
-    agent.frozen_levels = shipped.first_levels if version == 1 else None  # type: ignore[union-attr]
+    agent.frozen_levels = shipped.first_levels if version == 1 else None
     return agent

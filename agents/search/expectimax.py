@@ -7,7 +7,6 @@ from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_agent, load_evaluator, stored_path
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import reseed
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.support.arrays import Doubles
 from dicefort.support.checks import whole_number
@@ -28,11 +27,12 @@ class Expectimax(Evaluator):
         super().__init__(leaves.game)
         self.game.require_fair_dice("search")
         whole_number("depth", depth, 1, MAX_DEPTH)
-        self.leaves = leaves
+        self.leaves, self.may_put_off_wins = leaves, leaves.may_put_off_wins
+        self.is_search = depth > 1
         self.shallower = Expectimax(leaves, depth - 1) if depth > 1 else None
 
     def reseed(self, seed: int) -> None:
-        reseed(self.leaves, seed)
+        self.leaves.reseed(seed)
 
     def move_values(self, moves: Moves) -> Doubles:
         if self.shallower is None:

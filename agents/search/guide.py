@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from dicefort.agents.external import FunctionAgent
-from dicefort.agents.levels import expert_of, has_values
-from dicefort.agents.policy_value import PolicyValueAgent
+from dicefort.agents.external import CheckedEvaluator, UsersAgent
+from dicefort.agents.levels import expert_of
+from dicefort.agents.networks.functions import FunctionNetwork
 from dicefort.agents.specs import load_agent, load_evaluator
-from dicefort.agents.values import CheckedEvaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves
 from dicefort.support.arrays import Doubles
@@ -18,20 +17,17 @@ class Guide:
     """From a spec, agent, evaluator, torch module, or `f(observations, masks)`."""
 
     def __init__(self, network: Any, game: Game) -> None:
-        self.agent: Any = expert_of(load_agent(network, game))
-        if isinstance(self.agent, FunctionAgent):  # Here it gives logits and values, not actions.
-            self.agent = PolicyValueAgent(self.agent.function, game)
-        self.evaluator = CheckedEvaluator(load_evaluator(self.agent, game)[0])
-        self.has_move_values = has_values(self.agent) or not hasattr(self.agent, "scores")
+        agent = expert_of(load_agent(network, game))
+        if isinstance(agent, UsersAgent) and agent.is_function:  # Here it gives logits and values.
+            agent = FunctionNetwork(agent.inner, game, agent.name).agent()
+        self.evaluator = CheckedEvaluator(load_evaluator(agent, game)[0])
+        self.network = agent.network if agent.network and agent.network.has_policy else None
+        self.has_move_values = self.network is None
         """If not, it has a policy, and each move starts from the value of its state."""
 
     def estimate(self, moves: Moves) -> tuple[Doubles, Doubles]:
         """Each move's logit, and each seat's total reward as (moves, seats)."""
-        if self.has_move_values:
+        if self.network is None:
             return np.zeros(len(moves)), self.evaluator.move_values(moves)
-        if isinstance(self.agent, PolicyValueAgent):
-            logits, values = self.agent.logits_and_values(moves)
-        else:
-            logits = self.agent.scores(moves.states)[moves.parents, moves.actions]
-            values = self.evaluator.values(moves.states)
-        return logits, values.take(moves.parents, axis=0)
+        logits, values = self.network.logits_and_values(moves.states)
+        return logits[moves.parents, moves.actions], values.take(moves.parents, axis=0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dicefort.agents.base import ScoringAgent
 from dicefort.agents.search import forest as trees
 from dicefort.agents.search.forest import Forest
 from dicefort.agents.search.guide import Guide
@@ -182,6 +183,8 @@ class _Search:
 class NetworkSearch(Evaluator):
     """It adds no noise, and its dice follow from the seed and the position."""
 
+    is_search = True
+
     def __init__(self, network: object, game: Game, sims: int, seed: int | None = 0) -> None:
         super().__init__(game)
         game.require_fair_dice("search")
@@ -206,6 +209,7 @@ class NetworkSearch(Evaluator):
 
 class SearchAgent(GreedyAgent):
     evaluator: NetworkSearch
+    best_actions = ScoringAgent.best_actions
 
     def scores(self, states: Ints) -> Doubles:
         preferences = self.evaluator.in_groups(states, _Search.preferences)

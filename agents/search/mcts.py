@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.base import Agent
+from dicefort.agents.external import CheckedEvaluator
 from dicefort.agents.heuristics import REWARD_SO_FAR, heuristic_of
 from dicefort.agents.search.expectimax import DISCOUNT, NET_OPTIONS, net_option
 from dicefort.agents.search.gumbel import MAX_SIMULATIONS, NetworkSearch, SearchAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_evaluator
-from dicefort.agents.values import CheckedEvaluator, Evaluator, GreedyAgent
+from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.hooks import Heuristic
 from dicefort.envs.core.scoring import scoring
@@ -234,6 +235,7 @@ class TreeSearch(Evaluator):
         self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.key = seed_key(seed)
         self.leaves = None if leaves is None else CheckedEvaluator(load_evaluator(leaves, game)[0])
+        self.may_put_off_wins, self.is_search = leaves is None, True
         wanted = min(simulations * _NODES_PER_SIMULATION, _MAX_TREE_WORDS // game.state_size)
         self._nodes = wanted + 2 * _ROOM_FOR_ONE_EXPANSION
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from dicefort.agents.base import Agent
-from dicefort.agents.external import ObjectAgent
 from dicefort.envs.core.opponents import AgentError, consult
 from dicefort.envs.engine.compile import kernel
 from dicefort.support.arrays import Doubles, Ints, Masks
@@ -34,9 +33,6 @@ class AgentPolicy:
     def __init__(self, agent: Agent, swap_seats: Callable[[Ints], Ints]) -> None:
         self.agent, self.swap_seats = agent, swap_seats
         self.depends_on_seat = False
-        kind = type(agent)
-        only_policy = kind.probabilities is Agent.probabilities and kind.policy is not Agent.policy
-        self._source = ObjectAgent(agent, agent.game, 0) if only_policy else agent
 
     def __call__(self, states: Ints) -> Doubles:
         chances = self._ask(states)
@@ -57,7 +53,7 @@ class AgentPolicy:
 
     def _ask(self, states: Ints) -> Doubles:
         game, name = self.agent.game, self.agent.name
-        stated = consult(name, self._source.probabilities, states.copy())
+        stated = consult(name, self.agent.probabilities, states.copy())
         answer = consult(name, np.ascontiguousarray, stated, np.float64)
         masks = game.masks(states)
         if answer.shape != masks.shape:

@@ -26,7 +26,7 @@ def our_ppo(name: str, threads: int) -> Runner:
         "network": {"kind": "mlp", "hidden": HIDDEN},
         "ppo": settings | {"learning_rate": 1e-3},
     }
-    return runner(make_learner(load_recipe(recipe)).update, GAMES * ROLLOUT)
+    return runner(make_learner(load_recipe(recipe)).updates().__next__, GAMES * ROLLOUT)
 
 
 def stock_ppo() -> Runner:

@@ -16,7 +16,7 @@ from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import Opponent, ask, reseed
+from dicefort.envs.core.opponents import Opponent, ask
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.batch_kernels import count_illegal
 from dicefort.envs.engine.compile import kernel
@@ -102,11 +102,9 @@ class LearnerBatch:
                 value = self.batch.max_turns  # A plain integer, which a spec can write as JSON.
         else:
             if self.load and (value is not None or name == "opponent"):
-                loaded = self.load(value, self.game)
-                is_ready = hasattr(value, "act") and getattr(loaded, "inner", None) is value
-                value = value if is_ready else loaded  # So `get_attr` gives back what was set.
+                value = self.load(value, self.game)
             if self._player_seeds is not None:
-                reseed(value, int(self._player_seeds.integers(1 << 31)))
+                _reseed(value, self._player_seeds)
         setattr(self, name, value)
 
     def begin(self, rows: Ints, position: object = None) -> None:
@@ -246,8 +244,14 @@ class LearnerBatch:
         seating, seeds = np.random.default_rng(whole_number("seed", seed, 0)).spawn(2)
         self.seat_keys[:] = draw_keys(seating, self.size)
         for player in (self.opponent, self.teammate):
-            reseed(player, int(seeds.integers(1 << 31)))
+            _reseed(player, seeds)
         return seeds
+
+
+def _reseed(player: Opponent | None, seeds: np.random.Generator) -> None:
+    seed = int(seeds.integers(1 << 31))  # Drawn even for nobody, so that later ones do not shift.
+    if player is not None:
+        player.reseed(seed)
 
 
 @kernel

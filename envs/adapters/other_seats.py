@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from dicefort.envs.core.batch import Batch
-from dicefort.envs.core.opponents import Opponent, failure_of, name_of
-from dicefort.envs.core.policies import UNDECIDED, Choose, compiled_policy_of, for_each_entry
+from dicefort.envs.core.opponents import Opponent, failure_of
+from dicefort.envs.core.policies import UNDECIDED, Choose, for_each_entry
 from dicefort.envs.engine.batch_rules import STEP_AND_WAIT, BatchArrays, batch_rules, is_illegal
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import ACTIONS, MOVER, OUT, SIDES, Rules
@@ -54,12 +54,12 @@ def play_compiled(
     has_teams = game.num_sides < game.num_players
     agents = [opponent, teammate] if has_teams and teammate is not opponent else [opponent]
     pick: Pick
-    if has_teams and all(getattr(agent, "is_uniform", False) for agent in agents):
+    if has_teams and all(agent.is_uniform for agent in agents):
         pick, policies = _pick_at_random, []
     else:
-        if batch.size < FEWEST_GAMES or any(getattr(a, "game", None) != game for a in agents):
+        if batch.size < FEWEST_GAMES or any(agent.game != game for agent in agents):
             return rows
-        policies = [policy for agent in agents if (policy := compiled_policy_of(agent))]
+        policies = [policy for agent in agents if (policy := agent.compiled_policy())]
         if len(policies) < len(agents):
             return rows
         pick = _picking(policies[0].choose, policies[-1].choose)
@@ -72,7 +72,7 @@ def play_compiled(
     try:
         _playing(game.rules, pick)(len(rows), arrays, new_workspace)
     except Exception as error:
-        raise failure_of(" or ".join(map(name_of, agents)), error) from error
+        raise failure_of(" or ".join(agent.name for agent in agents), error) from error
     finally:
         batch.seal(rows)
     undecided: Ints = rows[batch.arrays.actions[: len(rows)] == UNDECIDED]

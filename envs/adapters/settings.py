@@ -7,14 +7,17 @@ import numpy as np
 
 from dicefort.envs.adapters.common import Renderer
 from dicefort.envs.adapters.learner import LearnerBatch
+from dicefort.envs.core.opponents import Opponent
 from dicefort.support.arrays import Flags
 from dicefort.support.errors import InputError
 
 
 def _setting(name: str) -> Any:
-    return property(
-        lambda env: getattr(env.core, name), lambda env, value: env._change(name, value)
-    )
+    def read(env: "Settings") -> object:
+        value = getattr(env.core, name)
+        return value.given if isinstance(value, Opponent) else value
+
+    return property(read, lambda env, value: env._change(name, value))
 
 
 class Settings:

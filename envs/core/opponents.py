@@ -3,13 +3,14 @@
 import signal
 from collections.abc import Callable
 from traceback import walk_tb
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.policies import CompiledPolicy
 from dicefort.envs.engine.batch_kernels import count_illegal
 from dicefort.support.arrays import Ints
 from dicefort.support.errors import InputError
@@ -23,34 +24,38 @@ class AgentError(InputError):
     """An agent failed, or answered with something other than legal moves."""
 
 
-class Opponent(Protocol):
-    def act(self, batch: Batch, rows: Ints) -> ArrayLike: ...
+class Opponent:
+    """What the engine asks of a player. Every `Agent` is one."""
 
+    name: str
+    game: Game
+    reads_batch = True
+    """Whether a user's code gets the batch, which must then hide what players cannot see."""
+    is_uniform = False
+    """Whether it plays any legal action alike, so that an environment can draw its moves itself."""
 
-def name_of(agent: object) -> str:
-    return str(getattr(agent, "name", None) or type(agent).__name__)
+    def act(self, batch: Batch, rows: Ints) -> ArrayLike:
+        raise NotImplementedError
+
+    def reseed(self, seed: int) -> None:
+        """Restart all of its chance."""
+
+    def compiled_policy(self) -> CompiledPolicy | None:
+        """The same choices as a compiled rule, which environments then run."""
+        return None
+
+    @property
+    def given(self) -> object:
+        """What the user gave as this player."""
+        return self
 
 
 def ask(agent: Opponent, batch: Batch, rows: Ints) -> Ints:
     """The agent's legal actions for those games of a batch, or an error that names it."""
-    name = name_of(agent)
-    seen = batch.for_agents() if getattr(agent, "reads_batch", True) else batch
-    answer = consult(name, agent.act, seen, rows)
-    return legal_answer(name, batch.game, batch.states[rows], answer)
-
-
-def reseed(player: object, seed: int) -> None:
-    """Restart a player's chance, through its `reseed(seed)` method or else its `rng`."""
-    if callable(method := getattr(player, "reseed", None)):
-        method(seed)
-    else:
-        restart_generator(getattr(player, "rng", None), seed)
-
-
-def restart_generator(rng: object, seed: int) -> None:
-    """In place, since the player may have shared it with its parts."""
-    if isinstance(rng, np.random.Generator):
-        rng.bit_generator.state = type(rng.bit_generator)(seed).state
+    answer = consult(
+        agent.name, agent.act, batch.for_agents() if agent.reads_batch else batch, rows
+    )
+    return legal_answer(agent.name, batch.game, batch.states[rows], answer)
 
 
 def consult(name: str, function: Callable[..., Answer], *arguments: Any) -> Answer:

@@ -17,7 +17,6 @@ UNDECIDED = -1
 
 Choose = Callable[[Ints, Ints, Any], int]
 
-_WAYS_TO_CHOOSE = frozenset({"act", "actions", "choose", "probabilities", "scores"})
 _ENTRIES_PER_THREAD = 32
 _ENTRIES_PER_CLAIM = 8
 _DECISIONS_PER_CALL = 2048  # Ctrl-C cannot interrupt a call.
@@ -30,19 +29,6 @@ class CompiledPolicy(NamedTuple):
     """The rule `(config, state, workspace) -> action`. Kernels are compiled for each such rule."""
     new_workspace: Callable[[], Any]
     """Gives the calling thread's memory, at each request: arrays, or tuples of them."""
-
-
-def compiled_policy_of(agent: Any) -> CompiledPolicy | None:
-    """None also if the agent has a temperature, or has changed how it chooses since offering it."""
-    if not getattr(agent, "temperature", 0):
-        for holder in (agent, *type(agent).__mro__):
-            names = getattr(holder, "__dict__", ())
-            if "compiled_policy" in names:
-                policy: CompiledPolicy | None = agent.compiled_policy()
-                return policy
-            if any(name in names for name in _WAYS_TO_CHOOSE):
-                break
-    return None
 
 
 def choose_all(policy: CompiledPolicy, game: Game, states: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dicefort.envs.core.opponents import Opponent, name_of
+from dicefort.envs.core.opponents import Opponent
 from dicefort.envs.engine.bits import words_for
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortify.game import Fortify
@@ -98,7 +98,7 @@ class Games(NamedTuple):
     def survey(self, game: Fortify, player: Opponent, max_turns: int) -> Survey:
         wins = np.bincount(self.winners[self.winners != STALLED], minlength=game.num_sides)
         return Survey(
-            agent=name_of(player),
+            agent=player.name,
             games=len(self.turns),
             max_turns=max_turns,
             median_turns=float(np.median(self.turns)),

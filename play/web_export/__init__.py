@@ -13,10 +13,9 @@ import dicefort
 from dicefort.agents.base import Agent
 from dicefort.agents.calibration import SHARES, sample_positions
 from dicefort.agents.levels import (
-    EXPERT,
     at_level,
     expert_of,
-    has_values,
+    level_of,
     move_scores,
     ranked_moves,
     temperatures,
@@ -68,7 +67,7 @@ def web_files(player: Agent) -> dict[str, bytes]:
     game, expert = player.game, expert_of(player)
     files = {path.name: path.read_bytes() for path in _sources(game)}
     network, weights = network_of(expert)
-    if getattr(expert, "temperature", 0):
+    if expert.temperature:
         raise InputError("a web export has levels in place of a temperature: leave it out")
     description = {
         "format_version": FORMAT_VERSION,
@@ -78,9 +77,9 @@ def web_files(player: Agent) -> dict[str, bytes]:
         "options": {key: value for key, value in game.options.items() if key != "board"},
         "players": game.num_players,
         "sides": game.num_sides,
-        "values": "reward" if has_values(expert) else "probability",
+        "values": "reward" if expert.values_moves else "probability",
         "levels": temperatures(expert),
-        "default_level": getattr(player, "level", EXPERT),
+        "default_level": level_of(player),
         "network": network | {"adler32": zlib.adler32(weights)},
         "actions": [game.describe(action) for action in range(game.num_actions)],
     }

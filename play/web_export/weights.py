@@ -7,6 +7,7 @@ from safetensors.numpy import save
 
 from dicefort.agents.base import Agent
 from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.core.features import table_starts
 from dicefort.support.errors import InputError
 
@@ -15,13 +16,12 @@ _ACTIVATIONS = ("relu", "tanh", "elu", "silu", "leaky_relu")
 
 def network_of(agent: Agent) -> tuple[dict[str, Any], bytes]:
     """The network's description, and its weights as a safetensors file."""
-    network: Any = getattr(agent, "network", None)
-    shape = getattr(network, "shape", None)
-    if shape is None or not hasattr(network, "arrays"):
+    if not isinstance(network := agent.network, TrainableNetwork):
         raise InputError(
             f"agent {agent.name!r} is not a plain network, so it cannot be exported: give "
             "pretrained, a run folder or a checkpoint. dicefort serve plays any agent"
         )
+    shape = network.shape
     if shape.kind not in ("sparse", "mlp") or shape.activation not in _ACTIVATIONS:
         raise InputError(
             f"the web export plays sparse and mlp networks with {', '.join(_ACTIVATIONS)}, but "
@@ -31,7 +31,7 @@ def network_of(agent: Agent) -> tuple[dict[str, Any], bytes]:
     arrays = network.arrays()
     if isinstance(network, SparseNetwork):
         *parts, head, biases = arrays.values()
-        outputs = network.logits or 1  # A policy's critic stays behind.
+        outputs = network.logit_count or 1  # A policy's critic stays behind.
         parts += [head[:outputs].T, biases[:outputs]]
         tables = network.features.tables
         starts = dict(zip(tables, table_starts(tables), strict=False))

@@ -58,7 +58,10 @@ class Variant:
         """The files and code that our learners' settings name travel, and count in a job's key."""
         if not is_our_learner(self.algorithm):
             return self.settings
-        return {name: _attach_setting(name, value) for name, value in self.settings.items()}
+        settings = self.settings
+        if self.algorithm == "maskable-ppo":  # 0.2's played `heuristic`, so its jobs must differ.
+            settings = {"opponents": {"self": 1.0}} | settings
+        return {name: _attach_setting(name, value) for name, value in settings.items()}
 
 
 class Plan:

@@ -8,8 +8,8 @@ import torch
 import dicefort
 from dicefort.agents.formats import runs
 from dicefort.agents.formats.checkpoints import write_checkpoint
+from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.evaluation.reports import standings
 
 STEPS = [100, 200, 300, 400, 500]
@@ -24,7 +24,7 @@ def run(tmp_path_factory):
     (folder / runs.RUN_FILE).write_text(json.dumps(record))
     run = runs.RunFolder(folder)
     for steps in STEPS:
-        network = make_network(NetworkShape(hidden=[8]), game, True, seed=steps)
+        network = new_network(NetworkShape(hidden=[8]), game, True, seed=steps)
         write_checkpoint(network, run.checkpoint_at(steps), steps)
     return run
 
@@ -51,7 +51,7 @@ def test_a_damaged_checkpoint_of_a_run_is_named_before_any_match(run, tmp_path):
 
 @pytest.mark.parametrize("spec", ["{}", "expectimax:depth=1:net={}", "expectimax:depth=2:net={}"])
 def test_finite_weights_that_overflow_are_an_error(run, tmp_path, spec):
-    network = make_network(NetworkShape(hidden=[8]), run.game, values_every_seat=True)
+    network = new_network(NetworkShape(hidden=[8]), run.game, for_values=True)
     for weights in network.parameters():
         torch.nn.init.constant_(weights, 1e30)
     write_checkpoint(network, tmp_path / "huge.safetensors", 0)

@@ -164,10 +164,10 @@ def test_the_review_of_a_loaded_replay_shows_the_better_move(player):
 
 def untrained(game, path):
     from dicefort.agents.formats.checkpoints import write_checkpoint
+    from dicefort.agents.networks.kinds import new_network
     from dicefort.agents.networks.shapes import NetworkShape
-    from dicefort.agents.networks.torch_kinds import make_network
 
-    write_checkpoint(make_network(NetworkShape(hidden=[8]), game, True), path, steps=0)
+    write_checkpoint(new_network(NetworkShape(hidden=[8]), game, True), path, steps=0)
     return str(path)
 
 

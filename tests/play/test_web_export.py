@@ -86,7 +86,7 @@ def check_against_engine(agent, folder, count):
     positions, scores = [state.position() for state in states], levels.move_scores(agent, rows)
     legal = Moves(game, rows)
     wins = legal.by_action(immediate_wins(legal), 0.0) > 0
-    values = scores if levels.has_values(agent) else np.where(wins, 1, softmax(scores, 1.0))
+    values = scores if agent.values_moves else np.where(wins, 1, softmax(scores, 1.0))
     chosen, chances = agent.actions(rows), levels.at_level(agent, "medium").probabilities(rows)
     steps = [states[row].advance(chosen[row], row) for row in some]
     calls = [[method, position] for method in ("moves", "choose") for position in positions]
@@ -144,7 +144,7 @@ def test_node_plays_on_odd_boards(board, tmp_path):
 
 def noisy_agent(game, shape, algorithm="td"):
     """Every weight counts, so that no wrong feature can go unseen."""
-    network, rng = new_network(shape, game, algorithm, 0), np.random.default_rng(0)
+    network, rng = new_network(shape, game, algorithm == "td"), np.random.default_rng(0)
     arrays = network.arrays().items()
     network.load_arrays(
         {name: rng.normal(0, 0.2, each.shape).astype("f4") for name, each in arrays}

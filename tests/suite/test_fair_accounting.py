@@ -17,8 +17,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dicefort
-from dicefort.agents.heuristics import HeuristicAgent
-from dicefort.agents.values import Evaluator
+from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.tree import afterstates
 from dicefort.envs.engine.rules import DIE
@@ -27,7 +27,6 @@ from dicefort.suite.algorithms import find_algorithm, run_trial
 from dicefort.suite.scoring import measure, score_of
 from dicefort.suite.tasks import suite_task
 from dicefort.suite.trial import Trial
-from dicefort.training import td
 from dicefort.training.in_memory import learning_recipe
 from helpers.pages import DOCS, table_under
 from helpers.processes import wait_for
@@ -200,7 +199,8 @@ def rolled(game, state):
         ("ppo", {}),
         ("ppo", {"kind": "mlp", "opponents": {"self": 1, "past": 1, "heuristic": 1}}),
         ("td", {"games": 8}),
-        ("maskable-ppo", {"num_envs": 8, "n_steps": 16, "n_epochs": 1}),
+        ("maskable-ppo", {"games": 8, "rollout": 16, "minibatch": 64, "epochs": 1}),
+        ("examples.sb3_on_task:train", {"num_envs": 8, "n_steps": 16, "n_epochs": 1}),
     ],
 )
 def test_each_built_in_algorithm_is_charged_what_it_used(monkeypatch, tmp_path, name, settings):
@@ -223,8 +223,8 @@ def test_each_built_in_algorithm_is_charged_what_it_used(monkeypatch, tmp_path, 
     moves, calls = [], []
     task = Trial(brief("fortify-petersen", steps=1024), curve_points=1, out=tmp_path)
     spy(Batch, "step", lambda *_, result: moves.append(len(result[0])))
-    spy(HeuristicAgent, "act", lambda *_, result: moves.append(-len(result)))
-    spy(td, "_back_up", successors)
+    spy(GreedyAgent, "act", lambda *_, result: moves.append(-len(result)))
+    spy(SparseNetwork, "back_up", successors)
     find_algorithm(name)(task, task.steps, 0, **settings)
     assert (task.steps_taken, task.model_calls) == (sum(moves), sum(calls))
     assert task.spent >= 1 and bool(calls) == (name == "td")

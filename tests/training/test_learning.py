@@ -6,11 +6,12 @@ import pytest
 import torch
 
 import dicefort
-from dicefort.agents.networks import activations
+from dicefort.agents.networks import activations, trainable
 from dicefort.agents.networks.seats import by_seat
+from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparsePolicy
 from dicefort.envs.core.batch import Batch
-from dicefort.training import learn, ppo, td, td_torch
+from dicefort.training import learn, ppo
 from dicefort.training.in_memory import learning_recipe, make_learner
 from helpers.gifts import share_kept
 from helpers.variants import VARIANTS, make
@@ -55,9 +56,9 @@ def test_training_lowers_exact_regret(house, learner):
 
 
 def test_td_fails_that_test_if_values_reach_the_wrong_seat(house, monkeypatch):
-    from_seat = td_torch.from_seat
-    monkeypatch.setattr(td_torch, "from_seat", lambda values, seats: from_seat(values, seats + 1))
-    assert share_of_random_regret(house, "td-walk") > 0.4
+    from_seat = trainable.from_seat
+    monkeypatch.setattr(trainable, "from_seat", lambda values, seats: from_seat(values, seats + 1))
+    assert share_of_random_regret(house, "td-mlp") > 0.4
 
 
 SEATINGS = {"three": {"num_players": 3, "sides": 3}, "teams": {"num_players": 4, "sides": 2}}
@@ -68,6 +69,8 @@ GIVERS = {
     "ppo-every-value": ("ppo", {"kind": "py:helpers.modules:every_seat"}),
     "td": ("td", {}),
     "td-opposed": ("td", {"opponents": {"random": 1}}),
+    "td-one-value": ("td", {"kind": "py:helpers.modules:ActorCritic"}),
+    "td-mlp-opposed": ("td", {"kind": "mlp", "opponents": {"random": 1}}),
     "maskable-ppo": ("maskable-ppo", {}),
 }
 
@@ -89,13 +92,14 @@ def test_rewards_paid_off_turn_reach_the_right_seat(learner, seating):
 def test_that_test_fails_if_they_reach_the_next_seat(learner, seating, monkeypatch):
     def shifting(function):
         def shifted(*arguments):
-            rewards, *rest = function(*arguments)
-            return np.roll(rewards, 1, axis=1), *rest
+            rewards, *rest = result = function(*arguments)
+            parts = np.roll(rewards, 1, axis=1), *rest
+            return trainable.BackUp(*parts) if isinstance(result, trainable.BackUp) else parts
 
         return shifted
 
     monkeypatch.setattr(Batch, "step", shifting(Batch.step))
-    monkeypatch.setattr(td, "_back_up", shifting(td._back_up))
+    monkeypatch.setattr(SparseNetwork, "back_up", shifting(SparseNetwork.back_up))
     assert share_kept(trained_giver(learner, seating)) < 0.7
 
 
@@ -110,16 +114,20 @@ def ppo_learner(variant, **settings):
 @pytest.mark.parametrize("variant", ["fortress-4-money", "fortify-3", "fortify-2v2"])
 def test_ppo_returns_are_what_each_seat_went_on_to_get(variant, monkeypatch):
     learner, steps = ppo_learner(variant, gae_lambda=1, max_turns=15), []
-    (games,), game, rng = learner.games, learner.game, np.random.default_rng(0)
+    games, game, rng = learner.variants[0].games, learner.game, np.random.default_rng(0)
     step = games.step
     monkeypatch.setattr(games, "step", lambda actions: steps.append(step(actions)) or steps[-1])
-    rollout = learner.play(rng)
+    rollout = learner.play(learner.variants[0], rng)
     returns = by_seat(rollout.returns, rollout.states[:, 0]) + game.returns(rollout.states)
-    expected = game.returns(games.batch.states) + learner.act(games.batch.states, rng)[2]
+    expected = (
+        game.returns(games.batch.states) + learner.act(learner.network, games.batch.states, rng)[2]
+    )
     for result, found in zip(steps[::-1], returns.reshape(60, 40, -1)[::-1], strict=True):
         expected[result.ended] = game.returns(result.following)[result.ended]
         if result.truncated.any():
-            expected[result.truncated] += learner.act(result.following[result.truncated], rng)[2]
+            expected[result.truncated] += learner.act(
+                learner.network, result.following[result.truncated], rng
+            )[2]
         assert found == pytest.approx(expected, abs=1e-4)
     assert 0 < sum(each.truncated.sum() for each in steps) < sum(each.ended.sum() for each in steps)
 
@@ -138,7 +146,7 @@ def test_the_written_gradient_and_its_clipping_are_autograds(variant, kind, acti
         max_grad_norm=0.01,
     )
     game, network, rng = learner.game, learner.network, np.random.default_rng(0)
-    rollout = learner.play(rng)
+    rollout = learner.play(learner.variants[0], rng)
     rollout.log_probabilities[:] += rng.normal(0, 0.3, len(rollout.actions))  # So that some clip.
     twin = SparsePolicy(network)
     states, actions, old_logs, advantages, returns = map(torch.from_numpy, rollout)
@@ -153,7 +161,7 @@ def test_the_written_gradient_and_its_clipping_are_autograds(variant, kind, acti
     (0.7 * value_loss - surrogate + 0.3 * (logs.exp() * logs).sum(1).mean()).backward()
     assert torch.nn.utils.clip_grad_norm_(twin.parameters(), 0.01) > 0.01
 
-    figures = learner.improve(rollout, np.arange(len(states)), entropy=0.3) / len(states)
+    figures = learner.improve(network, rollout, np.arange(len(states)), entropy=0.3) / len(states)
     assert figures[:2] == pytest.approx([-surrogate.item(), value_loss.item()], rel=1e-3)
     assert 0.1 < figures[ppo.CLIPPED] < 0.9
     # After one step, Adam's first moment is a tenth of the gradient.
@@ -210,10 +218,10 @@ def test_a_network_trained_on_several_boards_plays_others_and_no_other_does(kind
 @pytest.mark.parametrize("algorithm", ["ppo", "td", "maskable-ppo"])
 def test_updates_leave_no_garbage_to_pile_up(algorithm):
     learner = make_learner(learning_recipe(make("fortress"), algorithm, 10**6, 0, **SMALL))
-    learner.update()
+    next(updates := learner.updates())
     gc.collect()
     for _ in range(10):
-        learner.update()
+        next(updates)
     assert gc.collect() < 100
 
 

@@ -37,7 +37,7 @@ def test_a_board_beside_the_recipe_is_found_and_kept_inside_it(tmp_path):
     recipe = load_recipe(tmp_path / "r.toml")
     (tmp_path / "map.csv").unlink()
     assert recipe.make_game().board.nodes == ("a", "b", "c")
-    assert recipe.td.boards == [recipe.game["board"]]
+    assert recipe.variants.boards == [recipe.game["board"]]
 
 
 def test_settings_for_td_do_not_silently_train_ppo():
@@ -74,10 +74,12 @@ def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
         (["fortify", "--set", "network.channels=16"], "Set network.kind too, to walk"),
         (["fortress", "--set", "network.value_hidden=[8]"], "Set network.kind too, to mlp"),
         (["fortify-ppo", "--set", "network.any_board=true"], 'only by algorithm = "td"'),
-        (["fortress", "--set=network.kind=mlp", "--set=td.trace=0"], "td.trace would have no"),
         (["fortress", "--set=network.kind=mlp", "--set=optimiser.later_layers_rate=0.1"], "be 1"),
         (["fortress", "--set=init_steps=5"], "no effect: fortress has no init"),
-        (["fortify", "--set=td.generated_styles=['citadel']"], "has no td.generated_boards"),
+        (
+            ["fortify", "--set=variants.generated_styles=['citadel']"],
+            "has no variants.generated",
+        ),
         (["fortress", "--resume"], "no run of fortress"),
     ],
 )

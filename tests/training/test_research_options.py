@@ -193,7 +193,9 @@ def test_shaped_rewards_of_the_wrong_shape_are_refused(tmp_path):
 
 def test_a_game_cut_off_at_an_opponents_move_is_valued_at_the_learners():
     settings = {"opponents": {"random": 1}, "max_turns": 5, **SMALL}
-    (games,) = make_learner(learning_recipe(make("fortress"), "ppo", 1, 0, **settings)).games
+    games = (
+        make_learner(learning_recipe(make("fortress"), "ppo", 1, 0, **settings)).variants[0].games
+    )
     games.begin_rollout(np.random.default_rng(0))
     steps = [games.step(games.batch.random_actions()) for _ in range(9)]
     assert sum(step.truncated.sum() for step in steps) > 100

@@ -24,9 +24,9 @@ from dicefort.agents.formats.runs import RunFolder
 from dicefort.suite import scoring
 from dicefort.suite.tasks import suite_task
 from dicefort.training import trainer
+from dicefort.training.compiled_adam import CompiledAdam
 from dicefort.training.learner import Learner
 from dicefort.training.loading import load_recipe
-from dicefort.training.sparse_adam import SparseAdam
 
 SMALL = {"games": 16, "rollout": 4, "minibatch": 32}
 UPDATE = 64
@@ -145,14 +145,14 @@ def test_nothing_is_overwritten(tmp_path):
 
 
 def at_update(monkeypatch, number, act):
-    update = Learner.update
+    update = Learner.learn_from
 
-    def patched(learner):
+    def patched(learner, rng):
         if learner.steps == (number - 1) * UPDATE:
             act()
-        return update(learner)
+        return update(learner, rng)
 
-    monkeypatch.setattr(Learner, "update", patched)
+    monkeypatch.setattr(Learner, "learn_from", patched)
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -279,12 +279,12 @@ def test_a_run_that_diverges_stops_with_its_checkpoints_intact(tmp_path, monkeyp
 
 @pytest.mark.parametrize("algorithm", ["ppo", "td"])
 def test_a_sparse_run_that_diverges_stops_too(tmp_path, monkeypatch, algorithm):
-    step = SparseAdam.step
+    step = CompiledAdam.step
 
     def overshoot(optimiser, *_):
         step(optimiser, np.inf)
 
-    at_update(monkeypatch, 3, lambda: monkeypatch.setattr(SparseAdam, "step", overshoot))
+    at_update(monkeypatch, 3, lambda: monkeypatch.setattr(CompiledAdam, "step", overshoot))
     with pytest.raises(ValueError, match="diverged at step 192"):
         dicefort.train(tiny(algorithm), tmp_path)
     assert dicefort.evaluate(tmp_path, games=2, luck=False).games == 2

@@ -6,7 +6,7 @@ import pytest
 
 import dicefort
 from dicefort.agents import values
-from dicefort.agents.networks.base import Network
+from dicefort.agents.networks.torch_networks import TorchNetwork
 from dicefort.training import learner
 from dicefort.training.in_memory import learning_recipe, make_learner
 
@@ -36,22 +36,21 @@ def test_a_device_like_mps_gets_one_thread_and_no_doubles(monkeypatch, game, kin
     def trained():
         recipe = learning_recipe(game, "td", 64, 0, kind=kind, games=8, rollout=4)
         made = make_learner(recipe)
-        made.update()
-        made.update()
+        assert len(list(made.updates())) == 2
         return made, dicefort.evaluate(made.agent(), games=20, luck=False).mean_reward
 
-    def tensor(network, array, real=Network.tensor):
+    def tensor(network, array, real=TorchNetwork.tensor):
         sent.append((network, array.dtype, threading.current_thread()))
         return real(network, array)
 
-    def in_another_thread(work, game, states, moves=0):
+    def in_another_thread(work, game, states, *options):
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(work, states).result()
 
     game, sent = dicefort.make_task(game).game, []
     usual, reward = trained()
     monkeypatch.setattr(learner, "_THREAD_SAFE_DEVICES", ())
-    monkeypatch.setattr(Network, "tensor", tensor)
+    monkeypatch.setattr(TorchNetwork, "tensor", tensor)
     for module in values, dicefort.agents.networks.base:
         monkeypatch.setattr(module, "in_chunks", in_another_thread)
     made, same_reward = trained()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.networks.fortify.walk_inputs import WalkSpreader, mix_seats
+from dicefort.agents.networks.fortify.board_tensors import BoardTensors, mix_seats
 from dicefort.agents.networks.sparse_tensors import Viewed
 from dicefort.envs.core.features import Features, table_shape, table_starts
 from dicefort.envs.engine.rules import FACES
@@ -40,7 +40,7 @@ def _any(counts: Tensor) -> Tensor:
 class TensorFeatures(nn.Module):
     def __init__(self, game: Fortify, features: Features) -> None:
         super().__init__()
-        self.game, self.board = game, WalkSpreader(game)
+        self.game, self.board = game, BoardTensors(game)
         self.shapes = {name: table_shape(axes) for name, axes in features.tables.items()}
         self.starts = dict(zip(features.tables, table_starts(features.tables), strict=False))
         self.sites = torch.tensor(compiled.site_kinds(game.board)).float()

@@ -17,8 +17,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import dicefort
 from dicefort.agents.networks.base import NetworkAgent
+from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortify.paths import UNREACHED, walk_origins
@@ -27,7 +27,7 @@ from helpers.variants import make
 
 def untrained(game, **shape):
     torch.manual_seed(0)
-    return NetworkAgent(make_network(NetworkShape(hidden=[16, 8], **shape), game, True))
+    return NetworkAgent(new_network(NetworkShape(hidden=[16, 8], **shape), game, True))
 
 
 def midgame(game, size=64, steps=9):

@@ -17,8 +17,8 @@ from dicefort.agents.base import softmax
 from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats import export
 from dicefort.agents.levels import move_scores
+from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.agents.wins import only_wins
 from helpers.paths import FIXTURES
 from helpers.variants import make
@@ -204,7 +204,7 @@ class Branching(torch.nn.Module):
 
 
 def branching():
-    return make_network(NetworkShape(kind="py:mine:Branching"), make("fortress"), False).agent()
+    return new_network(NetworkShape(kind="py:mine:Branching"), make("fortress"), False).agent()
 
 
 @pytest.mark.parametrize(

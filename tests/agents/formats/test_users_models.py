@@ -17,8 +17,8 @@ import dicefort
 from dicefort.agents import pretrained
 from dicefort.agents.environments import GymEnv
 from dicefort.agents.formats.checkpoints import write_checkpoint
+from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.agents.networks.torch_kinds import make_network
 from dicefort.agents.specs import load_evaluator
 from dicefort.suite.scoring import player_of
 from helpers.paths import FIXTURES
@@ -227,7 +227,7 @@ def test_a_policys_logits_are_never_taken_for_values(tmp_path):
     agent = dicefort.load_agent(run)
     saved = dicefort.save_checkpoint(agent, agent.game, tmp_path / "again.safetensors")
     shape = NetworkShape(kind="walk", hidden=[4], channels=2, any_board=True)
-    with_critic = make_network(shape, agent.game, False, needs_critic=True).agent()
+    with_critic = new_network(shape, agent.game, False).agent()
     moved = with_critic.for_game(dicefort.make_game("fortify"))
     copied = shutil.copy(run / "best.safetensors", tmp_path / "policy.safetensors")
     for source in run, *(run / "checkpoints").iterdir(), saved, moved, copied:
@@ -244,7 +244,7 @@ def test_a_loose_walk_checkpoint_of_0_1_that_learnt_no_values_does_not_judge(
 ):
     game = dicefort.make_game("fortify", num_players=players)
     monkeypatch.setattr(dicefort, "__version__", "0.1.0")
-    network = make_network(NetworkShape(kind="walk", hidden=[32, 32]), game, False)
+    network = new_network(NetworkShape(kind="walk", hidden=[32, 32]), game, True)
     write_checkpoint(network, path := tmp_path / "policy.safetensors", 0)
     with pytest.raises(ValueError, match="does not judge"):
         load_evaluator(path, game)

@@ -22,7 +22,7 @@ from helpers.variants import FIRST_VARIANTS, VARIANTS, make
 def noisy_network(game, algorithm, scale=0.3, **shape):
     """Every weight counts, so a wrong feature changes the answer."""
     shape = NetworkShape(**{"kind": "sparse", "hidden": [40, 12]} | shape)
-    network, rng = new_network(shape, game, algorithm, 0), np.random.default_rng(0)
+    network, rng = new_network(shape, game, algorithm == "td"), np.random.default_rng(0)
     for weights in network.arrays().values():
         weights[:] = rng.normal(0, scale, weights.shape)
     return network

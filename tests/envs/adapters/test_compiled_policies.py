@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.agents.base import ScoringAgent
-from dicefort.agents.heuristics import HeuristicAgent, heuristic_evaluator
+from dicefort.agents.heuristics import heuristic_evaluator
+from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.adapters import other_seats
-from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy, compiled_policy_of
+from dicefort.envs.core.policies import UNDECIDED, CompiledPolicy
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import count_legal, nth_legal
@@ -39,18 +39,24 @@ def choose_last(config, state, manner):
     return nth_legal(config, state, moves - 1)
 
 
-class Last(ScoringAgent):
-    """Plays its last legal action."""
-
-    def __init__(self, game, manner=PLAY):
+class LastIsBest(Evaluator):
+    def __init__(self, game, manner):
         super().__init__(game)
         self.manner = manner
 
-    def scores(self, states):
+    def preferences(self, states):
         return self.game.masks(states) * np.arange(1.0, self.game.num_actions + 1)
 
     def compiled_policy(self):
         return CompiledPolicy(choose_last, lambda: np.array([self.manner]))
+
+
+class Last(GreedyAgent):
+    """Plays its last legal action."""
+
+    def __init__(self, game, manner=PLAY):
+        super().__init__(LastIsBest(game, manner))
+        self.manner = manner
 
 
 class InPython:
@@ -61,6 +67,10 @@ class InPython:
 
     def act(self, batch, rows):
         return self.agent.scores(batch.states[rows]).argmax(axis=1)
+
+
+def compiled_policy_of(agent):
+    return dicefort.load_agent(agent).compiled_policy()
 
 
 def heuristic(game):
@@ -118,9 +128,9 @@ def test_a_small_env_does_without_the_kernel(monkeypatch):
 def test_overriding_how_an_agent_chooses_withdraws_its_policy(method):
     evaluator = heuristic_evaluator(make("fortress"))
     own = {method: lambda *arguments: None}
-    assert compiled_policy_of(type("Renamed", (HeuristicAgent,), {})(evaluator))
-    assert not compiled_policy_of(type("Changed", (HeuristicAgent,), own)(evaluator))
-    vars(patched := HeuristicAgent(evaluator)).update(own)
+    assert compiled_policy_of(type("Renamed", (GreedyAgent,), {})(evaluator))
+    assert not compiled_policy_of(type("Changed", (GreedyAgent,), own)(evaluator))
+    vars(patched := GreedyAgent(evaluator)).update(own)
     assert not compiled_policy_of(patched)
 
 

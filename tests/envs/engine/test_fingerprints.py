@@ -6,7 +6,6 @@ import types
 import pytest
 
 import dicefort
-from dicefort.envs.core.policies import compiled_policy_of
 from dicefort.envs.engine.batch_kernels import batch_kernel
 from dicefort.envs.engine.compile import fingerprint, kernel, rule
 from dicefort.envs.engine.fingerprints import take_fingerprint
@@ -122,7 +121,7 @@ def test_what_cannot_be_read_whole_never_has_the_same_key(value):
 def test_our_own_code_is_cached(name):
     game = dicefort.make_game(name)
     agents = [dicefort.load_agent(spec, game) for spec in ("heuristic", "pretrained")]
-    policies = [compiled_policy_of(agent).choose for agent in agents]
+    policies = [agent.compiled_policy().choose for agent in agents]
     ours = batch_kernel(game.rules, game.known_config), game.kernels, *policies
     assert take_fingerprint(ours).unreadable is None
 

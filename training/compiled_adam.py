@@ -1,28 +1,24 @@
-"""Adam for a sparse network. It visits only the weights that a minibatch has touched."""
+"""Adam for a compiled network. It visits only the weights that a minibatch has touched."""
 
 import math
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dicefort.agents.networks import layers
-from dicefort.agents.networks.layers import BIASES, Gradient
-from dicefort.agents.networks.sparse import SparseNetwork, aligned_zeros
+from dicefort.agents.networks.compiled import CompiledNetwork, aligned_zeros
+from dicefort.agents.networks.layers import Gradient
 from dicefort.agents.networks.vectors import LANES, Vector, load, root, store, total
 from dicefort.envs.engine.compile import kernel, rule
-from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Flags, Floats, Ints
 from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
-from dicefort.training.recipe import OptimiserSettings
+from dicefort.training.optimiser import Loss, Optimiser
 
-Loss = Callable[[Floats, slice], Floats]
-"""From the outputs for a slice of a minibatch, the gradient of the minibatch's loss by them."""
+if TYPE_CHECKING:
+    from dicefort.training.recipe import Recipe
 
 _TINY = 1e-25
-_FEWEST_TO_SHARE = 128
 _STRIPE = 256  # Threads take the vectors in stripes this long, which evens out their work.
 
 
@@ -40,11 +36,15 @@ class _Adam(NamedTuple):
     later_layers_rate: float
 
 
-class SparseAdam:
-    """Each minibatch is cut into `shards`, one for each thread, however many cores are free."""
-
-    def __init__(self, network: SparseNetwork, shards: int, settings: OptimiserSettings) -> None:
-        self.network, self.shards = network, shards
+class CompiledAdam(Optimiser):
+    def __init__(self, network: CompiledNetwork, recipe: "Recipe") -> None:
+        if recipe.device != "cpu":
+            raise InputError(
+                f"cannot train on device {recipe.device!r}: this network is compiled for the "
+                "CPU. Leave the device out, or choose a network that runs in torch, such as "
+                'kind = "mlp" with value_hidden'
+            )
+        self.shards = shards = recipe.threads
         size = len(network.parameters)
         self._adam = _Adam(
             network.parameters,
@@ -52,40 +52,18 @@ class SparseAdam:
             aligned_zeros(size),
             aligned_zeros(shards * size).reshape(shards, size),
             np.zeros((shards, size // LANES), np.bool_),
-            int(network.layout[0, BIASES]),
-            **{name: float(value) for name, value in settings},
+            network.first_layer_size,
+            **{name: float(value) for name, value in recipe.optimiser},
         )
         self._steps = np.zeros((), np.int64)
 
-    def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def _slices(self, count: int) -> list[slice]:
-        shards = min(self.shards, -(-count // _FEWEST_TO_SHARE))
-        return [
-            slice(count * each // shards, count * (each + 1) // shards) for each in range(shards)
-        ]
-
-    def predict(self, states: Ints, use: Callable[[Floats, slice], object]) -> None:
-        """Give `use` the outputs for each slice of these decisions, perhaps in several threads."""
-
-        def predict_slice(rows: slice) -> None:
-            use(self.network.forward(states[rows], states[rows, MOVER])[0], rows)
-
-        in_parallel(predict_slice, self._slices(len(states)))
-
-    def add_gradient(
-        self, states: Ints, seats: Ints, loss: Loss, network: SparseNetwork | None = None
-    ) -> None:
-        """`network` may be this one on another board."""
-        network, slices = network or self.network, self._slices(len(states))
+    def add_gradient(self, network: CompiledNetwork, states: Ints, picks: Ints, loss: Loss) -> None:
+        adam, slices = self._adam, self.slices(len(states))
 
         def add_shard(shard: int) -> None:
             rows = slices[shard]
-            outputs, work = network.forward(states[rows], seats[rows])
-            gradient = Gradient(self._adam.gradients[shard], self._adam.touched[shard])
-            arguments = network.new_layers(), work, network.logits, loss(outputs, rows), gradient
-            layers.backward(network.game.config, states[rows], *arguments)
+            outputs, backward = network.forward(states[rows], picks[rows])
+            backward(loss(outputs, rows), Gradient(adam.gradients[shard], adam.touched[shard]))
 
         in_parallel(add_shard, range(len(slices)))
 
@@ -111,7 +89,7 @@ class SparseAdam:
 
     def is_finite(self) -> bool:
         """Of the later layers: the first is large, and is checked with each checkpoint."""
-        return bool(np.isfinite(self.network.parameters[self.network.layout[0, BIASES] :]).all())
+        return bool(np.isfinite(self._adam.parameters[self._adam.first_layer_size :]).all())
 
 
 @rule
@@ -154,8 +132,8 @@ def _update(adam: _Adam, thread: int, rate: float, scale: float) -> None:
             square = beta_2 * load(adam.square, at) + (1 - beta_2) * gradient * gradient
             # Neither may decay into subnormal numbers, which processors are slow at.
             mean, square = mean + _TINY - _TINY, square + _TINY
-            share = 1.0 if at < adam.first_layer_size else adam.later_layers_rate
-            change = rate * share * mean / (root(square) + adam.epsilon)
+            factor = 1.0 if at < adam.first_layer_size else adam.later_layers_rate
+            change = rate * factor * mean / (root(square) + adam.epsilon)
             store(adam.parameters, at, load(adam.parameters, at) - change)
             store(adam.mean, at, mean)
             store(adam.square, at, square)

@@ -1,17 +1,15 @@
-"""A baseline written as a user would write one: MaskablePPO against a fixed opponent."""
+"""MaskablePPO against a fixed opponent, as an algorithm of the suite: `sb3_on_task:train`."""
 
 from typing import Any
 
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
-from dicefort.suite.trial import Trial
-
 _STEPS_PER_ROLLOUT = 2048
 
 
 def train(
-    task: Trial, steps: int, seed: int, opponent: str = "heuristic", num_envs: int = 32, **ppo: Any
+    task: Any, steps: int, seed: int, opponent: str = "heuristic", num_envs: int = 32, **ppo: Any
 ) -> MaskablePPO:
     """sb3-contrib's defaults, with its 2,048-step rollout shared between `num_envs` games.
 

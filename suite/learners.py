@@ -1,0 +1,57 @@
+"""Our own learners, as algorithms of the suite."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from dicefort.agents.base import Agent
+from dicefort.agents.networks.trainable import TrainableNetwork
+from dicefort.envs.core.game import Game
+from dicefort.suite.counting import charged
+from dicefort.suite.trial import Trial
+from dicefort.training.algorithms import learner_class
+from dicefort.training.in_memory import learning_recipe, make_learner
+from dicefort.training.recipe import Recipe
+from dicefort.training.warm_start import warm_start
+
+_USUAL_CALLS_PER_STEP = 50
+
+
+def train(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -> object:
+    if learner_class(algorithm).learns_values:  # The recipe sizes its updates by the steps.
+        steps = max(task.model_budget // _USUAL_CALLS_PER_STEP, 1)
+    learner = make_learner(recipe_for(algorithm, task.games, steps, seed, settings))
+    learner.count_steps, learner.count_model_calls = task.count, task.count_model_calls
+    for opponents in learner.opponents:
+        opponents.agents = [each and charged(each, *task.counters) for each in opponents.agents]
+
+    def portable() -> object:
+        agent, network = learner.agent(), learner.player
+        is_tied = not (learner.learns_values or network.shape.any_board)
+        return functools.partial(_on_board, network) if is_tied else agent
+
+    warm_start(learner, quiet=True)
+    for figures in learner.updates(lambda: task.spent):
+        task.log(figures)
+        task.report(portable())
+    return portable()
+
+
+def recipe_for(
+    algorithm: str, games: tuple[Game, ...], steps: int, seed: int, settings: Mapping[str, Any]
+) -> Recipe:
+    """Of several boards, a network that can play any learns on all, and another on the first."""
+    recipe = learning_recipe(games[0], algorithm, steps, seed, **settings)
+    if len(games) == 1 or not (recipe.network.any_board or learner_class(algorithm).learns_values):
+        return recipe
+    boards = [game.options["board"] for game in games]
+    return learning_recipe(games[0], algorithm, steps, seed, **{"boards": boards, **settings})
+
+
+def _on_board(network: TrainableNetwork, game: Game, seed: int) -> Agent:
+    """The same weights, on any board with as many nodes as their own."""
+    if game == network.game:
+        return network.agent()
+    other = type(network).new(network.shape, game, False, seed)
+    other.load_arrays(network.arrays())
+    return other.agent()

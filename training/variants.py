@@ -1,0 +1,47 @@
+"""The boards and seatings on which a network for any variant trains."""
+
+import itertools
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import game_taking, game_with, make_game
+from dicefort.support.errors import InputError
+from dicefort.training.settings import Section
+
+
+class VariantSettings(Section):
+    boards: Annotated[list[Any], Field(max_length=1024)] = []
+    """To train on instead of the game's own."""
+    generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
+    """How many generated maps to train on as well."""
+    generated_styles: Annotated[list[str], Field(min_length=1)] = ["open"]
+    """The styles that those maps take in turn."""
+    seatings: list[dict[str, int]] = []
+    """Options of the game, such as `num_players` and `teams`. Each entry has a batch of games."""
+
+    @field_validator("boards")
+    @classmethod
+    def _spell_out(cls, boards: list[Any]) -> list[Any]:
+        name = game_taking(["board"])
+        return [make_game(name, board=board).options["board"] for board in boards]
+
+
+def training_games(game: Game, settings: VariantSettings, any_board: bool) -> list[Game]:
+    """One for each seating. Each draws its board from all of them at every start."""
+    boards = list(settings.boards)
+    if settings.generated_boards:
+        if (generate := game.hooks.training_variant) is None:
+            raise InputError(f"{game.name} has no generated boards")
+        styles = itertools.cycle(settings.generated_styles)
+        boards += [
+            each["board"] for each in map(generate, range(settings.generated_boards), styles)
+        ]
+    on_boards = {"boards": boards} if len(boards) > 1 else {"board": boards[0]} if boards else {}
+    no_teams = {"teams": None} if "teams" in game.options else {}
+    seatings = [no_teams | each for each in settings.seatings] or [{}]
+    games = [game_with(game, on_boards | seating) for seating in seatings]
+    if games != [game] and not any_board:
+        raise InputError("boards, generated_boards and seatings need network.any_board = true")
+    return games
