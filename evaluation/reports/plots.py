@@ -1,6 +1,6 @@
 """Plots that travel inside an HTML page.
 
-Names differ anywhere, so `interval_plot` and `legend` wrap them and never cut them.
+Names differ anywhere, so `draw_intervals` and `legend` wrap them and never cut them.
 """
 
 import base64
@@ -8,6 +8,7 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 import matplotlib as mpl
@@ -37,6 +38,9 @@ _LONGEST_LABEL = 40
 _WIDE, _NARROW = 8.0, 3.7
 _LINE = 0.17
 _LETTER = 0.1
+
+Intervals = Sequence[tuple[str, float, Sequence[float]]]
+"""For each row of a plot: a name, a value and its interval."""
 
 
 @dataclass(frozen=True)
@@ -83,35 +87,32 @@ def legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
     figure.legend(handles, map("\n".join, entries), loc="outside lower left", frameon=False)
 
 
-def interval_plot(
-    title: str, axis: str, rows: Sequence[tuple[str, float, Sequence[float]]], guide: float | None
-) -> Plot:
-    """A dot and a bar under the name of each (name, value, interval), and a line at `guide`."""
+def interval_plot(title: str, axis: str, rows: Intervals, guide: float) -> Plot:
+    return plot(title, partial(draw_intervals, axis, rows, guide))
 
-    def draw(axes: Axes) -> None:
-        figure = cast(Figure, axes.figure)
-        depth = 0.0  # In lines of text.
-        for name, value, interval in rows:
-            lines = _wrap(name, figure.get_figwidth() - 0.2)
-            depth += len(lines) + 1.2
-            axes.text(
-                *(0.005, depth - 0.5, "\n".join(lines)),
-                transform=axes.get_yaxis_transform(),
-                va="bottom",
-                bbox={"color": "white", "pad": 0},
-                in_layout=False,
-            )
-            axes.axhline(depth, color=_STYLE["grid.color"], linewidth=4, zorder=0)
-            axes.plot(interval, [depth, depth], "|-", color=INK, linewidth=2, markersize=9)
-            axes.plot(value, depth, "o", color=INK, markersize=5)
-        if guide is not None:
-            axes.axvline(guide, color=GUIDE, linestyle="--", linewidth=1)
-        axes.set(xlabel=axis, yticks=[], ylim=(depth + 0.8, 0.4))
-        axes.spines.left.set_visible(False)
-        axes.grid(axis="x")
-        figure.set_figheight(0.6 + _LINE * depth)
 
-    return plot(title, draw)
+def draw_intervals(axis: str, rows: Intervals, guide: float, axes: Axes) -> None:
+    """A dot and a bar under each name, and a dashed line at `guide`."""
+    figure = cast(Figure, axes.figure)
+    depth = 0.0  # In lines of text.
+    for name, value, interval in rows:
+        lines = _wrap(name, figure.get_figwidth() - 0.2)
+        depth += len(lines) + 1.2
+        axes.text(
+            *(0.005, depth - 0.5, "\n".join(lines)),
+            transform=axes.get_yaxis_transform(),
+            va="bottom",
+            bbox={"color": "white", "pad": 0},
+            in_layout=False,
+        )
+        axes.axhline(depth, color=_STYLE["grid.color"], linewidth=4, zorder=0)
+        axes.plot(interval, [depth, depth], "|-", color=INK, linewidth=2, markersize=9)
+        axes.plot(value, depth, "o", color=INK, markersize=5)
+    axes.axvline(guide, color=GUIDE, linestyle="--", linewidth=1)
+    axes.set(xlabel=axis, yticks=[], ylim=(depth + 0.8, 0.4))
+    axes.spines.left.set_visible(False)
+    axes.grid(axis="x")
+    figure.set_figheight(0.6 + _LINE * (depth + axis.count("\n")))
 
 
 def _wrap(text: str, inches: float) -> list[str]:

@@ -2,8 +2,7 @@
 
 import base64
 import io
-import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -13,14 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, PercentFormatter
 
-from dicefort.evaluation.reports.plots import GUIDE, INK, Plot, interval_plot, legend, plot
-from dicefort.evaluation.reports.tables import printable
+from dicefort.evaluation.reports.plots import GUIDE, Plot, draw_intervals, legend, plot
 from dicefort.suite.sweeps import statistics
 from dicefort.suite.sweeps.plan import file_name
 from dicefort.suite.sweeps.results import MAX_COMPARED, AlgorithmSummary, SweepResult, TaskSummary
 from dicefort.suite.sweeps.summary import (
     best_first,
-    budget_shares,
+    budget_fraction,
     run_table,
     scores_of,
     whole_budget,
@@ -34,7 +32,6 @@ _LEAST_SECONDS = 0.01
 _SMALL_SHARE = 0.3  # Of the budget. Below it, a linear axis would crush the user's curves.
 
 Draw = Callable[[Axes], object]
-Rows = Sequence[tuple[str, float, Sequence[float]]]
 
 
 class Drawing(NamedTuple):
@@ -54,14 +51,9 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
         for each in result.improvements
         if each.interval
     ]
-
-    def intervals(name: str, title: str, axis: str, rows: Rows, guide: float) -> Drawing:
-        axis = _with_budget(result, axis)
-        files = _with_files(name, title, partial(_draw_intervals, rows, axis, guide)).files
-        return Drawing(interval_plot(title, axis, rows, guide), files)
-
     if means:
-        yield intervals("iqm", "Interquartile mean", "score", means, 0)
+        draw = partial(draw_intervals, _with_budget(result, "score"), means, 0)
+        yield _with_files("iqm", "Interquartile mean", draw)
         title = "Performance profiles: the share of runs above each score"
         yield _with_files("profiles", title, partial(_draw_profiles, result))
     if means and all(run.curve_costs for run in result.runs):
@@ -72,8 +64,8 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
             title = f"Learning on {task.name}: the mean of the seeds, and its 95% interval"
             yield _with_files(curves_name(task.name), title, partial(_draw_curves, result, task))
     if chances:  # Last, since it is long.
-        title = "Probability of improvement, drawn"
-        yield intervals("improvement", title, "probability", chances, 0.5)
+        draw = partial(draw_intervals, _with_budget(result, "probability"), chances, 0.5)
+        yield _with_files("improvement", "Probability of improvement, drawn", draw)
 
 
 def curves_name(task: str) -> str:
@@ -82,8 +74,8 @@ def curves_name(task: str) -> str:
 
 def _with_budget(result: SweepResult, axis: str) -> str:
     """A figure travels alone into a paper, so it must say this itself."""
-    shares = budget_shares(result)
-    return f"{axis}\n(the sweep had {shares} of the baselines' budget)" if shares else axis
+    fraction = budget_fraction(result)
+    return f"{axis}\n(the sweep had {fraction} of the baselines' budget)" if fraction else axis
 
 
 def _with_files(name: str, title: str, draw: Draw) -> Drawing:
@@ -115,25 +107,12 @@ def _styles(result: SweepResult) -> Iterator[tuple[AlgorithmSummary, dict[str, A
         yield algorithm, style | {"linestyle": dashes, "markersize": 3.5}
 
 
-def _draw_intervals(rows: Rows, axis: str, guide: float, axes: Axes) -> None:
-    figure = cast(Figure, axes.figure)
-    names = [textwrap.fill(printable(name), int(6 * figure.get_figwidth())) for name, _, _ in rows]
-    for place, (_, value, interval) in enumerate(rows):
-        axes.plot(interval, [place, place], "|-", [value], [place], "o", color=INK)
-    axes.axvline(guide, color=GUIDE, linestyle="--", linewidth=1)
-    axes.set(xlabel=axis, ylim=(len(rows) - 0.5, -0.5))
-    axes.set_yticks(range(len(rows)), names)
-    axes.locator_params(axis="x", nbins=5)
-    lines = max(name.count("\n") for name in names) + 1.5
-    figure.set_figheight(0.6 + 0.17 * lines * len(rows))
-
-
 def _draw_profiles(result: SweepResult, axes: Axes) -> None:
     lines, names = [], []
     for algorithm, style in _styles(result):
         if (scores := np.sort(scores_of(result, algorithm), axis=None)).size:
-            shares, marks = np.linspace(1, 0, scores.size + 1), max(scores.size // 4, 1)
-            lines += axes.step([min(scores[0], 0), *scores], shares, where="post", **style)
+            fractions, marks = np.linspace(1, 0, scores.size + 1), max(scores.size // 4, 1)
+            lines += axes.step([min(scores[0], 0), *scores], fractions, where="post", **style)
             lines[-1].set_markevery((1, marks))
             names.append(algorithm.label)
     axes.set(xlabel=_with_budget(result, "score"), ylabel="runs above it")
@@ -145,14 +124,14 @@ def _draw_time(result: SweepResult, axes: Axes) -> None:
     lines, names = [], []
     for algorithm, style in _styles(result):
         if table := run_table(result, algorithm.label, result.tasks_of(algorithm)):
-            # Each run is read at the same shares of its own time.
+            # Each run is read at the same fractions of its own time.
             runs = [run for cell in table for run in cell]
             count = min(len(run.curve) for run in runs)
-            shares, scores = np.arange(1, count + 1) / count, np.zeros(count)
+            fractions, scores = np.arange(1, count + 1) / count, np.zeros(count)
             for run in runs:
                 seconds, points = np.array(run.curve_costs)[:, 1], np.array(run.curve)[:, 1]
-                scores += np.interp(shares * seconds[-1], [0, *seconds], [0, *points])
-            times = shares * max(algorithm.cpu_seconds or 0, _LEAST_SECONDS)
+                scores += np.interp(fractions * seconds[-1], [0, *seconds], [0, *points])
+            times = fractions * max(algorithm.cpu_seconds or 0, _LEAST_SECONDS)
             lines += axes.plot(times, scores / len(table[0]) / len(result.tasks), **style)
             names.append(algorithm.label)
     low, high = axes.dataLim.intervalx
@@ -199,7 +178,7 @@ def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
 
 
 def _curves(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -> list[Doubles]:
-    """Each seed's shares of the whole budget, or in version 1 its steps; and its scores."""
+    """Each seed's fractions of the whole budget, or in version 1 its steps; and its scores."""
     runs = result.runs_of(algorithm.label, task.name)
     curves = [np.array(run.curve, float).T for run in runs]
     if task.model_budget:

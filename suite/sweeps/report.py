@@ -19,7 +19,7 @@ from dicefort.suite.sweeps.results import (
     SweepResult,
     TaskSummary,
 )
-from dicefort.suite.sweeps.summary import best_first, budget_shares
+from dicefort.suite.sweeps.summary import best_first, budget_fraction
 from dicefort.suite.tasks import SUITE_VERSION
 
 REPORT, FIGURES = "report.json", "figures"
@@ -55,7 +55,7 @@ def report_files(result: SweepResult) -> dict[str, bytes | str]:
     texts = (
         html_page(result.title, [*overview, *(each.plot for each in drawn), *details]),
         "\n\n".join(map(_markdown, [*overview, *details])) + "\n",
-        latex(_scores(result), _cautions(result)),
+        latex(_scores(result), _warnings(result)),
         *map(csv_text, _csv_records(record)),
         json.dumps(record, indent=1),
     )
@@ -89,7 +89,7 @@ def _notes(result: SweepResult) -> list[str]:
         "A score of 0 is random play, and 1 is the task's reference. "
         + "Between them, the gap is on a log scale. " * (result.suite_version == SUITE_VERSION)
         + ("Intervals are 95%, over the seeds." if seeds > 1 else "Intervals need two seeds."),
-        *_cautions(result),
+        *_warnings(result),
     ]
     if result.baselines:
         notes.append("The baselines ship with dicefort. They had the full budgets, and the exam.")
@@ -102,7 +102,7 @@ def _notes(result: SweepResult) -> list[str]:
     return notes
 
 
-def _cautions(result: SweepResult) -> list[str]:
+def _warnings(result: SweepResult) -> list[str]:
     """What a reader needs so as not to misread the table of scores."""
     notes = []
     if result.suite_version != SUITE_VERSION:
@@ -110,8 +110,8 @@ def _cautions(result: SweepResult) -> list[str]:
             f"These scores are on the scale of version {result.suite_version} of the suite, and "
             "cannot be compared with today's."
         )
-    if shares := budget_shares(result):
-        notes.append(f"The baselines had the full budget, and the others {shares} of it.")
+    if fraction := budget_fraction(result):
+        notes.append(f"The baselines had the full budget, and the others {fraction} of it.")
     if not all(task.exam for task in result.tasks):
         notes.append("These results are on validation dice: they are for tuning, not for citing.")
     if altered := [task.name for task in result.tasks if not task.is_standard]:

@@ -116,14 +116,14 @@ def whole_budget(result: SweepResult, task: TaskSummary) -> int:
     return TASKS[task.name][0] if result.baselines and task.name in TASKS else task.steps
 
 
-def budget_shares(result: SweepResult) -> str | None:
+def budget_fraction(result: SweepResult) -> str | None:
     """The sweep's budgets as a share of the baselines', such as "2%"; None if they are the same."""
-    shares = [
+    fractions = [
         task.steps / whole_budget(result, task) for task in result.tasks if task.name in TASKS
     ]
-    if set(shares) <= {1}:
+    if set(fractions) <= {1}:
         return None
-    ends = (f"{float(f'{100 * share:.3g}'):g}%" for share in (min(shares), max(shares)))
+    ends = (f"{float(f'{100 * share:.3g}'):g}%" for share in (min(fractions), max(fractions)))
     return " to ".join(dict.fromkeys(ends))
 
 
@@ -141,27 +141,27 @@ def scored(label: str, task: Task, seed: int, found: dict[str, Any], zero: float
     """What `run_trial` found, on the task's scale."""
     points = [Point(*point) for point in found["curve"]]
     scores = [score_of(point.reward, zero, task) for point in points]
-    shares = [task.share_spent(point.steps, point.model_calls) for point in points]
+    fractions = [task.share_spent(point.steps, point.model_calls) for point in points]
     return Run(
         label,
         task.name,
         seed,
         score_of(found["reward"], zero, task),
-        over_budget=shares[-1] > _BUDGET_TOLERANCE,
+        over_budget=fractions[-1] > _BUDGET_TOLERANCE,
         folder=run_folder(label, task.name, seed),
-        auc=_area_under(shares, scores),
+        auc=_area_under(fractions, scores),
         curve_costs=[(point.model_calls, point.cpu_seconds) for point in points],
         curve=[(point.steps, score) for point, score in zip(points, scores, strict=True)],
         **{key: figure for key, figure in found.items() if key != "curve"},
     )
 
 
-def _area_under(shares: Sequence[float], scores: Sequence[float]) -> float:
+def _area_under(fractions: Sequence[float], scores: Sequence[float]) -> float:
     """The curve starts from 0, is level after its last point, and is cut off at the budget."""
-    end = float(np.interp(1, [0, *shares], [0, *scores]))
-    points = [(0.0, 0.0), *(each for each in zip(shares, scores, strict=True) if each[0] < 1)]
-    across, up = zip(*points, (1.0, end), strict=True)
-    return float(np.trapezoid(up, across))
+    end = float(np.interp(1, [0, *fractions], [0, *scores]))
+    points = [(0.0, 0.0), *(each for each in zip(fractions, scores, strict=True) if each[0] < 1)]
+    x, y = zip(*points, (1.0, end), strict=True)
+    return float(np.trapezoid(y, x))
 
 
 def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSummary:
