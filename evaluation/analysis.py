@@ -92,32 +92,32 @@ def analyze(
     to_chances = WinChances(states[0])
 
     # Each quantity below is a (2, seats) array: in reward, and in chance of winning.
-    def outlook(state: State) -> tuple[list[int], Doubles]:
-        """The legal actions, best first, and the worth of each; or of the ending."""
+    def ranked_actions(state: State) -> tuple[list[int], Doubles]:
+        """The legal actions, best first, and their values. An ending has one value, no action."""
         if state.is_over:
             return [], settled(state)[None]
         options = value_function.options(state, to_chances, sure_endings=False)
         return options.actions, np.stack([options.values, options.chances], axis=1)
 
-    actions, worth = outlook(states[0])
-    opening = worth[0]
-    fair_share = np.array([np.zeros(game.num_players), to_chances.even])
-    start = opening if replay.from_position else fair_share
+    actions, q_values = ranked_actions(states[0])
+    opening = q_values[0]
+    even = np.array([np.zeros(game.num_players), to_chances.even])
+    start = opening if replay.from_position else even
     luck, skill, opponents = opening - start, np.zeros_like(start), np.zeros_like(start)
     reviews = []
     for number, move in enumerate(replay.moves, 1):
         best = actions[0]
-        change = worth[actions.index(move.action)] - worth[0]
+        change = q_values[actions.index(move.action)] - q_values[0]
         on_movers_side = np.array(game.sides) == game.sides[move.seat]
         skill += change * on_movers_side
         opponents += change * ~on_movers_side
-        fell, expected = (
-            value_function.worth(move.before, values, to_chances)
+        rolled, expected = (
+            value_function.rewards_and_chances(move.before, values, to_chances)
             for values in _rolled_and_expected(value_function, move)
         )
-        fortune = fell - expected
-        luck += fortune
-        actions, worth = outlook(move.after)
+        move_luck = rolled - expected
+        luck += move_luck
+        actions, q_values = ranked_actions(move.after)
         cost = max(0.0, -float(change[1, move.seat]))
         note = game.hooks.words.note(move.before)
         reviews.append(
@@ -130,13 +130,13 @@ def analyze(
                 best_move=move.before.describe(best),
                 cost=cost,
                 blunder=cost >= blunder,
-                luck=float(fortune[1, move.seat]),
-                chances=worth[0, 1].tolist(),
+                luck=float(move_luck[1, move.seat]),
+                chances=q_values[0, 1].tolist(),
                 note=note.name if note else None,
                 note_meaning=note.meaning if note else None,
             )
         )
-    end = worth[0]
+    end = q_values[0]
     unexplained = end - start - luck - skill - opponents
     parts = np.stack([start, luck, skill, opponents, unexplained, end], axis=-1)
     in_reward, in_chance = ([Split(*seat) for seat in unit] for unit in parts.tolist())

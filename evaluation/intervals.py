@@ -11,7 +11,7 @@ from dicefort.support.arrays import Doubles
 TAIL = 0.025
 """The chance that the truth lies beyond one end of an interval."""
 FEW_SAMPLES = 30
-"""Fewer samples than this say little about their own spread."""
+"""Fewer samples than this say little about their own variance."""
 NO_SPREAD = 1e-5
 """A standard deviation that rounding alone can explain."""
 
@@ -45,18 +45,18 @@ class Tally:
         return self._central_moments()[0] * self.count / max(self.count - 1, 1)
 
     @property
-    def has_spread(self) -> bool:
+    def varies(self) -> bool:
         return self.variance > NO_SPREAD**2
 
     def mean_within(self, lowest: float, highest: float) -> float:
         """The mean of luck-adjusted samples can stray past what the true mean could be."""
         return min(max(self.mean, lowest), highest)
 
-    def interval(self, lowest: float, highest: float, caution: float = 1.0) -> Interval:
+    def interval(self, lowest: float, highest: float, tail_weight: float = 1.0) -> Interval:
         """A 95% interval for the mean, which is known to lie from `lowest` to `highest`.
 
-        It is Student's, stretched towards a long tail. It also reaches as far as an extreme
-        result could move the mean while too rare to have been sampled, times `caution`.
+        It is Student's, corrected for skewness. An extreme result may be too rare to have been
+        sampled, so it also reaches as far as one could move the mean, scaled by `tail_weight`.
         """
         mean, count = self.mean_within(lowest, highest), self.count
         below = above = math.inf
@@ -67,7 +67,7 @@ class Tally:
             stretch = self._skewness() * (2 * quantile**2 + 1) / (6 * math.sqrt(count))
             below = error * (quantile + max(-stretch, 0))
             above = error * (quantile + max(stretch, 0))
-        unseen = caution * (1 - TAIL ** (1 / count))
+        unseen = tail_weight * (1 - TAIL ** (1 / count))
         below = max(below, unseen * (mean - lowest))
         above = max(above, unseen * (highest - mean))
         return Interval(max(mean - below, lowest), min(mean + above, highest))
@@ -78,4 +78,4 @@ class Tally:
 
     def _skewness(self) -> float:
         second, third = self._central_moments()
-        return third / math.sqrt(second) ** 3 if self.has_spread else 0.0
+        return third / math.sqrt(second) ** 3 if self.varies else 0.0

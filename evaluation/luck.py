@@ -40,10 +40,10 @@ class LuckMeter(Watcher):
 
     def begin(self, played: Round) -> None:
         opening = self._values(played.batch.states)
-        self._standing = played.for_agent(opening)
+        self._agents_values = played.for_agent(opening)
         # No seat is favoured before the opening roll, so each expects the mean over the seats.
         # In a game that does favour one, the errors cancel within each rotation.
-        self.luck = self._standing - opening.mean(axis=1)
+        self.luck = self._agents_values - opening.mean(axis=1)
 
     def follow(self, played: Round, step: Step) -> None:
         rows, game = step.rows, played.game
@@ -54,8 +54,8 @@ class LuckMeter(Watcher):
             rolled_and_expected[:, some] = self._rolled_and_expected(moved[some], step.after[some])
         reached, expected = (played.for_agent(values, rows) for values in rolled_and_expected)
         self.luck[rows] += reached - expected
-        self.costs = self._standing[rows] - expected
-        self._standing[rows] = reached
+        self.costs = self._agents_values[rows] - expected
+        self._agents_values[rows] = reached
 
     def end(self, played: Round) -> None:
         """Each half of the rotations gets a weight fitted on the other, so no bias comes in."""
@@ -104,10 +104,10 @@ def luck_meter(luck: object, game: Game) -> LuckMeter | None:
 
 
 class _LuckWeight:
-    """Finds the share of luck whose removal leaves the least variance.
+    """The coefficient of luck as a control variate: the one that leaves the least variance.
 
-    All of it is right if the evaluator describes the players. Against a weak opponent, or with
-    a poor evaluator, the dice matter less than it claims, and its full luck would add noise.
+    A weight of 1 is right if the evaluator describes the players. Against a weak opponent, or
+    with a poor evaluator, the dice matter less than it claims, and its full luck would add noise.
     """
 
     def __init__(self) -> None:
@@ -121,10 +121,13 @@ class _LuckWeight:
         count, *sums = self._products[0]
         if 2 * count < FEW_SAMPLES:
             return 1.0
-        spread = self._products[1:, 1:] - np.outer(sums, sums) / count
-        (of_rewards, shared), (_, of_luck) = spread.tolist()
-        if of_luck < count * NO_SPREAD**2:
+        scatter = self._products[1:, 1:] - np.outer(sums, sums) / count
+        (reward_variance, covariance), (_, luck_variance) = (scatter / count).tolist()
+        if luck_variance < NO_SPREAD**2:
             return 1.0
-        best = float(np.clip(shared / of_luck, 0, 1))
-        least, full = (of_rewards - 2 * w * shared + w * w * of_luck for w in (best, 1))
-        return best if least < (1 - _WORTHWHILE_SAVING) * full else 1.0
+
+        def variance_left(weight: float) -> float:
+            return float(reward_variance - 2 * weight * covariance + weight**2 * luck_variance)
+
+        best = float(np.clip(covariance / luck_variance, 0, 1))
+        return best if variance_left(best) < (1 - _WORTHWHILE_SAVING) * variance_left(1) else 1.0

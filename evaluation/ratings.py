@@ -11,15 +11,15 @@ from scipy.special import expit
 from dicefort.evaluation.intervals import TAIL, Interval
 from dicefort.support.arrays import Doubles, Ints
 
-POINTS_A_NAT = 400 / math.log(10)
+ELO_PER_LOG_ODDS = 400 / math.log(10)
 """A lead of 400 points is odds of 10 to 1."""
 
 _RESAMPLES = 1000
 _SLICES = 5  # Fitted one after another, to save memory.
 _PRIOR = 0.5  # Jeffreys: half a sample won and half a one lost, so that ratings stay finite.
-_LEAST_PRIOR = 1e-4  # Keeps the equations well conditioned.
-_MOST_STEPS = 200
-_LONGEST_STEP = 1.0
+_MIN_PRIOR = 1e-4  # Keeps the equations well conditioned.
+_MAX_ITERATIONS = 200
+_MAX_STEP = 1.0
 
 
 class Meeting(NamedTuple):
@@ -52,7 +52,7 @@ def bradley_terry(
     for first, second, scores, sizes in meetings:
         # Entry 0 is the results as they are.
         weights = np.vstack([sizes, sizes * rng.exponential(size=(_RESAMPLES, len(sizes)))])
-        drawn = np.maximum(rng.gamma(_PRIOR, size=(_RESAMPLES, 2)), _LEAST_PRIOR)
+        drawn = np.maximum(rng.gamma(_PRIOR, size=(_RESAMPLES, 2)), _MIN_PRIOR)
         priors = np.vstack([[_PRIOR, _PRIOR], drawn])
         total = weights.sum(axis=1)
         won = np.clip(weights @ scores, 0, total)  # Adjusted scores can stray past 0 and 1.
@@ -66,7 +66,9 @@ def bradley_terry(
     resampled = np.vstack([_fit(some, fitted) for some in np.array_split(wins[1:], _SLICES)])
     bounds = np.quantile(resampled, [TAIL, 1 - TAIL], axis=0)
     strengths: list[Strength | None] = [None] * players
-    for player, points in zip(linked, np.vstack([fitted, bounds]).T * POINTS_A_NAT, strict=True):
+    for player, points in zip(
+        linked, np.vstack([fitted, bounds]).T * ELO_PER_LOG_ODDS, strict=True
+    ):
         rating, low, high = points.tolist()
         strengths[player] = Strength(rating, Interval(min(low, rating), max(high, rating)))
     return strengths
@@ -78,14 +80,14 @@ def _fit(wins: Doubles, start: Doubles) -> Doubles:
     The first player's stays at 0.
     """
     strengths, losses = np.tile(start, (len(wins), 1)), wins.mT
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_ITERATIONS):
         chances = expit(strengths[:, :, None] - strengths[:, None, :])
-        slope = (wins * chances.mT - losses * chances).sum(axis=2, keepdims=True)
+        gradient = (wins * chances.mT - losses * chances).sum(axis=2, keepdims=True)
         information = (wins + losses) * chances * chances.mT
-        curvature = information.sum(axis=2, keepdims=True) * np.eye(len(start)) - information
-        steps = np.linalg.solve(curvature[:, 1:, 1:], slope[:, 1:])[..., 0]
+        hessian = information.sum(axis=2, keepdims=True) * np.eye(len(start)) - information
+        steps = np.linalg.solve(hessian[:, 1:, 1:], gradient[:, 1:])[..., 0]
         lengths = np.abs(steps).max(axis=1, keepdims=True, initial=0)
-        strengths[:, 1:] += steps / np.maximum(lengths / _LONGEST_STEP, 1)
+        strengths[:, 1:] += steps / np.maximum(lengths / _MAX_STEP, 1)
         if lengths.max() < 1e-6:
             break
     return strengths

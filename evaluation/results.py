@@ -81,7 +81,7 @@ class Scoreboard(Watcher):
     def __init__(self, meter: LuckMeter | None) -> None:
         self._meter = meter
         self._truncated = self._unfinished = self._lost = self._turns = 0
-        self._prizes = np.zeros(0)
+        self._final_rewards = np.zeros(0)
         self._single_games, self._weights = Tally(), Tally()
         self._rewards, self._wins = Tally(), Tally()
         self._adjusted_rewards, self._adjusted_wins = Tally(), Tally()
@@ -95,7 +95,7 @@ class Scoreboard(Watcher):
         self._truncated += int(played.truncated.sum())
         self._turns += int(played.batch.turns.sum())
         endings = played.game.returns(played.batch.states[~played.truncated])
-        self._prizes = np.union1d(self._prizes, endings)
+        self._final_rewards = np.union1d(self._final_rewards, endings)
         self._single_games.add(rewards)
         self._rewards.add(played.by_rotation(rewards))
         self._wins.add(played.by_rotation(wins))
@@ -136,36 +136,37 @@ class Scoreboard(Watcher):
         return raw | self._adjusted_figures(self._meter) if self._meter else raw
 
     def _reward_range(self) -> tuple[float, float]:
-        """A game that is simply won or lost shows both its prizes in every ending."""
-        prizes, largest = self._prizes.tolist(), float(np.abs(self._prizes).max(initial=0))
-        if len(prizes) == 2 and largest == 1 and prizes[0] < 0 < prizes[1]:
-            return prizes[0], prizes[1]
+        """A game that is simply won or lost shows both its rewards in every ending."""
+        rewards = self._final_rewards.tolist()
+        largest = max(map(abs, rewards), default=0.0)
+        if len(rewards) == 2 and largest == 1 and rewards[0] < 0 < rewards[1]:
+            return rewards[0], rewards[1]
         return -max(largest, 1.0), max(largest, 1.0)
 
     def _adjusted_figures(self, meter: LuckMeter) -> dict[str, Any]:
         rewards, wins, bounds = self._adjusted_rewards, self._adjusted_wins, self._reward_range()
         scores = self._adjusted_scores
 
-        def is_trusted(tally: Tally) -> bool:
-            """Exact values leave only the agents' mistakes, so no spread means they made none."""
-            return tally.count >= FEW_SAMPLES and (tally.has_spread or meter.is_exact)
+        def has_reliable_variance(tally: Tally) -> bool:
+            """Exact values leave only the agents' mistakes, so no variance means they made none."""
+            return tally.count >= FEW_SAMPLES and (tally.varies or meter.is_exact)
 
-        def caution(tally: Tally) -> float:
+        def tail_weight(tally: Tally) -> float:
             """The part of the luck that was left in can still have rare extremes."""
-            return 1 - self._weights.mean if is_trusted(tally) else 1.0
+            return 1 - self._weights.mean if has_reliable_variance(tally) else 1.0
 
         figures: dict[str, Any] = {
             "luck": meter.name,
             "luck_weight": self._weights.mean,
             "adjusted_score": scores.mean_within(0, 1),
-            "adjusted_score_interval": scores.interval(0, 1, caution(scores)),
+            "adjusted_score_interval": scores.interval(0, 1, tail_weight(scores)),
             "adjusted_reward": rewards.mean_within(*bounds),
-            "adjusted_interval": rewards.interval(*bounds, caution(rewards)),
+            "adjusted_interval": rewards.interval(*bounds, tail_weight(rewards)),
         }
         if wins.count:
             figures["adjusted_win_rate"] = wins.mean_within(0, 1)
-            figures["adjusted_win_interval"] = wins.interval(0, 1, caution(wins))
-        if rewards.has_spread and is_trusted(rewards):
+            figures["adjusted_win_interval"] = wins.interval(0, 1, tail_weight(wins))
+        if rewards.varies and has_reliable_variance(rewards):
             games_a_sample = self.games / rewards.count
             figures["variance_factor"] = self._single_games.variance / (
                 rewards.variance * games_a_sample

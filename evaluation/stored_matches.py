@@ -1,4 +1,4 @@
-"""What it takes to trust a tournament's stored matches: old formats, and agents that changed."""
+"""Reusing a tournament's stored matches: reading 0.2's, and noticing agents that changed."""
 
 import hashlib
 import json

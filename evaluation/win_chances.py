@@ -1,4 +1,4 @@
-"""From expected rewards to chances of winning, and each move's worth to its mover."""
+"""From expected rewards to chances of winning, and each move's value to its mover."""
 
 import functools
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.evaluation.luck import reference_evaluator
 from dicefort.support.arrays import Doubles, Flags
 
-DOUBT = 0.001
+MIN_CHANCE = 0.001
 """The least chance that an estimate leaves to any ending that is still possible."""
 
 
@@ -42,8 +42,8 @@ class WinChances:
         chances: Doubles = self._mixture(state, values) @ self._wins
         return chances
 
-    def estimated(self, state: State, values: Doubles, doubt: float) -> Doubles:
-        """The same from estimates, which leave a chance of `doubt` to each possible ending.
+    def estimated(self, state: State, values: Doubles) -> Doubles:
+        """The same from estimates, which leave `MIN_CHANCE` to each possible ending.
 
         A network values each seat apart, so no mixture may fit them all. The mover's chance then
         follows its own value alone, as its choice of move does, and the others share the rest.
@@ -55,7 +55,7 @@ class WinChances:
             own = ((values[..., seat, None] - rewards.min()) / np.ptp(rewards)).clip(0, 1)
             for endings, chance in (won, own), (~won, 1 - own):
                 mixture[..., endings] *= chance / mixture[..., endings].sum(axis=-1, keepdims=True)
-        mixture = (1 - doubt * possible.sum()) * mixture + doubt * possible
+        mixture = (1 - MIN_CHANCE * possible.sum()) * mixture + MIN_CHANCE * possible
         chances: Doubles = mixture @ self._wins
         return chances
 
@@ -117,7 +117,7 @@ class Options(NamedTuple):
 
 
 class ValueFunction(NamedTuple):
-    """An evaluator, and how far to trust it."""
+    """An evaluator, and its name in words."""
 
     evaluator: Evaluator
     source: str
@@ -134,11 +134,11 @@ class ValueFunction(NamedTuple):
         dice = "" if self.evaluator.game.fair_dice else ", which takes the dice to be fair"
         return f"Estimated by {self.source}{dice}."
 
-    def worth(self, state: State, values: Doubles, to_chances: WinChances) -> Doubles:
+    def rewards_and_chances(self, state: State, values: Doubles, to_chances: WinChances) -> Doubles:
         """The evaluator's (..., seats) values as (2, ..., seats) rewards and chances that agree."""
         if self.exact:
             return np.array([values, to_chances(state, values)])
-        chances = to_chances.estimated(state, values, DOUBT)
+        chances = to_chances.estimated(state, values)
         # Another game's rewards may depend on a score, which its chances say nothing of.
         rewards = to_chances.rewards(chances) if state.game.name in BUILT_IN else values
         return np.array([rewards, chances])
@@ -146,7 +146,7 @@ class ValueFunction(NamedTuple):
     def options(
         self, state: State, to_chances: WinChances | None = None, sure_endings: bool = True
     ) -> Options:
-        """Ranked by the mover's value. Without `sure_endings`, even a win in hand is in doubt."""
+        """Ranked by the mover's value. Without `sure_endings`, even a win is an estimate."""
         game, seat = state.game, state.to_move
         moves = Moves(game, game.hide(state.array[None].copy()))
         values, wins = self.evaluator.move_values(moves).astype(float), immediate_wins(moves)
@@ -155,7 +155,7 @@ class ValueFunction(NamedTuple):
         if wins.any() and not self.exact:
             least = values[wins][values[wins, seat].argmin()]
             values[~wins & (values[:, seat] > least[seat])] = least
-        rewards, chances = self.worth(state, values, to_chances or WinChances(state))
+        rewards, chances = self.rewards_and_chances(state, values, to_chances or WinChances(state))
         if sure_endings:
             for move in ends:
                 rewards[move], chances[move] = settled(State(game, moves.afterstates[move]))

@@ -177,9 +177,9 @@ class Pass(NamedTuple):
     units: int
     wanted: Ints
     """Working memory, with room for each output."""
-    slopes: Floats
+    grad_hidden: Floats
     """Working memory: the loss's gradient by each hidden unit of a block."""
-    flipped: Floats
+    weights_t: Floats
     """Working memory: the later layers' weights, transposed."""
 
 
@@ -239,33 +239,43 @@ def _add_to(
 
 @rule
 def _back_through_head(
-    layers: Layers, hidden: Floats, output: int, slope: float, slopes: Floats, gradient: Gradient
+    layers: Layers,
+    hidden: Floats,
+    output: int,
+    grad_output: float,
+    grad_hidden: Floats,
+    gradient: Gradient,
 ) -> None:
     head = layers.layout[HEAD]
     row, bias = head[WEIGHTS] + output * head[WIDTH], unsigned(head[BIASES] + output)
-    _add_to(gradient, row, slope, hidden, head[UNITS], head[WIDTH])
-    gradient.values[bias] += slope
+    _add_to(gradient, row, grad_output, hidden, head[UNITS], head[WIDTH])
+    gradient.values[bias] += grad_output
     gradient.touched[bias // unsigned(LANES)] = True
     for lane in range(0, head[WIDTH], LANES):
         at = head[UNITS] + lane
-        store(slopes, at, load(slopes, at) + slope * load(layers.parameters, row + lane))
+        store(
+            grad_hidden,
+            at,
+            load(grad_hidden, at) + grad_output * load(layers.parameters, row + lane),
+        )
 
 
 @rule
-def _flipped_weights(layers: Layers, layer: int, work: Pass) -> Matrix:
+def _weights_t(layers: Layers, layer: int, work: Pass) -> Matrix:
     first = layers.layout[layer, WEIGHTS] - layers.layout[0, BIASES]
-    return Matrix(work.flipped, first, layers.layout[layer - 1, WIDTH], 1)
+    return Matrix(work.weights_t, first, layers.layout[layer - 1, WIDTH], 1)
 
 
 @rule
-def _flip(layers: Layers, layer: int, work: Pass, gradient: Gradient) -> None:
+def _transpose(layers: Layers, layer: int, work: Pass, gradient: Gradient) -> None:
     """Transpose a later layer's weights. All of them are about to be touched."""
     weights = _weights_of(layers, layer, layers.parameters)
-    flipped = _flipped_weights(layers, layer, work)
-    for row in range(flipped.down):
+    weights_t = _weights_t(layers, layer, work)
+    for row in range(weights_t.down):
         for column in range(weights.down):
             at = unsigned(weights.first + row * weights.down + column)
-            work.flipped[unsigned(flipped.first + column * flipped.down + row)] = weights.values[at]
+            target = unsigned(weights_t.first + column * weights_t.down + row)
+            work.weights_t[target] = weights.values[at]
             gradient.touched[at // unsigned(LANES)] = True
 
 
@@ -276,23 +286,24 @@ def _back_through_layer(
     layout, units = layers.layout, work.units
     start, width = layout[layer, UNITS], layout[layer, WIDTH]
     for row in range(rows):
-        hidden, slopes = work.hidden[(first + row) * units :], work.slopes[row * units :]
+        hidden = work.hidden[(first + row) * units :]
+        grad_hidden = work.grad_hidden[row * units :]
         for at in range(start, start + width, LANES):
-            store(slopes, at, load(slopes, at) * _derivative(layers, hidden, at))
-        _add_to(gradient, layout[layer, BIASES], 1, slopes, start, width)
+            store(grad_hidden, at, load(grad_hidden, at) * _derivative(layers, hidden, at))
+        _add_to(gradient, layout[layer, BIASES], 1, grad_hidden, start, width)
         if layer == 0:
             features, starts = work.features, work.starts[first + row :]
             for entry in range(unsigned(starts[0]), unsigned(starts[1])):
                 at = layout[0, WEIGHTS] + features.indices[entry] * width
-                _add_to(gradient, at, features.weights[entry], slopes, start, width)
+                _add_to(gradient, at, features.weights[entry], grad_hidden, start, width)
     if layer:
         depth = layout[layer - 1, WIDTH]
         inputs = transposed(_units_of(layers, layer - 1, work.hidden, units, first))
-        by_units = _units_of(layers, layer, work.slopes, units, 0)
-        by_inputs = _units_of(layers, layer - 1, work.slopes, units, 0)
-        by_weights = _weights_of(layers, layer, gradient.values)
-        add_product(by_weights, inputs, by_units, depth, rows, width)
-        add_product(by_inputs, by_units, _flipped_weights(layers, layer, work), rows, width, depth)
+        grad_units = _units_of(layers, layer, work.grad_hidden, units, 0)
+        grad_inputs = _units_of(layers, layer - 1, work.grad_hidden, units, 0)
+        grad_weights = _weights_of(layers, layer, gradient.values)
+        add_product(grad_weights, inputs, grad_units, depth, rows, width)
+        add_product(grad_inputs, grad_units, _weights_t(layers, layer, work), rows, width, depth)
 
 
 @kernel
@@ -302,22 +313,23 @@ def backward(
     layers: Layers,
     work: Pass,
     logits: int,
-    by_output: Floats,
+    grad_outputs: Floats,
     gradient: Gradient,
 ) -> None:
     """After `forward`: add to `gradient`, given the loss's gradient by each output."""
     wanted, last_layer = work.wanted, len(layers.layout) - 2
     for layer in range(1, last_layer + 1):
-        _flip(layers, layer, work, gradient)
+        _transpose(layers, layer, work, gradient)
     for first in range(0, len(states), BLOCK):
         rows = min(BLOCK, len(states) - first)
         for at in range(unsigned(rows * work.units)):
-            work.slopes[at] = 0
+            work.grad_hidden[at] = 0
         for row in range(first, first + rows):
             hidden = work.hidden[row * work.units :]
-            slopes = work.slopes[(row - first) * work.units :]
+            grad_hidden = work.grad_hidden[(row - first) * work.units :]
             for entry in range(_list_wanted(config, states[row], logits, len(wanted), wanted)):
                 output = wanted[entry]
-                _back_through_head(layers, hidden, output, by_output[row, output], slopes, gradient)
+                grad_output = grad_outputs[row, output]
+                _back_through_head(layers, hidden, output, grad_output, grad_hidden, gradient)
         for layer in range(last_layer, -1, -1):
             _back_through_layer(layers, layer, work, first, rows, gradient)

@@ -48,7 +48,7 @@ def solve_arena(arena: Arena, report: Report = silently) -> Solved:
 
 def _improve_together(arena: Arena, rounds: int, report: Report = silently) -> Solved | None:
     """Everyone switches at once. That is fast, but if both players choose it can go in circles."""
-    values, picks = _first_plan(arena)
+    values, picks = _initial_policy(arena)
     tolerance = _FIRST_TOLERANCE
     for done in range(rounds):
         switches = sum(
@@ -71,7 +71,7 @@ def _improve_by_turns(arena: Arena) -> Solved:
     both = Arena.join([arena._replace(targets=arena.targets + np.uint32(count)), arena])
     leads = np.arange(2 * count)[:, None] < count
     leader, responder = (both._replace(options=both.options * own) for own in (leads, ~leads))
-    _, picks = _first_plan(leader)
+    _, picks = _initial_policy(leader)
     for _ in range(_MOST_ROUNDS):
         if not (response := _improve_together(responder, _MOST_ROUNDS)):
             break
@@ -82,7 +82,7 @@ def _improve_by_turns(arena: Arena) -> Solved:
     raise InputError("some games last so long that their values cannot be made sure")
 
 
-def _first_plan(arena: Arena) -> tuple[Doubles, Picks]:
+def _initial_policy(arena: Arena) -> tuple[Doubles, Picks]:
     values = np.zeros(len(arena.fatal))
     picks = np.zeros((len(values), FACES), np.uint8)
     kernels.improve(arena, values, picks, -math.inf)

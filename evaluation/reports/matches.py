@@ -43,8 +43,8 @@ def sections(result: Evaluation) -> list[Table | str]:
     ]
     if result.luck:
         judge = "exact values" if result.regret else f"the estimates of {result.luck}"
-        worth = result.variance_factor
-        gain = f": one adjusted game is worth {worth:,.1f} raw, independent ones" if worth else ""
+        factor = result.variance_factor
+        gain = f": one adjusted game is worth {factor:,.1f} raw, independent ones" if factor else ""
         weight = "" if result.luck_weight == 1 else f", at weight {result.luck_weight:.2f}"
         parts.append(f"Luck is measured with {judge}{weight}{gain}.")
     if result.regret:

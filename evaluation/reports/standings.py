@@ -20,14 +20,14 @@ def title(result: Tournament) -> str:
 
 def sections(result: Tournament) -> list[Table | str]:
     tables = [_ratings_table(result), _scores_table(result)] if result.ratings else []
-    return [_summary(result), *tables, *_doubts(result)]
+    return [_summary(result), *tables, *_warnings(result)]
 
 
 def page(result: Tournament) -> str:
     from dicefort.evaluation.reports.pages import Section, html_page
     from dicefort.evaluation.reports.plots import interval_plot, plot
 
-    parts: list[Section] = [_summary(result), *map(str, result.failures), *_doubts(result)]
+    parts: list[Section] = [_summary(result), *map(str, result.failures), *_warnings(result)]
     if result.ratings:
         axis = f"Elo points above {result.anchor}"
         rows = [(each.agent, each.rating, each.interval) for each in result.ratings]
@@ -60,16 +60,16 @@ def _summary(result: Tournament) -> str:
     )
 
 
-def _doubts(result: Tournament) -> list[str]:
-    doubts = [
+def _warnings(result: Tournament) -> list[str]:
+    warnings = [
         f"The ratings do not rank {a} and {b}: each scores "
         f"{'below' if result.scores[a][b] < result.even_score else 'above'} an equal share "
         "as the lone side at a table of the other."
         for a, b in result.unranked
     ]
     if result.unrated:
-        doubts.append(f"Not rated, for lack of finished matches: {', '.join(result.unrated)}.")
-    return doubts
+        warnings.append(f"Not rated, for lack of finished matches: {', '.join(result.unrated)}.")
+    return warnings
 
 
 def _ratings_table(result: Tournament) -> Table:

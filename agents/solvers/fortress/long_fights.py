@@ -57,10 +57,10 @@ def _present_play(own: Lane, enemy: Lane) -> tuple[Doubles, Doubles]:
     """What each decision earns by its exits, and the chance of each fight."""
     if own.chances is not None:
         return own.exits, own.chances
-    starts, worth = own.fights.starts, -enemy.values[own.fights.replies]
+    starts, values = own.fights.starts, -enemy.values[own.fights.replies]
     owners = np.arange(len(own.exits)).repeat(np.diff(starts))
-    best = np.lexsort((-worth, owners))[starts[:-1]]
-    stays = worth[best] > own.exits
-    chances = np.zeros(len(worth))
+    best = np.lexsort((-values, owners))[starts[:-1]]
+    stays = values[best] > own.exits
+    chances = np.zeros(len(values))
     chances[best[stays]] = 1
     return np.where(stays, 0, own.exits), chances
