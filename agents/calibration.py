@@ -1,8 +1,10 @@
-"""Finding the temperatures at which an agent keeps given shares of its lead over `random`.
+"""Finding the temperatures at which an agent plays at each level's strength.
 
-A temperature is placed on a scale of *regret*: the score that it gives up in sample positions, from
-0 for the agent itself to 1 for `random`. Reward against `heuristic` is a smooth curve on that
-scale. Rounds of games fit the curve, each at the temperatures that the earlier ones point to.
+*Strength* is the mean reward against `heuristic`, scaled so that `random` has 0 and the agent 1.
+A temperature's *regret* is the score that it gives up in sample positions, scaled so that the agent
+has 0 and `random` 1. Strength is a smooth function of regret. Rounds of games fit that curve, each
+at the temperatures that the earlier rounds suggest.
+
 Work is counted in moves, never in seconds, so the result does not depend on the machine's speed.
 """
 
@@ -26,19 +28,19 @@ from dicefort.support.progress import progress_bar
 Score = Callable[[Ints], Doubles]
 
 SHARES = {"easy": 0.25, "medium": 0.55, "hard": 0.8}
-"""How far each level's reward against `heuristic` lies from `random`'s to the agent's own."""
+"""Each level's target strength."""
 
 _SEED = 1 << 55  # Far from the dice of training and of users' matches.
 _BUDGET, _BUDGET_OF_A_SEARCH = 1_200_000, 60_000  # In legal moves weighed.
 _MOST_FIRST_MOVES = 2_000_000  # The first round's games that are then unfinished count as stalled.
-# A standard error of the shares, and the budgets that it is worth.
+# Pairs of a target for the standard error of a strength, and the budgets to spend on reaching it.
 _AIMS = (0.015, 1), (0.035, 3)
 _USUAL_ACTIONS = 100  # With more, a move costs more in proportion.
 _FEWEST_GAMES, _FIRST_GAMES, _MOST_GAMES = 4, 48, 4096  # At each temperature, in one round.
 _FIRST_REGRETS = np.array([0.02, 0.07, 0.18, 0.4, 0.7])
 _SCALE_POSITIONS = 512
-# The curve is logistic in the log-odds of regret, plus sine waves of about these heights as shares
-# of the lead. It is bent if a few mistakes cost much, and steep if games are long.
+# The curve is logistic in the log-odds of regret, plus sine waves of about these amplitudes.
+# It is bent if a few mistakes cost much, and steep if games are long.
 _BENDS, _STEEPNESSES = 2 ** np.arange(0, 9, 0.5), (1, 1.5, 2.2, 3.3)
 _WAVES = np.arange(1, 7)
 _WAVE_HEIGHTS = 0.1 / _WAVES**1.5
@@ -59,7 +61,7 @@ def calibrate(agent: Agent, score: Score) -> Doubles:
     size = max(game.num_actions / _USUAL_ACTIONS, 1)
     budget = (_BUDGET_OF_A_SEARCH if searches else _BUDGET) / size
     games = fewest = max(int(_FIRST_GAMES / size), _FEWEST_GAMES)
-    # A large game is long, so the same share is lost by smaller mistakes.
+    # A large game is long, so the same strength is lost by smaller mistakes.
     bend = min(size, 5)
     regrets, spent, played = _FIRST_REGRETS / bend, 0, 0
     rounds: list[tuple[Doubles, Doubles]] = []
@@ -112,23 +114,24 @@ def _play(
     """
     game, rng, sides = agent.game, np.random.default_rng(seed), agent.game.num_sides
     games = -(-games // sides) * sides
-    slots, heats = np.tile(np.arange(games), len(temperatures)), temperatures.repeat(games)
+    slots = np.tile(np.arange(games), len(temperatures))
     batch = game.batch(len(slots), seed, streams=slots // sides, restart=False)
     opponent, moves = GreedyAgent(heuristic_evaluator(game)), 1
     while moves < most_moves and len(rows := np.flatnonzero(batch.to_move != NOBODY)):
-        states, actions, heat = game.hide(batch.states[rows]), np.empty_like(rows), heats[rows]
+        states, actions = game.hide(batch.states[rows]), np.empty_like(rows)
+        temperature = temperatures[rows // games]
         is_ours = batch.to_move[rows] % sides == slots[rows] % sides
-        for player, turns in (opponent, ~is_ours), (agent, is_ours & (heat == 0)):
+        for player, turns in (opponent, ~is_ours), (agent, is_ours & (temperature == 0)):
             if turns.any():
                 actions[turns] = player.actions(states[turns])
-        moves += int(batch.masks[rows[is_ours & (heat < np.inf)]].sum())
-        if (sampled := is_ours & (heat > 0)).any():
+        moves += int(batch.masks[rows[is_ours & (temperature < np.inf)]].sum())
+        if (sampled := is_ours & (temperature > 0)).any():
             logits = np.where(batch.masks[rows[sampled]], 0.0, -np.inf)
-            if (careful := sampled & (heat < np.inf)).any():
-                firsts, copies = distinct_rows(states[careful])
-                asked = states[careful][firsts]
+            if (scored := sampled & (temperature < np.inf)).any():
+                firsts, copies = distinct_rows(states[scored])
+                asked = states[scored][firsts]
                 scores = only_wins(game, asked, score(asked))[copies]
-                logits[careful[sampled]] = scores / heat[careful, None]
+                logits[scored[sampled]] = scores / temperature[scored, None]
             live, places = np.unique(slots[rows[sampled]], return_inverse=True)
             noise = rng.gumbel(size=(len(live), game.num_actions))
             actions[sampled] = (logits + noise[places]).argmax(axis=1)
@@ -142,7 +145,7 @@ class _Fit(NamedTuple):
     regrets: Doubles
     """Where the curve reaches each of `SHARES`."""
     error: float
-    """The largest standard error of a share there."""
+    """The largest standard error of a strength there."""
 
 
 def _estimate(rounds: list[tuple[Doubles, Doubles]], usual_bend: float) -> tuple[Doubles, float]:
@@ -150,8 +153,8 @@ def _estimate(rounds: list[tuple[Doubles, Doubles]], usual_bend: float) -> tuple
     curves = itertools.product(_BENDS, _STEEPNESSES)
     fits = [fit for curve in curves if (fit := _fit(rounds, *curve))]
     if not fits:
-        shares = np.array([*SHARES.values()])
-        return (1 - shares) / (1 - shares + usual_bend * shares), np.inf
+        targets = np.array([*SHARES.values()])
+        return (1 - targets) / (1 - targets + usual_bend * targets), np.inf
     evidence, regrets, errors = map(np.array, zip(*fits, strict=True))
     weights = softmax(evidence[None], 1.0)[0]
     return np.exp(weights @ np.log(regrets.clip(1e-6))), float(weights @ errors)
@@ -160,8 +163,8 @@ def _estimate(rounds: list[tuple[Doubles, Doubles]], usual_bend: float) -> tuple
 def _basis(regrets: Doubles, bend: float, steepness: float) -> Doubles:
     """The first coefficient is the agent's own lead, since the waves are 0 at both ends."""
     kept = (1 - regrets) ** steepness
-    share = kept / (kept + (bend * regrets) ** steepness)
-    return np.column_stack([share, np.sin(np.pi * np.outer(share, _WAVES))])
+    strength = kept / (kept + (bend * regrets) ** steepness)
+    return np.column_stack([strength, np.sin(np.pi * np.outer(strength, _WAVES))])
 
 
 def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float, steepness: float) -> _Fit | None:
@@ -170,7 +173,7 @@ def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float, steepness: float) -
     Only differences within a rotation count, which takes out the luck that its games share.
     None if the agent has no clear lead.
     """
-    shares, size = np.array([*SHARES.values()]), len(_WAVES) + 1
+    targets, size = np.array([*SHARES.values()]), len(_WAVES) + 1
     gram, moments, squares, freedom = np.zeros((size, size)), np.zeros(size), 1e-9, 0
     for regrets, rewards in rounds:
         basis, rotations = _basis(regrets, bend, steepness), rewards.shape[1]
@@ -190,8 +193,8 @@ def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float, steepness: float) -
     evidence = moments @ fitted + np.linalg.slogdet(covariance)[1] + np.log(prior).sum()
     grid = np.linspace(1, 0, 401) ** 2
     curve = np.maximum.accumulate(_basis(grid, bend, steepness) @ fitted / lead)
-    regrets = np.interp(shares, curve, grid)
+    regrets = np.interp(targets, curve, grid)
     gradients = _basis(regrets, bend, steepness)
-    gradients[:, 0] -= shares
+    gradients[:, 0] -= targets
     error = np.sqrt((gradients @ covariance * gradients).sum(axis=1).max()) / lead
     return _Fit((evidence - np.log(bend)) / 2 - np.log(steepness), regrets, error)

@@ -1,3 +1,3 @@
-"""The released name of `dicefort.envs.fortify.boards`."""
+"""Fortify's boards, under the name that the docs give them."""
 
 from dicefort.envs.fortify.boards import *  # noqa: F403

@@ -4,6 +4,7 @@ import ast
 import functools
 import hashlib
 import importlib.metadata
+import importlib.resources
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,31 +15,19 @@ from pathlib import Path
 import dicefort
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
-_FOLDERS_BEHIND_RESULTS = (
-    "envs",
-    "agents",
-    "evaluation",
-    "training",
-    "suite",
-    "support",
-    "configs/recipes",
-)
-_TEXT_SUFFIXES = {".py", ".json", ".toml"}
+_PACKAGES = ("envs", "agents", "evaluation", "training", "suite", "support", "configs")
+_SUFFIXES = {".py", ".json", ".toml", ".safetensors"}
 
 
 @functools.cache
 def own_digest() -> str:
     """A fingerprint of dicefort's code, maps and weights, which a cluster's workers must share."""
     digest = hashlib.sha256(dicefort.__version__.encode())
-    for package, *inner in (folder.split("/") for folder in _FOLDERS_BEHIND_RESULTS):
-        spec = importlib.util.find_spec(f"dicefort.{package}")
-        assert spec is not None and spec.origin is not None
-        paths = Path(spec.origin).parent.joinpath(*inner).rglob("*")
+    for package in _PACKAGES:
+        paths = Path(str(importlib.resources.files(f"dicefort.{package}"))).rglob("*")
         for path in sorted(paths, key=lambda path: path.parts):
-            if path.suffix in _TEXT_SUFFIXES:
+            if path.suffix in _SUFFIXES:  # Git may have given a checkout Windows line endings.
                 digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-            elif path.suffix == ".safetensors":
-                digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
