@@ -4,7 +4,6 @@ The first kind name no node, so a network that reads only them plays any board a
 is a few small facts, which together index one table.
 """
 
-import functools
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from dicefort.envs.engine.bits import (
 )
 from dicefort.envs.engine.compile import rule
 from dicefort.envs.engine.rules import FACES, MOVER, PLAYERS, SIDES, right_of
-from dicefort.envs.fortify.boards import MAX_BOARDS, Board
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import (
     BOARD_INDEX,
@@ -54,6 +52,7 @@ from dicefort.envs.fortify.regions import (
     survey_size,
     take_survey,
 )
+from dicefort.envs.fortify.sites import SITE_KINDS, site_kinds
 from dicefort.support.arrays import Ints
 
 MOST_PLAYERS = 6
@@ -82,33 +81,8 @@ _TABLES = (
 _SITES_START = len(_TABLES)
 _SURVEYS_AT = _SITES_START + 1
 
-SITE_KINDS = 4 * 4 * 4
 SPOT_KINDS = 4 * 4 * 3 * 4 * 2 * 2
 ROLL_KINDS = 4 * 2 * 2 * 3 * 2
-
-
-@functools.lru_cache(MAX_BOARDS)
-def site_kinds(board: Board) -> tuple[int, ...]:
-    """What never changes about each node: its lines, its way to a loop, and how central it is."""
-    degrees = np.array([len(near) for near in board.neighbours])
-    starts, ends = degrees.cumsum() - degrees, np.concatenate(board.neighbours)
-
-    def around(values: np.ndarray) -> np.ndarray:
-        sums: np.ndarray = np.add.reduceat(values[ends], starts)
-        return sums
-
-    core = np.ones(len(degrees), np.int64)
-    while (dead_ends := core & (around(core) < 2)).any():
-        core -= dead_ends
-    depth, near_core = np.zeros_like(core), core > 0
-    for _ in range(3):
-        depth += ~near_core
-        near_core |= around(near_core.astype(np.int64)) > 0
-    walks = np.ones(len(degrees))
-    for _ in range(FACES):
-        walks += around(walks)
-    centrality = np.searchsorted([0.3, 0.6, 0.9], walks / walks.max())
-    return tuple(((np.minimum(degrees - 1, 3) * 4 + depth) * 4 + centrality).tolist())
 
 
 @rule
@@ -277,7 +251,7 @@ def _role_of(config: Ints, state: Ints, viewer: int, seat: int) -> int:
 
 @rule
 def write(config: Ints, state: Ints, viewer: int, scratch: Ints, out: FeatureList) -> None:
-    board = config[board_start(config, state) :]
+    board = config[board_start(config, state) :] if config[BOARDS] else config
     if board[NODE_WORDS] == config[NODE_WORDS]:  # Always: this hands on the known constant.
         _write_on(board, state, viewer, scratch, out)
 
@@ -362,8 +336,7 @@ def _new_scratch(game: Fortify, starts: dict[str, int]) -> Ints:
     first_site = _survey_at(game.config, game.num_players + 1) + game.scratch_size
     scratch = np.zeros(first_site + len(game.boards) * game.num_nodes, np.int64)
     scratch[:_SURVEYS_AT] = [*(starts.get(name, ABSENT) for name in _TABLES), first_site]
-    for sites, board in zip(
-        scratch[first_site:].reshape(-1, game.num_nodes), game.boards, strict=True
-    ):
-        sites[: len(board.nodes)] = site_kinds(board)
+    sites = scratch[first_site:].reshape(len(game.boards), game.num_nodes)
+    for index, board in enumerate(game.boards):
+        sites[index, : len(board.nodes)] = site_kinds(board)
     return scratch

@@ -25,6 +25,7 @@ from dicefort.envs.engine.rules import DIE, FACES, MOVER, PLAYERS, SIDES
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.layout import (
     BOARD_INDEX,
+    BOARDS,
     COUNTERS,
     DESTROYED,
     FORTIFYING_ROLL,
@@ -195,7 +196,8 @@ def strength(config: Ints, state: Ints, seat: int, scratch: Ints) -> float:
 def score(config: Ints, state: Ints, scratch: Ints, values: Doubles) -> None:
     for side in range(config[SIDES]):
         values[side] = 0.0
-    all_strength, board = 0.0, config[board_start(config, state) :]
+    board = config[board_start(config, state) :] if config[BOARDS] else config
+    all_strength = 0.0
     for seat in range(config[PLAYERS]):
         seat_strength = strength(board, state, seat, scratch)
         values[side_of(config, seat)] += seat_strength

@@ -2,6 +2,7 @@
 
 The config of a game of many boards has, in place of a board's tables, a whole config for each
 board. What reads neighbours takes that of the state's board: `config[board_start(config, state):]`.
+Hot code slices only `if config[BOARDS]`, since a slice hides the known constants from the compiler.
 """
 
 from dicefort.envs.engine.bits import unsigned

@@ -148,7 +148,7 @@ def hand_die_to(config: Ints, state: Ints, seat: int) -> None:
 @rule
 def offer_turn(config: Ints, state: Ints, scratch: Ints) -> None:
     mover, roll = state[MOVER], state[ROLL]
-    board = config[board_start(config, state) :]
+    board = config[board_start(config, state) :] if config[BOARDS] else config
     size = begin_walk(config, state, mover, scratch)
     for _ in range(roll):
         size = extend_walk(board, scratch, size)
