@@ -13,9 +13,9 @@ from typing import Any
 from dicefort.agents.external import PREFIX, import_object
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
+from dicefort.envs.boards import board_option, load_board
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_with, with_files_beside
-from dicefort.envs.fortify.boards.sources import board_option, load_board
 from dicefort.evaluation.jobs import attach_agent
 from dicefort.suite.algorithms import (
     Algorithm,

@@ -62,7 +62,7 @@ def test_format_2_keeps_where_the_loaded_dice_lie():
 def test_a_replay_saved_by_an_editor_reads_the_same(encoding):
     text = json.dumps(stored("fortify"), indent=1, ensure_ascii=False).replace("\n", "\r\n")
     assert Replay.loads(text.encode(encoding)).to_json() == stored("fortify") | {"version": 2}
-    assert Replay.loads("\ufeff" + text).to_json() == stored("fortify")
+    assert Replay.loads("\ufeff" + text).to_json() == stored("fortify") | {"version": 2}
 
 
 def test_a_replay_may_begin_from_a_position():
