@@ -57,6 +57,7 @@ def make_sb3_vec_env(
     max_turns: int | None = DEFAULT_MAX_TURNS,
     on_illegal: str = AUTO,
     render_mode: str | None = None,
+    layout: str = "box",
     **game_options: Any,
 ) -> SB3VecEnv:
     """A native `VecEnv` for MaskablePPO. The learner takes a random seat unless given one."""
@@ -64,7 +65,7 @@ def make_sb3_vec_env(
 
     game = game_with(game, game_options)
     others = _other_players(game, opponent, teammate)
-    env = SB3VecEnv(game, num_envs, *others, seat, seed, max_turns, on_illegal, render_mode)
+    env = SB3VecEnv(game, num_envs, *others, seat, seed, max_turns, on_illegal, render_mode, layout)
     env.core.load = _load
     return env
 

@@ -1,6 +1,6 @@
 """What every adapter shares: layouts, render modes, reset options and the call-order error."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from dicefort.support.errors import InputError
 MASK = "action_mask"
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
-_OBSERVATION_KEYS = {"dict": "observation", "rllib": "observations", "box": None}
+_OBSERVATION_KEYS = {"dict": "observation", "rllib": "observations"}
 
 
 class ResetNeededError(ResetNeeded, RuntimeError):
@@ -24,20 +24,38 @@ class ResetNeededError(ResetNeeded, RuntimeError):
 
 
 class Layout:
-    """`dict` and `rllib` put the mask beside the observation; `box` leaves it to `info`."""
+    """`dict`, `rllib` and `graph` put the mask beside the observation; `box` leaves it out."""
 
-    def __init__(self, name: str) -> None:
-        self.name = one_of("layout", name, _OBSERVATION_KEYS)
-        self.key = _OBSERVATION_KEYS[name]
+    def __init__(self, name: str, game: Game) -> None:
+        self.name, self.game = one_of("layout", name, [*_OBSERVATION_KEYS, "box", "graph"]), game
+        self.has_mask = name != "box"
 
-    def space(self, game: Game) -> spaces.Space[Any]:
-        box = observation_box(game)
-        if self.key is None:
-            return box
-        return spaces.Dict({self.key: box, MASK: spaces.Box(0, 1, (game.num_actions,), np.int8)})
+    def space(self) -> spaces.Space[Any]:
+        game = self.game
+        if self.name == "graph":
+            blank = game.as_graph(np.zeros(game.observation_size), np.zeros(game.num_actions))
+            return spaces.Dict(
+                {key: spaces.Box(0, 1, part.shape, part.dtype.type) for key, part in blank.items()}
+            )
+        if not self.has_mask:
+            return observation_box(game)
+        masks = spaces.Box(0, 1, (game.num_actions,), np.int8)
+        return spaces.Dict({_OBSERVATION_KEYS[self.name]: observation_box(game), MASK: masks})
 
     def pack(self, observation: Floats, mask: Masks) -> Any:
-        return observation if self.key is None else {self.key: observation, MASK: mask}
+        """For one game, or for a batch."""
+        if self.name == "graph":
+            return self.game.as_graph(observation, mask)
+        if self.has_mask:
+            return {_OBSERVATION_KEYS[self.name]: observation, MASK: mask}
+        return observation
+
+    def pack_each(self, observations: Floats, masks: Masks) -> Iterable[Any]:
+        """A batch, game by game."""
+        if not self.has_mask:
+            return observations
+        batch = self.pack(observations, masks)
+        return [{key: part[row] for key, part in batch.items()} for row in range(len(masks))]
 
 
 class Renderer:

@@ -24,16 +24,16 @@ class _FollowingSpec(EnvSpec):
     the env updates. Any other copy stays as it was made.
     """
 
-    followers: list[EnvSpec]
+    followers: list[EnvSpec] | None = None  # Until `_following` has made the spec.
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        followers = getattr(self, "followers", None)
+        followers = self.followers
         if followers and name in _SET_BY_WRAPPERS and all(each is not self for each in followers):
             followers.append(self)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> EnvSpec:
-        followers = getattr(self, "followers", [])
+        followers = self.followers or []
         # The list is in `memo` only when the whole env is being copied.
         return _following(copy.deepcopy(_fields_of(self), memo), memo.get(id(followers), followers))
 

@@ -41,11 +41,11 @@ class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
     ) -> None:
         whole_number("the number of games in a single env", core.size, 1, 1)
         self.core, self.game = core, core.game
-        self._layout = Layout(layout)
+        self._layout = Layout(layout, self.game)
         self._renderer = Renderer()
         self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write into it.
-        self.observation_space = self._layout.space(self.game)
+        self.observation_space = self._layout.space()
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self._seeded_from: np.random.Generator | None = None
 
@@ -126,7 +126,7 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         self.core, self.game, self.num_envs = core, core.game, core.size
-        self._layout = Layout(layout)
+        self._layout = Layout(layout, self.game)
         self._renderer = Renderer(_VECTOR_RENDER_MODES)
         self.render_mode = self._renderer.check(render_mode)
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
@@ -135,7 +135,7 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         self._mode = mode
         self._waiting: Flags = np.zeros(core.size, np.bool_)
         """The games whose ending the caller has been shown, and which have not begun again."""
-        self.single_observation_space = self._layout.space(self.game)
+        self.single_observation_space = self._layout.space()
         self.single_action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, core.size)
         self.action_space = batch_space(self.single_action_space, core.size)
@@ -208,7 +208,7 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         masks = core.masks()
         info = {MASK: masks, "seat": core.seats.copy(), "illegal_actions": illegal_actions.copy()}
         return (
-            layout.pack(core.observations(), masks if layout.key is None else masks.copy()),
+            layout.pack(core.observations(), masks.copy() if layout.has_mask else masks),
             _for_games(np.ones(self.num_envs, np.bool_), info) | endings,
         )
 
@@ -219,12 +219,13 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         rows = ended.nonzero()[0]
         final_masks = np.zeros(core.batch.masks.shape, np.int8)
         final_observations = np.full(self.num_envs, None).view(_FinalObservations)
-        final_observations.width = self.game.observation_size
+        final_observations.ended = ended
+        final_observations.flat = np.zeros((0, self.game.observation_size), np.float32)
         final_seats = core.seats.copy()
         if rows.size:
             observations, masks = core.final_observations(rows), core.final_masks(rows)
-            final_masks[rows] = masks
-            packed = observations if layout.key is None else map(layout.pack, observations, masks)
+            final_masks[rows], final_observations.flat = masks, observations
+            packed = layout.pack_each(observations, masks)
             final_observations[rows] = np.fromiter(packed, object, len(rows))
             core.begin(rows)
         final_info = {MASK: final_masks, "seat": final_seats, "illegal_actions": illegal_actions}
@@ -245,17 +246,17 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
 class _FinalObservations(np.ndarray):
     """Gymnasium's array of objects, with None for each game that goes on.
 
-    No tensor holds objects, so `NumpyToTorch` and its kin get the numbers, with zeros for None.
+    No tensor holds objects, so `NumpyToTorch` and its kin get flat observations, whatever the
+    layout, with zeros for None.
     """
 
-    def __array_finalize__(self, source: object) -> None:
-        self.width: int = getattr(source, "width", 0)
+    ended: Flags
+    flat: Floats
+    """A row for each game that `ended`."""
 
     def __dlpack__(self, **options: Any) -> Any:
-        numbers = np.zeros((len(self), self.width), np.float32)
-        for row, seen in enumerate(self):
-            if seen is not None:
-                numbers[row] = next(iter(seen.values())) if isinstance(seen, dict) else seen
+        numbers = np.zeros((len(self), self.flat.shape[1]), np.float32)
+        numbers[self.ended] = self.flat
         return numbers.__dlpack__(**options)
 
 

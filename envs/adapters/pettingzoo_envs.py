@@ -49,7 +49,7 @@ class _Players:
     ) -> None:
         self.game = game = game_with(game, game_options)
         self._single = SingleGame(game, max_turns, on_illegal)
-        self._layout = Layout(layout)
+        self._layout = Layout(layout, game)
         self._renderer = Renderer()
         self.render_mode = self._renderer.check(render_mode)
         self.metadata = {
@@ -61,7 +61,7 @@ class _Players:
         self.possible_agents = [f"player_{seat}" for seat in range(game.num_players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: self._layout.space(game) for agent in self._seats}
+        self.observation_spaces = {agent: self._layout.space() for agent in self._seats}
         self.action_spaces: dict[str, spaces.Space[Any]] = {
             agent: spaces.Discrete(game.num_actions) for agent in self._seats
         }
@@ -182,7 +182,7 @@ class GameAECEnv(_Players, AECEnv):  # type: ignore[misc]
             agent: {"illegal_actions": single.illegal_actions[seat]}
             for agent, seat in self._seats.items()
         }
-        if self._layout.key is None:
+        if not self._layout.has_mask:
             for agent, seat in self._seats.items():
                 self.infos[agent][MASK] = single.mask_of(seat)
 
@@ -228,7 +228,7 @@ class GameParallelEnv(_Players, ParallelEnv):  # type: ignore[misc]
                 "active_agent": single.mover,
                 "illegal_actions": single.illegal_actions[seat],
             }
-            infos[agent] = {**info, MASK: mask} if self._layout.key is None else info
+            infos[agent] = info if self._layout.has_mask else {**info, MASK: mask}
         if self.render_mode == "human":
             self.render()
         return observations, infos

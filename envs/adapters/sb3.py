@@ -9,7 +9,7 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from dicefort.envs.adapters.common import RENDER_FPS, Renderer, observation_box, position_in
+from dicefort.envs.adapters.common import RENDER_FPS, Layout, Renderer, position_in
 from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.settings import SharedSettings
@@ -38,8 +38,9 @@ class SB3VecEnv(SharedSettings, VecEnv):
         max_turns: int | None = DEFAULT_MAX_TURNS,
         on_illegal: str = AUTO,
         render_mode: str | None = None,
+        layout: str = "box",
     ) -> None:
-        self.game = game
+        self.game, self._layout = game, Layout(layout, game)
         self.core = LearnerBatch(
             game, num_envs, opponent, teammate, seat, seed, max_turns, on_illegal
         )
@@ -50,11 +51,11 @@ class SB3VecEnv(SharedSettings, VecEnv):
         self._renderer = Renderer(["rgb_array"])
         self.render_mode = self._renderer.check(render_mode)
         actions: gymnasium.Space[Any] = gymnasium.spaces.Discrete(game.num_actions)
-        super().__init__(self.num_envs, observation_box(game), actions)
+        super().__init__(self.num_envs, self._layout.space(), actions)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._made_at = time.time()
 
-    def reset(self) -> Floats:
+    def reset(self) -> Any:
         self.core.reset(self._seeds[0])
         for row, options in enumerate(self._options):
             if (position := position_in(options)) is not None:
@@ -62,7 +63,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
         self._reset_seeds()
         self._reset_options()
         self.episode_returns[:] = self.episode_lengths[:] = 0
-        return self.core.observations()
+        return self._view()
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -83,7 +84,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
             seconds = round(time.time() - self._made_at, 6)
             for row, observation, total, length in zip(
                 rows.tolist(),
-                core.final_observations(rows),
+                self._layout.pack_each(core.final_observations(rows), core.final_masks(rows)),
                 self.episode_returns[rows].tolist(),
                 self.episode_lengths[rows].tolist(),
                 strict=True,
@@ -92,7 +93,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
                 infos[row].update(terminal_observation=observation, episode=episode)
             self.episode_returns[rows] = self.episode_lengths[rows] = 0
             core.begin(rows)
-        return core.observations(), rewards, dones, infos
+        return self._view(), rewards, dones, infos
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **keywords: Any
@@ -119,3 +120,7 @@ class SB3VecEnv(SharedSettings, VecEnv):
 
     def close(self) -> None:
         self._renderer.close()
+
+    def _view(self) -> Any:
+        observations, layout = self.core.observations(), self._layout
+        return layout.pack(observations, self.core.masks()) if layout.has_mask else observations

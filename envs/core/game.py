@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.batch_base import as_array, integers
 from dicefort.envs.core.built_in import BUILT_IN
-from dicefort.envs.core.hooks import Hooks
+from dicefort.envs.core.hooks import Graph, Hooks
 from dicefort.envs.core.simulator import Simulator
 from dicefort.envs.core.state import (
     Event,
@@ -221,6 +221,23 @@ class Game(ABC):
         self.kernels.payoffs(self.config, states, out)
         return out
 
+    def as_graph(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Graph:
+        """What `layout="graph"` gives in place of one flat observation, or of an array of them.
+
+        Without `masks`, the legal actions are worked out from what is seen.
+        """
+        if (convert := self.hooks.graph) is None:
+            raise InputError(f"{self} is not played on a graph, so it has no graph layout")
+        seen = _ending_in(self.observation_size, "observations", observations, np.float32)
+        leading, legal = seen.shape[:-1], None
+        if masks is not None:
+            legal = _ending_in(self.num_actions, "masks", masks, np.int8)
+            if legal.shape[:-1] != leading:
+                raise InputError(f"masks of shape {legal.shape} do not go with {seen.shape}")
+            legal = legal.reshape(-1, self.num_actions)
+        graph = convert(self, seen.reshape(-1, self.observation_size), legal)
+        return {key: part.reshape(leading + part.shape[1:]) for key, part in graph.items()}
+
     def as_rows(self, states: Rows) -> Ints:
         """`states` in the one form that kernels take, if they are unaltered and of this variant."""
         if isinstance(states, list | tuple) and all(isinstance(each, State) for each in states):
@@ -326,3 +343,13 @@ class Game(ABC):
 
     def __repr__(self) -> str:
         return f"<{self}>"
+
+
+def _ending_in(width: int, what: str, given: ArrayLike, dtype: type) -> np.ndarray:
+    array = as_array(what, given)
+    if array.shape[-1:] != (width,) or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"this game's flat {what} are numbers of shape (..., {width}), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return array.astype(dtype, copy=False)

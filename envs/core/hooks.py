@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from numpy.typing import NDArray
+
 from dicefort.envs.core.table_view import TableView
 from dicefort.envs.core.words import Words
 from dicefort.support.arrays import Doubles, Ints
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from dicefort.envs.core.state import State
 
 Value = TypeVar("Value")
+Graph: TypeAlias = dict[str, NDArray[Any]]
 Picture: TypeAlias = Callable[["State"], Any]
 Score = Callable[[Ints, Ints, Ints, Doubles], object]
 
@@ -100,6 +103,8 @@ class Hooks:
     """`(game, any_variant)`: the `Features` that a sparse network reads."""
     training_variant = _Hook[Callable[[int, str], dict[str, Any]] | None]()
     """`(index, style)`: the options of a generated variant, for a network that plays any."""
+    graph = _Hook[Callable[..., Graph] | None]()
+    """`(game, observations, masks or None)`: a batch of flat observations as graphs."""
     pretrained = _Hook[Pretrained | None]()
     """Where the `pretrained` agent finds its weights."""
     solver = _Hook[type[Any] | None]()

@@ -58,6 +58,7 @@ class Fortify(Game):
     hooks = Hooks(
         heuristic="dicefort.envs.fortify.heuristic:HEURISTIC",
         features="dicefort.envs.fortify.features:features",
+        graph="dicefort.envs.fortify.graph_layout:as_graph",
         pretrained="dicefort.agents.pretrained.fortify:PRETRAINED",
         training_variant="dicefort.envs.fortify.variants:training_variant",
         solver="dicefort.agents.solvers.fortify.solution:FortifySolution",
