@@ -38,6 +38,7 @@ _POLICY_METHODS = (
     *("predict", "_predict", "obs_to_tensor", "extract_features"),
     *("get_distribution", "_get_action_dist_from_latent", "predict_values"),
 )
+_GRAPH_KEYS = {"nodes", "adjacency", "node_mask", "globals"}
 _STEPS_TO_AN_ENDING = 100
 _LEAST_SHARE = 0.75  # Of the smallest reward, with room for rounding.
 _AS_FUNCTION = "a function f(observations, masks) that prepares the observations and calls predict"
@@ -210,17 +211,32 @@ class _Normaliser(NamedTuple):
         return clipped if self.key is None else seen | {self.key: clipped}
 
 
+def _observed(space: spaces.Space[Any], game: Game, states: Ints) -> Any:
+    """What the movers see, in the layout that `space` has."""
+    seen = game.observations(states)
+    if not isinstance(space, spaces.Dict):
+        return seen
+    masks = game.masks(states)
+    graph = game.as_graph(seen, masks) if _GRAPH_KEYS & space.keys() else {MASK: masks}
+    return {key: graph.get(key, seen) for key in space}
+
+
 def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Normaliser]:
     """Innermost first. A model whose observations are changed in other ways is refused."""
     space, key = model.observation_space, None
+    sample = _observed(space, game, states)
+    parts: Any = {None: space}
     if isinstance(space, spaces.Dict):
-        key = next((key for key in space if key != MASK), MASK)
-    box: Any = space if key is None else space[key]  # type: ignore[index]
-    actions = getattr(model.action_space, "n", None)
-    if box.shape != (game.observation_size,) or actions != game.num_actions:
+        parts = space.spaces
+        key = "globals" if "globals" in parts else next((k for k in parts if k != MASK), MASK)
+    else:
+        sample = {None: sample}
+    box, actions = parts[key], getattr(model.action_space, "n", None)
+    if actions != game.num_actions or any(parts[k].shape != sample[k].shape[1:] for k in parts):
+        shapes = " and ".join(str(part.shape[1:]) for part in sample.values())
         raise InputError(
             f"the model observes {space} and acts in {model.action_space}, but {game} has "
-            f"{game.observation_size} observed numbers and {game.num_actions} actions"
+            f"observed numbers of shape {shapes}, and {game.num_actions} actions"
         )
     env, normalisers = model.get_env(), list[_Normaliser]()
     while isinstance(env, VecEnvWrapper):
@@ -239,7 +255,7 @@ def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Norma
     if seen is not None:
         is_raw = seen.min() >= 0 and (seen.max() <= 1 if is_raw else seen.max() == 1)
         # Some flags, such as the viewer's being the mover, are always on.
-        always_on = (game.observations(states) == 1).all(axis=0)
+        always_on = (sample[key] == 1).all(axis=0)
         is_raw = is_raw and (not always_on.any() or (seen[..., always_on] == 1).any())
     if unnormalised is not None and not model.get_vec_normalize_env():
         if seen is None or not is_raw:
@@ -336,13 +352,10 @@ class _ModelNetwork(Network):
         return legal_logits(self.game, states, choice.distribution.logits.cpu().numpy())
 
     def _inputs(self, states: Ints) -> tuple[Any, np.ndarray]:
-        space, masks = self.policy.observation_space, self.game.masks(states)
-        seen: Any = self.game.observations(states)
-        if isinstance(space, spaces.Dict):
-            seen = {key: masks if key == MASK else seen for key in space}
+        seen = _observed(self.policy.observation_space, self.game, states)
         for normaliser in self._normalisers:
             seen = normaliser.apply(seen)
-        return seen, masks.view(np.bool_)
+        return seen, self.game.masks(states).view(np.bool_)
 
 
 class _WithoutGraphs(TorchFunctionMode):

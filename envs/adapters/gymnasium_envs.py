@@ -220,11 +220,11 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         final_masks = np.zeros(core.batch.masks.shape, np.int8)
         final_observations = np.full(self.num_envs, None).view(_FinalObservations)
         final_observations.ended = ended
-        final_observations.flat = np.zeros((0, self.game.observation_size), np.float32)
+        final_observations.endings = np.zeros((0, self.game.observation_size), np.float32)
         final_seats = core.seats.copy()
         if rows.size:
             observations, masks = core.final_observations(rows), core.final_masks(rows)
-            final_masks[rows], final_observations.flat = masks, observations
+            final_masks[rows], final_observations.endings = masks, observations
             packed = layout.pack_each(observations, masks)
             final_observations[rows] = np.fromiter(packed, object, len(rows))
             core.begin(rows)
@@ -251,12 +251,12 @@ class _FinalObservations(np.ndarray):
     """
 
     ended: Flags
-    flat: Floats
+    endings: Floats
     """A row for each game that `ended`."""
 
     def __dlpack__(self, **options: Any) -> Any:
-        numbers = np.zeros((len(self), self.flat.shape[1]), np.float32)
-        numbers[self.ended] = self.flat
+        numbers = np.zeros((len(self), self.endings.shape[1]), np.float32)
+        numbers[self.ended] = self.endings
         return numbers.__dlpack__(**options)
 
 

@@ -248,3 +248,18 @@ def test_a_loose_walk_checkpoint_of_0_1_that_learnt_no_values_does_not_judge(
     write_checkpoint(network, path := tmp_path / "policy.safetensors", 0)
     with pytest.raises(ValueError, match="does not judge"):
         load_evaluator(path, game)
+
+
+def test_a_model_of_the_graph_layout_plays_as_it_predicts_on_any_boards_of_its_size():
+    game, other = (
+        dicefort.make_game("fortify", boards=["petersen", second], sudden_death=5)
+        for second in ("grid3x3", nx.cycle_graph(8))
+    )
+    model = trained("MultiInputPolicy", dicefort.make_sb3_vec_env(game, 2, layout="graph"))
+    batch = midgame(other)
+    graph = other.as_graph(batch.observations)
+    expected = model.predict(graph, action_masks=batch.masks, deterministic=True)[0]
+    assert (dicefort.load_agent(model, other).act(batch) == expected).all()
+    assert dicefort.evaluate(model, game, games=20, luck=False).games == 20
+    with pytest.raises(ValueError, match="observed numbers of shape"):
+        dicefort.load_agent(model, dicefort.make_game("fortify", board="petersen", num_players=3))
