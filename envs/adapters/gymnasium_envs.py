@@ -254,7 +254,13 @@ class _FinalObservations(np.ndarray):
     endings: Floats
     """A row for each game that `ended`."""
 
+    def __array_finalize__(self, source: object) -> None:
+        if isinstance(source, _FinalObservations):  # A copy.
+            self.ended, self.endings = source.ended, source.endings
+
     def __dlpack__(self, **options: Any) -> Any:
+        if [seen is not None for seen in self] != self.ended.tolist():
+            raise BufferError("final_obs converts to a tensor only whole, and in its own order")
         numbers = np.zeros((len(self), self.endings.shape[1]), np.float32)
         numbers[self.ended] = self.endings
         return numbers.__dlpack__(**options)

@@ -113,6 +113,7 @@ def test_final_observations_are_graphs():
             expected = game.as_graph(flat_infos[row]["terminal_observation"])
             np.testing.assert_equal(infos[row]["terminal_observation"], expected)
             np.testing.assert_equal(info["final_obs"][row], expected)
+            np.testing.assert_equal(game.as_graph(np.from_dlpack(info["final_obs"])[row]), expected)
             endings += 1
     assert endings
 
