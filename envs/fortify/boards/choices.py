@@ -1,27 +1,20 @@
 """What a user may choose about a table, and the refusal that asks them to."""
 
 import csv
-import itertools
 import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import size_in_words
-from dicefort.envs.fortify.boards.formats.names import (
-    clean_name,
-    is_counting,
-    is_number,
-    list_reader,
-)
-from dicefort.envs.fortify.boards.formats.rows import Row, Table, column, width
-from dicefort.envs.fortify.boards.formats.tables import read_table
-from dicefort.envs.fortify.boards.formats.titles import MOST_TITLES, find_header
+from dicefort.envs.fortify.boards.formats.names import clean_name
+from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, Table, width
+from dicefort.envs.fortify.boards.formats.titles import MOST_TITLES
+from dicefort.envs.fortify.boards.suggestions import suggest
 from dicefort.support.checks import unknown
 from dicefort.support.errors import InputError
 
@@ -31,7 +24,6 @@ Columns = str | Sequence[int | str]
 """Numbers from 1, ranges such as `3-5` or `3-`, or titles: in a list, or parted by commas."""
 
 _CODE_PAGES = ("cp1252", "cp1250", "cp1251")
-_MOST_CELLS_TRIED = 50_000
 _ROWS_SHOWN = 4
 _COLUMNS_SHOWN = 8
 _LONGEST_CELL = 16
@@ -71,18 +63,19 @@ def in_words(columns: Sequence[int]) -> str:
 def ask_for_columns(
     reason: str, table: Table, filename: str, encoding: str | None
 ) -> AmbiguousFileError:
-    """The refusal with the first rows, and the likeliest choice that gives a board."""
+    """The refusal with the first rows, and the choice that they bear out, if there is one."""
     flags = f" --encoding {_quoted(encoding)}" if encoding else ""
-    lead, suggestion = "Choose the columns that hold the nodes", {}
-    choice = "--columns FIRST,SECOND"
-    is_small = len(table.rows) * width(table.rows) < _MOST_CELLS_TRIED
-    for form, columns in _likely_choices(table.rows) if is_small else ():
-        with suppress(ValueError):
-            size = size_in_words(read_table(table, form, columns).finish(""))
-            lead = f"To read {in_words(columns)} as {'a ' * (form == 'matrix')}{form} ({size})"
-            suggestion = {"form": form, "columns": [at + 1 for at in columns]}
-            choice = f"--form {form} --columns {_listed(columns)}"
-            break
+    lead, choice = "Choose the columns that hold the nodes", "--columns FIRST,SECOND"
+    suggestion = {}
+    if draft := suggest(table):
+        form, columns = draft.form, draft.columns
+        example = " - ".join(map(_short, draft.links[0][1:]))
+        size = f"{size_in_words(draft.finish(''))}, such as {example}"
+        lead = f"To read {in_words(columns)} as {'a ' * (form == 'matrix')}{form} ({size})"
+        choice = f"--form {form} --columns {_listed(columns)}"
+        suggestion = {"form": form, "columns": [at + 1 for at in columns]}
+    elif table.separator == SPACE and any(row.at(2).isalpha() for row in table.rows):
+        reason += "; if names hold spaces, put them in double quotes, or commas between them"
     advice = [
         *_grid(table.rows),
         f"{lead}:",
@@ -101,38 +94,6 @@ def ask_for_encoding(reason: str, content: bytes, filename: str) -> AmbiguousFil
         f"  {_command(filename)} --encoding {_CODE_PAGES[0]}",
     ]
     return AmbiguousFileError(reason, "\n".join(advice))
-
-
-def _likely_choices(rows: list[Row]) -> Iterator[tuple[str, list[int]]]:
-    """These are only offered, with the board that each gives, so they may be guesses."""
-    used = [at for at in range(width(rows)) if any(column(rows, at))]
-    found = find_header(rows)
-    body = rows[found[0] + 1 :] if found else rows[len(rows) > 5 :]
-    if used[2:] and is_counting([*filter(is_number, column(rows, used[0]))]):
-        yield "lines", used[1:3]
-    cells = {at: {*column(body, at)} - {""} for at in used[:_COLUMNS_SHOWN]}
-    shares = {
-        (a, b): len(cells[a] & cells[b]) / max(len(cells[a] | cells[b]), 1)
-        for a, b in itertools.combinations(cells, 2)
-    }
-    if not shares:
-        yield "paths", used
-        return
-    yield "matrix", used
-    yield "matrix", used[:-1]  # Without totals or remarks.
-    ends = max(shares, key=shares.__getitem__)
-    nodes, is_even = cells[used[0]], len({len(row.filled) for row in body}) == 1
-    later = {cell for row in body for cell in row.filled[1:]}
-    is_parted = len(used) == 2 and any(list_reader(nodes)(cell)[1:] for cell in later)
-    is_listed = len(nodes) == len(body) and 2 * len(nodes & later) >= len(nodes) and not is_even
-    if is_parted or is_listed:
-        yield "neighbours", used
-    if is_even and shares[ends] > 0.4:
-        yield "lines", [*ends]
-    if len(used) > 2 and not found and len({*map(is_number, nodes | later)}) == 1:
-        yield "paths", used
-    yield "lines", [*ends]
-    yield from (("paths", [at]) for at in cells if any(map(str.isalpha, rows[-1].at(at))))
 
 
 def _grid(rows: list[Row]) -> list[str]:

@@ -15,6 +15,10 @@ from dicefort.support.errors import InputError
 _MADE_UP_ID = re.compile(r"n?[0-9]+(::n[0-9]+)*|[0-9a-f-]{36}")
 
 
+class UnsettledError(AmbiguousFileError):
+    """A doubt that the rows have no evidence on, so that no choice may be suggested."""
+
+
 class Link(NamedTuple):
     place: str
     first: str
@@ -109,6 +113,6 @@ def from_neighbours(lists: list[Row], kind: str, is_chosen: bool = False) -> Dra
         if name not in draft.mentioned and (is_mirrored or is_number(name) not in kinds):
             remark = f"{place}: {name[:60]!r} is not listed with its own neighbours"
             if not is_chosen:
-                raise AmbiguousFileError(f"{remark}, so it may be a node, or a slip to correct")
+                raise UnsettledError(f"{remark}, so it may be a node, or a slip to correct")
             draft.warnings = draft.warnings or [remark]
     return draft

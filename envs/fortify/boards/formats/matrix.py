@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link, UnsettledError
 from dicefort.envs.fortify.boards.formats.names import is_counting, is_number
 from dicefort.envs.fortify.boards.formats.rows import SPACE, Row, Table, column, select, width
 from dicefort.envs.fortify.boards.formats.titles import MOST_TITLES, two_ends
@@ -56,7 +56,9 @@ def _frames(top: Row, below: list[Row], is_sure: bool) -> Iterator[tuple[list[st
         is_marked |= not corner and names == heads and {*marks}.isdisjoint(heads)
         # A list of numbered nodes, or of nodes called x and y, can pass for a matrix thus far.
         is_like_a_list = corner and (
-            is_number(corner) or (left and corner == "-") or {*"xyn"} & {*marks} & {*heads}
+            is_number(corner)
+            or (left and joins(corner) is not None)
+            or {*"xyn"} & {*marks} & {*heads}
         )
         is_square = is_framed and names == [*filter(None, heads)]
         is_square = is_square and (has_no_corner or is_counting(names) or "0" not in names)
@@ -124,7 +126,7 @@ def _link(columns: list[str], rows: list[Row], separator: str, is_sure: bool) ->
                 weights.add(cell)
                 draft.links.append(Link(place, node, other))
     if draft.is_complete() and len(weights) > 1 and not is_sure:
-        raise AmbiguousFileError(
+        raise UnsettledError(
             "every pair is marked, as in a table of distances; write 0 where there is no line"
         )
     return draft

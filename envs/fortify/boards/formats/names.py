@@ -8,6 +8,7 @@ from typing import Any
 
 _LIST_MARKS = (";", "|", ",", " / ")
 _NAME_MARKS = ("/", "+", " ")  # These part lists too, but are common in names.
+_MOST_WORDS = 6
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _QUOTE_PAIRS = ("''", '""', "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
@@ -70,21 +71,38 @@ def list_reader(nodes: set[str], is_sure: bool = False) -> Callable[[str], list[
     nodes = nodes - {""}
     marks = [mark for mark in _LIST_MARKS + _NAME_MARKS if not any(mark in node for node in nodes)]
     looks = set(map(look, nodes))
+    codes = looks - {"word", "small"}
+
+    def are_several(names: list[str], mark: str) -> bool:
+        if mark in _LIST_MARKS or all(name in nodes or look(name) in codes for name in names):
+            return True
+        has_node = mark != " " or not nodes.isdisjoint(names)
+        return is_sure and has_node and looks.issuperset(map(look, names))
 
     @functools.cache
     def names_in(cell: str) -> list[str]:
+        if cell in nodes:
+            return [cell]
         inner = re.sub(r"^[\[{](.*)[\]}]$", r"\1", cell)
         mark = next((mark for mark in marks if mark in inner), "\n")
         names = [*map(clean_cell, inner.split(mark))]
-        are_nodes = [name in nodes or look(name) in looks - {"word", "small"} for name in names]
-        is_listed = is_sure and looks.issuperset(map(look, names))
-        is_listed &= mark != " " or not nodes.isdisjoint(names)
-        if mark in _NAME_MARKS and not (all(are_nodes) or is_listed):
-            names = [inner]
+        if not (names[1:] and are_several(names, mark)):
+            names = _run_of_nodes(inner, nodes) or [clean_cell(inner)]
         last = [*map(str.strip, re.split(r"(?:^| )(?:and|&) ", names[-1]))]
         if names[-1] not in nodes and not nodes.isdisjoint(last):
             names[-1:] = last
-        names = [name for name in names if name in nodes or name.lower() not in _NOBODY]
-        return [cell] if cell in nodes else names
+        return [name for name in names if name in nodes or name.lower() not in _NOBODY]
 
     return names_in
+
+
+def _run_of_nodes(text: str, nodes: set[str]) -> list[str]:
+    """The nodes in `New York Boston`, if it holds nothing else."""
+    names, words = [], text.split()
+    while words:
+        starts = (" ".join(words[:size]) for size in range(_MOST_WORDS, 0, -1))
+        if not (name := next((start for start in starts if start in nodes), None)):
+            return []
+        names.append(name)
+        words = words[len(name.split()) :]
+    return names

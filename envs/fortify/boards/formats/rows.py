@@ -10,6 +10,7 @@ from dicefort.support.errors import InputError
 
 SPACE = " "
 ARROW = " -> "
+_GAP = "  "
 FAILED_FORMULA = re.compile(r"#(N/A|N/D|NV\b|[A-Z¡¿/0]{3,}[!?])|Err:[0-9]{3}")
 _MOST_ROWS = 100_000
 _MOST_CELLS = 5_000_000
@@ -21,12 +22,13 @@ _SEPARATORS = {
     ":": r":(?!//)|=>?",
     "-": r"(?<=\w)[-\u2013](?=\w)",
 }
-_BULLET_OR_SEMICOLON = re.compile(r"^\s*[-*\u2022]\s+(?=\w)|;\s*$")
+_BULLET_OR_STOP = re.compile(r"^\s*[-*\u2022]\s+(?=\w)|[;,]\s*$")
 _COMMENT_MARKS = ("#", "//", "%", "```", "|--", "|:-", "| --")
 _QUOTED_OR_REMARK = re.compile(r"""("[^"]*")|(?<=[\s,;])(?:(?:#|//)(?:\s.*|$)|\{(?:'.*)?\}\s*$)""")
 _TWO_TUPLES = re.compile(r"^(\([^()]*\))([\s,;]+)(\([^()]*\))")
 _ONE_TUPLE = re.compile(r"^\s*[(\[]([^()\[\]]*)[)\]],?\s*$")
 _PAIR = re.compile(r"\w+[-\u2013]\w+")
+_MATRIX_MARKET_SIZES = re.compile(r"\A(%%MatrixMarket.*\n(?:%.*\n)*).*")
 _DIMACS = re.compile(r"^p +(edges?|col|sp|tw) +[0-9]+ +[0-9]+", re.MULTILINE)
 
 
@@ -62,6 +64,7 @@ def select(rows: list[Row], columns: Sequence[int]) -> list[Row]:
 
 
 def cut(text: str) -> Table:
+    text = _MATRIX_MARKET_SIZES.sub(r"\1", text)
     raw = re.split(r"\r*\n|\r", text.rstrip("\x1a"), maxsplit=_MOST_ROWS + 1)
     if len(raw) > _MOST_ROWS + 1:
         raise InputError(f"it is too large: a table has at most {_MOST_ROWS:,} rows")
@@ -92,8 +95,10 @@ def cut(text: str) -> Table:
 
 def split(lines: list[str], separator: str) -> list[Row]:
     if separator in (ARROW, ":", "-"):
-        lines = [_BULLET_OR_SEMICOLON.sub("", line) for line in lines]
+        lines = [_BULLET_OR_STOP.sub("", line) for line in lines]
         lines, separator = [re.sub(_SEPARATORS[separator], "\t", line) for line in lines], "\t"
+    elif separator == _GAP:
+        lines, separator = [re.sub(" {2,}", "\t", line.strip()) for line in lines], "\t"
     elif separator == SPACE:
         lines = [SPACE.join(line.split()) for line in lines]
     # One more line, for an open quotation mark in the last to run into.
@@ -141,13 +146,31 @@ def _find_separator(lines: list[str]) -> str:
 
     lines = [re.sub('"[^"]*"', lambda text: re.sub(r"\W", "", text[0]), line) for line in lines]
     best = max(_SEPARATORS, key=merit)
-    is_parted = [bool(re.search(_SEPARATORS[best], line)) for line in lines]
+    if merit(best)[0] and not _has_more_spaces(lines, best):
+        return best
+    return _GAP if _is_aligned(lines) else SPACE
+
+
+def _has_more_spaces(lines: list[str], separator: str) -> bool:
+    """Whether spaces part the cells, though the separator is in some lines."""
+    # Dashes between numbers are the empty cells of a matrix.
+    if separator == ARROW and any(re.search(r"\d +\d|- +-", x) for x in lines if ">" not in x):
+        return True
+    is_parted = [bool(re.search(_SEPARATORS[separator], line)) for line in lines]
     spaced = [line.split() for line, yes in zip(lines, is_parted, strict=True) if not yes]
     firsts = [words[0] for words in spaced if words[1:]]
-    is_spaced = len(firsts) > sum(is_parted) and not (best in "\t;,|" and all(is_parted[-2:]))
-    # Dashes between numbers are the empty cells of a matrix.
-    is_spaced |= best == ARROW and any(re.search(r"\d +\d|- +-", x) for x in lines if ">" not in x)
-    # Some tables have tabs in some rows, and spaces in others.
+    # Some tables have tabs in some places, and spaces in others.
     tabbed = {cell for line in lines if "\t" in line for cell in line.split("\t")[:2]}
-    is_spaced |= not tabbed.isdisjoint(firsts) or all(re.match(r"\d+ \d+\t", x) for x in lines)
-    return SPACE if is_spaced or not merit(best)[0] else best
+    if not tabbed.isdisjoint(firsts) or all(re.match(r"\d+ \d+\t", line) for line in lines):
+        return True
+    ends_in_a_table = separator in "\t;,|" and all(is_parted[-2:])
+    return len(firsts) > sum(is_parted) and not ends_in_a_table
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether wider gaps part names that hold spaces, as in `New York   Boston`."""
+    rows = [re.split(" {2,}", line.strip()) for line in lines]
+    if len({*map(len, rows[1:])}) != 1 or not rows[-1][1:]:  # The first may be a title.
+        return False
+    firsts, seconds = {row[0] for row in rows[1:]}, {row[1] for row in rows if row[1:]}
+    return any(" " in name for name in firsts) and not firsts.isdisjoint(seconds)

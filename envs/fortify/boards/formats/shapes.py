@@ -1,9 +1,8 @@
 """Telling what a table's rows hold, where they can hold only one thing."""
 
-from collections.abc import Iterator
-
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
+from dicefort.envs.fortify.boards.formats.draft import UnsettledError
 from dicefort.envs.fortify.boards.formats.names import (
     are_unlike,
     both_ways,
@@ -31,8 +30,7 @@ def agreeing_columns(rows: list[Row]) -> list[int]:
         names_in = list_reader(nodes)
         listed = {
             at: {(row.at(own), name) for row in rows for name in names_in(row.at(at))}
-            for at in range(width(rows))
-            if at != own
+            for at in range(own + 1, width(rows))
         }
         every = {(a, b) for pairs in listed.values() for a, b in pairs if a != b}
         near = [
@@ -60,9 +58,10 @@ def find_ends(rows: list[Row], separator: str) -> list[int]:
     """The two columns of rows that are lines; none if they are neighbours. It raises in doubt."""
     if _are_neighbours(rows):
         return []
+    _check_rows(rows, separator)
     ends = _two_columns(rows)
-    for doubt in _doubts(rows, ends, separator):
-        raise AmbiguousFileError(doubt)
+    _check_ends(select(rows, ends), ends[1])
+    _check_notes(rows, ends, separator)
     return ends
 
 
@@ -95,8 +94,8 @@ def _two_columns(rows: list[Row]) -> list[int]:
         if firsts & seconds and not is_number(min(names)) and are_unlike(cells[note], names):
             return ends
         is_apart = firsts & seconds and {*cells[0]}.isdisjoint(cells[1])
-        if (is_counted or is_apart) and _is_board(*(cells[at] for at in ends)):
-            if is_counted and firsts & seconds and not _is_board(cells[0], cells[1]):
+        if (is_counted or is_apart) and is_board(*(cells[at] for at in ends)):
+            if is_counted and firsts & seconds and not is_board(cells[0], cells[1]):
                 return ends
             # Along a path or round a ring, the nodes count the rows too.
             is_chain = cells[1][:-1] == cells[0][1:] and cells[2][:-1] != cells[1][1:]
@@ -105,54 +104,70 @@ def _two_columns(rows: list[Row]) -> list[int]:
     return [0, 1]
 
 
-def _is_board(firsts: list[str], seconds: list[str]) -> bool:
+def is_board(firsts: list[str], seconds: list[str]) -> bool:
     import networkx
 
-    if len({*firsts, *seconds}) > MAX_NODES:
+    if "" in seconds or len({*firsts, *seconds}) > MAX_NODES:
         return False
     graph = networkx.Graph(zip(firsts, seconds, strict=True))
     return networkx.is_connected(graph) and not networkx.number_of_selfloops(graph)
 
 
-def _doubts(rows: list[Row], ends: list[int], separator: str) -> Iterator[str]:
-    """Why rows that would pass for lines may as well be something else."""
-    firsts, seconds = (column(rows, at) for at in ends)
-    names, sizes = {*firsts, *seconds}, {len(row.filled) for row in rows}
-    lines = {frozenset(pair) for pair in zip(firsts, seconds, strict=True)}
-    is_once, is_even = len({*firsts}) == len(rows), len(sizes) == 1
-    names_in = list_reader({*firsts})
-    for row, cell in zip(rows, seconds, strict=True):
-        if names_in(cell)[1:] and (is_once or names.issuperset(names_in(cell))):
-            yield f"{row.place}: {cell[:60]!r} may be one node or several"
-
-    # A further cell may be a neighbour, or the next stop on a path.
-    others = [at for at in range(width(rows)) if at not in ends]
-    notes: dict[str, str] = {}
-    for row in select(rows, others):
-        notes |= {cell: row.place for cell in row.filled if cell not in notes}
-    texts = {cell for cell in notes if not is_number(cell)}
-    are_notes = len(lines) >= len(names) and (is_even or not is_once)
-    are_notes |= is_even and 2 * len(texts) <= len(rows)
-    is_unclear = {*firsts}.isdisjoint(seconds) or (separator == SPACE and not is_even)
-    are_weights = len(rows) > 2 if is_even else not is_once and max(sizes) < 4
-    are_weights &= separator != ARROW and any(column(rows, 2))
-    looks = set(map(look, names))
-    for cell, place in notes.items():
-        is_named = cell in texts and (is_unclear or not names.isdisjoint(names_in(cell)))
-        if is_named or (look(cell) in looks and not (are_notes if cell in texts else are_weights)):
-            yield f"{place}: {cell[:60]!r} may be a node, or only a note"
-
-    if notes and name_their_rows([row.filled for row in rows[:MAX_NODES]]):
-        yield "these may be lines, or neighbours that lack their node at the start of each row"
-    if not any(map(is_number, firsts)) and 2 * sum(map(is_number, seconds)) >= len(rows) > 2:
-        yield f"the numbers in column {ends[1] + 1} may not be nodes"
-    if (
-        rows[0].cells[:2] == [str(len(names) - 1), str(len(rows) - 1)]
-        and seconds[0] not in firsts + seconds[1:]
-    ):
-        yield f"{rows[0].place} may be a line, or the numbers of nodes and lines, which need a #"
+def _check_rows(rows: list[Row], separator: str) -> None:
+    """Refuse rows that would pass for lines, but may as well be something else."""
+    (top, *rest), firsts, seconds = rows, column(rows, 0), column(rows, 1)
+    if any(column(rows, 2)) and name_their_rows([row.filled for row in rows[:MAX_NODES]]):
+        raise UnsettledError(
+            "these may be lines, or neighbours that lack their node at the start of each row; "
+            "if they do, put it there"
+        )
+    # Data sets start with their sizes, and route problems with a start and a goal.
+    numbers = str(sum(map(is_number, {*firsts[1:], *seconds[1:]})))
+    has_sizes = top.cells[:2] == [numbers, str(len(rest))] and firsts[1:2] != seconds[:1]
+    has_size = top.at(1) == numbers and not is_number(top.at(0)) and firsts.count(top.at(0)) == 1
+    lacks_weight = not is_number(top.at(2)) and all(map(is_number, column(rest, 2)))
+    if rest[3:] and (has_sizes or has_size or (lacks_weight and separator == SPACE)):
+        raise UnsettledError(f"{top.place} may be a line, or a heading, which needs a # before it")
     # A block that gives each node once, beside something that no line ends at.
     end = next((at for at, node in enumerate(firsts[:MAX_NODES]) if node in firsts[:at]), 0)
     kinds, is_apart = {*seconds[:end]}, {*firsts[:end]} == {*firsts[end:], *seconds[end:]}
-    if is_apart and 1 < len(kinds - {*firsts}) == len(kinds) <= end // 3:
-        yield f"{rows[0].place} may start a table of nodes; if so, remove that"
+    if is_apart and kinds.isdisjoint(firsts) and 1 < len(kinds) <= end // 3:
+        raise UnsettledError(f"{top.place} may start a table of nodes; if so, remove that")
+
+
+def _check_ends(rows: list[Row], second: int) -> None:
+    """Refuse second ends that may be lists or weights."""
+    firsts, seconds = column(rows, 0), column(rows, 1)
+    names, names_in = {*firsts, *seconds}, list_reader({*firsts})
+    is_once = len({*firsts}) == len(rows)
+    for place, (_, cell) in rows:
+        if names_in(cell)[1:] and (is_once or names.issuperset(names_in(cell))):
+            raise AmbiguousFileError(f"{place}: {cell[:60]!r} may be one node or several")
+    if not any(map(is_number, firsts)) and 2 * sum(map(is_number, seconds)) >= len(rows) > 2:
+        raise AmbiguousFileError(f"the numbers in column {second + 1} may not be nodes")
+
+
+def _check_notes(rows: list[Row], ends: list[int], separator: str) -> None:
+    """Refuse a further cell that may be a neighbour, or the next stop on a path."""
+    firsts, seconds = (column(rows, at) for at in ends)
+    names, sizes = {*firsts, *seconds}, {len(row.filled) for row in rows}
+    is_once, is_even = len({*firsts}) == len(rows), len(sizes) == 1
+    others = select(rows, [at for at in range(width(rows)) if at not in ends])
+    texts = {cell for row in others for cell in row.filled if not is_number(cell)}
+
+    # Neighbours and paths have rows of many lengths, and their first two columns lack most loops.
+    has_loop = len({*map(frozenset, zip(firsts, seconds, strict=True))}) >= len(names)
+    follow_weights = all(map(is_number, column(others, 0))) and not any(map(is_number, names))
+    are_notes = 2 * len(texts) <= len(rows) or has_loop if is_even else has_loop and not is_once
+    are_weights = len(rows) > 2 if is_even else not is_once and max(sizes) < 4
+    are_weights &= separator != ARROW and any(column(rows, 2))
+    is_unclear = {*firsts}.isdisjoint(seconds) or (separator == SPACE and not is_even)
+
+    looks, names_in = set(map(look, names)), list_reader({*firsts})
+    for row in others:
+        for cell in row.filled:
+            is_named = cell in texts and (is_unclear or not names.isdisjoint(names_in(cell)))
+            is_explained = are_notes or follow_weights if cell in texts else are_weights
+            if is_named or (not is_explained and look(cell) in looks):
+                doubt = f"{row.place}: {cell[:60]!r} may be a node, or only a note"
+                raise AmbiguousFileError(doubt)

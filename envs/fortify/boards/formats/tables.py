@@ -7,7 +7,7 @@ import unicodedata
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.boards.formats import shapes, titles
-from dicefort.envs.fortify.boards.formats.draft import Draft, Link, from_neighbours
+from dicefort.envs.fortify.boards.formats.draft import Draft, Link, UnsettledError, from_neighbours
 from dicefort.envs.fortify.boards.formats.matrix import joins, read_matrix
 from dicefort.envs.fortify.boards.formats.names import is_number, list_reader
 from dicefort.envs.fortify.boards.formats.rows import (
@@ -66,11 +66,7 @@ def _read_rows(table: Table, form: str | None, chosen: list[int], start: int) ->
     elif not chosen:
         if columns[2:] or titles.LISTS.intersection(titles.stem(header.at(columns[1]))):
             form = form or "neighbours"
-        # Neighbours may go on under no title, but a number in every row is a count or the like.
-        may_count = agreeing or not is_number(body[-1].at(columns[0]))
-        for at in sorted({*range(columns[1], width(body))} - {*columns}):
-            if not (header.at(at) or (may_count and all(map(is_number, column(body, at))))):
-                columns.append(at)
+        columns = columns + _untitled_neighbours(header, body, columns, bool(agreeing))
     if not form and columns[1:]:
         ends = shapes.find_ends(select(body, columns), table.separator)
         form, columns = ("lines", [columns[at] for at in ends]) if ends else ("neighbours", columns)
@@ -85,8 +81,19 @@ def _read_rows(table: Table, form: str | None, chosen: list[int], start: int) ->
     else:
         draft = _paths(select(body, columns))
     draft.columns = columns
-    draft.warnings += warnings + ([] if is_chosen else _unread(draft, header, body))
+    draft.warnings += warnings + ([] if is_chosen else _unread(draft, header, body, bool(agreeing)))
     return draft
+
+
+def _untitled_neighbours(
+    header: Row, rows: list[Row], columns: list[int], do_agree: bool
+) -> list[int]:
+    """The columns that neighbours go on in, without those of distances or counts."""
+    further = [at for at in range(columns[1], width(rows)) if at not in columns]
+    further = [at for at in further if not header.at(at)]
+    if not is_number(rows[-1].at(columns[0])):
+        return [at for at in further if not all(map(is_number, filter(None, column(rows, at))))]
+    return [at for at in further if not (do_agree and all(map(is_number, column(rows, at))))]
 
 
 def _lines(rows: list[Row], ends: list[int], header: Row, is_chosen: bool) -> Draft:
@@ -105,7 +112,7 @@ def _lines(rows: list[Row], ends: list[int], header: Row, is_chosen: bool) -> Dr
     for at in range(width(rows)) if draft.is_complete() and not is_chosen else ():
         marks = {*column(rows, at)}
         if at not in ends and {*map(joins, marks)} == {True, False} and len(marks) < len(rows):
-            raise AmbiguousFileError(
+            raise UnsettledError(
                 f"every pair has a row; if column {at + 1} says which are joined, remove the rest"
             )
     return draft
@@ -114,9 +121,9 @@ def _lines(rows: list[Row], ends: list[int], header: Row, is_chosen: bool) -> Dr
 def _neighbours(rows: list[Row], own: int, is_chosen: bool) -> Draft:
     lists = shapes.neighbour_lists(rows, is_sure=True)
     if not is_chosen and all(row.at(1) == str(len(row.cells) - 2) for row in lists):
-        raise AmbiguousFileError("the first number in each row may be a neighbour, or their count")
+        raise UnsettledError("the first number in each row may be a neighbour, or their count")
     if lacking := next((row.place for row in lists if row.filled and not row.at(0)), None):
-        raise AmbiguousFileError(f"{lacking} has neighbours, but no node in column {own + 1}")
+        raise UnsettledError(f"{lacking} has neighbours, but no node in column {own + 1}")
     is_parted = any(len(a.cells) > len(b.filled) for a, b in zip(lists, rows, strict=True))
     return from_neighbours(lists, f"neighbours in {'one cell' if is_parted else 'rows'}", is_chosen)
 
@@ -132,20 +139,29 @@ def _paths(rows: list[Row]) -> Draft:
     return Draft("paths in rows", links, starts, form="paths")
 
 
-def _unread(draft: Draft, header: Row, rows: list[Row]) -> list[str]:
-    """Remarks on titled columns that name nodes. Numbers may do so by chance."""
+def _unread(draft: Draft, header: Row, rows: list[Row], do_agree: bool) -> list[str]:
+    """Remarks on titled columns that name nodes, or a refusal where they may hold lines too."""
     nodes, remarks = {*draft.places()}, []
     names_in, (own, near, *_) = list_reader(nodes), draft.columns
-    for at, title in enumerate(header.cells):
-        cells = [row.at(at) for row in rows if row.at(at) not in ("", row.at(own))]
-        is_meant = titles.NEIGHBOUR.intersection(titles.stem(title)) and "" in column(rows, at)
-        named = [c for c in cells if nodes & {*names_in(c)} and (is_meant or not is_number(c))]
-        is_twice = title == header.at(own) != ""
-        if at not in draft.columns and (2 * len(named) > len(cells) or is_twice):
-            remarks.append(f"column {title or at + 1!r} names nodes, but is not read")
-            is_numbered = titles.stem(header.at(own)) == titles.stem(header.at(near))
-            if draft.form == "neighbours" or is_twice or is_numbered:
-                raise AmbiguousFileError(remarks[-1])
+    # One title alone may be misunderstood. Before a node and its list come only row numbers.
+    start = own if any(names_in(cell)[1:] for cell in column(rows, near)) else 0
+    rivals = () if do_agree or titles.two_ends(header.cells) else range(start, near)
+    may_hold_lines = draft.form == "neighbours" or titles.are_alike(header.at(own), header.at(near))
+    for at in sorted({*range(len(header.cells))} - {*draft.columns}):
+        title, cells = header.at(at), column(rows, at)
+        remark = f"column {title or at + 1!r} names nodes, but is not read"
+        filled = [row.at(at) for row in rows if row.at(at) not in ("", row.at(own))]
+        # Numbers may name nodes by chance, unless their title says otherwise.
+        is_meant = titles.NEIGHBOUR.intersection(titles.stem(title)) and "" in cells
+        named = [c for c in filled if nodes & {*names_in(c)} and (is_meant or not is_number(c))]
+        is_named = 2 * len(named) > len(filled)
+        # As under `Stop 1,Stop 2,Stop 3`, and under `Town,Next,Connections`.
+        is_alike = filled and titles.are_alike(title, header.at(own))
+        may_be_nodes = nodes & {*cells} or all(map(is_number, [*nodes, *cells]))
+        is_rival = at in rivals and may_be_nodes and shapes.is_board(column(rows, own), cells)
+        if is_alike or is_rival or (is_named and may_hold_lines):
+            raise (UnsettledError if is_number(min(nodes)) else AmbiguousFileError)(remark)
+        remarks += [remark] * is_named
     return remarks
 
 

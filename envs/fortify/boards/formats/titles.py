@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from dicefort.envs.core.hooks import AmbiguousFileError
+from dicefort.envs.fortify.boards.formats.draft import UnsettledError
 from dicefort.envs.fortify.boards.formats.names import are_unlike, is_number, list_reader
 from dicefort.envs.fortify.boards.formats.rows import Row, column, select, width
 from dicefort.support.errors import InputError
@@ -35,6 +36,12 @@ def words(cell: str) -> list[str]:
 def stem(cell: str) -> list[str]:
     """`Town` of `Town 2`, `Town B` and `2nd town`."""
     return [word for word in words(cell) if not _COUNTING.fullmatch(word)]
+
+
+def are_alike(title: str, other: str) -> bool:
+    """Whether two titles are the same, or differ only as `Stop 1` and `Stop 2` do."""
+    are_counted = all([] != stem(each) != words(each) for each in (title, other))
+    return title == other != "" or (are_counted and stem(title) == stem(other))
 
 
 def two_ends(titles: list[str]) -> tuple[int, int] | None:
@@ -115,7 +122,7 @@ def split_off(
     is_odd = body[3:] and not later.issuperset(first.filled[:2]) and _heads_numbers(first, body[1:])
     is_titled = {cell.lower() for cell in first.cells[:2]} in [a | b for a, b in _PAIRS[:2]]
     if (is_odd or is_titled) and not (start or is_chosen):
-        raise AmbiguousFileError(f"{first.place} may be titles, or two nodes")
+        raise UnsettledError(f"{first.place} may be titles, or two nodes; put # before titles")
     return header, [rows[at] for at in kept], [f"{row.place} is read as titles" for row in strays]
 
 
@@ -129,7 +136,7 @@ def _count_titles(rows: list[Row]) -> int:
     joined = {name for name in counts if counts[name] > 1 and name != ";"}  # It may end each row.
     joined = joined if has_numbers else {*itertools.filterfalse(is_number, joined)}
     tops = range(_count_sizes(rows), min(len(rows), 5 * MOST_TITLES))
-    wide = [at for at in tops if rows[at].filled[1:]]
+    wide = [at for at in tops if rows[at].filled[1:] or rows[at].at(0).endswith(":")]
     for top in (at for at in tops if named[at] & joined):
         return max((at + 1 for at in wide if at < top), default=top)
     return min(wide, default=0)

@@ -28,7 +28,7 @@ def test_a_refusal_shows_the_rows_and_one_command():
         "  line 2  R1  A  Bay   Cove  0.9",
         "  line 3  R2  A  Cove  Dun   2.7",
         "  line 4  R2  B  Dun   Ash   0.8",
-        "To read columns 3 and 4 as lines (5 nodes, 5 lines):",
+        "To read columns 3 and 4 as lines (5 nodes, 5 lines, such as Ash - Bay):",
         "  dicefort boards convert map.csv map.json --form lines --columns 3,4",
     ]
 
@@ -48,12 +48,49 @@ def test_a_refusal_shows_the_rows_and_one_command():
         (b",Ash,Bay,Cove,Note\nAsh,0,1,0,\nBay,1,0,1,old\nCove,0,1,0,", "Ash-Bay Bay-Cove"),
         (b"Ici,Voisine\nAsh,Bay\nBay,Cove", "Ash-Bay Bay-Cove"),
         (b"Ash,Bay,Cove\nBay,Dun", "Ash-Bay Ash-Cove Bay-Dun"),
+        (
+            b"Line,Stop 1,Stop 2,Stop 3\nRed,Ash,Bay,Cove\nBlue,Dun,Bay",
+            "Ash-Bay Bay-Cove Bay-Dun",
+        ),
+        (b"U1,Ash,Bay,Cove\nU2,Dun,Bay", "Ash-Bay Bay-Cove Bay-Dun"),
     ],
 )
 def test_the_suggested_choice_gives_the_map(content, lines):
     error = refusal(content)
     assert not any(word in error.reason for word in ("disconnected", "--", "dicefort"))
     assert examine(content, **error.suggestion).board == board(lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2 3 0¶1 3 0¶1 2 4¶3 0 0",
+        "shire,town,links_to¶W,Ash,Bay¶W,Ash,Cove¶E,Bay,Cove¶,,Ash¶,,Bay",
+        ",a,b,c,d¶a,0,1,999,999¶b,1,0,2,999¶c,999,2,0,1¶d,999,999,1,0",
+        "Ash -> Bay : 3¶Bay -> Cove : 3¶Cove -> Dun : 4",
+        "Town,Next,Connections¶1,4,3¶1,3,1¶1,5,3¶2,4,2¶2,5,2¶3,4,2",
+        "Town,Next,Connections¶1,3,2¶1,4,2¶2,3,1",
+        "Ash Elm¶Ash Bay 3¶Bay Cove 4¶Cove Dun 1¶Dun Elm 2",
+        "6 5¶1 2¶1 3¶3 4¶3 5¶5 6",
+        "nodes 5¶1 2¶1 3¶3 4¶3 5",
+        "0 5 towns ID¶1 2 0¶1 3 7¶3 4 2¶3 5 1",
+        "Ash Old Bay¶Ash Cove¶Cove Dun¶Dun Old Bay",
+    ],
+)
+@pytest.mark.parametrize("choice", [{}, {"columns": "1,1"}])
+def test_no_choice_is_suggested_without_evidence(text, choice):
+    assert refusal(text.replace("¶", "\n").encode(), **choice).suggestion == {}
+
+
+def test_names_with_spaces_between_spaces_have_a_remedy():
+    assert "put them in double quotes" in refusal(b"Ash Old Bay\nAsh Cove\nCove Old Bay").reason
+    for content in (
+        b'Ash "Old Bay"\nAsh Cove\n"Old Bay" Cove',
+        b"Ash      Old Bay  3\nAsh      Cove     4\nOld Bay  Cove     12",
+        b"Ash: Old Bay Cove\nOld Bay: Ash Cove\nCove: Ash Old Bay",
+    ):
+        edges = examine(content).board.edges
+        assert edges == (("Ash", "Cove"), ("Ash", "Old Bay"), ("Cove", "Old Bay"))
 
 
 def test_a_reading_that_leads_nowhere_is_shown_and_not_called_disconnected():
