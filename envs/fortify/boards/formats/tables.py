@@ -89,11 +89,15 @@ def _untitled_neighbours(
     header: Row, rows: list[Row], columns: list[int], do_agree: bool
 ) -> list[int]:
     """The columns that neighbours go on in, without those of distances or counts."""
-    further = [at for at in range(columns[1], width(rows)) if at not in columns]
-    further = [at for at in further if not header.at(at)]
-    if not is_number(rows[-1].at(columns[0])):
-        return [at for at in further if not all(map(is_number, filter(None, column(rows, at))))]
-    return [at for at in further if not (do_agree and all(map(is_number, column(rows, at))))]
+    are_numbered, found = is_number(rows[-1].at(columns[0])), []
+    for at in sorted({*range(columns[1], width(rows))} - {*columns}):
+        cells = column(rows, at)
+        if do_agree and not are_numbered:  # Each neighbour may be followed by its distance.
+            cells = [*filter(None, cells)]
+        are_amounts = all(map(is_number, cells)) and (do_agree or not are_numbered)
+        if not (header.at(at) or are_amounts):
+            found.append(at)
+    return found
 
 
 def _lines(rows: list[Row], ends: list[int], header: Row, is_chosen: bool) -> Draft:
