@@ -161,7 +161,7 @@ class Learner(ABC):
 
     def make_variants(self, shape_rewards: RewardShaper | None) -> list[Variant]:
         recipe, variants = self.recipe, list[Variant]()
-        games = training_games(self.game, recipe.variants, recipe.network.any_board)
+        games = training_games(self.game, recipe.variants, self.network)
         size = -(-self.settings.games // min(len(games), self.variants_at_once))
         for index, game in enumerate(games):
             self.opponents.append(Opponents(recipe.opponents, game, size, self.past))

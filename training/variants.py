@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_taking, game_with, make_game
 from dicefort.support.errors import InputError
@@ -28,8 +29,8 @@ class VariantSettings(Section):
         return [make_game(name, board=board).options["board"] for board in boards]
 
 
-def training_games(game: Game, settings: VariantSettings, any_board: bool) -> list[Game]:
-    """One for each seating. Each draws its board from all of them at every start."""
+def training_games(game: Game, settings: VariantSettings, network: TrainableNetwork) -> list[Game]:
+    """One for each seating, which draws its board from all of them at every start."""
     boards = list(settings.boards)
     if settings.generated_boards:
         if (generate := game.hooks.training_variant) is None:
@@ -38,10 +39,15 @@ def training_games(game: Game, settings: VariantSettings, any_board: bool) -> li
         boards += [
             each["board"] for each in map(generate, range(settings.generated_boards), styles)
         ]
-    on_boards = {"boards": boards} if len(boards) > 1 else {"board": boards[0]} if boards else {}
+    maps: list[dict[str, Any]] = [{"board": board} for board in boards] or [{}]
+    if len(boards) > 1 and network.reads_drawn_boards:
+        maps = [{"boards": boards}]
     no_teams = {"teams": None} if "teams" in game.options else {}
     seatings = [no_teams | each for each in settings.seatings] or [{}]
-    games = [game_with(game, on_boards | seating) for seating in seatings]
-    if games != [game] and not any_board:
+    games = [
+        game_with(game, maps[index % len(maps)] | seatings[index % len(seatings)])
+        for index in range(max(len(maps), len(seatings)))
+    ]
+    if games != [game] and not network.shape.any_board:
         raise InputError("boards, generated_boards and seatings need network.any_board = true")
     return games

@@ -109,6 +109,7 @@ class WalkNetwork(TorchNetwork):
     """Trained by `td` it is a value network. Trained by `ppo`, its outputs are only logits."""
 
     keys = ("channels", "any_board")
+    reads_drawn_boards = False
 
     def __init__(self, shape: NetworkShape, game: Game, module: ActorCritic) -> None:
         super().__init__(shape, game, module)

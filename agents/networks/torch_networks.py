@@ -25,6 +25,7 @@ from dicefort.agents.networks.trainable import (
 )
 from dicefort.agents.values import total_values
 from dicefort.envs.core.game import Game
+from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.errors import InputError
 
@@ -75,7 +76,9 @@ class TorchNetwork(TrainableNetwork):
             raise InputError(f"a network of kind {shape.kind} cannot have any_board")
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return cls(shape, game, cls.make_module(shape, game, for_values))
+            network = cls(shape, game, cls.make_module(shape, game, for_values))
+        network.values_every_seat |= for_values
+        return network
 
     @classmethod
     def restore(cls, shape: NetworkShape, game: Game, stored: Stored) -> Self:
@@ -88,6 +91,7 @@ class TorchNetwork(TrainableNetwork):
             network = cls(shape, game, cls.stored_module(shape, game, stored))
         check_fit(shapes_of(network.arrays()), stored.arrays, stored.path)
         network.load_arrays(stored.arrays)
+        network.values_every_seat |= stored.values_every_seat
         return network
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -106,6 +110,8 @@ class TorchNetwork(TrainableNetwork):
     def values(self, states: Ints) -> Doubles:
         with inference(self.module):
             to_go = self.module.values(self.observations(states))
+            if self.values_every_seat:
+                to_go = self._for_every_seat(states, to_go)
         return total_values(self.game, states, finite(to_go.cpu().numpy()))
 
     def outputs(self, states: Ints, picks: Ints) -> Floats:
@@ -114,14 +120,19 @@ class TorchNetwork(TrainableNetwork):
 
     def forward(self, states: Ints, picks: Ints) -> Tensor:
         """`outputs`, for autograd."""
-        module, players = self.module, self.game.num_players
-        logits, values = module.logits_and_values(self.observations(states), self._masks(states))
-        if not self.values_every_seat and self.game.num_sides == 2:
-            values = values * self.tensor(np.resize(np.array([1, -1], np.float32), players))
-        elif not self.values_every_seat:  # Each other seat's is found from its own view.
-            views = (self.observations(states, (picks + n) % players) for n in range(1, players))
-            values = torch.cat([values, *map(module.values, views)], 1)
-        return torch.cat([logits, values], 1).float()
+        inputs = self.observations(states), self._masks(states)
+        logits, to_go = self.module.logits_and_values(*inputs)
+        return torch.cat([logits, self._for_every_seat(states, to_go)], 1).float()
+
+    def _for_every_seat(self, states: Ints, to_go: Tensor) -> Tensor:
+        """A module may give only the viewer's value. Each other seat's is from its own view."""
+        players, movers = self.game.num_players, states[:, MOVER]
+        if self.module.values_every_seat:
+            return to_go
+        if self.game.num_sides == 2:
+            return to_go * self.tensor(np.resize(np.array([1, -1], np.float32), players))
+        views = (self.observations(states, (movers + n) % players) for n in range(1, players))
+        return torch.cat([to_go, *map(self.module.values, views)], 1)
 
     def observations(self, states: Ints, seats: Ints | None = None) -> Tensor:
         return self.tensor(self.game.observations(states, seats))

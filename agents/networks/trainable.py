@@ -65,6 +65,8 @@ class TrainableNetwork(Network, ABC):
     """The keys of `[network]` that it heeds, of those that not every kind does."""
     recipe_defaults: ClassVar[Mapping[str, Any]] = {}
     """What a recipe derives for it, by keys like `optimiser.epsilon`."""
+    reads_drawn_boards: ClassVar[bool] = True
+    """Whether it can play a game that draws its board, and so learn many in one batch."""
     values_every_seat = True
     features_version: int | None = None
     """Of the inputs that the engine works out for it; None if it reads the observation alone."""

@@ -4,7 +4,6 @@ The first kind name no node, so a network that reads only them plays any board a
 is a few small facts, which together index one table.
 """
 
-
 import numpy as np
 
 from dicefort.envs.core.features import Axis, FeatureList, Features, add_feature, table_starts

@@ -171,6 +171,16 @@ def test_a_half_finished_run_of_0_2_ends_as_it_would_have(tmp_path, name):
         assert ours[key] == pytest.approx(theirs, abs=1e-4)
 
 
+def test_a_run_of_0_2_on_a_list_of_boards_goes_on_in_one_game(tmp_path):
+    run = RunFolder(shutil.copytree(STORED_V2 / "td-boards-run", tmp_path / "run"))
+    before = dicefort.load_agent(run).network.parameters
+    longer = dicefort.train(run.path / "recipe.toml", run.path, steps=192, resume=True)
+    assert [row["steps"] for row in longer.metrics()] == [64, 128, 192]
+    assert longer.game == run.game and longer.recipe["variants"]["generated_boards"] == 1
+    after = dicefort.load_agent(longer.checkpoints()[-1][1]).network.parameters
+    assert 0 < np.abs(after - before).max() < 0.01
+
+
 def test_the_first_pretrained_networks_play_as_they_did():
     for case in json.loads((STORED / "pretrained.json").read_text()):
         game = dicefort.make_game(case["game"], **case["options"])
