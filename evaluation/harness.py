@@ -8,6 +8,7 @@ from dicefort.agents.specs import game_of
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
+from dicefort.envs.core.words import advice_on_stalls
 from dicefort.envs.engine.rules import NOBODY
 from dicefort.evaluation import exact
 from dicefort.evaluation.intervals import FEW_SAMPLES
@@ -101,6 +102,7 @@ def _notes(match: Match, luck: object, unfinished: float) -> list[str]:
         notes.append("A win is a finished game in which the agent's side is not eliminated.")
     if unfinished:
         notes.append("The sides that are still in an unfinished game share its score equally.")
+        notes += advice_on_stalls(match.game, unfinished, match.max_turns)
     if match.rotations < FEW_SAMPLES:
         notes.append(f"With fewer than {FEW_SAMPLES} rotations, the intervals are kept wide.")
     return notes

@@ -56,6 +56,7 @@ def survey(
 
 def usual_games(game: Fortify, agent: object, max_turns: int, effort: float = 1) -> int:
     """As many games as take some seconds, even if all stall. It may be 0."""
+    game.require_one_board("a survey")
     games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
     seconds = seconds_per_turn(game) * whole_number("max_turns", max_turns, 1)
     return games if agent == "random" else min(games, int(effort * _USUAL_SECONDS / seconds))
@@ -71,6 +72,7 @@ def diagnose(
     report: Report = silently,
 ) -> Diagnosis:
     """A survey and its camps. Rating the starting places takes three times as many games more."""
+    game.require_one_board("a survey")
     streams = range(whole_number("the number of games", games, 1, MAX_SURVEY_GAMES))
     player, share = load_agent(agent, game, seed), 0.25 if with_starts else 1
     played = play_games(game, player, streams, seed, max_turns, report=part_of(report, 0, share))
@@ -95,6 +97,8 @@ def improve(
     By default the board must suit both `heuristic` and `pretrained`, since each stalls on some
     boards where the other does not.
     """
+    for game in variants:
+        game.require_one_board("cutting lines")
     if not 0 < effort <= 1000:
         raise InputError(f"effort must be above 0 and at most 1,000, not {effort}")
     agents = _USUAL_AGENTS if agent is None else (agent,)

@@ -240,4 +240,4 @@ def _playing(room: Room) -> APIRouter:
 
 
 def _whole(held: HeldTable) -> Response:
-    return AsciiJson(views.variant(held.table.game) | views.progress(held, 0))
+    return AsciiJson(views.whole(held))

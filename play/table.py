@@ -17,6 +17,8 @@ from dicefort.play.roster import PERSON, Roster
 from dicefort.support.checks import list_of
 from dicefort.support.errors import InputError
 
+LONG_GAME_TURNS = 200
+
 
 class Table:
     """The seed fixes each move's dice and agents' random choices, so undoing changes neither."""
@@ -64,6 +66,12 @@ class Table:
     @property
     def awaits_person(self) -> bool:
         return not self.is_finished and self._mover == PERSON
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether the game has gone on so long that it may never end."""
+        is_long = self._turns >= LONG_GAME_TURNS or self.replay.truncated
+        return is_long and not self.replay.state.is_over
 
     @property
     def can_undo(self) -> bool:

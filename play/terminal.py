@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.state import Event, State
 from dicefort.envs.drawing import text
 from dicefort.evaluation.analysis import analyze
@@ -19,11 +20,19 @@ _HELP = "Type a move from the list, or: hint, undo, moves, rules, save FILE, qui
 def play_in_terminal(table: Table, on_change: Callable[[], None] = lambda: None) -> None:
     """Play until the game ends, the player quits, or the input runs out."""
     replay = table.replay
-    stand_ins = (stand_in(f"Player {seat}", name) for seat, name in table.absent.items())
+    stand_ins = [
+        f"{stand_in(f'Player {seat}', name)} Give --agent to seat an agent again."
+        for seat, name in table.absent.items()
+    ]
     say(*seating(replay), *stand_ins, _HELP, "")
     _tell(replay.moves[-1].events if replay.moves else replay.opening.events)
+    advice = table.game.hooks.words.stall_advice(table.game, DEFAULT_MAX_TURNS)
+    is_advised = False
     try:
         while not table.is_finished:
+            if advice and table.has_stalled and table.awaits_person and not is_advised:
+                say("", f"This game may never end. {advice}")
+                is_advised = True
             events = table.reply().events if table.awaits_agent else _take_turn(table)
             on_change()  # Before telling, which fails if the terminal has been closed.
             _tell(events)
@@ -32,7 +41,7 @@ def play_in_terminal(table: Table, on_change: Callable[[], None] = lambda: None)
         return
     say("", *_shown(replay.state))
     if replay.truncated:
-        say("The turn limit is reached, so nobody wins.")
+        say("The turn limit is reached, so nobody wins.", *([advice] if advice else []))
     say("Rewards: " + ", ".join(f"{reward:+.3g}" for reward in replay.state.returns()), "")
     print_review(analyze(replay), every_move=False)
 
@@ -40,7 +49,7 @@ def play_in_terminal(table: Table, on_change: Callable[[], None] = lambda: None)
 def _take_turn(table: Table) -> list[Event]:
     """Ask until the position changes."""
     state = table.replay.state
-    words = {action: table.game.describe(action) for action in state.legal_actions()}
+    words = {action: state.describe(action) for action in state.legal_actions()}
     shorthand = table.game.hooks.words.shorthand
     if keys := {action: key for action, said in words.items() if (key := shorthand(said))}:
         menu = [f"Type one of: {', '.join(keys.values())}"]
@@ -91,7 +100,7 @@ def _hint(table: Table) -> None:
     coins = game.hooks.table.coins(game)
     for action, values, chances, wins in zip(*table.hint(), strict=True):
         gain = f"{coins * values[seat]:+z7,.1f} coins " * bool(coins)
-        move = game.describe(action) + (", which wins at once" if wins else "")
+        move = table.replay.state.describe(action) + (", which wins at once" if wins else "")
         say(f"{gain}{percent(chances[seat]):>7}  {move}")
     say(best_value_function(game).basis + " For money, the best move gains most." * bool(coins))
 

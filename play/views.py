@@ -66,9 +66,15 @@ def progress(held: HeldTable, first: int) -> Json:
         "people": [name == PERSON for name in table.seats],
         "awaits": "person" if table.awaits_person else "agent" if table.awaits_agent else None,
         "choices": _choices(state, state.legal_actions()) if table.awaits_person else [],
+        "cure": table.game.hooks.table.cure(table.game) if table.has_stalled else None,
         "can_undo": table.can_undo,
         "result": _result(replay) if table.is_finished else None,
     }
+
+
+def whole(held: HeldTable) -> Json:
+    game = held.table.game
+    return variant(game) | game.hooks.table.opening(held.table.replay.state) | progress(held, 0)
 
 
 def hint(table: Table) -> Json:
@@ -101,7 +107,7 @@ def _choices(state: State, actions: list[int]) -> list[Json]:
     choices = []
     for action, after in zip(actions, moved, strict=True):
         event = game.narrate_move(state.array, action, after)[0]
-        choice = {"action": action, "text": game.describe(action), "kind": event.kind}
+        choice = {"action": action, "text": state.describe(action), "kind": event.kind}
         choices.append(event.details | choice | game.hooks.table.choice(event))
     return choices
 

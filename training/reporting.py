@@ -11,6 +11,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from rich import progress
 from rich.console import Console
 
+from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
+from dicefort.envs.core.words import MANY_STALLS, advice_on_stalls
 from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
 from dicefort.support.event_files import EventFile
@@ -26,6 +28,7 @@ class Monitor:
     def __init__(self, recipe: Recipe, bar: progress.Progress, logs: EventFile) -> None:
         self.recipe, self.bar, self.logs = recipe, bar, logs
         self.task = bar.add_task("training", total=recipe.steps)
+        self.is_advised = False
 
     def say(self, text: str) -> None:
         self.bar.console.print(printable(text), markup=False, emoji=False, soft_wrap=True)
@@ -50,6 +53,11 @@ class Monitor:
             f"(won {metrics['win_rate']:.1%}, unfinished {metrics['unfinished']:.1%}, "
             f"lost {metrics['lost']:.1%}), mean reward {metrics['mean_reward']:+.3f}"
         )
+        if metrics["unfinished"] >= MANY_STALLS and not self.is_advised:
+            self.is_advised = True
+            game = self.recipe.make_game()
+            for advice in advice_on_stalls(game, metrics["unfinished"], DEFAULT_MAX_TURNS):
+                self.say(advice)
 
 
 @contextmanager

@@ -76,18 +76,21 @@ def show(
     force: options.Force = False,
     as_json: options.AsJson = False,
     flip_y: FlipY = False,
+    sudden_death: options.SuddenDeath = None,
 ) -> None:
     """Draw a board, and report its game length, seat balance, camps and starting places."""
     from dicefort.envs.drawing.output import picture_bytes
     from dicefort.envs.fortify.game import Fortify
     from dicefort.envs.fortify.heat_map import HeatMap
+    from dicefort.envs.fortify.words import USUAL_SUDDEN_DEATH
     from dicefort.evaluation.reports import boards as reports
     from dicefort.evaluation.reports.tables import print_sections
     from dicefort.evaluation.surveys import diagnose, usual_games
     from dicefort.support.progress import part_of
 
     reading = _read(board, flip_y)
-    game = Fortify(board=reading.board, **options.variant_options(players, teams))
+    variant = {"board": reading.board, **options.variant_options(players, teams)}
+    game = Fortify(**variant, sudden_death=sudden_death)
     output = _checked_output("show", force, picture=picture)
     cautions, found = [*reading.warnings], []
     names = agents or ["random", "heuristic"]
@@ -102,19 +105,26 @@ def show(
             is_last = at == len(names)  # It also rates the starts, in four times the games.
             part = part_of(report, (at - 1) / (len(names) + 3), is_last or at / (len(names) + 3))
             found.append(diagnose(game, agent, count, seed, max_turns, is_last, part))
-    cautions += [each.survey.warning for each in found if each.survey.warning]
+        rows = [(each.survey.agent, each) for each in found]
+        worst = max(range(len(found)), key=lambda at: found[at].survey.truncation_rate)
+        stalled = found[worst].survey
+        if stalled.warning and stalled.advice:  # Show what following the advice would do.
+            cured = Fortify(**variant, sudden_death=USUAL_SUDDEN_DEATH)
+            trial = diagnose(cured, names[worst], stalled.games, seed, max_turns, False)
+            rows.append((f"{stalled.agent}, sudden death", trial))
+    cautions += [stalled.warning] if stalled.warning else []
     last = found[-1]
     if picture:
         caption = _caption(game.board, last)
         heat_map = HeatMap(game.board, caption, last.camps, last.starts)
         _save(output, {picture: picture_bytes(heat_map, picture)})
     if as_json:
-        variant = {"players": game.num_players, "teams": game.teams, "seed": seed}
+        setting = {"players": game.num_players, "teams": game.teams, "seed": seed}
+        setting["sudden_death"] = sudden_death
         results = {"surveys": [each.to_json() for each in found], "warnings": cautions}
-        print(json.dumps(_facts(game.board) | {"reading": reading.summary} | variant | results))
+        print(json.dumps(_facts(game.board) | {"reading": reading.summary} | setting | results))
         return
     _print_board(game.board, reading.summary)
-    rows = [(each.survey.agent, each) for each in found]
     print_sections(
         [
             reports.survey_table(f"Game length and seat balance: {game}", "Agent", rows),
@@ -322,6 +332,7 @@ def _print_board(board: Board, reading: str = "") -> None:
 
 
 def _print_improvement(old: Board, result: Improvement, is_drawn: bool) -> None:
+    from dicefort.envs.fortify.cuts import MOST_STALLS
     from dicefort.envs.fortify.text_map import fits_terminal, text_map
     from dicefort.evaluation.reports import boards as reports
     from dicefort.evaluation.reports.tables import Table, print_sections
@@ -337,6 +348,9 @@ def _print_improvement(old: Board, result: Improvement, is_drawn: bool) -> None:
     if cuts:
         sections.append(Table("Lines cut", ["From", "To"], cuts, text_columns=2))
     sections += [reports.improvement_table(result), reports.KEY]
+    stalled = [each.survey for each in before if each.survey.truncation_rate >= MOST_STALLS]
+    if stalled and stalled[0].advice:
+        sections.append(f"The board can also stay whole. {stalled[0].advice}")
     done = f"{len(cuts):,} of {len(old.edges):,} lines"
     if not faults:
         verdict = f"Cut {done}" if cuts else "No line needs cutting"

@@ -28,6 +28,14 @@ class TableView:
     def variant(self, game: Any) -> Json:
         return {}
 
+    def opening(self, state: State) -> Json:
+        """What chance settled at the start, for the whole game."""
+        return {}
+
+    def cure(self, game: Any) -> Json | None:
+        """The `options` that would make the game end, with a `label` for them."""
+        return None
+
     def position(self, state: State) -> Json:
         return {}
 

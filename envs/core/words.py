@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from dicefort.envs.core.game import Game
     from dicefort.envs.core.state import State
+
+MANY_STALLS = 0.1
 
 
 class Note(NamedTuple):
@@ -41,12 +44,24 @@ class Words:
     def note(self, state: State) -> Note | None:
         return None
 
+    def stall_advice(self, game: Any, max_turns: int) -> str | None:
+        """How to make this variant's games end, for when they reach a limit of `max_turns`."""
+        return None
+
     def shorthand(self, move: str) -> str | None:
         """What to type in a terminal for a described move; None for its number in a menu."""
         return None
 
     def player(self, state: State, seat: int) -> str:
         return f"{'>' if seat == state.to_move else ' '} Player {seat}"
+
+
+def advice_on_stalls(game: Game, unfinished: float, max_turns: int) -> list[str]:
+    """The game's advice, if it has any and the share of `unfinished` games calls for it."""
+    advice = game.hooks.words.stall_advice(game, max_turns)
+    if advice is None or unfinished < MANY_STALLS:
+        return []
+    return [f"Many games stall. {advice} A run that refuses the rule must be trained with it."]
 
 
 def text(state: State) -> str:

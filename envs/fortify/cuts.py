@@ -83,7 +83,8 @@ class Trial(NamedTuple):
     """Of one of the agent's moves, in moves of `heuristic`."""
 
     def on(self, board: Board) -> Fortify:
-        return Fortify(self.game.num_players, self.game.teams, board)
+        game = self.game
+        return Fortify(game.num_players, game.teams, board, sudden_death=game.sudden_death)
 
 
 class _Rank(NamedTuple):

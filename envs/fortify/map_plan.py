@@ -16,6 +16,7 @@ from dicefort.envs.fortify.boards.coordinates import room, roomy_layout
 from dicefort.support.arrays import Doubles
 
 _PAGES = ((WIDTH, 520), (WIDTH, 720), (1280, 960), (1600, 1200), (2048, 1536))
+_AREA_PER_NODE = 20_000
 _ROOMY = 64
 _LONGEST_LINE = 150
 _BERTH = 1.4  # How far a line keeps from a node's centre, in radii.
@@ -36,12 +37,17 @@ class MapPlan(NamedTuple):
     beside: list[Text]
 
 
-def plan_map(board: Board) -> MapPlan:
-    return _plan(board, roomy_layout(board))
+def plan_map(board: Board, most_nodes: int | None = None) -> MapPlan:
+    """With `most_nodes`, every board of up to that many gets a page of one size."""
+    page = None
+    if most_nodes is not None:
+        ample = (each for each in _PAGES if math.prod(each) >= most_nodes * _AREA_PER_NODE)
+        page = next(ample, _PAGES[-1])
+    return _plan(board, roomy_layout(board), page)
 
 
 @functools.lru_cache(maxsize=16)
-def _plan(board: Board, places: tuple[Point, ...]) -> MapPlan:
+def _plan(board: Board, places: tuple[Point, ...], fixed_page: tuple[int, int] | None) -> MapPlan:
     points = np.array(places) * [1, -1]
     points -= points.min(axis=0)
     span = points.max()
@@ -54,13 +60,14 @@ def _plan(board: Board, places: tuple[Point, ...]) -> MapPlan:
     widest = max(map(text_width, board.nodes))
     wanted = _ROOMY if widest < 3 else 1.3 * _ROOMY
     border = np.array([MARGIN + 40, 48])
-    for page in _PAGES:
+    for page in [fixed_page] if fixed_page else _PAGES:
         scale = min(*((page - 2 * border) / extent), _LONGEST_LINE / spacing)
         if scale * spacing >= wanted:
             break
     width, gap = page[0], scale * spacing
-    points = points * scale + [(width - extent[0] * scale) / 2, HEADING_HEIGHT + border[1]]
-    bottom = float(points[:, 1].max() + border[1])
+    height = page[1] if fixed_page else extent[1] * scale + 2 * border[1]
+    points = points * scale + ((width, height) - extent * scale) / 2 + [0, HEADING_HEIGHT]
+    bottom = float(HEADING_HEIGHT + height)
     radius = float(np.clip(0.29 * gap, 4, 19))
     centres = [(x, y) for x, y in points.tolist()]
     routes = route(board, points, _BERTH * radius)

@@ -1,11 +1,11 @@
-"""The picture of Fortify: the map, its forts and counters, the roll, and who is who."""
+"""The picture of Fortify: the map, its forts, ruins and counters, the roll, and who is who."""
 
 from collections.abc import Container, Iterable
 from itertools import pairwise
 from typing import cast
 
 from dicefort.envs.core.state import State
-from dicefort.envs.drawing.fonts import shorten
+from dicefort.envs.drawing.fonts import shorten, text_width
 from dicefort.envs.drawing.output import with_heading
 from dicefort.envs.drawing.pieces import (
     FAINT_INK,
@@ -27,11 +27,17 @@ from dicefort.envs.fortify.boards import Board
 from dicefort.envs.fortify.boards.board import Point, size_in_words
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.map_plan import MapPlan, plan_map
+from dicefort.envs.fortify.words import countdown
 
 _CARD_HEIGHT = 54
 _CARD_GAP = 10
 _WIDEST_CARD = 210
 _SMALLEST_COUNTER = 11
+_HEADLINE_ROOM = 420
+_BROKEN_WALL = (
+    *((-0.9, 0.8), (-0.9, -0.9), (-0.5, -0.9), (-0.35, -0.3), (-0.05, -0.45)),
+    *((0.15, 0.2), (0.5, -0.15), (0.9, 0.1), (0.9, 0.8)),
+)
 
 
 def board_scene(board: Board) -> Scene:
@@ -44,11 +50,20 @@ def board_scene(board: Board) -> Scene:
 
 def fortify_scene(state: State) -> Scene:
     game = cast(Fortify, state.game)
-    board, position, plan = game.board, state.position(), plan_map(game.board)
+    board, position = game.board_of(state.array), state.position()
+    plan = plan_map(board, game.num_nodes if game.draws_board else None)
+    ruins = set(map(board.index, position.get("ruins", [])))
     forts = {board.index(name): side for name, side in position["forts"].items()}
     counters = {board.index(name): seat for seat, name in enumerate(position["counters"]) if name}
     scene = new_scene(plan.width, plan.bottom + _CARD_HEIGHT + MARGIN)
-    add_lines(scene, plan, plan.routes.corners)
+    open_routes = []
+    for line, corners in zip(board.edges, plan.routes.corners, strict=True):
+        if ruins.isdisjoint(map(board.index, line)):
+            open_routes.append(corners)
+        else:
+            add_route(scene, corners, RULE, max(plan.radius / 12, 1))
+    add_lines(scene, plan, open_routes)
+    _add_tags(scene, state, board.name if game.draws_board else None)
     if state.to_move is not None and position["roll"]:
         colour = colour_of(game.sides[state.to_move])
         scene.add(*die(position["roll"], (plan.width - MARGIN - 28, 52), 56, colour))
@@ -58,7 +73,8 @@ def fortify_scene(state: State) -> Scene:
             scene.add(
                 square(plan.centres[node], side, side / (5 if node in forts else 2), reachable)
             )
-    add_nodes(scene, plan, covered={*forts, *counters})
+    add_nodes(scene, plan, covered={*forts, *counters, *ruins})
+    scene.add(*(_ruin(plan.centres[node], plan.radius) for node in sorted(ruins)))
     for node, side in forts.items():
         scene.add(*_fort(side, plan.centres[node], plan.radius))
     for node, seat in counters.items():
@@ -93,6 +109,28 @@ def add_nodes(
             scene.add(disc(centre, radius, Paint(fill, FAINT_INK, max(plan.radius / 12, 1))))
     for node, beside in enumerate(plan.beside):
         scene.add(plan.inside[node] if plan.inside and node not in covered else beside)
+
+
+def _add_tags(scene: Scene, state: State, board_name: str | None) -> None:
+    """The countdown and the board that was drawn, leftwards from the die."""
+    right, y = scene.width - MARGIN - 72.0, 38
+    if words := countdown(state):
+        has_begun, width = state.position()["turns_left"] == 0, text_width(words) * 14 + 26
+        paint = Paint(INK) if has_begun else Paint(WHITE, FAINT_INK)
+        scene.add(
+            Box(right - width, y - 14, width, 28, 14, paint),
+            Text(right - width / 2, y, words, 14, WHITE if has_begun else INK, "middle"),
+        )
+        right -= width + 12
+    if board_name is not None:
+        name = shorten(board_name, 14, right - _HEADLINE_ROOM)
+        scene.add(Text(right, y, name, 14, FAINT_INK, "end"))
+
+
+def _ruin(centre: Point, radius: float) -> Polygon:
+    x, y = centre
+    corners = [(x + radius * across, y + radius * down) for across, down in _BROKEN_WALL]
+    return Polygon(corners, Paint(FAINT_INK, INK, max(radius / 14, 1)))
 
 
 def _fort(side: int, centre: Point, radius: float) -> list[Shape]:

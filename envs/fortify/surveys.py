@@ -52,6 +52,8 @@ class Survey:
     truncation_rate: float
     win_shares: tuple[float, ...] | None
     """Each side's share of the finished games, in order of play; None if none finished."""
+    advice: str | None = None
+    """The rule that would make games end, unless they have it."""
 
     @property
     def finished(self) -> int:
@@ -70,14 +72,17 @@ class Survey:
         if self.truncation_rate < _RARELY_ENDS:
             return None
         how = "rarely end" if self.truncation_rate > 0.5 else "often do not end"
+        remedy = "Allow more turns."
+        if self.advice:
+            remedy = f"{self.advice} Or else `dicefort boards improve` finds lines to cut."
         return (
             f"{self.agent} games on this board {how}: {self.truncation_rate:.0%} reach the limit "
-            f"of {self.max_turns:,} turns. Games end sooner with the board's loops all in one "
-            "place: `dicefort boards improve` finds the lines to cut."
+            f"of {self.max_turns:,} turns. {remedy}"
         )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {
+            "advice": self.warning and self.advice,
             "finished": self.finished,
             "truncation_interval": self.stalls[1:],
             "win_intervals": [share[1:] for share in self.wins] or None,
@@ -105,6 +110,7 @@ class Games(NamedTuple):
             mean_turns=float(np.mean(self.turns)),
             truncation_rate=float(np.mean(self.winners == STALLED)),
             win_shares=tuple((wins / wins.sum()).tolist()) if wins.any() else None,
+            advice=game.hooks.words.stall_advice(game, max_turns),
         )
 
 

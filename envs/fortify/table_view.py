@@ -8,6 +8,7 @@ from dicefort.envs.fortify.boards import Board, layout
 from dicefort.envs.fortify.boards.clearance import route
 from dicefort.envs.fortify.boards.coordinates import room
 from dicefort.envs.fortify.game import Fortify
+from dicefort.envs.fortify.words import USUAL_SUDDEN_DEATH, countdown
 from dicefort.support.arrays import Doubles
 
 _NODE_SPACING = 100
@@ -20,13 +21,21 @@ _BERTH = 44
 
 class FortifyView(TableView):
     def lines(self, game: Fortify) -> int:
-        return len(game.board.edges)
+        return max(len(board.edges) for board in game.boards)
 
     def variant(self, game: Fortify) -> Json:
-        return {"map": _map(game.board)}
+        return {} if game.draws_board else {"map": _map(game.board)}
+
+    def opening(self, state: State) -> Json:
+        return {"map": _map(state.board)} if "board" in state.position() else {}
+
+    def cure(self, game: Fortify) -> Json | None:
+        if game.sudden_death is not None:
+            return None
+        return {"label": "sudden death", "options": {"sudden_death": USUAL_SUDDEN_DEATH}}
 
     def position(self, state: State) -> Json:
-        return {"roll": state.position()["roll"]}
+        return {"roll": state.position()["roll"], "countdown": countdown(state)}
 
     def choice(self, first_event: Event) -> Json:
         node = first_event.details["node"]

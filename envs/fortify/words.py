@@ -21,8 +21,25 @@ HELP = Help(
         "last player or team on the board wins.",
         "Teams": "Teammates share their forts. You may pass through a teammate's counter, "
         "but not stop on it.",
+        "Sudden death": "This house rule is optional, and is not the designer's. Once its "
+        "countdown of turns runs out, each move leaves a ruin where it began, in place of any "
+        "fort, and may not end there. Nobody may enter or neutralise a ruin.",
     },
 )
+
+USUAL_SUDDEN_DEATH = 20
+_ENOUGH_TURNS = 100
+"""A lower limit cuts short many games that would end, with sudden death or without."""
+
+
+def countdown(state: State) -> str | None:
+    """How near sudden death is, in a game that has it and is not over."""
+    turns = state.position().get("turns_left")
+    if turns is None or state.is_over:
+        return None
+    if turns:
+        return f"Sudden death in {turns:,} turn{'s' * (turns > 1)}"
+    return "Sudden death: each move leaves a ruin"
 
 
 class FortifyWords(Words):
@@ -36,12 +53,14 @@ class FortifyWords(Words):
         game, position = cast(Fortify, state.game), state.position()
         counters, forts = position["counters"], position["forts"]
         notes = {node: f"#{side}" for node, side in forts.items()}
+        notes |= dict.fromkeys(ruins := position.get("ruins", []), "*")
         for seat, node in enumerate(counters):
             if node is not None:
                 notes[node] = f"@{seat}{notes.get(node, '')}"
         owner = "team" if game.teams else "player"
-        key = f"@ is a player's counter, # a {owner}'s fort."
-        lines = ["", *text_map(state.board, notes), "", key]
+        key = f"@ is a player's counter, # a {owner}'s fort{', * a ruin' * bool(ruins)}."
+        lines = [f"Board {position['board']}: {state.board.name}"] if game.draws_board else []
+        lines += ["", *text_map(state.board, notes), "", key]
         for seat, node in enumerate(counters):
             side = game.sides[seat]
             team = f" (team {side})" if game.teams else ""
@@ -49,7 +68,18 @@ class FortifyWords(Words):
             held = ", ".join(name for name in forts if forts[name] == side) or "none"
             where = absent if node is None else f"on {node}"
             lines.append(f"{self.player(state, seat)}{team}: {where}; forts: {held}")
-        return lines
+        if words := countdown(state):
+            lines.append(f"{words}.")
+        return [*lines, f"Ruins: {', '.join(ruins)}"] if ruins else lines
+
+    def stall_advice(self, game: Fortify, max_turns: int) -> str | None:
+        if game.sudden_death is not None or max_turns < _ENOUGH_TURNS:
+            return None
+        turns = USUAL_SUDDEN_DEATH
+        return (
+            f"To make games end, add --sudden-death {turns} (in Python, sudden_death={turns}): "
+            f"after {turns} turns, each move leaves a ruin that nobody may enter."
+        )
 
     def shorthand(self, move: str) -> str:
         """Nodes are often named by numbers, which a numbered menu would be mistaken for."""

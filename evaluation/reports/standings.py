@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from dicefort.envs.core.registry import make_game
+from dicefort.envs.core.words import advice_on_stalls
 from dicefort.evaluation.reports.matches import ENDINGS, flat, span
 from dicefort.evaluation.reports.tables import Table
 from dicefort.evaluation.standings import Rating, Tournament
@@ -69,7 +70,9 @@ def _warnings(result: Tournament) -> list[str]:
     ]
     if result.unrated:
         warnings.append(f"Not rated, for lack of finished matches: {', '.join(result.unrated)}.")
-    return warnings
+    unfinished = max((match["unfinished"] for match in result.matches), default=0)
+    game = make_game(result.game, **result.options)
+    return warnings + advice_on_stalls(game, unfinished, result.max_turns)
 
 
 def _ratings_table(result: Tournament) -> Table:

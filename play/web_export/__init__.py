@@ -57,8 +57,8 @@ def web_names(game: Game) -> list[str]:
 def _sources(game: Game) -> list[Path]:
     if game.name not in {path.parent.name for path in SOURCES.glob("*/rules.js")}:
         raise InputError(f"the rules of {game.name} have no JavaScript form: use dicefort serve")
-    if lacking := " or ".join(sorted(game.options.keys() & {"boards", "sudden_death"})):
-        raise InputError(f"a web export cannot play with {lacking}: use dicefort serve")
+    if "boards" in game.options:
+        raise InputError(f"a web export plays one board, unlike {game}: choose one with --board")
     paths = [*(SOURCES / "common").iterdir(), *(SOURCES / game.name).iterdir()]
     return sorted(path for path in paths if path.is_file())
 

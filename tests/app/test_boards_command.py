@@ -7,7 +7,13 @@ import pytest
 from PIL import Image
 
 import dicefort
-from dicefort.envs.boards import generate_board, generate_boards, load_board, save_board
+from dicefort.envs.boards import (
+    generate_board,
+    generate_boards,
+    load_board,
+    load_boards,
+    save_board,
+)
 from dicefort.evaluation.surveys import survey
 
 QUICK = ("--games", 40, "--agent", "random")
@@ -70,10 +76,13 @@ def test_generate_fills_a_folder_that_holds_nothing_else(cli, tmp_path):
     command = ("boards", "generate", tmp_path, "--nodes", "8-12", "--style", "ring")
     for count in (2, 3):
         assert cli(*command, "--style", "metro", "--count", count)[0] == 0
-    expected = generate_boards(3, (8, 12), styles=["ring", "metro"])
+    expected = generate_boards(3, (8, 12), styles=(styles := ["ring", "metro"]))
     code, _, error = cli(*command, "--count", 2)
     assert (code, "also holds 00002.json" in error) == (2, True)
-    assert [load_board(path) for path in sorted(tmp_path.glob("[!.]*"))] == expected
+    assert list(load_boards(tmp_path)) == expected
+    more = ("--style", "metro", "--count", 1, "--exclude", tmp_path)
+    assert cli(*command[:2], tmp_path / "more", *command[3:], *more)[0] == 0
+    assert load_boards(tmp_path / "more")[0] == generate_boards(4, (8, 12), styles=styles)[3]
 
 
 def test_improve_saves_no_board_if_its_picture_is_refused(cli, tmp_path):

@@ -142,6 +142,22 @@ def test_node_plays_on_odd_boards(board, tmp_path):
     check_against_engine(noisy_agent(game, NetworkShape(kind="sparse", hidden=[4])), tmp_path, 200)
 
 
+@pytest.mark.parametrize(
+    ("kind", "algorithm", "options"),
+    [
+        ("sparse", "td", {"num_players": 3, "sudden_death": 6}),
+        ("mlp", "ppo", {"num_players": 4, "teams": 2, "sudden_death": 3}),
+        pytest.param("sparse", "ppo", {"sudden_death": 0}, marks=pytest.mark.slow),
+        pytest.param("sparse", "td", {"sudden_death": 36}, marks=pytest.mark.slow),
+    ],
+)
+def test_node_plays_sudden_death(kind, algorithm, options, tmp_path):
+    game = dicefort.make_game("fortify", board=generate_board(30, 0, "roads"), **options)
+    agent = noisy_agent(game, NetworkShape(kind=kind, hidden=[4]), algorithm)
+    assert any(State(game, row).position()["ruins"] for row in decisions(agent, 400))
+    check_against_engine(agent, tmp_path, 400)
+
+
 def noisy_agent(game, shape, algorithm="td"):
     """Every weight counts, so that no wrong feature can go unseen."""
     network, rng = new_network(shape, game, algorithm == "td"), np.random.default_rng(0)
@@ -215,6 +231,7 @@ def spoilt(position, rng, names):
         ("fortress", {}),
         ("fortress", {"num_players": 3, "gambling": True}),
         ("fortify", {"num_players": 4, "teams": 2, "board": BOARDS["names"]}),
+        ("fortify", {"board": BOARDS["names"], "sudden_death": 1}),
     ],
 )
 def test_it_refuses_the_positions_that_the_engine_refuses(name, options, tmp_path):
@@ -355,6 +372,11 @@ def test_what_cannot_be_exported_is_refused_before_anything_is_written(spec, cau
     assert not (tmp_path / "out").exists()
 
 
+def test_a_game_of_many_boards_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="plays one board"):
+        export_web("pretrained", tmp_path, make("fortify-boards"))
+
+
 def test_a_users_game_is_refused(tmp_path):
     with pytest.raises(ValueError, match="no JavaScript form"):
         export_web("heuristic", tmp_path, load_example("pig.py").Pig())
@@ -411,6 +433,24 @@ def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
         page.click("#new")
         page.wait_for_selector("body[data-turn=you]")
         assert not page.locator("img").count()
+
+
+@pytest.mark.slow
+def test_the_page_draws_ruins_and_a_line_that_goes_round_a_town(tmp_path):
+    graph = nx.grid_2d_graph(4, 3)
+    nx.set_node_attributes(graph, {node: node for node in graph}, "pos")
+    graph.add_edge((0, 0), (3, 0))
+    game = dicefort.make_game("fortify", board=graph, sudden_death=1)
+    with served(export_web("pretrained", tmp_path, game)) as page:
+        page.wait_for_selector("body[data-turn=you]")
+        assert "Sudden death in 1 turn." in page.inner_text("#status")
+        passed = """() => [...document.querySelectorAll("polyline")].map((line) =>
+            [...document.querySelectorAll("circle:not([data-action])")].filter(({ cx, cy }) =>
+                line.isPointInStroke(new DOMPoint(cx.baseVal.value + 0.1, cy.baseVal.value))
+            ).length)"""
+        assert max(page.evaluate(passed)) == 2
+        assert play_out(page) in ("You win!", "You lose.")
+        assert page.locator(".ruin").count() > 0
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ A seed must give the same map for ever. So the styles draw only from `Random.ran
 whose sequences Python guarantees, and choose lines by arithmetic that every platform rounds alike.
 """
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
@@ -12,7 +13,8 @@ import numpy as np
 
 from dicefort.envs.fortify.boards import islands
 from dicefort.envs.fortify.boards.board import MAX_NODES, Board
-from dicefort.envs.fortify.boards.sources import BoardSource, load_board
+from dicefort.envs.fortify.boards.many import load_boards
+from dicefort.envs.fortify.boards.sources import BoardSource, builtin_names, load_board
 from dicefort.envs.fortify.boards.styles import lattice, metro, pick, ring, roads
 from dicefort.support.checks import list_of, one_of, whole_number
 from dicefort.support.errors import InputError
@@ -61,12 +63,12 @@ def generate_boards(
 ) -> list[Board]:
     """`count` maps, none of them isomorphic to another or to a board in `exclude`.
 
-    `nodes` is one number, or the fewest and the most. A style that `styles` names twice is drawn
-    twice as often. A larger `count` gives the same boards first, and then more.
+    `nodes` is one number, or the fewest and the most. `exclude` may hold folders of boards. A style
+    that `styles` names twice is drawn twice as often. A larger `count` gives the same boards first.
     """
     count = whole_number("count", count, 1, MAX_GENERATED_BOARDS)
     sizes, mixture = _sizes(nodes), _mixture(styles)
-    excluded = {_fingerprint(load_board(source)) for source in _listed(exclude)}
+    excluded = set(map(_fingerprint, _boards_in(exclude)))
     allowed = _SPARE_DRAWS + _DRAWS_PER_BOARD * (count + len(excluded))
     boards: list[Board] = []
     seen: set[int] = set()
@@ -115,10 +117,15 @@ def _mixture(styles: Sequence[str] | str | None) -> Sequence[str]:
     return [one_of("style", name, STYLES) for name in names]
 
 
-def _listed(sources: Any) -> Iterable[BoardSource]:
+def _boards_in(sources: Any) -> Iterator[Board]:
     """A name, a mapping and a networkx graph can be iterated too, but each is one board."""
     is_one = isinstance(sources, str | Mapping) or hasattr(sources, "edges")
-    return sources if isinstance(sources, Iterable) and not is_one else [sources]
+    for source in sources if isinstance(sources, Iterable) and not is_one else [sources]:
+        is_path = isinstance(source, str | os.PathLike) and source not in builtin_names()
+        if is_path and os.path.isdir(os.path.expanduser(source)):  # noqa: PTH111, PTH112
+            yield from load_boards(source)
+        else:
+            yield load_board(source)
 
 
 def _fingerprint(board: Board) -> int:

@@ -1,6 +1,6 @@
 // The set-up's choice of a Fortify board, and the user's own files.
 
-import { capitalised, html, withChosenFile } from "./dom.js";
+import { capitalised, count, html, withChosenFile } from "./dom.js";
 import { select } from "./fields.js";
 import { MapDrawing } from "./map.js";
 import { notify, report } from "./notices.js";
@@ -51,12 +51,14 @@ export class BoardPicker {
     }
   }
 
+  /** `board` is a list in a game that draws one from it. */
   fields(builtIn, board, map) {
     const upload = this.#upload;
     const unread = upload?.problem && upload;
     const own = board?.edges && this.own.find(({ name }) => name === board.name);
     const current = unread || own || board;
     const boards = [
+      ...(Array.isArray(board) ? [[board, `Any of ${count(board.length, "board")}`]] : []),
       ...builtIn.map((name) => [name, capitalised(name)]),
       ...this.own.map((each) => [each, `${each.name} (yours)`]),
       ...(unread ? [[unread, `${unread.name} (not read)`]] : []),
@@ -65,7 +67,8 @@ export class BoardPicker {
     const pick = (chosen) => {
       const source = this.#uploads.get(chosen.name);
       this.#upload = source?.problem ? null : source;
-      this.choose(chosen);
+      if (chosen === board) this.redraw();
+      else this.choose(chosen);
     };
     return [
       html("label", { class: "heading", for: "board" }, "Board"),

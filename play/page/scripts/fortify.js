@@ -1,4 +1,4 @@
-// Fortify: the map with its forts and counters, and a ring on each node that can be chosen.
+// Fortify: the map with its forts, ruins and counters, and a ring on each node that can be chosen.
 
 import { capitalised, count, fill, html, svg } from "./dom.js";
 import { figure, picking, withWorth } from "./hints.js";
@@ -7,9 +7,12 @@ import { nameTag, shape, sideOf, whoPlays } from "./pieces.js";
 import { trail, walk } from "./walks.js";
 
 const FORT = "M-26 25V-27h11v9h9.5v-9h11v9H15v-9h11V25z";
+const RUIN = "M-21 19V-21h9l4 14 7-4 5 16 8-8 9 5v17z";
 const CROSS = "M-5-5L5 5M5-5L-5 5";
 const SLASH = "M-19-19L19 19M19-19L-19 19";
 const MOST_BADGES = 12;
+/** The prompt or the map already shows these. */
+const NOT_NEWS = ["roll", "destroyed", "ruin", "sudden_death"];
 const isOnNode = (choice) => choice.kind === "move" || choice.kind === "place";
 
 function fort(drawing, name, side) {
@@ -17,6 +20,11 @@ function fort(drawing, name, side) {
   const look = { class: "fort", "--side": side.colour };
   const title = svg("title", {}, `${side.name}'s fort on ${name}`);
   return drawing.at(name, look, title, svg("g", {}, svg("path", { d: FORT }), emblem));
+}
+
+function ruin(drawing, name) {
+  const title = svg("title", {}, `The ruin of ${name}`);
+  return drawing.at(name, { class: "ruin" }, title, svg("path", { d: RUIN }));
 }
 
 function counter(match, drawing, seat, name, inFort) {
@@ -70,7 +78,7 @@ const grave = (drawing, name, side) =>
 
 /** The move that led to the frame on show. */
 function news(match) {
-  const told = match.frame.events.filter((event) => !["roll", "destroyed"].includes(event.kind));
+  const told = match.frame.events.filter((event) => !NOT_NEWS.includes(event.kind));
   return html("p", { class: "news" }, told.map((event) => event.text).join(" "));
 }
 
@@ -107,6 +115,7 @@ export function fortifyScene(match, animate, drawing) {
   const { position, events } = match.frame;
   const mover = position.to_move === null ? null : sideOf(view, position.to_move);
   const forts = new Map(Object.entries(position.forts));
+  const { ruins = [] } = position;
   const [last] = events;
   const trails = svg("g");
   const spotlight = svg("g");
@@ -150,6 +159,7 @@ export function fortifyScene(match, animate, drawing) {
   drawing.show(
     [spotlight, trails],
     [
+      ruins.map((name) => ruin(drawing, name)),
       [...forts].map(([name, side]) => fort(drawing, name, view.sides[side])),
       counters,
       [...graves].map(([name, side]) => grave(drawing, name, side)),
@@ -158,6 +168,7 @@ export function fortifyScene(match, animate, drawing) {
     {
       covered: new Set([...standing, ...forts.keys(), ...graves.keys()]),
       occupied: new Set([...standing, ...graves.keys()]),
+      ruined: new Set(ruins),
       picks,
       badges: new Map(badged.map(badge)),
       followed:

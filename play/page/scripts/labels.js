@@ -92,7 +92,7 @@ export function placeLabels(nodes, frame, inView, scale) {
   function name(node) {
     const { name, x, y } = node;
     if (!namesFit || node.occupied) return place(node, shapes(name, size), SPOTS);
-    return { lines: [name], x, y, size: inner, inside: true };
+    return { node, lines: [name], x, y, size: inner, inside: true };
   }
   function badge(node) {
     // The letters are bold, and so a little wider than measured.

@@ -24,13 +24,18 @@ function show(view, fromStart = false) {
   match?.close();
   for (const cause of ["action", "seats", "history"]) notify(null, cause);
   match = view && new Match(view, fromStart);
-  screen = view && new TableScreen(match);
+  screen = view && new TableScreen(match, setUp);
   byId("variant").textContent = view ? capitalised(view.title) : "";
   byId("save").hidden = byId("new-game").hidden = !view;
   fill(byId("screen"), (screen ?? setup).element);
   if (view) match.changed();
   else setup.enter();
   scrollTo(0, 0);
+}
+
+function setUp(variant, seats) {
+  setup.adopt(variant, seats);
+  location.hash = "";
 }
 
 /** Whether a screen is still wanted when its answer comes: only the last one asked for is. */

@@ -9,14 +9,23 @@ const MARGIN = RADIUS + 18;
 const MOST_VITAL = 12;
 /** The radius to which a counter may grow on a small map, in the map's units. */
 const WIDEST_COUNTER = 44;
-const NO_MARKS = { covered: new Set(), occupied: new Set(), picks: new Map(), badges: new Map() };
+const NO_MARKS = {
+  covered: new Set(),
+  occupied: new Set(),
+  ruined: new Set(),
+  picks: new Map(),
+  badges: new Map(),
+};
 
 export class MapDrawing {
+  #roads = svg("path", { class: "roads" });
+  #closedRoads = svg("path", { class: "closed-roads" });
   #pieces = svg("g");
   #labels = svg("g");
   #note = html("small", { class: "map-note", hidden: true });
   #marks = NO_MARKS;
   #warning;
+  #lines;
   #bearings;
   /** The corners of each line, by the node that it leaves and then the one that it reaches. */
   #routes;
@@ -25,6 +34,7 @@ export class MapDrawing {
 
   constructor(map) {
     this.#warning = map.warning;
+    this.#lines = map.lines;
     this.places = new Map(map.nodes.map((name, node) => [name, map.points[node]]));
     this.#bearings = new Map(map.nodes.map((name) => [name, []]));
     this.#routes = new Map(map.nodes.map((name) => [name, new Map()]));
@@ -32,9 +42,8 @@ export class MapDrawing {
       this.#join(from, to, map.routes[line]);
       this.#join(to, from, map.routes[line].toReversed());
     });
-    const d = map.lines.map((line) => this.outline(line)).join("");
     const look = { class: "map", role: "group", "aria-label": "The board" };
-    this.svg = svg("svg", look, svg("path", { class: "roads", d }), this.#pieces, this.#labels);
+    this.svg = svg("svg", look, this.#closedRoads, this.#roads, this.#pieces, this.#labels);
     const padding = areShort(map.nodes) ? [4, 14] : [24, 20];
     this.viewport = new Viewport(this.svg, map.size, MARGIN, padding, () => this.#label());
     this.element = this.viewport.element;
@@ -58,13 +67,21 @@ export class MapDrawing {
 
   /**
    * Draw `below` and `above` round the bare nodes. `marks` names the nodes that are `covered` by a
-   * piece, `occupied` by one that leaves no room for a name, and `followed` to be kept in view. It
-   * maps nodes to their `picks`, which are elements, and to the hint's `badges`.
+   * piece, `occupied` by one that leaves no room for a name, `ruined`, and `followed` to be kept
+   * in view. It maps nodes to their `picks`, which are elements, and to the hint's `badges`.
    */
   show(below = [], above = [], marks = this.#marks) {
     const node = (name) =>
       this.at(name, { class: "node" }, svg("title", {}, name), svg("circle", { r: RADIUS }));
-    const bare = [...this.places.keys()].filter((name) => !marks.covered.has(name));
+    const isRuin = (name) => marks.ruined.has(name);
+    const isBare = (name) => !marks.covered.has(name) && !isRuin(name);
+    const bare = [...this.places.keys()].filter(isBare);
+    const outlines = (areClosed) =>
+      this.#lines
+        .filter((line) => line.some(isRuin) === areClosed)
+        .map((line) => this.outline(line));
+    this.#roads.setAttribute("d", outlines(false).join(""));
+    this.#closedRoads.setAttribute("d", outlines(true).join(""));
     this.#marks = marks;
     fill(this.#pieces, below, bare.map(node), above);
     this.viewport.follow((marks.followed ?? []).map((name) => this.places.get(name)));
@@ -78,7 +95,7 @@ export class MapDrawing {
 
   #label() {
     const { scale, bounds, inView } = this.viewport;
-    const { covered, occupied, picks, badges, followed = [] } = this.#marks;
+    const { covered, occupied, ruined, picks, badges, followed = [] } = this.#marks;
     const vital = new Set(followed.slice(0, MOST_VITAL));
     const names = new Set([...vital, ...covered, ...this.places.keys()]);
     const isRinged = (name) => picks.has(name) && !picks.get(name).matches(".place");
@@ -113,7 +130,9 @@ export class MapDrawing {
     this.svg.classList.toggle("named-inside", placed.radius > 0);
     this.#labels.setAttribute("transform", `scale(${1 / scale})`);
     const label = (spot) =>
-      spot.inside ? text(spot, "label") : tag(spot, "beside", picks, text(spot, "label"));
+      spot.inside
+        ? text(spot, ["label", ruined.has(spot.node.name) && "on-ruin"])
+        : tag(spot, "beside", picks, text(spot, "label"));
     const badge = (spot) =>
       tag(spot, ["chance", spot.node.badge.best && "best"], picks, [stem(spot), text(spot)]);
     fill(this.#labels, placed.labels.map(label), placed.badges.map(badge));

@@ -36,6 +36,9 @@ function ending({ view, frame }) {
   return { side, title: verdict(view.result, yourSeat(view)), detail: frame.pot };
 }
 
+const countdown = ({ countdown: words, position }) =>
+  words && html("div", { class: ["countdown", !position.turns_left && "begun"] }, words);
+
 function turn(match, scene) {
   const { view, lesson } = match;
   const { to_move: seat, roll } = match.frame;
@@ -66,7 +69,7 @@ export function prompt(match, scene) {
   const ended = match.isLive && match.view.result;
   const { side, roll, title, detail } = ended ? ending(match) : turn(match, scene);
   const told = deaths(match).map(({ text }) => html("span", { class: "death" }, `${text} `));
-  return html(
+  const body = html(
     "div",
     { class: ["prompt-body", ended && "ended"], "--side": side?.colour },
     side && html("span", { class: "emblem" }, roll ? die(roll, side) : mark(side)),
@@ -77,4 +80,5 @@ export function prompt(match, scene) {
       html("p", {}, told, detail),
     ),
   );
+  return [body, countdown(match.frame)];
 }

@@ -8,6 +8,8 @@ import { notify, report } from "./notices.js";
 import { die, nameTag, playerLabel } from "./pieces.js";
 
 const PLAYER_COUNTS = [2, 3, 4, 5, 6];
+const COUNTDOWNS = [0, 10, 20, 30, 50, 100];
+const USUAL_COUNTDOWN = 20;
 const MOST_LINKS = 2;
 const SETTING = "A level’s first game on a board can take some seconds…";
 const teamCounts = (players) => [2, 3].filter((teams) => players > teams && players % teams === 0);
@@ -38,8 +40,8 @@ export class Setup {
     const choose = (board) => this.#set({ board }, "fortify");
     this.#boards = new BoardPicker(kept.boards ?? [], choose, () => this.#draw());
     // A reload keeps the choices, unless the command line has since made others.
-    if (kept.first === JSON.stringify(menu.first)) this.#adopt(kept, kept.seats);
-    else this.#adopt(menu.first, menu.first.seats);
+    if (kept.first === JSON.stringify(menu.first)) this.adopt(kept, kept.seats);
+    else this.adopt(menu.first, menu.first.seats);
   }
 
   get options() {
@@ -93,7 +95,7 @@ export class Setup {
     }
   }
 
-  #adopt({ game, options }, seats) {
+  adopt({ game, options }, seats) {
     this.game = game;
     this.#options[game] = { ...options };
     this.seats = [...seats];
@@ -104,6 +106,7 @@ export class Setup {
     this.game = game;
     const options = Object.assign(this.options, changes);
     const { num_players: players, teams, dice_weights: weights } = options;
+    if (changes.board) delete options.boards;
     if (teams && !teamCounts(players).includes(teams)) options.teams = null;
     if (weights && weights.length !== players) Object.assign(options, this.#loadedDice());
     notify(null);
@@ -194,13 +197,28 @@ export class Setup {
 
   #fortifyFields() {
     const { num_players: players, teams = null } = this.options;
-    const board = this.options.board ?? this.#preview?.options.board;
+    const board = this.options.boards ?? this.options.board ?? this.#preview?.options.board;
     const splits = teamCounts(players).map((number) => [number, `${number} teams`]);
     const split = (number) => this.#set({ teams: number });
     return [
       splits.length > 0 && radios("teams", "Teams", [[null, "No teams"], ...splits], teams, split),
       this.#boards.fields(this.menu.boards, board, this.#preview?.map),
+      this.#suddenDeathFields(),
     ];
+  }
+
+  #suddenDeathFields() {
+    const { sudden_death: turns = null } = this.options;
+    const note = "A house rule in which moves leave ruins, so that games end on any map.";
+    const set = (number) => this.#set({ sudden_death: number });
+    const toggle = (on) => set(on ? USUAL_COUNTDOWN : null);
+    const box = checkbox("sudden-death", "Sudden death", note, turns !== null, toggle);
+    if (turns === null) return box;
+    const choices = [...new Set([...COUNTDOWNS, turns])]
+      .sort((a, b) => a - b)
+      .map((number) => [number, number ? `after ${count(number, "turn")}` : "at once"]);
+    const list = select("countdown", choices, turns, set);
+    return [box, html("label", { class: "choice" }, "It begins", list)];
   }
 
   #seats() {
@@ -240,7 +258,7 @@ export class Setup {
   #runs() {
     const offer = (run) => {
       const onclick = () => {
-        this.#adopt(run, ["person", ...PLAYER_COUNTS.map(() => run.name)]);
+        this.adopt(run, ["person", ...PLAYER_COUNTS.map(() => run.name)]);
         this.#refresh();
       };
       const label = `Play ${run.name} at ${run.title}${this.#hiddenDifference(run)}`;

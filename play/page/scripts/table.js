@@ -25,14 +25,17 @@ export class TableScreen {
   #players = html("section", { class: "card players", "aria-label": "Players" });
   #tabs = html("div", { class: "tabs" });
   #panel = html("div", { class: "panel" });
+  /** It lasts, or an agent's move would swallow a click on it. */
+  #cure = null;
   #drawn = {};
   #scene = null;
   /** The id of what had the focus when a hint was asked for. */
   #askedFrom = null;
   #moves;
 
-  constructor(match) {
-    this.match = match;
+  /** `setUp` leaves for the set-up screen, with a variant and its seats chosen. */
+  constructor(match, setUp) {
+    Object.assign(this, { match, setUp });
     this.map = match.view.map && new MapDrawing(match.view.map);
     this.#moves = new MoveList(match, this.#panel);
     this.#controls = makeControls(match);
@@ -72,7 +75,7 @@ export class TableScreen {
     if (differs("frame", "tab", "review", "revision")) this.#drawRecord();
     if (differs("seats")) notify(seats, "seats");
     if (match.isLive) notify(null, "history");
-    fill(this.#prompt, prompt(match, this.#scene));
+    fill(this.#prompt, prompt(match, this.#scene), this.#offer());
     this.#controls.update();
     this.element.dataset.awaits = match.isLive ? (match.view.awaits ?? "nobody") : "viewer";
     this.element.dataset.revision = revision;
@@ -83,6 +86,18 @@ export class TableScreen {
     } else restoreFocus();
     if (wantsHint && !this.#drawn.wantsHint) this.#askedFrom = focus;
     this.#drawn = now;
+  }
+
+  #offer() {
+    const { game, options, players, cure } = this.match.view;
+    if (!cure) return null;
+    const onclick = () => this.setUp({ game, options: { ...options, ...cure.options } }, players);
+    return (this.#cure ??= html(
+      "div",
+      { class: "cure" },
+      "Games here may never end. ",
+      html("button", { id: "cure", onclick }, `New game with ${cure.label}`),
+    ));
   }
 
   #drawScene(animate) {

@@ -169,7 +169,8 @@ export class Upload {
   #suggestion() {
     const { form = null, columns = null } = this.problem.body?.suggestion ?? {};
     if (!form && !columns) return null;
-    const where = columns && `columns ${LIST.format(columns.map(String))}`;
+    const noun = columns?.length > 1 ? "columns" : "column";
+    const where = columns && `${noun} ${LIST.format(columns.map(String))}`;
     const label = `Try ${[form, where].filter(Boolean).join(" in ")}`;
     const onclick = () => this.#read({ form, columns });
     return html("button", { id: "suggestion", type: "button", class: "run", onclick }, label);

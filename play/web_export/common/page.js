@@ -1,7 +1,7 @@
 // A small game against the agent, as an example of its use. You have seat 0.
 
 import { load } from "./agent.js";
-import { draw, label, prompt } from "./view.js";
+import { draw, label, prompt, stalled } from "./view.js";
 
 const PAUSE_MS = 600;
 const MAX_MOVES = 1000; // Both games can go on for ever.
@@ -46,7 +46,7 @@ function show(step) {
   document.body.dataset.turn = isOver ? "nobody" : moves.length ? "you" : "agent";
   if (step.coins) say(payout(step));
   else if (step.winners.length) say(step.winners.includes(0) ? "You win!" : "You lose.");
-  else if (isOver) say(`Nobody has won after ${MAX_MOVES} moves.`);
+  else if (isOver) say(`Nobody has won after ${MAX_MOVES} moves.${stalled(position)}`);
   else if (moves.length) say(prompt(position));
   else {
     say(`${position.out?.includes(0) ? "You are destroyed. " : ""}${nameOf(position.to_move)} is to move.`);

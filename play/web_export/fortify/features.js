@@ -1,15 +1,17 @@
 // What the network reads of a Fortify state. A feature is a few small facts that index a table.
 //
-// A counter's region is what it could reach if only forts barred the way. The region's core is what
-// is left once dead ends are pruned: its loops, and the roads between them.
+// A counter's region is what it could reach if only forts and ruins barred the way. The region's core
+// is what is left once dead ends are pruned: its loops, and the roads between them.
 
-import { DESTROYED, NO_FORT, UNPLACED } from "./rules.js";
+import { DESTROYED, RUIN, UNPLACED } from "./rules.js";
 
 const [VIEWER_TO_MOVE, ENEMY, TEAMMATE, VIEWER, ENEMY_TO_MOVE] = [0, 1, 2, 3, 4];
 const [SITE_KINDS, SPOT_KINDS, ROLL_KINDS, BARRIER_KINDS] = [64, 768, 96, 72];
 const RADIUS = 9;
 const PRUNINGS = 6;
 const USUAL_REGION = 8; // The nodes of a larger region share this much weight.
+const COUNTDOWN = 32; // Until so few turns are left, sudden death has no features.
+const MOST_ROOM = 31;
 const { min, max } = Math;
 
 // A survey marks each node with these bits.
@@ -40,6 +42,7 @@ export class Features {
       else enemies++;
     }
     add(this.tables.turn + (((flag(sides > 2) * 4 + allies) * 6 + enemies) * 6 + wait) * 2 + flag(state.placing));
+    if (state.turnsLeft < COUNTDOWN) add(this.tables["turns left"] + state.turnsLeft);
     if ("forts" in this.tables) this.#addForts(state, viewer, this.tables.forts, add);
     for (let seat = 0; seat < players; seat++) if (counters[seat] >= 0) this.#survey(state, seat);
     for (let seat = 0; seat < players; seat++) {
@@ -55,9 +58,10 @@ export class Features {
   }
 
   /** The observation of the environment `fortify_v0`, which a plain MLP reads instead. */
-  observe({ counters, forts, roll, placing, mover }, viewer, add) {
-    const { players, sides } = this.rules;
+  observe({ counters, forts, roll, placing, mover, turnsLeft }, viewer, add) {
+    const { players, sides, suddenDeath } = this.rules;
     const rolls = (players + sides) * forts.length;
+    const ruins = rolls + 7 + 2 * players;
     for (let place = 0; place < players; place++) {
       const seat = (viewer + place) % players;
       if (counters[seat] >= 0) add(place * forts.length + counters[seat]);
@@ -65,15 +69,17 @@ export class Features {
       if (counters[seat] === DESTROYED) add(rolls + 7 + players + place);
     }
     forts.forEach((side, node) => {
-      if (side !== NO_FORT) add((players + ((side - viewer + players) % sides)) * forts.length + node);
+      if (side >= 0) add((players + ((side - viewer + players) % sides)) * forts.length + node);
+      if (side === RUIN) add(ruins + node);
     });
+    if (turnsLeft < Infinity) add(ruins + forts.length, turnsLeft / max(suddenDeath, 1));
     add(rolls + (placing ? 6 : roll - 1));
   }
 
   #addForts({ forts }, viewer, first, add) {
     const own = viewer % this.rules.sides;
     for (let node = 0; node < forts.length; node++) {
-      if (forts[node] !== NO_FORT) add(first + flag(forts[node] !== own) * forts.length + node);
+      if (forts[node] >= 0) add(first + flag(forts[node] !== own) * forts.length + node);
     }
   }
 
@@ -89,7 +95,7 @@ export class Features {
     if (seat !== viewer && counters[viewer] >= 0) add(tables["counter pairs"] + place * size + counters[viewer]);
   }
 
-  #addSurroundings({ counters, forts }, seat, role, weight, add) {
+  #addSurroundings({ counters, forts, turnsLeft }, seat, role, weight, add) {
     const { tables, neighbours } = this;
     const { marks, rollsTo, region, landings, loops, openLoops, distance } = this.surveys[seat];
     const here = counters[seat];
@@ -122,6 +128,11 @@ export class Features {
       let kind = (min(landings[roll].length, 3) * 2 + min(loops, 1)) * 2 + has(own, CORE);
       kind = (kind * 3 + has(enemy, CORE) + has(enemy, JUNCTION)) * 2 + has(own, BESIDE_FORT);
       add(tables.rolls + (role * 6 + roll) * ROLL_KINDS + kind, weight);
+      if (turnsLeft === 0) add(tables["last rolls"] + (role * 6 + roll) * ROLL_KINDS + kind, weight);
+    }
+    if (turnsLeft < COUNTDOWN) {
+      const stage = flag(turnsLeft > 0) + flag(turnsLeft > 4) + flag(turnsLeft > 12);
+      add(tables.room + (role * 4 + stage) * (MOST_ROOM + 1) + min(region.length, MOST_ROOM), weight);
     }
     const share = (weight * USUAL_REGION) / max(region.length, USUAL_REGION);
     for (const node of region) add(tables.ground + spot(node) * 3 + min(rollsTo[node], 2), share);
@@ -141,7 +152,7 @@ export class Features {
     const marks = survey.marks.fill(0);
     const side = seat % this.rules.sides;
     for (let node = 0; node < forts.length; node++) {
-      if (forts[node] === NO_FORT || forts[node] === side) continue;
+      if (forts[node] < 0 || forts[node] === side) continue;
       marks[node] |= ENEMY_FORT;
       for (const near of this.neighbours[node]) marks[near] |= BESIDE_FORT;
     }
@@ -155,7 +166,7 @@ export class Features {
     for (let lines = 1, first = 0; lines <= RADIUS; lines++) {
       for (const end = region.length; first < end; first++) {
         for (const node of this.neighbours[region[first]]) {
-          if (marks[node] & (REGION | ENEMY_FORT)) continue;
+          if (marks[node] & (REGION | ENEMY_FORT) || forts[node] === RUIN) continue;
           marks[node] |= REGION;
           region.push(node);
           if (marks[node] & ENEMY_COUNTER) survey.distance ||= lines;
@@ -163,6 +174,9 @@ export class Features {
       }
     }
     survey.landings = this.rules.walks(state, seat, 6);
+    if (this.#leavesRuinNext(state, seat)) {
+      survey.landings = survey.landings.map((nodes) => nodes.filter((node) => node !== counters[seat]));
+    }
     survey.rollsTo.fill(0);
     for (const nodes of survey.landings) {
       for (const node of nodes) {
@@ -173,6 +187,13 @@ export class Features {
     survey.loops = this.#countLoops(marks, region, REGION);
     survey.openLoops = this.#countLoops(marks, region, IN_REACH);
     if (survey.loops) this.#markCore(marks, region);
+  }
+
+  #leavesRuinNext({ counters, mover, turnsLeft }, seat) {
+    for (let other = mover; other !== seat; other = (other + 1) % counters.length) {
+      turnsLeft -= flag(counters[other] !== DESTROYED);
+    }
+    return turnsLeft <= 0;
   }
 
   #markCore(marks, region) {

@@ -8,4 +8,8 @@ export interface Position {
   out?: number[];
   /** From a node's name to the side whose fort is on it. */
   forts?: Record<string, number>;
+  /** With sudden death only: the nodes that nobody may enter. */
+  ruins?: string[];
+  /** With sudden death only: the turns before moves leave ruins. */
+  turns_left?: number;
 }

@@ -1,19 +1,21 @@
 // The rules of Fortify. With n nodes, action i goes to node i, n + i neutralises it, and 2n fortifies.
 //
 // A state has `mover` (null at the end), `placing`, `roll` (0 before the die lands), a node in
-// `counters` for each seat, and a side in `forts` for each node.
+// `counters` for each seat, a side (or RUIN) in `forts` for each node, and the `turnsLeft` before
+// sudden death, which are Infinity without that rule.
 
 import { isPlainObject, listOf, objectWith, show, wholeNumber } from "./checks.js";
 
 export const UNPLACED = -1;
 export const DESTROYED = -2;
 export const NO_FORT = -1;
+export const RUIN = -2;
 const NO_ORIGIN = -1;
 const CLOSED = -1;
 
 export class Rules {
-  constructor({ players, sides, board }) {
-    Object.assign(this, { players, sides, nodes: board.nodes });
+  constructor({ players, sides, board, options }) {
+    Object.assign(this, { players, sides, nodes: board.nodes, suddenDeath: options.sudden_death ?? Infinity });
     this.indices = new Map(board.nodes.map((name, node) => [name, node]));
     this.neighbours = board.nodes.map(() => []);
     // Working memory for `walks`: the latest line to reach each node, and where the last two came from.
@@ -28,7 +30,8 @@ export class Rules {
 
   start(die) {
     const counters = Array(this.players).fill(UNPLACED);
-    return { mover: die(this.players) - 1, placing: true, roll: 0, counters, forts: this.nodes.map(() => NO_FORT) };
+    const forts = this.nodes.map(() => NO_FORT);
+    return { mover: die(this.players) - 1, placing: true, roll: 0, counters, forts, turnsLeft: this.suddenDeath };
   }
 
   /** For walks of 1 to `lines` lines, the nodes where they can end, teammates' nodes included. */
@@ -65,24 +68,28 @@ export class Rules {
   legalActions(state) {
     const { mover, roll, counters, forts } = state;
     const ends = state.placing ? [...this.nodes.keys()] : this.walks(state, mover, roll).at(-1);
-    const actions = ends.filter((node) => node === counters[mover] || !counters.includes(node));
+    const actions = ends.filter((node) => (node === counters[mover] ? state.turnsLeft > 0 : !counters.includes(node)));
     if (roll === 6) actions.push(2 * this.nodes.length);
     if (roll === 1) {
       for (const node of this.neighbours[counters[mover]]) {
-        if (forts[node] !== NO_FORT) actions.push(this.nodes.length + node);
+        if (forts[node] >= 0) actions.push(this.nodes.length + node);
       }
     }
     return actions.sort((one, other) => one - other);
   }
 
   /** A new state: the one after a legal action, before the next die lands. */
-  play({ mover, placing, counters, forts }, action) {
-    const after = { mover, placing, roll: 0, counters: [...counters], forts: [...forts] };
+  play({ mover, placing, counters, forts, turnsLeft }, action) {
+    const after = { mover, placing, roll: 0, counters: [...counters], forts: [...forts], turnsLeft };
     const size = this.nodes.length;
     if (action < size) after.counters[mover] = action;
     else if (action < 2 * size) after.forts[action - size] = NO_FORT;
     if (placing || action === 2 * size) after.forts[after.counters[mover]] = mover % this.sides;
-    if (!placing) return this.#handDieOn(after);
+    if (!placing) {
+      if (turnsLeft) after.turnsLeft--;
+      else if (action < size) after.forts[counters[mover]] = RUIN;
+      return this.#handDieOn(after);
+    }
     // Placing passes to the left, and the last to place moves first.
     for (let step = 1; step < this.players; step++) {
       const seat = (mover + this.players - step) % this.players;
@@ -113,23 +120,27 @@ export class Rules {
     return [-1 / (this.sides - 1), 1];
   }
 
-  write({ mover, roll, counters, forts }) {
+  write({ mover, roll, counters, forts, turnsLeft }) {
+    const ruins = this.nodes.filter((_, node) => forts[node] === RUIN);
     return {
       to_move: mover,
       roll: roll || null,
       counters: counters.map((node) => this.nodes[node] ?? null),
       out: [...counters.keys()].filter((seat) => counters[seat] === DESTROYED),
-      forts: Object.fromEntries(forts.flatMap((side, node) => (side === NO_FORT ? [] : [[this.nodes[node], side]]))),
+      forts: Object.fromEntries(forts.flatMap((side, node) => (side < 0 ? [] : [[this.nodes[node], side]]))),
+      ...(turnsLeft < Infinity && { ruins, turns_left: turnsLeft }),
     };
   }
 
   read(position) {
-    const given = objectWith("the position", position, ["to_move", "roll", "counters"], ["out", "forts"]);
+    const optional = ["out", "forts", ...(this.suddenDeath < Infinity ? ["ruins", "turns_left"] : [])];
+    const given = objectWith("the position", position, ["to_move", "roll", "counters"], optional);
     const mover = wholeNumber("to_move", given.to_move, 0, this.players - 1);
     const placing = given.roll === null;
     const roll = placing ? 0 : wholeNumber("roll", given.roll, 1, 6);
     const forts = this.#readForts(given);
-    const state = { mover, placing, roll, forts, counters: this.#readCounters(given, forts) };
+    const state = { mover, placing, roll, forts, counters: this.#readCounters(given, forts), turnsLeft: Infinity };
+    if (this.suddenDeath < Infinity) this.#readRuins(given, state);
     if (state.counters[mover] === DESTROYED) throw new Error(`to_move is player ${mover}, who is out`);
     if (this.#sidesLeft(state).size < 2) throw new Error("all sides but one are out, so the game is over");
     if (placing && state.counters[mover] >= 0) {
@@ -146,6 +157,23 @@ export class Rules {
       forts[this.#node(name)] = wholeNumber(`the side of the fort on ${show(name)}`, side, 0, this.sides - 1);
     }
     return forts;
+  }
+
+  #readRuins({ ruins = [], turns_left: turnsLeft }, state) {
+    listOf("ruins", ruins);
+    if (turnsLeft === undefined) state.turnsLeft = ruins.length ? 0 : this.suddenDeath;
+    else state.turnsLeft = wholeNumber("turns_left", turnsLeft, 0, this.suddenDeath);
+    if (ruins.length && (state.turnsLeft || state.placing)) {
+      throw new Error("the position has ruins, but sudden death has not begun");
+    }
+    for (const name of ruins) {
+      const node = this.#node(name);
+      if (state.forts[node] === RUIN) throw new Error(`ruins lists ${show(name)} twice`);
+      if (state.forts[node] !== NO_FORT || state.counters.includes(node)) {
+        throw new Error(`the ruin on ${show(name)} has a fort or a counter`);
+      }
+      state.forts[node] = RUIN;
+    }
   }
 
   #readCounters({ counters, roll, out = [] }, forts) {

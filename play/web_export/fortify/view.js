@@ -1,9 +1,17 @@
-// The example page's picture of Fortify: a counter is a disc, and a fort a square.
+// The example page's picture of Fortify: a counter is a disc, a fort a square, and a ruin a cross.
 
 const MARGIN = 80;
 
-export const prompt = ({ roll }) => (roll ? `You rolled ${roll}. Your move.` : "Place your counter.");
+export const prompt = ({ roll, turns_left: turns }) =>
+  (roll ? `You rolled ${roll}. Your move.` : "Place your counter.") + countdown(turns);
 export const label = ({ text }, { roll }) => (roll ? text : text.replace("go to", "place on"));
+
+export const stalled = ({ ruins }) => (ruins ? "" : " To make games end, export again with --sudden-death 20.");
+
+function countdown(turns) {
+  if (turns === undefined) return "";
+  return turns ? ` Sudden death in ${turns} ${turns > 1 ? "turns" : "turn"}.` : " Each move now leaves a ruin.";
+}
 
 export function draw(svg, { description, position, moves, shape, colourOf, nameOf }) {
   const { nodes, routes, warning, points, size } = description.board;
@@ -20,9 +28,15 @@ export function draw(svg, { description, position, moves, shape, colourOf, nameO
     const [x, y] = places.get(name);
     shape(svg, "rect", { x: x - 27, y: y - 27, width: 54, height: 54, rx: 6, fill: colourOf(side), opacity: 0.45 });
   }
+  const bends = routes.flatMap((corners) => corners.slice(1, -1));
   nodes.forEach((name, node) => {
     const [[cx, cy], seat] = [points[node], position.counters.indexOf(name)];
-    shape(svg, "circle", { cx, cy, r: seat < 0 ? 12 : 23, fill: seat < 0 ? "#fff" : colourOf(seat), stroke: "#555" });
+    if (position.ruins?.includes(name)) {
+      const d = `M${cx - 12},${cy - 12}l24,24m0-24l-24,24`;
+      shape(svg, "path", { class: "ruin", d, stroke: "#444", "stroke-width": 8, "stroke-linecap": "round" });
+    } else {
+      shape(svg, "circle", { cx, cy, r: seat < 0 ? 12 : 23, fill: seat < 0 ? "#fff" : colourOf(seat), stroke: "#555" });
+    }
     if (seat >= 0) {
       const style = "stroke: none; font: bold 20px sans-serif";
       shape(svg, "text", { x: cx, y: cy + 7, fill: "#fff", style }, seat ? seat : nameOf(seat));
@@ -31,6 +45,9 @@ export function draw(svg, { description, position, moves, shape, colourOf, nameO
       const ring = { fill: "transparent", stroke: colourOf(0), "stroke-width": 4, "stroke-dasharray": "8 5" };
       shape(svg, "circle", { cx, cy, r: 31, ...ring, "data-action": node });
     }
-    shape(svg, "text", { x: cx, y: cy + (seat < 0 ? 33 : 43), "font-size": 21 }, name);
+    // A name stands above its node if it would hide a line that arcs round below.
+    const [below, above] = [1, -1].map((way) => bends.some(([x, y]) => Math.hypot(x - cx, y - cy - 44 * way) < 24));
+    const y = cy + 7 + (below && !above ? -1 : 1) * (seat < 0 ? 26 : 36);
+    shape(svg, "text", { x: cx, y, "font-size": 21 }, name);
   });
 }

@@ -3,6 +3,7 @@
 const ROW = 90;
 
 export const prompt = () => "Your move. You attack player 1.";
+export const stalled = () => "";
 export const label = ({ text }) => text;
 
 export function draw(svg, { position, shape, colourOf, nameOf }) {
