@@ -76,7 +76,7 @@ class Agent(Opponent):
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         """Actions for those games of a batch (default: all), given as indices or as a mask."""
-        states = batch.states[self._decisions(batch, rows)]
+        states = self._decisions(batch, rows)[1]
         return self.actions(self.game.hide(states)) if len(states) else np.zeros(0, np.int64)
 
     def reseed(self, seed: int) -> None:
@@ -88,13 +88,15 @@ class Agent(Opponent):
             raise InputError("the game is over, so there is nothing to choose")
         return self.game.hide(state.array[None].copy())
 
-    def _decisions(self, batch: Batch, chosen: ArrayLike | None) -> Ints:
+    def _decisions(self, batch: Batch, chosen: ArrayLike | None) -> tuple[Ints, Ints]:
+        """The indices of the chosen games, and their states."""
         rows = batch.chosen_rows(chosen)
         if batch.game != self.game:
             raise InputError(f"agent {self.name!r} plays {self.game}, not {batch.game}")
-        if (batch.states[rows, MOVER] == NOBODY).any():
+        states = batch.states_at(rows)
+        if (states[:, MOVER] == NOBODY).any():
             raise InputError("a game is over, so there is nothing to choose")
-        return rows
+        return rows, states
 
     def __repr__(self) -> str:
         return f"<agent {self.name} for {self.game}>"

@@ -202,9 +202,9 @@ class UsersAgent(Agent):
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
         if "act" not in self._defined:
             return super().act(batch, rows)
-        indices = self._decisions(batch, rows)
+        indices, states = self._decisions(batch, rows)
         answer = consult(self.name, self.inner.act, batch.for_agents(), indices)
-        return legal_answer(self.name, self.game, batch.states[indices], answer)
+        return legal_answer(self.name, self.game, states, answer)
 
     def actions(self, states: Ints) -> Ints:
         return legal_answer(self.name, self.game, states, consult(self.name, self._answer, states))

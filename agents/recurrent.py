@@ -35,7 +35,7 @@ class RecurrentAgent(Agent):
         raise has_memory(self.name)
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
-        rows = self._decisions(batch, rows)
+        rows = self._decisions(batch, rows)[0]
         shape = (len(batch), self.game.num_players, self.memory_size)
         if self not in batch.memories:
             batch.memories[self] = np.zeros(shape, np.float32)

@@ -163,8 +163,7 @@ class LearnerBatch:
 
     def final_observations(self, rows: Ints) -> Floats:
         """How the learners of these games, which have ended and not begun again, saw the end."""
-        endings = self.game.seal(self.batch.arrays.states[rows])
-        return self.game.observations(endings, self.seats[rows])
+        return self.game.observations(self.batch.states_at(rows), self.seats[rows])
 
     def masks(self) -> Masks:
         """Each learner's legal actions, as a new array."""

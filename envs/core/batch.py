@@ -128,6 +128,11 @@ class Batch(BatchBase):
         self._watch()
         return self.arrays.final_states
 
+    def states_at(self, rows: Ints) -> Ints:
+        """A copy of those rows of `states`, which costs later steps nothing."""
+        states = self.arrays.states.take(rows, axis=0)
+        return states if self._is_watched else self.game.seal(states)
+
     @property
     def turns(self) -> Ints:
         """The turns taken in each game's current episode."""
@@ -267,8 +272,7 @@ class Batch(BatchBase):
                 self.seal(self._all_rows)
 
     def _state_and_clock(self, row: int) -> tuple[Ints, Ints]:
-        state = self.arrays.states[row].copy()
-        return self.game.seal(state) if state[-1] == UNSEALED else state, self.arrays.clocks[row]
+        return self.states_at(np.array([row]))[0], self.arrays.clocks[row]
 
     def _select(self, rows: ArrayLike | None) -> Ints:
         """Make `rows` (default: all) the games that the next jobs are about."""
@@ -293,4 +297,4 @@ class Batch(BatchBase):
         if self._pool.run(CHECK, game.num_actions, len(rows)) == 0:
             return
         actions = self.arrays.actions[: len(rows)]
-        self.forfeits[self._refuse(rows, game.seal(self.arrays.states[rows]), actions)] += 1
+        self.forfeits[self._refuse(rows, self.states_at(rows), actions)] += 1

@@ -115,6 +115,9 @@ class CudaBatch(BatchBase):
         """A copy on the host, for agents, which judge positions there."""
         return self.game.seal(_on_host(self._states))
 
+    def states_at(self, rows: Ints) -> Ints:
+        return self.states[rows]
+
     @property
     def turns(self) -> Tensor:
         """The turns taken in each game's current episode."""

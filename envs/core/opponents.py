@@ -55,7 +55,7 @@ def ask(agent: Opponent, batch: Batch, rows: Ints) -> Ints:
     answer = consult(
         agent.name, agent.act, batch.for_agents() if agent.reads_batch else batch, rows
     )
-    return legal_answer(agent.name, batch.game, batch.states[rows], answer)
+    return legal_answer(agent.name, batch.game, batch.states_at(rows), answer)
 
 
 def consult(name: str, function: Callable[..., Answer], *arguments: Any) -> Answer:
