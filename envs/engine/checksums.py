@@ -17,7 +17,9 @@ ALL_SOUND = -1
 
 def checksum_keys(variant: str, state_size: int) -> Ints:
     """An odd multiplier for each word of a state. The last is where the sum starts."""
-    return np.frombuffer(hashlib.shake_128(variant.encode()).digest(8 * state_size), "<i8") | 1
+    digest = hashlib.shake_128(variant.encode()).digest(8 * state_size)
+    keys: Ints = np.frombuffer(digest, "<i8") | 1
+    return keys
 
 
 @rule
