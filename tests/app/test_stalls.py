@@ -46,6 +46,7 @@ def test_boards_show(cli, grid):
     assert (cured["surveys"][0]["truncation_rate"], cured["warnings"]) == (0, [])
 
 
+@pytest.mark.slow
 def test_train(cli, grid):
     command = ("train", "fortify", "--board", grid, "--steps", 1000)
     command += ("--set", "evaluation.games=10", "--set", "evaluation.against=heuristic")

@@ -127,7 +127,7 @@ def test_a_third_game_shows_its_position():
             return {"score": [3, 7]}
 
     game = Third(options={}, num_players=2, num_actions=72, observation_size=1, state_fields=11)
-    state = dicefort.State(game, fortress.from_position(FORTRESS).array)
+    state = dicefort.State(game, game.seal(fortress.from_position(FORTRESS).array.copy()))
     assert drawing.text(state) == "third (2 players): Player 0 to move\nscore: [3, 7]"
     assert "score: [3, 7]" in words_in(drawing.svg(state))
     assert drawing.image(state).std() > 0
