@@ -172,7 +172,8 @@ def test_a_half_finished_run_of_0_2_ends_as_it_would_have(tmp_path, name):
 
 
 def test_a_run_of_0_2_on_a_list_of_boards_goes_on_in_one_game(tmp_path):
-    run = RunFolder(shutil.copytree(STORED_V2 / "td-boards-run", tmp_path / "run"))
+    shutil.unpack_archive(STORED_V2 / "td-boards-run.zip", tmp_path)  # It is mostly zeros.
+    run = RunFolder(tmp_path)
     before = dicefort.load_agent(run).network.parameters
     longer = dicefort.train(run.path / "recipe.toml", run.path, steps=192, resume=True)
     assert [row["steps"] for row in longer.metrics()] == [64, 128, 192]
