@@ -33,11 +33,11 @@ class Agent(Opponent):
     """
 
     reads_batch = False
-    evaluator: Evaluator | None = None
+    evaluator: Evaluator | None
     """What it makes of positions, if it judges them."""
-    network: Network | None = None
+    network: Network | None
     """The network that it plays, if that is all it does."""
-    temperature = 0.0
+    temperature: float
     values_moves = False
     """Whether it chooses by its evaluator's values of moves. A critic beside a policy does not."""
     ranks_moves = False
@@ -49,12 +49,17 @@ class Agent(Opponent):
         self.game = game
         self.name = name or type(self).__name__
         self.rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+        # A user's subclass may have these names already. As class attributes, they would hide
+        # the layers of one that is also a torch module.
+        for attribute, default in ("evaluator", None), ("network", None), ("temperature", 0.0):
+            if not (hasattr(type(self), attribute) or hasattr(self, attribute)):
+                setattr(self, attribute, default)
 
     def actions(self, states: Ints) -> Ints:
         """One action for each state. By default, from whichever other method a subclass defines."""
         from dicefort.agents.external import UsersAgent
 
-        return UsersAgent(self, self.game, None).actions(states)
+        return UsersAgent(self, self.game, 0, without="actions").actions(states)
 
     def probabilities(self, states: Ints) -> Doubles:
         """The chance of each action in each state, as (states, actions)."""

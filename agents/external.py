@@ -1,19 +1,21 @@
 """The door for users' own agents. Whatever comes in here leaves as an ordinary `Agent`.
 
-This is the one place that asks what an object has, or which methods a subclass defines.
+This is the one place that asks what an agent has, or which methods a subclass defines.
 """
 
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterator, Sized
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicefort.agents.base import Agent, restart_generator, sample
+from dicefort.agents.base import Agent, ScoringAgent, restart_generator, sample
+from dicefort.agents.networks.base import Network
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
@@ -53,8 +55,7 @@ def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     except InputError as error:
         raise AgentError(f"{spec.target} did not make an agent: {error}") from error
     if seed is not None:  # The factory may not have passed the seed on.
-        for rng in _generators_of(made if isinstance(made, Agent) else agent):
-            restart_generator(rng, seed)
+        _restart_generator_of(made if isinstance(made, Agent) else agent, seed)
     return agent
 
 
@@ -107,26 +108,48 @@ def has_memory(name: str) -> AgentError:
 
 
 def _plays_as_ours(agent: Agent) -> bool:
-    """Whether it is of one of our kinds, and no method by which it chooses has been replaced."""
+    """Whether it is of one of our kinds, and nothing by which it chooses has been replaced."""
     methods = (getattr(agent, name) for name in (*_OF_AN_AGENT, "scores", "reseed"))
-    homes = (getattr(method, "__module__", None) or "" for method in methods)
-    is_complete = type(agent).actions is not Agent.actions
-    return is_complete and all(home.startswith("dicefort.") for home in homes)
+    modules = (getattr(method, "__module__", None) or "" for method in methods)
+    return (
+        type(agent).actions is not Agent.actions
+        and all(module.startswith("dicefort.") for module in modules)
+        and isinstance(agent.network, Network | None)
+        and isinstance(agent.evaluator, Evaluator | None)
+    )
 
 
-def _generators_of(thing: object) -> list[np.random.Generator]:
+def _own_methods(thing: object) -> set[str]:
+    """The ways to choose that it has, leaving out `Agent`'s defaults."""
+    names = set()
+    for name in _OF_AN_AGENT if isinstance(thing, Agent) else _OF_ANY_OBJECT:
+        method = getattr(thing, name, None)
+        if callable(method) and getattr(method, "__func__", None) is not getattr(Agent, name):
+            names.add(name)
+    if isinstance(thing, Agent) and type(thing).policy is Agent.policy:
+        names.discard("policy")  # Many keep their network under that name.
+    return names
+
+
+def _generator_of(thing: object) -> np.random.Generator | None:
     rng = getattr(thing, "rng", None)
-    return [rng] if isinstance(rng, np.random.Generator) else []
+    return rng if isinstance(rng, np.random.Generator) else None
+
+
+def _restart_generator_of(thing: object, seed: int) -> None:
+    if rng := _generator_of(thing):
+        restart_generator(rng, seed)
 
 
 def _reseed(thing: object, seed: int) -> None:
-    """Through its own `reseed`, or else its `rng`."""
+    """Through its own `reseed`, or else its `rng`. An `Agent`'s `rng` is restarted either way."""
     method = getattr(thing, "reseed", None)
-    if callable(method) and getattr(method, "__func__", None) is not Evaluator.reseed:
+    is_default = getattr(method, "__func__", None) in (Agent.reseed, Evaluator.reseed)
+    has_own = callable(method) and not is_default
+    if isinstance(thing, Agent) or not has_own:
+        _restart_generator_of(thing, seed)
+    if callable(method) and has_own:
         method(seed)
-    else:
-        for rng in _generators_of(thing):
-            restart_generator(rng, seed)
 
 
 def _gives_logits(thing: Any, game: Game) -> bool:
@@ -169,30 +192,35 @@ def _takes(function: Callable[..., Any], arguments: int) -> bool:
 class UsersAgent(Agent):
     """Completes a function `f(observations, masks)`, or an object with some of our methods."""
 
-    def __init__(self, inner: Any, game: Game, seed: int | None) -> None:
+    def __init__(self, inner: Any, game: Game, seed: int | None, without: str = "") -> None:
+        """`without` names a method to leave uncalled, since it may be the one that is asking."""
         super().__init__(game, seed, name_of(inner))
-        self.inner, self._defined = inner, set[str]()
-        for name in _OF_AN_AGENT if isinstance(inner, Agent) else _OF_ANY_OBJECT:
-            method = getattr(inner, name, None)
-            if callable(method) and getattr(method, "__func__", None) is not getattr(Agent, name):
-                self._defined.add(name)
+        self.inner, self._defined = inner, _own_methods(inner) - {without}
         self.is_function = not isinstance(inner, Agent) and not self._defined & {"act", "choose"}
         if not (self.is_function or self._defined - {"policy"}):
             raise InputError(f"{self.name} defines none of actions, probabilities, choose and act")
-        self.ranks_moves = not self.is_function and bool(
-            self._defined & {"policy", "probabilities"}
-        )
-        if isinstance(inner, Agent) and isinstance(inner.evaluator, Evaluator):
-            self.evaluator = CheckedEvaluator(inner.evaluator)
+        states_policy = bool(self._defined & {"policy", "probabilities"})
+        self.ranks_moves = states_policy and not self.is_function
+        evaluator = getattr(inner, "evaluator", None)
+        if isinstance(inner, Agent) and isinstance(evaluator, Evaluator):
+            self.evaluator = CheckedEvaluator(evaluator)
 
     @property
     def given(self) -> object:
         return self.inner
 
-    @property
-    def generators(self) -> list[np.random.Generator]:
-        """The user's own, which a match puts back as it found them."""
-        return _generators_of(self.inner)
+    @contextmanager
+    def keeping_generator(self) -> Iterator[None]:
+        """Afterwards the user's `rng` is as it was, even if their `reseed` has replaced it."""
+        rng = _generator_of(self.inner)
+        state = rng and rng.bit_generator.state
+        try:
+            yield
+        finally:
+            if rng and state:
+                rng.bit_generator.state = state
+                if self.inner.rng is not rng:
+                    self.inner.rng = rng
 
     def reseed(self, seed: int) -> None:
         _reseed(self.inner, seed)
@@ -206,6 +234,13 @@ class UsersAgent(Agent):
         answer = consult(self.name, self.inner.act, batch.for_agents(), indices)
         return legal_answer(self.name, self.game, states, answer)
 
+    def choose(self, state: State) -> int:
+        if "choose" not in self._defined:
+            return super().choose(state)
+        states = self._decision(state)
+        answer = consult(self.name, self.inner.choose, State(self.game, states[0]))
+        return int(legal_answer(self.name, self.game, states, [answer])[0])
+
     def actions(self, states: Ints) -> Ints:
         return legal_answer(self.name, self.game, states, consult(self.name, self._answer, states))
 
@@ -213,6 +248,11 @@ class UsersAgent(Agent):
         if not self.ranks_moves:
             return super().probabilities(states)
         return consult(self.name, self._stated_probabilities, states)
+
+    def scores(self, states: Ints) -> Doubles:
+        if isinstance(self.inner, ScoringAgent):  # At temperature 0, its policy shows one move.
+            return consult(self.name, self.inner.scores, states)
+        return super().scores(states)
 
     def _answer(self, states: Ints) -> Any:
         game, inner = self.game, self.inner

@@ -1,6 +1,5 @@
 """A user's torch module as an agent."""
 
-import functools
 import itertools
 import math
 import threading
@@ -35,22 +34,20 @@ class TorchAgent(NetworkAgent):
         if not (isinstance(temperature, Real) and 0 <= float(temperature) < math.inf):
             raise InputError(f"temperature must be a number, 0 or more, not {temperature!r}")
         name = type(module).__name__
-        network = FunctionNetwork(functools.partial(_call, module), as_game(game), name)
-        super().__init__(network, seed, temperature)
+        super().__init__(FunctionNetwork(self._forward, as_game(game), name), seed, temperature)
         self.module: nn.Module = module
         self.name = name
 
-
-def _call(module: nn.Module, observations: Floats, masks: Masks) -> Any:
-    inputs = torch.from_numpy(observations)
-    tensors = itertools.chain(module.parameters(), module.buffers())
-    inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
-    with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
-        training = [part for part in module.modules() if part.training]
-        for part in training:
-            part.training = False
-        try:
-            return module(inputs)
-        finally:
+    def _forward(self, observations: Floats, masks: Masks) -> Any:
+        module, inputs = self.module, torch.from_numpy(observations)
+        tensors = itertools.chain(module.parameters(), module.buffers())
+        inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
+        with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
+            training = [part for part in module.modules() if part.training]
             for part in training:
-                part.training = True
+                part.training = False
+            try:
+                return module(inputs)
+            finally:
+                for part in training:
+                    part.training = True

@@ -147,8 +147,7 @@ class Match:
                 agent.rng = np.random.default_rng(stream.spawn(1)[0])
                 # A spec was made with its seed. A user's object has chance of its own.
                 if isinstance(agent, UsersAgent) and not isinstance(player, str):
-                    for bits in (rng.bit_generator for rng in agent.generators):
-                        restoring.callback(setattr, bits, "state", bits.state)
+                    restoring.enter_context(agent.keeping_generator())
                     agent.reseed(int(agent.rng.integers(1 << 31)))
             yield agents
 

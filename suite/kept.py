@@ -43,7 +43,7 @@ def inputs_of(agent: Agent) -> str:
         is_plain = network.shape.kind == "mlp" or network.shape.imports_code
         return "observation" if is_plain else "features"
     is_function = isinstance(agent, UsersAgent) and agent.is_function
-    is_plain = is_function or agent.is_uniform or isinstance(agent, RecurrentAgent)
+    is_plain = is_function or agent.is_uniform or isinstance(agent.given, RecurrentAgent)
     return "observation" if is_plain else "state"
 
 

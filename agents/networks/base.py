@@ -58,7 +58,7 @@ class Network:
         return None
 
     def for_game(self, game: Game) -> "Network":
-        """The same weights, shared rather than copied, on another board or seating."""
+        """The same weights on another variant. They are shared, if its inputs are the same."""
         if game != self.game:
             raise InputError(f"this network has learnt {self.game} alone, so cannot play {game}")
         return self
@@ -71,6 +71,8 @@ class Network:
 
 
 class NetworkValues(Evaluator):
+    """A policy network's critic, or a value network's values of moves."""
+
     def __init__(self, network: Network) -> None:
         super().__init__(network.game)
         self.network, self.before_roll = network, network.before_roll
@@ -93,24 +95,26 @@ class NetworkAgent(ScoringAgent):
 
     def __init__(self, network: Network, seed: int | None = 0, temperature: float = 0.0) -> None:
         super().__init__(network.game, seed, temperature)
-        self.network, self.values_moves = network, not network.has_policy
+        self._network, self.values_moves = network, not network.has_policy
+        if self.network is None:  # A user's subclass of `TorchAgent` may have its own.
+            self.network = network
         self.evaluator = network.evaluator() if network.has_values else None
 
     def scores(self, states: Ints) -> Doubles:
-        return self._in_chunks(self.network.logits, states)
+        return self._in_chunks(self._network.logits, states)
 
     def best_actions(self, states: Ints) -> Ints:
-        return self._in_chunks(self.network.best_actions, states)
+        return self._in_chunks(self._network.best_actions, states)
 
     def compiled_policy(self) -> CompiledPolicy | None:
-        return None if self.temperature else self.network.compiled_policy()
+        return None if self.temperature else self._network.compiled_policy()
 
     def for_game(self, game: Game) -> "NetworkAgent":
         """This agent on another board or seating, if its network is not tied to one."""
-        return self.network.for_game(game).agent(temperature=self.temperature)
+        return self._network.for_game(game).agent(temperature=self.temperature)
 
     def _in_chunks(self, work: Callable[[Ints], Answer], states: Ints) -> Answer:
-        network = self.network
+        network = self._network
         return in_chunks(work, self.game, states, network.moves_at_once, network.is_thread_safe)
 
 
