@@ -13,7 +13,8 @@ from dicefort.envs.engine.compile import kernel, rule
 from dicefort.support.arrays import Flags, Floats, Ints
 from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
-from dicefort.training.optimiser import Loss, Optimiser
+from dicefort.training.muon import muon_step
+from dicefort.training.optimiser import NO_MUON, Loss, Optimiser
 
 if TYPE_CHECKING:
     from dicefort.training.recipe import Recipe
@@ -53,17 +54,25 @@ class CompiledAdam(Optimiser):
             aligned_zeros(shards * size).reshape(shards, size),
             np.zeros((shards, size // LANES), np.bool_),
             network.first_layer_size,
-            **{name: float(value) for name, value in recipe.optimiser},
+            **{name: float(value) for name, value in recipe.optimiser if name != "muon"},
         )
+        self._muon_shape = network.hidden_matrices if recipe.optimiser.muon else None
+        if recipe.optimiser.muon and not network.hidden_matrices:
+            raise InputError(NO_MUON)
         self._steps = np.zeros((), np.int64)
 
     def add_gradient(self, network: CompiledNetwork, states: Ints, picks: Ints, loss: Loss) -> None:
-        adam, slices = self._adam, self.slices(len(states))
+        adam, slices = self._adam, self.slices(network, len(states))
 
         def add_shard(shard: int) -> None:
-            rows = slices[shard]
-            outputs, backward = network.forward(states[rows], picks[rows])
-            backward(loss(outputs, rows), Gradient(adam.gradients[shard], adam.touched[shard]))
+            gradient, last = (
+                Gradient(adam.gradients[shard], adam.touched[shard]),
+                slices[shard].stop,
+            )
+            for first in range(slices[shard].start, last, network.states_at_once):
+                rows = slice(first, min(first + network.states_at_once, last))
+                outputs, backward = network.forward(states[rows], picks[rows])
+                backward(loss(outputs, rows), gradient)
 
         in_parallel(add_shard, range(len(slices)))
 
@@ -74,7 +83,17 @@ class CompiledAdam(Optimiser):
         scale = 1.0
         if max_norm is not None:
             scale = max_norm / max(math.sqrt(_squared_norm(adam)), max_norm)
+        if self._muon_shape:
+            self._step_by_muon(self._muon_shape, learning_rate * adam.later_layers_rate, scale)
         in_parallel(lambda shard: _update(adam, shard, rate, scale), range(self.shards))
+
+    def _step_by_muon(self, shape: tuple[int, ...], learning_rate: float, scale: float) -> None:
+        """Adam then finds these weights untouched. Its mean holds Muon's momentum."""
+        adam, first = self._adam, len(self._adam.parameters) - math.prod(shape)
+        gradient = adam.gradients[:, first:].sum(axis=0).reshape(shape) * scale
+        weights, momentum = adam.parameters[first:].reshape(shape), adam.mean[first:].reshape(shape)
+        muon_step(weights, momentum, gradient, learning_rate)
+        adam.gradients[:, first:], adam.touched[:, first // LANES :] = 0, False
 
     def state_dict(self) -> dict[str, np.ndarray]:
         adam = self._adam

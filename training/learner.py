@@ -52,7 +52,6 @@ class Learner(ABC):
     """Whether it learns the values of moves by looking ahead, and not a policy from play alone."""
     can_imitate = True
     takes_shaped_rewards = False
-    variants_at_once = 1
 
     def __init__(self, recipe: Recipe, shape_rewards: RewardShaper | None = None) -> None:
         if shape_rewards and not self.takes_shaped_rewards:
@@ -121,6 +120,10 @@ class Learner(ABC):
             self.player.load_arrays(self.network.arrays())
 
     # What an algorithm works with.
+
+    @property
+    def variants_at_once(self) -> int:
+        return 1
 
     def choose_variants(self, rng: np.random.Generator) -> list[Variant]:
         """Those to play in one update."""

@@ -122,7 +122,7 @@ def kind_needed(network: object, algorithm: str) -> str | None:
     if "kind" in network:
         return None
     if "channels" in network or (network.get("any_board") and algorithm == "ppo"):
-        return "walk"
+        return "graph"
     if "value_hidden" in network or network.get("hidden") == [] or algorithm == "maskable-ppo":
         return "mlp"
     return None
@@ -162,6 +162,8 @@ def _why_ignored(key: str, recipe: Recipe) -> str | None:
     algorithm, shape, (table, _, name) = recipe.algorithm, recipe.network, key.partition(".")
     if table in {*TABLES} - {ALGORITHMS[algorithm].table}:
         return f"trains with {algorithm}, not {table}"
+    if key == "network.hidden" and shape.kind == "graph":
+        return "trains a graph network, whose size is network.channels and network.layers"
     is_special = table == "network" and name not in _HEEDED_BY_EVERY_NETWORK
     if is_special and name not in network_class(shape, may_compile=False).keys:
         others = (k for k in KINDS if name in network_class(NetworkShape(kind=k), False).keys)

@@ -15,7 +15,7 @@ from dicefort.support.threads import in_parallel
 Loss = Callable[[Floats, slice], Floats]
 """From the outputs for a slice of a minibatch, the gradient of the minibatch's loss by them."""
 
-_FEWEST_TO_SHARE = 128
+NO_MUON = 'optimiser.muon needs a network of kind "graph"'
 
 
 class Optimiser(ABC):
@@ -32,10 +32,10 @@ class Optimiser(ABC):
         def predict_slice(rows: slice) -> None:
             use(network.outputs(states[rows], states[rows, MOVER]), rows)
 
-        in_parallel(predict_slice, self.slices(len(states)))
+        in_parallel(predict_slice, self.slices(network, len(states)))
 
-    def slices(self, count: int) -> list[slice]:
-        shards = min(self.shards, -(-count // _FEWEST_TO_SHARE))
+    def slices(self, network: TrainableNetwork, count: int) -> list[slice]:
+        shards = min(self.shards, -(-count // network.fewest_to_share))
         return [slice(count * n // shards, count * (n + 1) // shards) for n in range(shards)]
 
     def running(self, threads: int, rng: np.random.Generator) -> AbstractContextManager[None]:

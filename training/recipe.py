@@ -33,6 +33,8 @@ class OptimiserSettings(Section):
     later_layers_rate: Annotated[float, Field(gt=0)] = 0.15
     """The share of the learning rate for all but the first layer. These layers have many inputs of
     one sign, and at the full rate most of their units die."""
+    muon: bool = False
+    """Train a graph network's later layers by Muon, and only the rest by Adam."""
 
 
 class EvaluationSettings(Section):

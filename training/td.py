@@ -39,13 +39,18 @@ class TdSettings(LearnerSettings):
     """The share of moves made at random."""
     trace: Fraction = 0.7
     """The lambda of TD(lambda)."""
+    seatings_at_once: Count = 4
+    """How many of `variants.seatings` share each update."""
 
 
 class TdLearner(Learner):
     Settings = TdSettings
     settings: TdSettings
     learns_values = True
-    variants_at_once = 4
+
+    @property
+    def variants_at_once(self) -> int:
+        return self.settings.seatings_at_once
 
     def learn_once(self, rng: np.random.Generator) -> Figures:
         settings, variants = self.settings, self.choose_variants(rng)
@@ -89,7 +94,7 @@ class TdLearner(Learner):
             outcomes = roll_every_way(game, played.positions)
             targets = outcomes.expectation(teacher.values(outcomes.states))
         elif settings.trace:
-            values = network.values_of(played).reshape(targets.shape)
+            values = _estimates(network, played, back_ups[:-1], targets)
             for step in reversed(range(settings.rollout - 1)):
                 later_errors = targets[step + 1] - values[step + 1]
                 targets[step] += settings.trace * goes_on[step] * later_errors
@@ -121,6 +126,17 @@ class TdLearner(Learner):
         states = examples.states.take(chosen, axis=0)
         self.optimiser.add_gradient(network, states, examples.picks[chosen], loss)
         return errors
+
+
+def _estimates(
+    network: TrainableNetwork, played: Transitions, back_ups: list[BackUp], targets: Doubles
+) -> Doubles:
+    """The values that the network gave to the moves that were played."""
+    if back_ups[0].best_values is None:
+        return network.values_of(played).reshape(targets.shape)
+    # That saves a second pass. A random move counts as having no error, so the trace ends there.
+    was_best = played.actions.reshape(len(back_ups), -1) == [each.best for each in back_ups]
+    return np.where(was_best[..., None], np.array([each.best_values for each in back_ups]), targets)
 
 
 def _following(decisions: Ints, values: Doubles) -> Examples:

@@ -11,7 +11,7 @@ from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.support.arrays import Ints
 from dicefort.support.errors import InputError
 from dicefort.training.generators import holding_generators
-from dicefort.training.optimiser import Loss, Optimiser
+from dicefort.training.optimiser import NO_MUON, Loss, Optimiser
 from dicefort.training.recipe import Recipe
 
 _ADAM_FIELDS = ("step", "exp_avg", "exp_avg_sq")
@@ -33,6 +33,8 @@ class TorchAdam(Optimiser):
     ) -> None:
         assert isinstance(network, TorchNetwork)
         settings = recipe.optimiser
+        if settings.muon:
+            raise InputError(NO_MUON)
         if settings.later_layers_rate != 1:
             raise InputError(
                 "optimiser.later_layers_rate must be 1 for a network that runs in torch"

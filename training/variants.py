@@ -1,5 +1,6 @@
 """The boards and seatings on which a network for any variant trains."""
 
+import functools
 import itertools
 from typing import Annotated, Any
 
@@ -44,8 +45,14 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
         maps = [{"boards": boards}]
     no_teams = {"teams": None} if "teams" in game.options else {}
     seatings = [no_teams | each for each in settings.seatings] or [{}]
+
+    # A seating is repeated to weight it, and a game of many boards is slow to make.
+    @functools.cache
+    def make(place: int, seating: frozenset[tuple[str, int | None]]) -> Game:
+        return game_with(game, maps[place] | dict(seating))
+
     games = [
-        game_with(game, maps[index % len(maps)] | seatings[index % len(seatings)])
+        make(index % len(maps), frozenset(seatings[index % len(seatings)].items()))
         for index in range(max(len(maps), len(seatings)))
     ]
     if games != [game] and not network.shape.any_board:

@@ -17,6 +17,7 @@ from dicefort.agents.formats import onnx_agent as names
 from dicefort.agents.formats.headers import METADATA_KEY, Header
 from dicefort.agents.formats.onnx_graph import Policy, moves_in_tensors, network_of
 from dicefort.agents.levels import LevelAgent, expert_of, level_of, temperatures
+from dicefort.agents.networks.fortify.graph import GraphNetwork
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparseLayers, reads_observations
 from dicefort.agents.networks.torch_networks import TorchNetwork
@@ -100,6 +101,8 @@ def onnx_model(player: Agent, path: Path) -> bytes:
 
 def _exportable(player: Agent) -> SparseNetwork | TorchNetwork:
     expert, refusal = expert_of(player), f"agent {player.name!r} cannot be exported to ONNX"
+    if isinstance(expert.network, GraphNetwork):
+        raise InputError(f"{refusal}: a graph network has no such form. Use dicefort serve")
     if (network := network_of(player)) is None:
         raise InputError(
             f"{refusal}: it is not a plain network of a kind that has that form, such as a sparse "

@@ -1,11 +1,11 @@
 """The base of networks that neither play nor train in torch. Their weights are one flat array."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from dicefort.agents.networks.base import finite, legal_logits
 from dicefort.agents.networks.layers import Gradient
@@ -28,9 +28,16 @@ Backward = Callable[[Floats, Gradient], None]
 _CACHE_LINE = 64
 
 
-def aligned_zeros(length: int, dtype: DTypeLike = np.float32) -> Floats:
+def aligned_empty(length: int) -> Floats:
     """A vector that lies across cache lines takes twice as long to load."""
-    spare = np.zeros(length + _CACHE_LINE, dtype)
+    return _aligned(np.empty(length + _CACHE_LINE, np.float32), length)
+
+
+def aligned_zeros(length: int) -> Floats:
+    return _aligned(np.zeros(length + _CACHE_LINE, np.float32), length)
+
+
+def _aligned(spare: Floats, length: int) -> Floats:
     skipped = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
     return spare[skipped : skipped + length]
 
@@ -42,6 +49,10 @@ class CompiledNetwork(TrainableNetwork):
     """From `aligned_zeros`, and a whole number of vectors long. `arrays` gives views of it."""
     first_layer_size = 0
     """The parameters after so many learn at the optimiser's `later_layers_rate`."""
+    hidden_matrices: tuple[int, int, int] | None = None
+    """If the last parameters are a stack of matrices that Muon can train, its shape."""
+    states_at_once = sys.maxsize
+    """The most that `forward` should be given, since it keeps their layers for the way back."""
 
     def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
         """The weights begin at 0."""

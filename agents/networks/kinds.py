@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 USERS_MODULE = "py:module:name"
 KINDS = {
     "sparse": "dicefort.agents.networks.sparse:SparseNetwork",
+    "graph": "dicefort.agents.networks.fortify.graph:GraphNetwork",
     "mlp": "dicefort.agents.networks.torch_networks:MlpNetwork",
     USERS_MODULE: "dicefort.agents.networks.torch_networks:UsersNetwork",
     "dice": "dicefort.agents.formats.first_networks:DiceNetwork",

@@ -1,8 +1,16 @@
 """The sizes that define a network, as recipes and checkpoints state them."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from dicefort.agents.networks.kinds import KINDS
 from dicefort.support.checks import one_of
@@ -27,6 +35,8 @@ class NetworkShape(BaseModel):
     activation: Activation = "relu"
     channels: Annotated[int, Field(ge=1, le=512)] = 16
     """The features learnt for each node."""
+    layers: Annotated[int, Field(ge=1, le=32)] = 4
+    """graph: how many times each node hears from its neighbours."""
     any_board: bool = False
     """Learn nothing particular to one board or seating, so as to play any."""
 
@@ -34,6 +44,21 @@ class NetworkShape(BaseModel):
     @classmethod
     def _is_known(cls, kind: str) -> str:
         return kind if kind.startswith("py:") else one_of("kind", kind, KINDS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_kinds_defaults(cls, data: object) -> object:
+        if isinstance(data, dict) and data.get("kind") == "graph":
+            return {"channels": 32, "any_board": True} | data
+        return data
+
+    @model_serializer(mode="wrap", when_used="json")
+    def _has_only_known_keys(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """Stored formats have `layers` only for a graph network."""
+        keys = dump(self)
+        if self.kind != "graph":
+            keys.pop("layers", None)
+        return keys
 
     @property
     def imports_code(self) -> bool:

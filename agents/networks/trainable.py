@@ -47,6 +47,8 @@ class BackUp(NamedTuple):
     """The best action in each decision."""
     scores: Doubles | None = None
     """(decisions, actions): each move's value to its mover. A policy learns from these."""
+    best_values: Doubles | None = None
+    """(decisions, seats): the best action's values. With these, `values_of` is not asked."""
 
 
 class Stored(NamedTuple):
@@ -67,6 +69,8 @@ class TrainableNetwork(Network, ABC):
     """What a recipe derives for it, by keys like `optimiser.epsilon`."""
     reads_drawn_boards: ClassVar[bool] = True
     """Whether it can play a game that draws its board, and so learn many in one batch."""
+    fewest_to_share = 128
+    """So many states are not worth a second thread."""
     values_every_seat = True
     features_version: int | None = None
     """Of the inputs that the engine works out for it; None if it reads the observation alone."""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import aec
 import batches
+import graph_network
 import learning
 import opponents
 import searching
@@ -27,6 +28,7 @@ SECTIONS = {
     "busy": batches.on_busy_cores,
     "start": starting.start_up,
     "training": learning.against_peers,
+    "graph": graph_network.training,
     "search": searching.against_mctx,
     "gpu": batches.on_a_gpu,
 }

@@ -11,11 +11,19 @@ UNSEEN_TRAINING_SEEDS = range(9000, 9016)
 
 # Generated training boards take seeds from here on, so that the low ones stay unseen.
 FIRST_TRAINING_SEED = 1_000_000
+_DRAWN_SIZES = (24, 14, 32, 18, 10, 28, 20, 40, 16, 48, 22)
 _TRAINING_SIZES = {
     "open": (24, 14, 32, 18, 10, 28, 20, 40, 16),
     "citadel": (24, 16, 32, 48, 20, 28, 12, 40, 24, 64, 22, 36, 90),
+    **dict.fromkeys(("roads", "lattice", "ring", "metro"), _DRAWN_SIZES),
 }
-_EXTRA_LINES_PER_NODE = {"open": (0, 0, 0.1, 0.35), "citadel": (0, 0, 0, 0.08)}
+_EXTRA_LINES_PER_NODE = {
+    "open": (0, 0, 0.1, 0.35),
+    "citadel": (0, 0, 0, 0.08),
+    "roads": (0, 0, 0, 0.08),
+    **dict.fromkeys(("lattice", "ring", "metro"), (0, 0, 0, 0)),
+}
+_MERGES_PER_NODE = (0, 0.2, 0.5)
 
 
 def unseen_board(seed: int) -> Board:
@@ -39,8 +47,26 @@ def training_variant(index: int, style: str) -> dict[str, Any]:
     sizes = _TRAINING_SIZES[one_of("style", style, _TRAINING_SIZES)]
     seed = FIRST_TRAINING_SEED + index
     nodes, rng = sizes[index % len(sizes)], np.random.default_rng(seed)
-    board = generate_board(nodes, seed, style)
+    merges = round(nodes * _MERGES_PER_NODE[index % 3]) if style == "roads" else 0
+    board = generate_board(nodes + merges, seed, style)
+    if merges:
+        board = _like_borders(board, merges, rng)
     lines = round(nodes * _EXTRA_LINES_PER_NODE[style][index % 4])
     extra = [rng.choice(nodes, 2, replace=False) for _ in range(lines)]
     edges = [*board.edges, *((board.nodes[a], board.nodes[b]) for a, b in extra)]
     return {"board": Board.build(edges)}
+
+
+def _like_borders(board: Board, merges: int, rng: np.random.Generator) -> Board:
+    """Merging neighbours makes hubs, like large countries. Then some triangles are closed."""
+    edges = list(board.edges)
+    for _ in range(merges):
+        kept, gone = edges[rng.integers(len(edges))]
+        renamed = ([kept if end == gone else end for end in edge] for edge in edges)
+        edges = [(first, second) for first, second in renamed if first != second]
+    merged = Board.build(edges)
+    corners = [near for near in merged.neighbours if len(near) > 1]
+    for corner in rng.integers(len(corners), size=rng.integers(len(corners) // 2 + 1)):
+        first, second = rng.choice(corners[corner], 2, replace=False)
+        edges.append((merged.nodes[first], merged.nodes[second]))
+    return Board.build(edges)

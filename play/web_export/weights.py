@@ -22,6 +22,11 @@ def network_of(agent: Agent) -> tuple[dict[str, Any], bytes]:
             "pretrained, a run folder or a checkpoint. dicefort serve plays any agent"
         )
     shape = network.shape
+    if shape.kind == "graph":
+        raise InputError(
+            f"agent {agent.name!r} is a graph network, which has no JavaScript form: use "
+            "dicefort serve"
+        )
     if shape.kind not in ("sparse", "mlp") or shape.activation not in _ACTIVATIONS:
         raise InputError(
             f"the web export plays sparse and mlp networks with {', '.join(_ACTIVATIONS)}, but "

@@ -71,7 +71,7 @@ def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
         (["fortress", "--teams", 2], "unknown fortress option"),
         (["fortress", "--set=network.kind=mlp", "--device", "abacus"], "device 'abacus'"),
         (["fortress", "--device", "cuda"], "compiled for the CPU"),
-        (["fortify", "--set", "network.channels=16"], "Set network.kind too, to walk"),
+        (["fortify", "--set", "network.channels=16"], "Set network.kind too, to graph"),
         (["fortress", "--set", "network.value_hidden=[8]"], "Set network.kind too, to mlp"),
         (["fortify-ppo", "--set", "network.any_board=true"], 'only by algorithm = "td"'),
         (["fortress", "--set=network.kind=mlp", "--set=optimiser.later_layers_rate=0.1"], "be 1"),

@@ -52,6 +52,9 @@ RECIPES = {
     | {"opponents": OPPONENTS, "init": "heuristic", "init_steps": 99},
     "maskable-ppo": tiny("maskable-ppo", "fortify-teams") | {"opponents": OPPONENTS},
     "td": tiny("td"),
+    "td-graph": tiny("td", "fortify", network={"kind": "graph"}, generated_boards=2)
+    | {"opponents": OPPONENTS},
+    "ppo-graph": tiny(game="fortify-teams", network={"kind": "graph"}),
     "td-opposed": tiny("td", "fortify", network={"any_board": True}, generated_boards=2)
     | {"opponents": OPPONENTS},
     "td-any-board": tiny(

@@ -1,0 +1,135 @@
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+import dicefort
+from dicefort.agents.networks.fortify import graph
+from dicefort.envs.fortify.variants import training_variant
+from dicefort.training import learn
+from dicefort.training.loading import load_recipe
+from dicefort.training.muon import WEIGHT_DECAY, muon_step
+
+SMALL = {"kind": "graph", "layers": 2, "games": 64, "rollout": 8, "minibatch": 128}
+BOARDS = ["grid3x3", nx.bull_graph(), nx.lollipop_graph(4, 3), nx.ladder_graph(4)]
+TINY = {"td.games": 8, "td.rollout": 4, "td.minibatch": 16, "evaluation.games": 2}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    changes = TINY | {"variants.generated_boards": 13, "network.channels": 12, "network.layers": 1}
+    folder = tmp_path_factory.mktemp("graph")
+    return dicefort.train("fortify-graph", folder, steps=640, changes=changes, quiet=True)
+
+
+def share_of_random_regret(agent, game):
+    batch, costs = game.batch(200, seed=9), np.zeros(2)
+    players = agent.for_game(game), dicefort.load_agent("random", game)
+    for _ in range(12):
+        values = dicefort.solve(game).score_actions(batch.states)
+        losses = np.where(batch.masks, values.max(axis=1, keepdims=True) - values, 0)
+        costs += [(each.probabilities(batch.states) * losses).sum() for each in players]
+        batch.step(batch.random_actions())
+    return costs[0] / costs[1]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "steps", "more"),
+    [
+        ("td", 15_000, {}),
+        ("ppo", 25_000, {}),
+        ("td", 1, {"init": "heuristic", "init_steps": 10_000, "learning_rate": 0.001}),
+    ],
+)
+def test_training_lowers_exact_regret_on_a_board_that_it_never_saw(algorithm, steps, more):
+    agent = learn("fortify", algorithm, steps, boards=BOARDS, **SMALL, **more)
+    house = dicefort.make_game("fortify", board=nx.house_graph())
+    assert share_of_random_regret(agent, house) < 0.4
+
+
+@pytest.mark.parametrize("algorithm", ["td", "ppo"])
+def test_the_weights_do_not_depend_on_the_free_cores_or_much_on_memory(algorithm, monkeypatch):
+    def weights():
+        settings = SMALL | {"rollout": 2, "threads": 2, "seatings": [{"num_players": 3}]}
+        return learn("fortify", algorithm, 256, muon=False, **settings).network.parameters
+
+    expected = weights()
+    monkeypatch.setattr(graph, "usable_cores", lambda: 5)
+    np.testing.assert_array_equal(weights(), expected)
+    monkeypatch.setattr(graph, "_FLOATS_AT_ONCE", 10_000)
+    assert np.isclose(weights(), expected, atol=1e-4).mean() > 0.99
+
+
+def test_muon_steps_as_torchs_does():
+    rng = np.random.default_rng(0)
+    start = rng.normal(0, 0.1, (2, 16, 8)).astype(np.float32)
+    ours, momentum = start.copy(), np.zeros_like(start)
+    theirs = [torch.tensor(each, requires_grad=True) for each in start]
+    muon = torch.optim.Muon(theirs, 0.01, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
+    for gradient in rng.normal(size=(5, *start.shape)).astype(np.float32):
+        muon_step(ours, momentum, gradient, 0.01)
+        for matrix, each in zip(theirs, gradient, strict=True):
+            matrix.grad = torch.tensor(each)
+        muon.step()
+    expected = torch.stack(theirs).detach().numpy() - start
+    # Torch iterates in bfloat16.
+    assert np.linalg.norm(ours - start - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_init_copies_the_weights_and_sizes_to_another_board_and_seating(run):
+    game = dicefort.make_game("fortify", num_players=3, board="petersen", sudden_death=5)
+    settings = {"games": 2, "rollout": 1, "learning_rate": 1e-9}
+    agent = learn(game, "td", 1, kind="graph", init=run.path, **settings)
+    assert (agent.network.shape.channels, agent.network.shape.layers) == (12, 1)
+    source = dicefort.load_agent(run.checkpoints()[-1][1]).network
+    np.testing.assert_allclose(agent.network.parameters, source.parameters, atol=1e-6)
+
+
+def test_it_plays_at_a_level_and_in_a_search_without_torch(run):
+    program = f"""
+import sys, dicefort
+run = {str(run.path)!r}
+game = dicefort.make_game("fortify", board="grid3x3", sudden_death=3)
+for spec in run, run + ":level=easy", "expectimax:depth=2:net=" + run, "mcts:sims=8:net=" + run:
+    assert dicefort.evaluate(spec, game, games=2, luck=False).games == 2
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-P", "-c", program], check=True)
+
+
+@pytest.mark.parametrize("flag", ["--onnx", "--web"])
+def test_exports_refuse_it_and_say_what_serves(cli, run, tmp_path, flag):
+    code, _, error = cli("export", run.path, flag, tmp_path / "out.onnx")
+    assert code == 2
+    assert "graph network" in error
+    assert "dicefort serve" in error
+    assert "--onnx" not in error
+    assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.parametrize(
+    ("game", "settings", "cause"),
+    [
+        ("fortress", {"kind": "graph"}, "plays only fortify"),
+        ("fortify", {"kind": "graph", "hidden": [64]}, "network.channels and network.layers"),
+        ("fortify", {"kind": "graph", "activation": "tanh"}, "relu"),
+        ("fortify", {"layers": 3, "kind": "sparse"}, "kind too, to graph"),
+        ("fortify", {"muon": True}, 'needs a network of kind "graph"'),
+        ("fortify", {"muon": True, "kind": "mlp"}, 'needs a network of kind "graph"'),
+    ],
+)
+def test_settings_that_it_cannot_heed_are_refused(game, settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        learn(game, "td", 1, **settings)
+
+
+def test_the_recipes_boards_have_the_sizes_densities_and_hubs_of_real_maps():
+    styles = load_recipe("fortify-graph").variants.generated_styles
+    boards = [training_variant(index, style)["board"] for index, style in enumerate(styles * 6)]
+    densities = [len(board.edges) / len(board.nodes) for board in boards]
+    assert min(densities) < 1.2 < 2.2 < max(densities)
+    assert max(len(near) for board in boards for near in board.neighbours) >= 10
+    assert all(nx.is_connected(nx.Graph(board.edges)) for board in boards)
