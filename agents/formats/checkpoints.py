@@ -47,12 +47,14 @@ def read_checkpoint(
 ) -> TrainableNetwork:
     """The stored network, if it plays `game`; or as a `stand_in`, if only its sizes fit."""
     header = read_header(path)
-    game = game or header.own_game(path)
-    if not (stand_in or (header.network.any_board and header.own_game(path).name == game.name)):
+    shape, own = header.network, header.own_game(path)
+    kind, game = network_class(shape, may_compile=header.features_version is not None), game or own
+    is_moved = game != own and kind.plays_variant(shape, own, game)
+    if not (stand_in or is_moved):
         header.check_plays(game, path)
-    if header.network.imports_code and not trust:
+    if shape.imports_code and not trust:
         raise InputError(
-            f"the network of {path} is {header.network.kind}, and importing it can run any code. "
+            f"the network of {path} is {shape.kind}, and importing it can run any code. "
             "If you trust it, add :trust=true to the spec"
         )
     try:
@@ -60,15 +62,11 @@ def read_checkpoint(
     except (TypeError, KeyError) as error:
         raise InputError(f"{path} holds numbers of a type that is not read: {error}") from None
     _check_finite(arrays, str(path))
-    shape, stored = (
-        header.network,
-        Stored(path, arrays, header.has_policy, header.values_every_seat),
-    )
+    stored = Stored(path, arrays, header.has_policy, header.values_every_seat)
     if shape.kind == "walk" and header.dicefort_version.startswith("0.1."):
         # Only shipped networks stand in, and TD trained those.
         stored = stored._replace(values_every_seat=stand_in or _learnt_values(header, stored))
-    kind = network_class(shape, may_compile=header.features_version is not None)
-    network = kind.restore(shape, header.own_game(path) if shape.any_board else game, stored)
+    network = kind.restore(shape, own if is_moved else game, stored)
     header.check_features(network, path)
     return network.for_game(game)
 

@@ -10,7 +10,7 @@ from dicefort.agents.formats.headers import Header
 from dicefort.agents.levels import EXPERT, LevelAgent
 from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.lookahead import MARGIN
-from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
+from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import in_chunks
@@ -116,6 +116,10 @@ class OnnxLayers(SparseNetwork):
         super().__init__(file.header.network, game, file.header.has_policy)
         file.header.check_features(self, file.path)
         self.file = file
+
+    @classmethod
+    def plays_variant(cls, shape: NetworkShape, own: Game, game: Game) -> bool:
+        return False
 
     def arrays(self) -> dict[str, Floats]:
         raise InputError(f"the weights of {self.file.path} cannot be read back: use its checkpoint")

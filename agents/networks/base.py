@@ -1,6 +1,7 @@
 """What every network can do, and the agent and evaluator that serve them all."""
 
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Network:
         """`best_actions` as a compiled rule, if it has such a form."""
         return None
 
-    def for_game(self, game: Game) -> "Network":
+    def for_game(self, game: Game) -> Self:
         """The same weights on another variant. They are shared, if its inputs are the same."""
         if game != self.game:
             raise InputError(f"this network has learnt {self.game} alone, so cannot play {game}")

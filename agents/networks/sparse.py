@@ -189,8 +189,14 @@ class SparseNetwork(CompiledNetwork):
         values = range(self.output_count - self.logit_count)
         return [*actions, *(f"\0value {place}" for place in values)]
 
+    @classmethod
+    def plays_variant(cls, shape: NetworkShape, own: Game, game: Game) -> bool:
+        """A house rule only adds features, whereas it changes an `mlp`'s observation."""
+        is_same_board = shape.kind == "sparse" and own.differs_only_in_house_rules(game)
+        return is_same_board or super().plays_variant(shape, own, game)
+
     def for_game(self, game: Game) -> Self:
-        if game == self.game or not self.shape.any_board or game.name != self.game.name:
+        if game == self.game or not self.plays_variant(self.shape, self.game, game):
             return super().for_game(game)
         other = object.__new__(type(self))
         vars(other).update(vars(self), game=game)
@@ -198,14 +204,11 @@ class SparseNetwork(CompiledNetwork):
         if other.features.tables == self.features.tables:
             return other
         # A rule that only one of the games has brings its own tables, which begin at 0.
-        other = type(self)(self.shape, game, self.has_policy)
         ours, theirs = self.features.tables, other.features.tables
         if not (ours.items() <= theirs.items() or theirs.items() <= ours.items()):
             raise InputError(f"with any_variant, {game} must have the same features as {self.game}")
-        source, target = self.tables(), other.tables()
-        for name in source.keys() & target.keys():
-            target[name][:] = source[name]
-        other.load_arrays(self.arrays() | {"layer0.weight": other.arrays()["layer0.weight"]})
+        other = type(self)(self.shape, game, self.has_policy)
+        other.copy_from(self)
         return other
 
     def __getstate__(self) -> dict[str, Any]:

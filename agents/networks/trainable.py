@@ -101,9 +101,10 @@ class TrainableNetwork(Network, ABC):
         """For a checkpoint. A kind may store its largest arrays as `dtype`."""
         return self.arrays()
 
-    def for_game(self, game: Game) -> Self:
-        super().for_game(game)
-        return self
+    @classmethod
+    def plays_variant(cls, shape: NetworkShape, own: Game, game: Game) -> bool:
+        """Whether `for_game` can take a network that has learnt `own` to another `game`."""
+        return shape.any_board and own.name == game.name
 
     def can_seed(self, game: Game, for_values: bool) -> bool:
         """Whether a new network of this kind could start from these weights."""

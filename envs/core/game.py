@@ -106,6 +106,10 @@ class Game(ABC):
         """The action in words, for a game in which they depend on the state."""
         return self.describe(action)
 
+    def differs_only_in_house_rules(self, other: Game) -> bool:
+        """Whether `other` has the same seats, board and actions, so that a network may carry on."""
+        return self == other
+
     def board_of(self, array: Ints) -> Any:
         """What `State.board` gives."""
         raise AttributeError(f"{self.name} has no board")

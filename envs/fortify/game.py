@@ -130,6 +130,9 @@ class Fortify(Game):
             options if self.sudden_death is None else options | {"sudden_death": self.sudden_death}
         )
 
+    def differs_only_in_house_rules(self, other: Game) -> bool:
+        return isinstance(other, Fortify) and self._setting == other._setting
+
     # Boards.
 
     @property
@@ -246,13 +249,17 @@ class Fortify(Game):
         return "ruin", f"every {walk} ends on the ruin that it would leave{others}"
 
     @cached_property
-    def name_and_options(self) -> str:
+    def _setting(self) -> list[object]:
         """A board's name and drawing do not matter: only its nodes and lines."""
         digests = " ".join(board.digest for board in self.boards)
         if self.draws_board:
             digests = f"boards {hashlib.sha256(digests.encode()).hexdigest()[:16]}"
+        return [self.name, self.num_players, self.teams, digests]
+
+    @cached_property
+    def name_and_options(self) -> str:
         rule = [] if self.sudden_death is None else [self.sudden_death]
-        return json.dumps([self.name, self.num_players, self.teams, digests, *rule])
+        return json.dumps([*self._setting, *rule])
 
     def __str__(self) -> str:
         teams = f" in {self.teams} teams" if self.teams else ""

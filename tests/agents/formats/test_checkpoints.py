@@ -221,3 +221,35 @@ def test_a_child_forked_after_torch_has_used_its_threads_has_as_many_and_plays()
         "os._exit(torch.get_num_threads() != 2 or bool(child and os.waitpid(child, 0)[1]))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("for_values", [True, False], ids=["td", "ppo"])
+def test_a_sparse_checkpoint_plays_its_own_board_with_sudden_death(tmp_path, for_values):
+    def game(board="petersen", **options):
+        return dicefort.make_game("fortify", board=board, **options)
+
+    network = new_network(NetworkShape(kind="sparse", hidden=[16, 8]), game(), for_values)
+    for weights in network.arrays().values():
+        weights[:] = np.random.default_rng(0).normal(0, 0.3, weights.shape)
+    path = dicefort.save_checkpoint(network.agent(), game(), tmp_path / "plain.safetensors")
+
+    # While the ruins are far off, it must judge every move as it did.
+    distant, batch = dicefort.load_agent(path, game(sudden_death=100)), midgame(game(), 16)
+    positions = (batch.state(row).position() for row in range(len(batch)))
+    states = [distant.game.from_position(each | {"turns_left": 90}) for each in positions]
+    expected = network.logits(batch.states)
+    assert distant.scores(distant.game.as_rows(states)) == pytest.approx(expected, abs=1e-3)
+
+    result = dicefort.evaluate(path, game(sudden_death=2), "random", games=20, luck=False)
+    assert result.unfinished == 0
+    for other in game("grid3x3", sudden_death=2), game(num_players=3, sudden_death=2):
+        with pytest.raises(ValueError, match="was trained for"):
+            dicefort.load_agent(path, other)
+
+
+def test_a_checkpoint_that_reads_the_observation_refuses_sudden_death(tmp_path):
+    game = make("fortify")
+    network = new_network(NetworkShape(hidden=[16]), game, False)
+    path = dicefort.save_checkpoint(network.agent(), game, tmp_path / "mlp.safetensors")
+    with pytest.raises(ValueError, match=r"cannot play .*sudden death"):
+        dicefort.load_agent(path, dicefort.make_game("fortify", sudden_death=20))
