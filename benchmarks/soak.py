@@ -90,7 +90,7 @@ def soak(game: dicefort.Game, calls: int) -> tuple[int, int]:
     batch.arrays.final_states.fill(0)  # Untouched pages would become resident as games end.
     paid = np.zeros((SIZE, game.num_players), np.float32)
     shapes = [
-        NetworkShape(kind="sparse", any_board=each) for each in {False, hasattr(game, "board")}
+        NetworkShape(kind="sparse", any_board=each) for each in {False, game.name == "fortify"}
     ]
     networks = [SparseNetwork(shape, game, has_policy=False) for shape in shapes]
     for network in networks:

@@ -25,6 +25,7 @@ SECTIONS = {
     "opponents": opponents.in_the_vector_env,
     "threads": batches.threads_and_floor,
     "scaling": batches.scaling,
+    "boards": batches.many_boards,
     "busy": batches.on_busy_cores,
     "start": starting.start_up,
     "training": learning.against_peers,

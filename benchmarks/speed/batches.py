@@ -12,7 +12,7 @@ from peers import pgx
 from timing import Runner, Settings, print_ratios, print_table, race, rate, runner
 
 import dicefort
-from dicefort.envs.boards import generate_board
+from dicefort.envs.boards import generate_board, generate_boards
 from dicefort.support.threads import usable_cores
 
 GAMES = ("fortress", "fortify")
@@ -97,6 +97,23 @@ def scaling(settings: Settings) -> None:
         for (name, game, size), speed in zip(pair, race(few_repeats, *runners), strict=True):
             rows.append([name, f"{size:,}", f"{1e9 / speed:,.0f}", f"{_bytes_each(game, size):,}"])
     print_table(["Game", "Batch", "Nanoseconds a step", "Peak bytes a game"], rows)
+
+
+def many_boards(settings: Settings) -> None:
+    boards = generate_boards(256, nodes=24, seed=0)
+    cases = {
+        "One board": {"board": boards[0]},
+        "One board, `sudden_death=20`": {"board": boards[0], "sudden_death": 20},
+        "2 boards": {"boards": boards[:2]},
+        "256 boards": {"boards": boards},
+    }
+    games = [dicefort.make_game("fortify", **options) for options in cases.values()]
+    speeds = race(settings, *(random_play(game, SIZE, _STEPS_TO_MIX, threads=1) for game in games))
+    rows = [
+        [name, str(game.observation_size), rate(speed), f"{speed / speeds[2]:.0%}"]
+        for name, game, speed in zip(cases, games, speeds, strict=True)
+    ]
+    print_table(["24 nodes, 1 thread", "Observation", "Steps/s", "Of 2 boards"], rows)
 
 
 def _bytes_each(game: dicefort.Game, size: int) -> int:
