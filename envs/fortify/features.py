@@ -4,6 +4,8 @@ The first kind name no node, so a network that reads only them plays any board a
 is a few small facts, which together index one table.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dicefort.envs.core.features import Axis, FeatureList, Features, add_feature, table_starts
@@ -57,6 +59,8 @@ from dicefort.support.arrays import Ints
 MOST_PLAYERS = 6
 MOST_PAIRED_NODES = 128
 """Tables of pairs grow with the square of the board, so larger boards go without."""
+MOST_PLACES = 1 << 15
+"""A place is a node of one of the boards. A game with more has only the features of any board."""
 USUAL_REGION = 8
 """The nodes of a larger region share this much weight."""
 COUNTDOWN = 32
@@ -76,9 +80,11 @@ _TABLES = (
     *("places", "forts", "rolled", "counter pairs", "fort pairs"),
     *("turns left", "room", "last rolls"),
 )
-# Then come the surveys of each seat and of its enemies, a walk's scratch, and each board's sites.
+# Then come these two numbers, the surveys of each seat and of its enemies, a walk's scratch, and
+# each place's kind of site.
 _SITES_START = len(_TABLES)
-_SURVEYS_AT = _SITES_START + 1
+_PLACE_COUNT = _SITES_START + 1
+_SURVEYS_AT = _SITES_START + 2
 
 SPOT_KINDS = 4 * 4 * 3 * 4 * 2 * 2
 ROLL_KINDS = 4 * 2 * 2 * 3 * 2
@@ -88,6 +94,12 @@ ROLL_KINDS = 4 * 2 * 2 * 3 * 2
 def _survey_at(config: Ints, seat: int) -> int:
     at: int = _SURVEYS_AT + seat * survey_size(config[NODE_WORDS])
     return at
+
+
+@rule
+def _place_of(config: Ints, node: int) -> int:
+    place: int = config[BOARD_INDEX] * config[NODES] + node
+    return place
 
 
 @rule
@@ -192,7 +204,7 @@ def _add_surroundings(
     loops = (role * 8 + min(own[LOOPS], 7)) * 8 + min(own[OPEN_LOOPS], 7)
     standing = (role * 8 + min(built, 7)) * (RADIUS + 1) + own[DISTANCE]
     spot = _spot_kind(own, enemy, forts[word_of(node)], word_of(node), node % WORD_BITS)
-    site = scratch[scratch[_SITES_START] + config[BOARD_INDEX] * config[NODES] + node]
+    site = scratch[scratch[_SITES_START] + _place_of(config, node)]
     add_feature(out, scratch[SITES] + role * SITE_KINDS + site, weight)
     add_feature(out, scratch[LOOP_COUNTS] + loops, weight)
     add_feature(out, scratch[STANDINGS] + standing, weight)
@@ -213,10 +225,12 @@ def _add_surroundings(
 
 
 @rule
-def _add_forts(config: Ints, state: Ints, viewer: int, first: int, out: FeatureList) -> None:
-    """Into a table of (whether it is an enemy's, node)."""
+def _add_forts(
+    config: Ints, state: Ints, viewer: int, first: int, width: int, out: FeatureList
+) -> None:
+    """Into a table of (whether it is an enemy's, node), whose rows are `width` apart."""
     for side in range(config[SIDES]):
-        row = first + (side != side_of(config, viewer)) * config[NODES]
+        row = first + (side != side_of(config, viewer)) * width
         for word in range(config[NODE_WORDS]):
             waiting = state[unsigned(forts_at(config, side) + word)]
             while waiting:
@@ -228,13 +242,14 @@ def _add_forts(config: Ints, state: Ints, viewer: int, first: int, out: FeatureL
 def _add_places(
     config: Ints, state: Ints, viewer: int, seat: int, role: int, scratch: Ints, out: FeatureList
 ) -> None:
-    nodes = config[NODES]
-    place = role * nodes + state[COUNTERS + seat]
+    nodes, places = config[NODES], scratch[_PLACE_COUNT]
+    here = _place_of(config, state[COUNTERS + seat])
+    place = role * places + here
     add_feature(out, scratch[PLACES] + place, 1)
     if state[ROLL] and seat == state[MOVER]:
-        add_feature(out, scratch[ROLLED] + (state[ROLL] - 1) * nodes + state[COUNTERS + seat], 1)
+        add_feature(out, scratch[ROLLED] + (state[ROLL] - 1) * places + here, 1)
     if scratch[FORT_PAIRS] != ABSENT:
-        _add_forts(config, state, viewer, scratch[FORT_PAIRS] + place * 2 * nodes, out)
+        _add_forts(config, state, viewer, scratch[FORT_PAIRS] + place * 2 * nodes, nodes, out)
         if seat != viewer and state[COUNTERS + viewer] >= 0:
             add_feature(out, scratch[COUNTER_PAIRS] + place * nodes + state[COUNTERS + viewer], 1)
 
@@ -274,7 +289,8 @@ def _write_on(config: Ints, state: Ints, viewer: int, scratch: Ints, out: Featur
     if has_sudden_death(config) and state[turns_left_at(config)] < COUNTDOWN:
         add_feature(out, scratch[TURNS_LEFT] + state[turns_left_at(config)], 1)
     if scratch[FORTS] != ABSENT:
-        _add_forts(config, state, viewer, scratch[FORTS], out)
+        first = scratch[FORTS] + _place_of(config, 0)
+        _add_forts(config, state, viewer, first, scratch[_PLACE_COUNT], out)
     for seat in range(config[PLAYERS]):
         role = _role_of(config, state, viewer, seat)
         is_ally = side_of(config, seat) == side_of(config, viewer)
@@ -306,12 +322,12 @@ def features(game: Fortify, any_variant: bool) -> Features:
         "rolls": [roles, FACES, ROLL_KINDS],
         "barriers": [roles, 4, 3, 3, 2],
     }
-    if not (any_variant or game.draws_board):
-        names = game.board.nodes
-        tables |= {"places": [roles, names], "forts": [2, names], "rolled": [FACES, names]}
-        if len(names) <= MOST_PAIRED_NODES:
-            tables["counter pairs"] = [roles, names, names]
-            tables["fort pairs"] = [roles, names, 2, names]
+    if not any_variant and len(game.boards) * nodes <= MOST_PLACES:
+        places, names = _names_of_places(game), nodes if game.draws_board else game.board.nodes
+        tables |= {"places": [roles, places], "forts": [2, places], "rolled": [FACES, places]}
+        if len(places) * nodes <= MOST_PAIRED_NODES**2:
+            tables["counter pairs"] = [roles, places, names]
+            tables["fort pairs"] = [roles, places, 2, names]
     if game.sudden_death is not None:
         tables["turns left"] = [COUNTDOWN]
         tables["room"] = [roles, 4, MOST_ROOM + 1]
@@ -331,10 +347,17 @@ def features(game: Fortify, any_variant: bool) -> Features:
     )
 
 
+def _names_of_places(game: Fortify) -> Sequence[str]:
+    if not game.draws_board:
+        return game.board.nodes
+    return [f"{board.digest} {node}" for board in game.boards for node in range(game.num_nodes)]
+
+
 def _new_scratch(game: Fortify, starts: dict[str, int]) -> Ints:
     first_site = _survey_at(game.config, game.num_players + 1) + game.scratch_size
-    scratch = np.zeros(first_site + len(game.boards) * game.num_nodes, np.int64)
-    scratch[:_SURVEYS_AT] = [*(starts.get(name, ABSENT) for name in _TABLES), first_site]
+    places = len(game.boards) * game.num_nodes
+    scratch = np.zeros(first_site + places, np.int64)
+    scratch[:_SURVEYS_AT] = [*(starts.get(name, ABSENT) for name in _TABLES), first_site, places]
     sites = scratch[first_site:].reshape(len(game.boards), game.num_nodes)
     for index, board in enumerate(game.boards):
         sites[index, : len(board.nodes)] = site_kinds(board)

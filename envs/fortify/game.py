@@ -126,16 +126,16 @@ class Fortify(Game):
         """What is off is left out, since stored files and caches are keyed by the options."""
         stored = [board_option(board) for board in self.boards]
         options: dict[str, Any] = {"boards": stored} if self.draws_board else {"board": stored[0]}
-        return (
-            options if self.sudden_death is None else options | {"sudden_death": self.sudden_death}
-        )
+        if self.sudden_death is not None:
+            options["sudden_death"] = self.sudden_death
+        return options
 
     def differs_only_in_house_rules(self, other: Game) -> bool:
         return isinstance(other, Fortify) and self._setting == other._setting
 
     # Boards.
 
-    @property
+    @cached_property
     def board(self) -> Board:
         self.require_one_board("this")
         return self.boards[0]
@@ -233,13 +233,10 @@ class Fortify(Game):
         return events
 
     def _why_destroyed(self, before: Ints, face: int) -> tuple[str, str]:
-        config, walk = (
-            self.config[board_start(self.config, before) :],
-            f"walk of {face} line{'s' * (face > 1)}",
-        )
-        ends = {
-            *np.flatnonzero(walk_origins(config, before, face, self.new_scratch())[-1] != UNREACHED)
-        }
+        config = self.config[board_start(self.config, before) :]
+        origins = walk_origins(config, before, face, self.new_scratch())
+        ends = np.flatnonzero(origins[-1] != UNREACHED).tolist()
+        walk = f"walk of {_counted(face, 'line')}"
         start = before[COUNTERS + before[MOVER]]
         if not ends:
             return "blocked", f"no {walk} is open"
@@ -263,15 +260,16 @@ class Fortify(Game):
 
     def __str__(self) -> str:
         teams = f" in {self.teams} teams" if self.teams else ""
-        count = len(self.boards)
-        where = (
-            f"{count:,} board{'s' * (count > 1)}"
-            if self.draws_board
-            else f"board {self.board.name}"
-        )
-        turns = self.sudden_death
-        rule = "" if turns is None else f", sudden death after {turns:,} turn{'s' * (turns != 1)}"
-        return f"fortify ({self.num_players} players{teams}, {where}{rule})"
+        where = f"board {self.boards[0].name}"
+        if self.draws_board:
+            where = _counted(len(self.boards), "board")
+        if self.sudden_death is not None:
+            where += f", sudden death after {_counted(self.sudden_death, 'turn')}"
+        return f"fortify ({self.num_players} players{teams}, {where})"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _boards_for(

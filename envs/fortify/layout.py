@@ -7,7 +7,7 @@ Hot code slices only `if config[BOARDS]`, since a slice hides the known constant
 
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import rule
-from dicefort.envs.engine.rules import CONFIG_HEADER, LEGAL_AT, PLAYERS, SIDES, STATE_HEADER
+from dicefort.envs.engine.rules import CONFIG_HEADER, PLAYERS, SIDES, STATE_HEADER
 from dicefort.support.arrays import Ints
 
 # Config.
@@ -93,8 +93,7 @@ def moves_leave_ruins(config: Ints, state: Ints) -> bool:
 
 @rule
 def board_at(config: Ints) -> int:
-    at: int = config[LEGAL_AT] - 1
-    return at
+    return forts_at(config, config[NODE_SETS]) + has_sudden_death(config)
 
 
 @rule

@@ -185,3 +185,24 @@ def test_openspiel_takes_both_options_and_keeps_the_boards_in_its_string(folder)
     assert "maps" not in str(theirs)
     assert pyspiel.load_game(str(theirs)).game == fortify(boards=SMALL, sudden_death=0)
     assert pyspiel.load_game("dicefort_fortify").game == fortify()
+
+
+def test_a_network_for_these_boards_alone_tells_every_place_of_every_board_apart():
+    """Two boards that are alike but for their numbering differ only in the features of places."""
+    from dicefort.agents.networks.shapes import NetworkShape
+    from dicefort.agents.networks.sparse import SparseNetwork
+
+    game = fortify(boards=[nx.cycle_graph("abcde"), nx.cycle_graph("acebd")])
+    network = SparseNetwork(NetworkShape(kind="sparse"), game, has_policy=True)
+    seen = set()
+    for board, counters in itertools.product(range(2), itertools.permutations("abcde", 2)):
+        position = {"board": board, "to_move": 0, "roll": 6, "counters": list(counters)}
+        found, starts = network.encode(game.from_position(position).array[None], np.array([0]))
+        seen.add(frozenset(found.indices[: starts[1]].tolist()))
+    assert len(seen) == 2 * 5 * 4
+
+
+def test_the_checks_of_a_users_game_pass_on_more_boards_than_a_usual_die_has_faces():
+    from dicefort.envs.core.rule_checks import MAX_FACES, check_game
+
+    check_game(fortify(boards=SMALL * MAX_FACES, sudden_death=2))
