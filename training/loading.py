@@ -54,6 +54,8 @@ def resolve(source: Source, changes: Settings, trusted: Collection[str] | None =
     if kind := kind_needed(layers.base().get("network"), layers.recipe().algorithm):
         layers.derive("the other settings", {"network.kind": kind})
     recipe = layers.recipe()
+    if "boards" in recipe.game and (recipe.algorithm, recipe.network.kind) == ("td", "sparse"):
+        layers.derive("the game", {"network.any_board": True})
     _check_effects(recipe, source, changes)
     if source.run and trusted is not None:  # Before `init` is loaded.
         _check_trust(recipe, source, {*trusted, *_specs_in(changes)})

@@ -350,7 +350,8 @@ def features(game: Fortify, any_variant: bool) -> Features:
 def _names_of_places(game: Fortify) -> Sequence[str]:
     if not game.draws_board:
         return game.board.nodes
-    return [f"{board.digest} {node}" for board in game.boards for node in range(game.num_nodes)]
+    boards = (f"{index} {board.digest}" for index, board in enumerate(game.boards))
+    return [f"{board} {node}" for board in boards for node in range(game.num_nodes)]
 
 
 def _new_scratch(game: Fortify, starts: dict[str, int]) -> Ints:

@@ -177,6 +177,13 @@ def test_a_recipe_finds_boards_beside_it_and_a_change_replaces_them(folder, boar
     assert changed.make_game() == fortify(board="realm", sudden_death=9)
 
 
+def test_td_on_many_boards_gives_a_network_for_any_board(cli, folder, tmp_path):
+    run = ["--out", tmp_path / "run", "--steps", 2000, "--set", "evaluation.games=4"]
+    assert cli("train", "fortify", "--boards", folder, "--sudden-death", 5, *run)[0] == 0
+    result = dicefort.evaluate(str(tmp_path / "run"), "fortify-petersen", games=4, luck=False)
+    assert result.options["board"] == "petersen"
+
+
 def test_openspiel_takes_both_options_and_keeps_the_boards_in_its_string(folder):
     pyspiel = pytest.importorskip("pyspiel")
     import dicefort.envs.adapters.openspiel  # noqa: F401
