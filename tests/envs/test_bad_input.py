@@ -152,6 +152,7 @@ JSON = st.recursive(
 
 
 POSITION_WORDS = ["position", "walls", "monsters", "stakes", "node", "fort", "player"]
+POSITION_WORDS += ["ruin", "turns_left", "board"]
 
 
 def slots_of(value):
@@ -179,7 +180,10 @@ def test_a_damaged_position_is_refused_or_read_as_the_model_reads_it(variant, se
         assert any(word in str(error) for word in [*GOOD["fortify-3"], *POSITION_WORDS])
         return
     model = model_of(game)
-    table = model.read({"out": [], "forts": {}} | holder[0])
+    defaults = {"out": [], "forts": {}}
+    if "sudden_death" in game.options:
+        defaults["turns_left"] = 0 if holder[0].get("ruins") else game.sudden_death
+    table = model.read(defaults | holder[0])
     assert model.read(state.position()) == table
     assert state.legal_actions() == model.legal_actions(table) != []
     after, _ = state.step(state.legal_actions()[0], rng)

@@ -17,6 +17,7 @@ from dicefort.envs.fortify import features as compiled
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.observation import sections
 from dicefort.envs.fortify.regions import PRUNINGS, RADIUS
+from dicefort.envs.fortify.sites import site_kinds
 
 
 class Survey(NamedTuple):
@@ -43,7 +44,7 @@ class TensorFeatures(nn.Module):
         self.game, self.board = game, BoardTensors(game)
         self.shapes = {name: table_shape(axes) for name, axes in features.tables.items()}
         self.starts = dict(zip(features.tables, table_starts(features.tables), strict=False))
-        self.sites = torch.tensor(compiled.site_kinds(game.board)).float()
+        self.sites = torch.tensor(site_kinds(game.board)).float()
 
     def forward(self, observations: Tensor, actions: Tensor | None) -> Viewed:
         """Of each decision; or of the position that its action leaves."""

@@ -141,7 +141,6 @@ def test_what_cannot_take_an_option_refuses_it(option, tmp_path):
     for attempt, cause in [
         (lambda: dicefort.solve(game), "cannot be solved"),
         (lambda: dicefort.load_agent("pretrained:version=1", game), "in version 1"),
-        (lambda: dicefort.export_web("pretrained", tmp_path, game), "cannot play with"),
         (lambda: dicefort.export_onnx("pretrained", tmp_path / "a.onnx", game), "only the engine"),
     ]:
         with pytest.raises(ValueError, match=cause):
@@ -149,9 +148,12 @@ def test_what_cannot_take_an_option_refuses_it(option, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-def test_there_is_no_one_board():
+def test_there_is_no_one_board_to_read_or_export(tmp_path):
+    game = fortify(boards=SMALL)
     with pytest.raises(ValueError, match="draws its board"):
-        _ = fortify(boards=SMALL).board
+        _ = game.board
+    with pytest.raises(ValueError, match="web export"):
+        dicefort.export_web("pretrained", tmp_path, game)
 
 
 def test_the_command_line_takes_a_folder_in_place_of_a_tasks_board(cli, folder):
