@@ -107,7 +107,8 @@ def _exportable(player: Agent) -> SparseNetwork | TorchNetwork:
         raise InputError(
             f"{refusal}: it is not a plain network of a kind that has that form, such as a sparse "
             "or mlp run or checkpoint, pretrained, a torch module, or a MaskablePPO model with a "
-            "plain MlpPolicy on the box layout. It can still be evaluated and served"
+            "plain MlpPolicy on the box layout, the default feature extractor, no code of its own "
+            "and no normalised observations. It can still be evaluated and served"
         )
     uses_critic = expert.frozen_levels and not expert.values_moves
     if isinstance(player, LevelAgent) and (uses_critic or moves_in_tensors(player.game) is None):

@@ -78,7 +78,7 @@ def test_a_copy_of_the_batch_does_not_foretell_fair_dice():
             return actions
 
     prophet, batch = Prophet(), dicefort.make_game("fortress").batch(200)
-    batch.step(ask(prophet, batch, np.arange(200)))
+    batch.step(ask(dicefort.load_agent(prophet, batch.game), batch, np.arange(200)))
     assert 0.1 < (prophet.ahead.states == batch.states).all(axis=1).mean() < 0.8
 
 

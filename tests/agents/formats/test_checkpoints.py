@@ -120,7 +120,7 @@ def test_the_walk_network_sees_what_the_engine_does(variant, steps):
         Moves(game, midgame(game, 8, steps).states),
     )
     observations = torch.from_numpy(game.observations(moves.states)[moves.parents])
-    inputs = network.spreader(observations, torch.from_numpy(moves.actions))
+    inputs = network.walk.spreader(observations, torch.from_numpy(moves.actions))
     nodes = len(game.board.nodes)
     seen = game.observations(moves.afterstates, moves.movers)
     seen = seen[:, : (game.num_players + game.num_sides) * nodes].reshape(len(moves), -1, nodes)
