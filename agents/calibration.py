@@ -27,7 +27,7 @@ from dicefort.support.progress import progress_bar
 
 Score = Callable[[Ints], Doubles]
 
-SHARES = {"easy": 0.25, "medium": 0.55, "hard": 0.8}
+STRENGTHS = {"easy": 0.25, "medium": 0.55, "hard": 0.8}
 """Each level's target strength."""
 
 _SEED = 1 << 55  # Far from the dice of training and of users' matches.
@@ -56,7 +56,7 @@ def sample_positions(game: Game, count: int) -> Ints:
 
 
 def calibrate(agent: Agent, score: Score) -> Doubles:
-    """The temperature of `score` for each of `SHARES`."""
+    """The temperature of `score` for each of `STRENGTHS`."""
     game, searches = agent.game, agent.evaluator is not None and agent.evaluator.is_search
     size = max(game.num_actions / _USUAL_ACTIONS, 1)
     budget = (_BUDGET_OF_A_SEARCH if searches else _BUDGET) / size
@@ -143,17 +143,17 @@ def _play(
 class _Fit(NamedTuple):
     log_evidence: float
     regrets: Doubles
-    """Where the curve reaches each of `SHARES`."""
+    """Where the curve reaches each of `STRENGTHS`."""
     error: float
     """The largest standard error of a strength there."""
 
 
 def _estimate(rounds: list[tuple[Doubles, Doubles]], usual_bend: float) -> tuple[Doubles, float]:
-    """The regrets of `SHARES` and their error, averaged over the curves by their evidence."""
+    """The regrets of `STRENGTHS` and their error, averaged over the curves by their evidence."""
     curves = itertools.product(_BENDS, _STEEPNESSES)
     fits = [fit for curve in curves if (fit := _fit(rounds, *curve))]
     if not fits:
-        targets = np.array([*SHARES.values()])
+        targets = np.array([*STRENGTHS.values()])
         return (1 - targets) / (1 - targets + usual_bend * targets), np.inf
     evidence, regrets, errors = map(np.array, zip(*fits, strict=True))
     weights = softmax(evidence[None], 1.0)[0]
@@ -173,7 +173,7 @@ def _fit(rounds: list[tuple[Doubles, Doubles]], bend: float, steepness: float) -
     Only differences within a rotation count, which takes out the luck that its games share.
     None if the agent has no clear lead.
     """
-    targets, size = np.array([*SHARES.values()]), len(_WAVES) + 1
+    targets, size = np.array([*STRENGTHS.values()]), len(_WAVES) + 1
     gram, moments, squares, freedom = np.zeros((size, size)), np.zeros(size), 1e-9, 0
     for regrets, rewards in rounds:
         basis, rotations = _basis(regrets, bend, steepness), rewards.shape[1]

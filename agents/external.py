@@ -47,6 +47,7 @@ def import_object(reference: str) -> Any:
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
+    """The agent that a `py:module:name` factory makes."""
     spec.allow_only()
     factory = import_object(spec.target.removeprefix(PREFIX))
     made = consult(spec.target, factory, game, seed)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dicefort.agents.base import Agent, ScoringAgent, softmax
-from dicefort.agents.calibration import SHARES, Score, calibrate, sample_positions
+from dicefort.agents.calibration import STRENGTHS, Score, calibrate, sample_positions
 from dicefort.agents.solvers.cache import Tables, cached_tables
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.agents.wins import immediate_wins, only_wins
@@ -23,7 +23,7 @@ from dicefort.support.checks import one_of
 from dicefort.support.errors import InputError
 
 EXPERT = "expert"
-LEVELS = (*SHARES, EXPERT)
+LEVELS = (*STRENGTHS, EXPERT)
 LEAST_LOG_CHANCE = -100.0
 
 # Raise it whenever calibration would give other temperatures, so that stored ones are left behind.

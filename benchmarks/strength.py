@@ -13,7 +13,7 @@ from unittest.mock import patch
 import networkx as nx
 
 import dicefort
-from dicefort.agents.calibration import SHARES
+from dicefort.agents.calibration import STRENGTHS
 from dicefort.agents.levels import at_level
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import game_with
@@ -108,7 +108,7 @@ def levels():
     cases += [("pretrained", "fortify", {}, 2000), ("pretrained", "fortify-4p", {}, 1200)]
     cases += [("pretrained", "fortify", {"board": board}, 1000) for board in unseen]
     cases += [("heuristic", "fortify", {}, 3000)]
-    heading("Agent", "Game", *(f"`{level}`" for level in SHARES), "95% interval", "CPU seconds")
+    heading("Agent", "Game", *(f"`{level}`" for level in STRENGTHS), "95% interval", "CPU seconds")
     for spec, name, options, games in cases:
         game = game_with(name, options)
         agent = dicefort.load_agent(spec, game)
@@ -116,7 +116,7 @@ def levels():
         low, high = (play(each, luck=False).mean_reward for each in ("random", agent))
         with TemporaryDirectory() as cache, patch.dict(os.environ, DICEFORT_CACHE=cache):
             began = time.process_time()
-            players = [at_level(agent, level) for level in SHARES]
+            players = [at_level(agent, level) for level in STRENGTHS]
             seconds = time.process_time() - began
         results = [play(each, luck=False) for each in players]
         shares = (f"{(each.mean_reward - low) / (high - low):.0%}" for each in results)

@@ -12,7 +12,7 @@ TAIL = 0.025
 """The chance that the truth lies beyond one end of an interval."""
 FEW_SAMPLES = 30
 """Fewer samples than this say little about their own variance."""
-NO_SPREAD = 1e-5
+NEGLIGIBLE_STD = 1e-5
 """A standard deviation that rounding alone can explain."""
 
 
@@ -46,7 +46,7 @@ class Tally:
 
     @property
     def varies(self) -> bool:
-        return self.variance > NO_SPREAD**2
+        return self.variance > NEGLIGIBLE_STD**2
 
     def mean_within(self, lowest: float, highest: float) -> float:
         """The mean of luck-adjusted samples can stray past what the true mean could be."""

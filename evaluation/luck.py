@@ -13,7 +13,7 @@ from dicefort.agents.specs import load_evaluator
 from dicefort.agents.values import Evaluator
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import afterstates, roll_every_way
-from dicefort.evaluation.intervals import FEW_SAMPLES, NO_SPREAD
+from dicefort.evaluation.intervals import FEW_SAMPLES, NEGLIGIBLE_STD
 from dicefort.evaluation.matches import Round, Step, Watcher
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.errors import InputError
@@ -123,7 +123,7 @@ class _LuckWeight:
             return 1.0
         scatter = self._products[1:, 1:] - np.outer(sums, sums) / count
         (reward_variance, covariance), (_, luck_variance) = (scatter / count).tolist()
-        if luck_variance < NO_SPREAD**2:
+        if luck_variance < NEGLIGIBLE_STD**2:
             return 1.0
 
         def variance_left(weight: float) -> float:

@@ -102,13 +102,14 @@ def improve(
     if not 0 < effort <= 1000:
         raise InputError(f"effort must be above 0 and at most 1,000, not {effort}")
     agents = _USUAL_AGENTS if agent is None else (agent,)
-    plan = [(spec, _trial(game, spec, seed)) for spec in agents for game in variants]
+    plan = [(spec, _playtest(game, spec, seed)) for spec in agents for game in variants]
 
     def measure(board: Board, report: Report, effort: float) -> list[Diagnosis]:
         found = []
-        for done, (spec, trial) in enumerate(plan):
-            game, part = trial.on(board), part_of(report, done / len(plan), (done + 1) / len(plan))
-            games = max(usual_games(game, spec, max_turns, effort / trial.cost), 1)
+        for done, (spec, playtest) in enumerate(plan):
+            game = playtest.on(board)
+            part = part_of(report, done / len(plan), (done + 1) / len(plan))
+            games = max(usual_games(game, spec, max_turns, effort / playtest.cost), 1)
             found.append(diagnose(game, spec, games, seed, max_turns, False, part))
         return found
 
@@ -125,12 +126,12 @@ def improve(
     lines: list[cuts.Line] = []
     # The quickest agent searches alone at first. The next joins in if a fault is left.
     for done in range(len(agents)):
-        trials = [trial for _, trial in plan[: (done + 1) * len(variants)]]
+        playtests = [playtest for _, playtest in plan[: (done + 1) * len(variants)]]
         part = part_of(part_of(report, 0.1, 1), done / len(agents), (done + 1) / len(agents))
-        if not _faults(after[: len(trials)]):
+        if not _faults(after[: len(playtests)]):
             continue
         seconds = effort * cuts.SECONDS
-        search = cuts.CutSearch(trials, keep, seed, max_turns, seconds, part_of(part, 0, 0.9))
+        search = cuts.CutSearch(playtests, keep, seed, max_turns, seconds, part_of(part, 0, 0.9))
         tried = search.run(lines)
         # Games that end are short, so more are afforded.
         found = measure(cuts.without(board, tried), part_of(part, 0.9, 1), 3) if tried else before
@@ -144,9 +145,9 @@ def _severity(found: list[Diagnosis]) -> float:
     return sum(cuts.severity(each.survey) for each in found)
 
 
-def _trial(game: Fortify, spec: str, seed: int) -> cuts.Trial:
+def _playtest(game: Fortify, spec: str, seed: int) -> cuts.Playtest:
     cost = 1 if spec in ("random", "heuristic") else _NETWORK_COST
-    return cuts.Trial(game, lambda game: load_agent(spec, game, seed), cost)
+    return cuts.Playtest(game, lambda game: load_agent(spec, game, seed), cost)
 
 
 def _badness(found: Diagnosis) -> tuple[bool, float]:

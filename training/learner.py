@@ -92,7 +92,7 @@ class Learner(ABC):
         """
         while (done := progress() if progress else self.steps / self.recipe.steps) < 1:
             self.progress = done
-            figures = self.learn_from(np.random.default_rng([self.recipe.seed, self.steps]))
+            figures = self.run_update(np.random.default_rng([self.recipe.seed, self.steps]))
             self.steps += self.steps_per_update
             if not (np.isfinite(list(figures.values())).all() and self.optimiser.is_finite()):
                 raise InputError(
@@ -101,7 +101,8 @@ class Learner(ABC):
                 )
             yield figures | {"learning_rate": self.learning_rate}
 
-    def learn_from(self, rng: np.random.Generator) -> Figures:
+    def run_update(self, rng: np.random.Generator) -> Figures:
+        """One update: `learn_once`, with the opponents and the optimiser made ready for it."""
         self._update_player()
         if self.past and not self.teacher:
             self.past.choose(self.progress, rng)

@@ -66,8 +66,8 @@ class Opponents(Opponent):
         self.game, self.size = game, size
         self.agents: list[Opponent | None] = []
         weights = {spec: weight for spec, weight in sorted(weights.items()) if weight}
-        shares = np.cumsum(list(weights.values())) / sum(weights.values())
-        self._owners = np.searchsorted(shares, (np.arange(size) + 0.5) / size)
+        cumulative = np.cumsum(list(weights.values())) / sum(weights.values())
+        self._owners = np.searchsorted(cumulative, (np.arange(size) + 0.5) / size)
         self.is_self: Flags = np.array([spec == SELF for spec in weights])[self._owners]
         for index, spec in enumerate(weights):
             if index not in self._owners:

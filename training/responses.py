@@ -10,7 +10,7 @@ from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.search.expectimax import Expectimax
 from dicefort.agents.specs import load_agent, load_evaluator
 from dicefort.agents.values import Evaluator, GreedyAgent
-from dicefort.evaluation.trials import Timer
+from dicefort.evaluation.timed_matches import Timer
 from dicefort.support.progress import Report
 from dicefort.training.in_memory import learning_recipe, make_learner
 from dicefort.training.learner import Learner

@@ -58,7 +58,7 @@ def warm_start(learner: Learner, quiet: bool) -> None:
         )
     learner.teacher = teacher
     for steps in range(0, recipe.init_steps, learner.steps_per_update):
-        learner.learn_from(np.random.default_rng([recipe.seed, _IMITATION_STREAM, steps]))
+        learner.run_update(np.random.default_rng([recipe.seed, _IMITATION_STREAM, steps]))
     learner.teacher = None
 
 

@@ -93,8 +93,11 @@ class TrainableNetwork(Network, ABC):
 
     @abstractmethod
     def outputs(self, states: Ints, picks: Ints) -> Floats:
-        """A policy network's are each action's logit, and then each seat's return to go from the
-        mover on; `picks` are the movers. A value network's are whatever its `examples` ask for.
+        """The last layer, on which an algorithm puts its loss.
+
+        A policy network gives each action's logit, and then each seat's return to go from the mover
+        on. `picks` has a number for each state: there, its mover. A value network's `examples`
+        choose their own picks, such as the seat or the move to value.
         """
 
     def stored_arrays(self, dtype: DTypeLike) -> Arrays:

@@ -28,7 +28,7 @@ class Expectimax(Evaluator):
         self.game.require_fair_dice("search")
         whole_number("depth", depth, 1, MAX_DEPTH)
         self.leaves, self.may_put_off_wins = leaves, leaves.may_put_off_wins
-        self.is_search = depth > 1
+        self.is_search, self.before_roll = depth > 1, leaves.before_roll
         self.shallower = Expectimax(leaves, depth - 1) if depth > 1 else None
 
     def reseed(self, seed: int) -> None:

@@ -74,7 +74,7 @@ def without(board: Board, cuts: Collection[Line]) -> Board:
     return Board.build(lines, (), board.name, dict(places))
 
 
-class Trial(NamedTuple):
+class Playtest(NamedTuple):
     """A variant in which a board must play well, and the agent that plays its every seat."""
 
     game: Fortify
@@ -97,15 +97,15 @@ class _Rank(NamedTuple):
 class CutSearch:
     def __init__(
         self,
-        trials: Sequence[Trial],
+        playtests: Sequence[Playtest],
         keep: Collection[Line],
         seed: int,
         max_turns: int,
         seconds: float,
         report: Report,
     ) -> None:
-        """The `trials` are all on one board. One that fails spares those after it."""
-        self.trials, self.board, self.keep = trials, trials[0].game.board, keep
+        """The `playtests` are all on one board. One that fails spares those after it."""
+        self.playtests, self.board, self.keep = playtests, playtests[0].game.board, keep
         self.seed, self.max_turns = seed, max_turns
         self.seconds, self.spent, self.report = seconds, 0.0, report
         self.graph = networkx.Graph(self.board.edges)
@@ -131,12 +131,14 @@ class CutSearch:
     def _widest_district(self, centre: str) -> tuple[Cuts, _Rank]:
         """Keep the loops nearest the centre, as many as let games end."""
         inside = {centre: 0}
-        pull = dict.fromkeys(self.graph[centre], 1)
-        while pull:
+        lines_in = dict.fromkeys(self.graph[centre], 1)
+        while lines_in:
             # The node with the most lines into the district joins it; between equals, the nearest.
-            inside[node := max(pull, key=pull.__getitem__)] = len(inside)
-            del pull[node]
-            pull |= {near: pull.get(near, 0) + 1 for near in self.graph[node] if near not in inside}
+            inside[node := max(lines_in, key=lines_in.__getitem__)] = len(inside)
+            del lines_in[node]
+            lines_in |= {
+                near: lines_in.get(near, 0) + 1 for near in self.graph[node] if near not in inside
+            }
         parts, spare = networkx.utils.UnionFind(), []
         outwards = sorted(self.board.edges, key=lambda line: sorted(inside[n] for n in line)[::-1])
         for line in (*self.keep, *outwards):
@@ -189,8 +191,8 @@ class CutSearch:
 
     def _rank(self, cuts: Cuts, bar: float, stages: int = 3, weighs_seats: bool = True) -> _Rank:
         """The fault is how far the board misses the aims. Play stops once that is over `bar`."""
-        least, likely = [0.0] * len(self.trials), [0.0] * len(self.trials)
-        for stage, index in itertools.product(range(stages), range(len(self.trials))):
+        least, likely = [0.0] * len(self.playtests), [0.0] * len(self.playtests)
+        for stage, index in itertools.product(range(stages), range(len(self.playtests))):
             stalls, *wins = np.sum([self._tally(cuts, index, s) for s in range(stage + 1)], 0)
             aims = [(Share.of(stalls, _STAGES[stage], _TAIL), 0.0, MOST_STALLS - _STALL_MARGIN)]
             if weighs_seats and stalls < _STAGES[stage] / 2:
@@ -202,20 +204,20 @@ class CutSearch:
             least[index] = weights @ [max(a - s.high, s.low - b, 0) for s, a, b in aims]
             likely[index] = weights @ [max(a - s.mean, s.mean - b, 0) for s, a, b in aims]
             if sum(least) > bar or (stage and not self._has_time(1.2)):
-                # A trial that has not played is taken to be like the others.
+                # A playtest that has not played is taken to be like the others.
                 played = len(likely) if stage else index + 1
                 return _Rank(float(sum(likely) * len(likely) / played), len(cuts))
         return _Rank(float(sum(likely)), len(cuts))
 
     def _play(self, cuts: Cuts, index: int, stage: int) -> Ints:
         """The stalls in one stage's games, then each side's wins."""
-        trial = self.trials[index]
-        game = trial.on(without(self.board, cuts))
+        playtest = self.playtests[index]
+        game = playtest.on(without(self.board, cuts))
         # A survey's dice are other streams.
         streams = range(*(MAX_SURVEY_GAMES + n for n in (0, *_STAGES)[stage : stage + 2]))
-        played = play_games(game, trial.player_for(game), streams, self.seed, self.max_turns)
-        self.spent += trial.cost * played.turns.sum() * seconds_per_turn(game)
-        self.spent += trial.cost * played.turns.max() * _SECONDS_PER_STEP
+        played = play_games(game, playtest.player_for(game), streams, self.seed, self.max_turns)
+        self.spent += playtest.cost * played.turns.sum() * seconds_per_turn(game)
+        self.spent += playtest.cost * played.turns.max() * _SECONDS_PER_STEP
         self.report(min(self.spent / self.seconds, 1))
         return np.bincount(played.winners - STALLED, minlength=game.num_sides + 1)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import dicefort
 from dicefort.agents.base import Agent
-from dicefort.agents.calibration import SHARES, sample_positions
+from dicefort.agents.calibration import STRENGTHS, sample_positions
 from dicefort.agents.levels import (
     at_level,
     expert_of,
@@ -100,7 +100,7 @@ def _answers(expert: Agent) -> list[dict[str, Any]]:
     game, cases = expert.game, []
     states = sample_positions(game, _TEST_POSITIONS)
     chosen = move_scores(expert, states).argmax(axis=1).tolist()
-    chances = {level: at_level(expert, level).probabilities(states) for level in SHARES}
+    chances = {level: at_level(expert, level).probabilities(states) for level in STRENGTHS}
     for row, array in enumerate(states):
         state = State(game, array)
         moves = [

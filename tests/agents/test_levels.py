@@ -6,7 +6,7 @@ import pytest
 import dicefort
 from dicefort.agents import calibration, levels
 from dicefort.agents.base import Agent, ScoringAgent
-from dicefort.agents.calibration import SHARES, sample_positions
+from dicefort.agents.calibration import STRENGTHS, sample_positions
 from dicefort.agents.formats.checkpoints import write_checkpoint
 from dicefort.agents.values import Evaluator
 from dicefort.agents.wins import immediate_wins
@@ -73,7 +73,7 @@ def test_each_level_keeps_its_share_of_the_lead(spec, game, games):
         dicefort.evaluate(each, game, "heuristic", games, luck=False).mean_reward
         for each in players
     )
-    assert (np.array(rewards) - low) / (high - low) == pytest.approx([*SHARES.values()], abs=0.1)
+    assert (np.array(rewards) - low) / (high - low) == pytest.approx([*STRENGTHS.values()], abs=0.1)
 
 
 @pytest.mark.parametrize("variant", ["fortress-3", "fortress-4-money", "fortress-loaded"])

@@ -148,14 +148,14 @@ def test_nothing_is_overwritten(tmp_path):
 
 
 def at_update(monkeypatch, number, act):
-    update = Learner.learn_from
+    update = Learner.run_update
 
     def patched(learner, rng):
         if learner.steps == (number - 1) * UPDATE:
             act()
         return update(learner, rng)
 
-    monkeypatch.setattr(Learner, "learn_from", patched)
+    monkeypatch.setattr(Learner, "run_update", patched)
 
 
 @pytest.mark.parametrize("name", RECIPES)

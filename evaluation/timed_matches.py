@@ -39,7 +39,7 @@ class _OutOfTimeError(Exception):
     pass
 
 
-class Trial(Match, Watcher):
+class TimedMatch(Match, Watcher):
     """A match of up to `games` games, in rounds that are sized to the time that is left.
 
     A round that runs out of time is dropped whole, since its quick games alone are no fair sample.
