@@ -14,13 +14,13 @@ from dicefort.training.in_memory import make_learner
 from dicefort.training.loading import load_recipe
 
 # The nodes of each row's boards, and how many games it plays side by side.
-SIZES = {24: 768, 96: 192, 1024: 32}
+SIZES = {24: 512, 96: 128, 1024: 64}
 _SIDE = 1024
 
 
 def learner_on(nodes: int, games: int):
     """The recipe `fortify-graph`, for two players on boards of one size."""
-    boards = generate_boards(min(games, 64), nodes, styles="roads")
+    boards = generate_boards(games // 8, nodes, styles="roads")
     variants = {"variants.boards": boards, "variants.generated_boards": 0, "variants.seatings": []}
     return make_learner(load_recipe("fortify-graph", variants | {"td.games": games}))
 

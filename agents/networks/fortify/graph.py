@@ -17,9 +17,15 @@ import numpy as np
 from dicefort.agents.networks.base import finite
 from dicefort.agents.networks.compiled import Backward, CompiledNetwork, aligned_zeros
 from dicefort.agents.networks.fortify import graph_inputs
-from dicefort.agents.networks.fortify.graph_heads import Asked
+from dicefort.agents.networks.fortify.graph_heads import Asked, write_values
 from dicefort.agents.networks.fortify.graph_layers import Weights
-from dicefort.agents.networks.fortify.graph_pass import CRITIC, MOVES, GraphPass, weight_sizes
+from dicefort.agents.networks.fortify.graph_pass import (
+    CRITIC,
+    MOVES,
+    GraphPass,
+    split,
+    weight_sizes,
+)
 from dicefort.agents.networks.layers import Gradient
 from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.shapes import NetworkShape
@@ -27,7 +33,7 @@ from dicefort.agents.networks.trainable import BackUp, Examples, Transitions
 from dicefort.agents.networks.vectors import LANES
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, distinct_rows, roll_every_way
-from dicefort.envs.engine.rules import LEGAL_AT, MOVER, NOBODY, OUT, STATE_HEADER
+from dicefort.envs.engine.rules import LEGAL_AT, MOVER, NOBODY, OUT
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import ROLL
 from dicefort.support.arrays import Doubles, Flags, Floats, Ints
@@ -52,9 +58,8 @@ class GraphNetwork(CompiledNetwork):
             raise InputError('a graph network has only activation = "relu"')
         self.before_roll = not has_policy
         self._padded_channels = -(-shape.channels // LANES) * LANES
-        sizes = weight_sizes(self._padded_channels, shape.layers, has_policy)
-        self._bounds = [0, *itertools.accumulate(sizes)]
-        self.parameters, self.first_layer_size = aligned_zeros(sum(sizes)), self._bounds[2]
+        sizes = self._sizes = weight_sizes(self._padded_channels, shape.layers, has_policy)
+        self.parameters, self.first_layer_size = aligned_zeros(sum(sizes)), sum(sizes[:2])
         self.hidden_matrices = 2 * shape.layers, 2 * self._padded_channels, self._padded_channels
         self._fit(game)
 
@@ -78,7 +83,7 @@ class GraphNetwork(CompiledNetwork):
     # Weights.
 
     def _weights_in(self, flat: Floats) -> Weights:
-        return Weights._make(flat[first:last] for first, last in itertools.pairwise(self._bounds))
+        return Weights._make(split(flat, self._sizes))
 
     def arrays(self) -> dict[str, Floats]:
         """Views, without their padding. A layer's four matrices multiply a node's own vector, its
@@ -101,7 +106,7 @@ class GraphNetwork(CompiledNetwork):
 
     def _run(self, states: Ints, for_gradient: bool = False) -> GraphPass:
         graphs = graph_inputs.encode(self.game, states, self._most_lines)
-        return GraphPass(graphs, states, self._weights_in(self.parameters), for_gradient)
+        return GraphPass(graphs, self._weights_in(self.parameters), for_gradient)
 
     def _judge(self, states: Ints, parents: Ints, actions: Ints) -> tuple[Floats, Floats]:
         """Each move's score and each state's standings. The rolls of one turn share a pass."""
@@ -110,7 +115,7 @@ class GraphNetwork(CompiledNetwork):
         firsts, copies = distinct_rows(turns)
         done = self._run(states[firsts])
         asked = Asked(self.game.config, states, done.graphs.starts[copies], parents, actions)
-        return done.scores(asked), done.standings()[copies]
+        return done.scores(asked), done.standings(asked)
 
     def _in_parts(self, work: Callable[[slice], Result], count: int) -> list[Result]:
         cores = min(usable_cores(), max(count // self.fewest_to_share, 1))
@@ -123,7 +128,7 @@ class GraphNetwork(CompiledNetwork):
         states = self.game.as_rows(states)
         done = self._run(states, for_gradient=True)
         if self.has_policy:
-            return self._policy_outputs(done)
+            return self._policy_outputs(done, states)
         rows, sides = np.arange(len(states)), states[:, MOVER] % self.game.num_sides
         asked = Asked(
             self.game.config, states, done.graphs.starts, rows, np.ascontiguousarray(picks)
@@ -134,7 +139,9 @@ class GraphNetwork(CompiledNetwork):
                 by_output, [(asked, MOVES, by_output[rows, sides])], self._touch(gradient)
             )
 
-        return self._side_logits(states, done.scores(asked), done.standings()), backward
+        logits = done.standings(asked)
+        logits[rows, sides] += done.scores(asked)
+        return logits, backward
 
     def _touch(self, gradient: Gradient) -> Weights:
         gradient.touched[:] = True
@@ -142,14 +149,14 @@ class GraphNetwork(CompiledNetwork):
 
     # With a policy.
 
-    def _policy_outputs(self, done: GraphPass) -> tuple[Floats, Backward]:
-        game, states, moves = self.game, done.states, Moves(self.game, done.states)
+    def _policy_outputs(self, done: GraphPass, states: Ints) -> tuple[Floats, Backward]:
+        game, moves = self.game, Moves(self.game, states)
         asked = Asked(game.config, states, done.graphs.starts, moves.parents, moves.actions)
         critics = finite(done.scores(asked, CRITIC))
         best = moves.best(critics)
         rows = np.arange(len(states))[:, None]
         sides = (states[:, MOVER, None] + np.arange(game.num_players)) % game.num_sides
-        to_go = done.standings()
+        to_go = np.where(self._are_out(states)[:, : game.num_sides], 0, done.standings(asked))
         to_go[rows[:, 0], sides[:, 0]] += critics[best]
         outputs = np.zeros((len(states), game.num_actions + game.num_players), np.float32)
         outputs[moves.parents, moves.actions] = done.scores(asked)
@@ -174,7 +181,7 @@ class GraphNetwork(CompiledNetwork):
         outputs = np.empty((len(states), width), np.float32)
 
         def fill(rows: slice) -> None:
-            outputs[rows] = self._policy_outputs(self._run(states[rows]))[0]
+            outputs[rows] = self._policy_outputs(self._run(states[rows]), states[rows])[0]
 
         self._in_parts(fill, len(states))
         return outputs
@@ -194,19 +201,10 @@ class GraphNetwork(CompiledNetwork):
         are_out: Flags = states[:, OUT, None] >> np.arange(self.game.num_players) & 1 == 1
         return are_out
 
-    def _side_logits(self, states: Ints, scores: Floats, standings: Floats) -> Floats:
-        """For one move in each state."""
-        sides = self.game.num_sides
-        logits = standings + (states[:, MOVER, None] % sides == np.arange(sides)) * scores[:, None]
-        return np.where(self._are_out(states)[:, :sides], np.float32(-np.inf), logits)
-
-    def _values(self, states: Ints, scores: Floats, standings: Floats) -> Doubles:
-        """(states, seats) for one move in each. No estimate is as high or low as a real end."""
-        logits = self._side_logits(states, scores, standings)
-        chances, margins = _softmax(logits.astype(np.float64)), MARGIN * np.isfinite(logits)
-        chances = margins + chances * (1 - margins.sum(axis=1, keepdims=True))
-        values = self._loss + (1 - self._loss) * finite(chances)
-        return np.tile(values, self.game.num_players // self.game.num_sides)
+    def _values(self, states: Ints, parents: Ints, scores: Floats, standings: Floats) -> Doubles:
+        values = np.empty((len(parents), self.game.num_players))
+        write_values(self.game.config, states, parents, scores, standings, values)
+        return finite(values)
 
     def move_values(self, moves: Moves) -> Doubles:
         values = np.empty((len(moves), self.game.num_players))
@@ -215,9 +213,9 @@ class GraphNetwork(CompiledNetwork):
             part = slice(moves.starts[rows.start], moves.starts[rows.stop])
             asked, parents = np.unique(moves.parents[part], return_inverse=True)
             if len(asked):  # A state that is over has no moves.
-                scores, standings = self._judge(moves.states[asked], parents, moves.actions[part])
-                headers = moves.states[moves.parents[part], :STATE_HEADER]
-                values[part] = self._values(headers, scores, standings[parents])
+                states = moves.states[asked]
+                scores, standings = self._judge(states, parents, moves.actions[part])
+                values[part] = self._values(states, parents, scores, standings)
 
         self._in_parts(fill, len(moves.states))
         return values
@@ -232,10 +230,8 @@ class GraphNetwork(CompiledNetwork):
             moves = Moves(game, np.concatenate([decisions[rows], outcomes.states[is_live]]))
             scores, standings = self._judge(moves.states, moves.parents, moves.actions)
             chosen = moves.best(finite(scores))
-            found, reached = (
-                self._values(moves.states, scores[chosen], standings),
-                game.returns(outcomes.states),
-            )
+            found = self._values(moves.states, moves.parents[chosen], scores[chosen], standings)
+            reached = game.returns(outcomes.states)
             reached[is_live] = found[count:]
             values[rows] = outcomes.expectation(reached)
             best[rows], best_values[rows] = moves.actions[chosen[:count]], found[:count]
@@ -254,13 +250,8 @@ class GraphNetwork(CompiledNetwork):
         )
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    weights: np.ndarray = np.exp(logits - logits.max(axis=1, keepdims=True))
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
-
-
 def _cross_entropy(logits: Floats, chances: Floats) -> tuple[Floats, float]:
     """What is logged is the squared error of a side's chance."""
-    errors = _softmax(logits) - chances
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    errors = weights / weights.sum(axis=1, keepdims=True) - chances
     return errors, float(np.square(errors).sum()) / errors.shape[1]

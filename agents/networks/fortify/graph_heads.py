@@ -1,15 +1,18 @@
-"""From the last layer's vectors to a score for each move, and back.
+"""From the last layer's vectors to a score for each move and a standing for each side, and back.
 
 A score is that of standing where the move ends, plus what it builds or erases. So the rare
-fortifying and neutralising share all that is learnt from walks.
+fortifying and neutralising share all that is learnt from walks. A side's standing is a sum over its
+counters, but for the mover's.
 """
 
+import math
 from typing import NamedTuple
 
+from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.vectors import LANES, Vector, load, relu, step, store, total
 from dicefort.envs.engine.bits import has_bit
 from dicefort.envs.engine.compile import kernel, rule
-from dicefort.envs.engine.rules import MOVER
+from dicefort.envs.engine.rules import MOVER, OUT, PLAYERS, SIDES
 from dicefort.envs.fortify.layout import (
     COUNTERS,
     NODES,
@@ -18,7 +21,7 @@ from dicefort.envs.fortify.layout import (
     forts_at,
     side_of,
 )
-from dicefort.support.arrays import Floats, Ints
+from dicefort.support.arrays import Doubles, Floats, Ints
 
 # The heads, each a vector of weights. CONTRAST reads how the erased node exceeds the mover's.
 STAND, BUILD, ERASE, CONTRAST = range(4)
@@ -97,3 +100,65 @@ def back_through_moves(
                 _add(by_vectors[erased], lane, by_score * (load(heads[ERASE], lane) + contrast))
                 weights -= contrast
             _add(by_vectors[end], lane, by_score * weights)
+
+
+@kernel
+def score_sides(asked: Asked, vectors: Floats, head: Floats, standings: Floats) -> None:
+    """(states, sides), with -inf for a side that is out."""
+    config = asked.config
+    for row in range(len(standings)):
+        state = asked.states[row]
+        for side in range(config[SIDES]):
+            standings[row, side] = -math.inf if state[OUT] >> side & 1 else 0
+        for seat in range(config[PLAYERS]):
+            if seat != state[MOVER] and state[COUNTERS + seat] >= 0:
+                vector = vectors[asked.first_nodes[row] + state[COUNTERS + seat]]
+                for lane in range(0, len(head), LANES):
+                    products = load(vector, lane) * load(head, lane)
+                    standings[row, side_of(config, seat)] += total(products)
+
+
+@kernel
+def back_through_sides(
+    asked: Asked,
+    vectors: Floats,
+    head: Floats,
+    by_standings: Floats,
+    by_vectors: Floats,
+    by_head: Floats,
+) -> None:
+    for row in range(len(by_standings)):
+        state = asked.states[row]
+        for seat in range(asked.config[PLAYERS]):
+            if seat != state[MOVER] and state[COUNTERS + seat] >= 0:
+                node = asked.first_nodes[row] + state[COUNTERS + seat]
+                by_standing = by_standings[row, side_of(asked.config, seat)]
+                for lane in range(0, len(head), LANES):
+                    _add(by_head, lane, by_standing * load(vectors[node], lane))
+                    _add(by_vectors[node], lane, by_standing * load(head, lane))
+
+
+@kernel
+def write_values(
+    config: Ints, states: Ints, parents: Ints, scores: Floats, standings: Floats, values: Doubles
+) -> None:
+    """A value network's (moves, seats) values. No estimate is as high or as low as a real end."""
+    sides = config[SIDES]
+    for move in range(len(parents)):
+        state, logits = states[parents[move]], values[move]
+        for side in range(sides):
+            logits[side] = standings[parents[move], side]
+        logits[side_of(config, state[MOVER])] += scores[move]
+        highest, weight, living = -math.inf, 0.0, 0
+        for side in range(sides):
+            highest = max(highest, logits[side])
+            living += 1 - (state[OUT] >> side & 1)
+        for side in range(sides):
+            values[move, side] = math.exp(logits[side] - highest)
+            weight += values[move, side]
+        for side in range(sides):
+            chance = values[move, side] / weight * (1 - living * MARGIN)
+            chance += 0 if state[OUT] >> side & 1 else MARGIN
+            values[move, side] = chance - (1 - chance) / (sides - 1)
+        for seat in range(sides, config[PLAYERS]):
+            values[move, seat] = values[move, seat - sides]

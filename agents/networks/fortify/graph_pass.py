@@ -1,5 +1,8 @@
 """One pass of the graph network over some positions: its memory, its scores and its gradient."""
 
+import itertools
+from collections.abc import Iterable
+
 import numpy as np
 
 from dicefort.agents.networks.compiled import aligned_empty, aligned_zeros
@@ -7,9 +10,9 @@ from dicefort.agents.networks.fortify import graph_heads, graph_layers
 from dicefort.agents.networks.fortify.graph_heads import MOVE_HEADS, Asked
 from dicefort.agents.networks.fortify.graph_inputs import GRAPH_INPUTS, NODE_INPUTS, Graphs
 from dicefort.agents.networks.fortify.graph_layers import BLOCK, Back, Pass, Weights
-from dicefort.envs.engine.rules import MOVER, PLAYERS, SIDES
-from dicefort.envs.fortify.layout import COUNTERS, NODES
-from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.envs.engine.rules import SIDES
+from dicefort.envs.fortify.layout import NODES
+from dicefort.support.arrays import Floats
 
 # Rows of the heads. Only a policy network has the critic's.
 STANDING = 0
@@ -24,24 +27,30 @@ def weight_sizes(channels: int, layers: int, has_policy: bool) -> list[int]:
     return [count * channels for count in rows]
 
 
+def split(flat: Floats, sizes: Iterable[int]) -> list[Floats]:
+    bounds = itertools.accumulate(sizes, initial=0)
+    return [flat[first:last] for first, last in itertools.pairwise(bounds)]
+
+
 class GraphPass:
     """Runs the layers. Without `for_gradient`, it keeps only the last one's vectors."""
 
-    def __init__(self, graphs: Graphs, states: Ints, weights: Weights, for_gradient: bool) -> None:
-        self.graphs, self.states, self.weights = graphs, states, weights
+    def __init__(self, graphs: Graphs, weights: Weights, for_gradient: bool) -> None:
+        self.graphs, self.weights = graphs, weights
         channels = len(weights.graph_input) // GRAPH_INPUTS
         layers = len(weights.biases) // channels - 1
-        rows, nodes = layers + 1 if for_gradient else 1, graphs.starts[-1]
-        self.work = Pass(
-            channels,
-            layers,
-            aligned_empty(rows * nodes * 2 * channels).reshape(rows, -1),
-            aligned_empty(rows * len(states) * 2 * channels).reshape(rows, -1),
-            aligned_empty(BLOCK * graphs.config[NODES] * channels),
-            aligned_empty(BLOCK * channels),
+        rows, count = layers + 1 if for_gradient else 1, int(graphs.starts[-1])
+        counts = (
+            2 * rows * count,
+            2 * rows * len(graphs.boards),
+            BLOCK * graphs.config[NODES],
+            BLOCK,
         )
+        sizes = [each * channels for each in counts]
+        nodes, pools, *block = split(aligned_empty(sum(sizes)), sizes)
+        self.work = Pass(channels, layers, nodes.reshape(rows, -1), pools.reshape(rows, -1), *block)
         graph_layers.forward(graphs, weights, self.work)
-        self.vectors = self.work.nodes[-1].reshape(nodes, 2 * channels)
+        self.vectors = self.work.nodes[-1].reshape(count, 2 * channels)
         """A row for each node. Its second half is unused."""
         self.heads = weights.heads.reshape(-1, channels)
 
@@ -50,39 +59,29 @@ class GraphPass:
         graph_heads.score_moves(asked, self.vectors, self.heads[heads], scores)
         return scores
 
-    def standings(self) -> Floats:
-        """(positions, sides): the sum of a score for each counter but the mover's."""
-        is_read, nodes = self._other_counters()
-        scores = np.zeros(is_read.shape, np.float32)
-        scores[is_read] = (self.vectors[nodes, : self.work.channels] * self.heads[STANDING]).sum(1)
-        sums: Floats = scores.reshape(len(scores), -1, self.graphs.config[SIDES]).sum(axis=1)
-        return sums
+    def standings(self, asked: Asked) -> Floats:
+        standings = np.empty((len(asked.states), asked.config[SIDES]), np.float32)
+        graph_heads.score_sides(asked, self.vectors, self.heads[STANDING], standings)
+        return standings
 
     def backward(
         self, by_standings: Floats, by_scores: list[tuple[Asked, slice, Floats]], gradient: Weights
     ) -> None:
         """Add to `gradient`, given the loss's by the standings and by each call of `scores`."""
-        work, channels = self.work, self.work.channels
-        by_vectors = aligned_zeros(len(self.vectors) * channels).reshape(-1, channels)
-        by_heads = gradient.heads.reshape(-1, channels)
-        is_read, nodes = self._other_counters()
-        by_seats = np.tile(by_standings, is_read.shape[1] // by_standings.shape[1])[is_read, None]
-        by_vectors[nodes] = by_seats * self.heads[STANDING]
-        by_heads[STANDING] += (by_seats * self.vectors[nodes, :channels]).sum(axis=0)
+        work, channels, mixing = self.work, self.work.channels, self.weights.mixing
+        sizes = len(self.vectors) * channels, 2 * len(work.sums), 2 * len(work.shared), len(mixing)
+        back = Back._make(split(aligned_zeros(sum(sizes)), sizes))
+        by_vectors, by_heads = (
+            back.by_nodes.reshape(-1, channels),
+            gradient.heads.reshape(-1, channels),
+        )
         for asked, heads, by_moves in by_scores:
             graph_heads.back_through_moves(
                 asked, self.vectors, self.heads[heads], by_moves, by_vectors, by_heads[heads]
             )
-        flipped = aligned_empty(len(self.weights.mixing))
-        mixing = self.weights.mixing.reshape(-1, 2 * channels, channels)
-        flipped.reshape(-1, channels, 2 * channels)[:] = mixing.swapaxes(1, 2)
-        by_local, by_pools = aligned_zeros(2 * len(work.sums)), aligned_zeros(2 * len(work.shared))
-        back = Back(by_vectors.ravel(), by_local, by_pools, flipped)
+        graph_heads.back_through_sides(
+            asked, self.vectors, self.heads[STANDING], by_standings, by_vectors, by_heads[STANDING]
+        )
+        flipped = back.flipped.reshape(-1, channels, 2 * channels)
+        flipped[:] = mixing.reshape(-1, 2 * channels, channels).swapaxes(1, 2)
         graph_layers.backward(self.graphs, work, back, gradient)
-
-    def _other_counters(self) -> tuple[Flags, Ints]:
-        """Which seats are on the board but not to move, and the rows of their nodes."""
-        players = self.graphs.config[PLAYERS]
-        counters = self.states[:, COUNTERS : COUNTERS + players]
-        is_read = (counters >= 0) & (np.arange(players) != self.states[:, MOVER, None])
-        return is_read, (self.graphs.starts[:-1, None] + counters)[is_read]
