@@ -6,11 +6,10 @@ is a folder keeps its record inside, so that it can be moved. Any other record l
 state folder, which keeps their own folders clean.
 """
 
-import glob
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +34,7 @@ class Output:
     folder: Path | None = None
     is_repeatable: bool = True
     """False for what cannot be made again, as a played game: then even our own needs `force`."""
+    record_suffix: str = ".json"
 
     def check(self, *names: FilePath | None) -> None:
         """Refuse what `write` would refuse, so that a command can do so before its work."""
@@ -53,7 +53,7 @@ class Output:
             if path.resolve() in seen:
                 raise InputError(f"{path} is named for two outputs; give each its own name")
             seen.add(path.resolve())
-        if not self.force and (theirs := [str(path) for path in paths if not self._is_ours(path)]):
+        if not self.force and (theirs := self._theirs(paths)):
             exists, it = ("exists", "it") if len(theirs) == 1 else ("exist", "them")
             why = f", and {self.command} did not write {it} or you have changed {it} since"
             raise InputError(
@@ -80,39 +80,41 @@ class Output:
                 with synced(partials[path]) as file:
                     file.write(content)
             # Both generations are ours meanwhile, so that a killed command can be run again.
-            self._record({path: [*self._recorded(path), *new[path]] for path in new})
+            self._record({path: old + new[path] for path, old in self._recorded(new).items()})
             _swap_in(partials)
         with suppress(OSError):
             self._record(new)
-            # Listing a folder for each of its lone files would take quadratic time.
-            for path in new if len(new) > 1 else ():
-                for abandoned in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
-                    abandoned.unlink()
+            if len(new) > 1:  # Listing a folder for each of its lone files would be quadratic.
+                _remove_abandoned(new)
 
     def _path(self, name: FilePath) -> Path:
         return Path(self.folder or "", name)
 
-    def _is_ours(self, path: Path) -> bool:
-        if path.is_symlink():
-            return False
+    def _theirs(self, paths: list[Path]) -> list[str]:
         # An empty file, such as `tempfile` makes, has nothing to lose.
-        if not path.exists() or path.stat().st_size == 0:
-            return True
-        recorded = self._recorded(path) if self.is_repeatable else []
-        return bool(recorded) and _digest(path.read_bytes()) in recorded
+        at_risk = [
+            path for path in paths if path.is_symlink() or (path.exists() and path.stat().st_size)
+        ]
+        return [
+            str(path)
+            for path, digests in self._recorded(at_risk).items()
+            if path.is_symlink()
+            or not (self.is_repeatable and digests and _digest(path.read_bytes()) in digests)
+        ]
 
     def _entry(self, path: Path) -> tuple[Path, str]:
         """The record that covers `path`, and its name there."""
         if self.folder is not None:
             name = path.relative_to(self.folder).as_posix()
-            return self.folder / f".dicefort-{self.command}.json", name
+            return self.folder / f".dicefort-{self.command}{self.record_suffix}", name
         place = os.fsencode(path.parent.resolve() / path.name)
         key = _digest(self.command.encode() + b"\0" + place)
         return _state_folder() / f"{key}.json", path.name
 
-    def _recorded(self, path: Path) -> list[str]:
-        record, name = self._entry(path)
-        return _read_record(record).get(name, [])
+    def _recorded(self, paths: Iterable[Path]) -> dict[Path, list[str]]:
+        entries = {path: self._entry(path) for path in paths}
+        records = {record: _read_record(record) for record in dict(entries.values())}
+        return {path: records[record].get(name, []) for path, (record, name) in entries.items()}
 
     def _record(self, digests: Mapping[Path, Iterable[str]]) -> None:
         records: dict[Path, _Digests] = {}
@@ -159,6 +161,14 @@ def _read_record(path: Path) -> _Digests:
         if record["format_version"] == FORMAT_VERSION:
             return {name: list(digests) for name, digests in record["files"].items()}
     return {}
+
+
+def _remove_abandoned(paths: Collection[Path]) -> None:
+    """Remove what a killed command was writing to these paths."""
+    for folder in {path.parent for path in paths}:
+        for partial in folder.glob(".*.????????.partial"):
+            if folder / partial.name[1:].rsplit(".", 2)[0] in paths:
+                partial.unlink()
 
 
 def _swap_in(partials: dict[Path, Path]) -> None:

@@ -119,6 +119,15 @@ def test_a_failed_write_names_a_file_and_keeps_the_old_output(
     assert visible(tmp_path) == NEW
 
 
+def test_a_folders_record_is_not_read_again_for_each_file(tmp_path, monkeypatch):
+    output, files = Output("boards", folder=tmp_path), {f"{at}.json": "{}" for at in range(20)}
+    output.write(files)
+    reads, read = [], outputs._read_record
+    monkeypatch.setattr(outputs, "_read_record", lambda path: reads.append(path) or read(path))
+    output.write(files)
+    assert 0 < len(reads) < 5
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("call", range(6))
 def test_a_killed_write_leaves_no_mixture_and_can_be_run_again(tmp_path, monkeypatch, call):
