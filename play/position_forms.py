@@ -38,11 +38,12 @@ class FortifyPosition(BaseModel):
     """The seats that have been destroyed."""
     forts: dict[str, int] = {}
     """For each fort's node, its side: the owner's seat, or with teams the owner's team."""
-    ruins: list[str] = []
+    # A factory keeps a default out of the schema, lest clients send it to a game that refuses it.
+    ruins: list[str] = Field(default_factory=list)
     """With the option sudden_death only: the nodes that are ruins."""
-    turns_left: int | None = None
+    turns_left: int = Field(default_factory=int)
     """With sudden_death only: the turns before moves leave ruins. Default: all, or 0 with ruins."""
-    board: int | str | None = None
+    board: int | str = Field(default_factory=int)
     """With the option boards only: the number of the board in that list, from 0, or its name."""
 
 

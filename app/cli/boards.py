@@ -230,7 +230,7 @@ def generate(
         raise InputError(f"--nodes must be a number or a range such as 12-24, not {nodes!r}")
     fewest, most = int(ends[1]), int(ends[2] or ends[1])
     if count is not None:
-        made = generate_boards(count, (fewest, most), seed, exclude or (), style)
+        made = generate_boards(count, (fewest, most), seed, exclude, style)
         save_boards(made, out, force=force)
         print(f"Saved {len(made):,} board{'s' * (len(made) > 1)} in {out}", file=sys.stderr)
         return

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
@@ -68,6 +69,9 @@ class SettingsInSpec(Settings):
             self._specs.append(_following(_fields_of(spec), self._specs))
             for name in {"opponent", "teammate"} & spec.kwargs.keys():
                 self._record_setting(name, spec.kwargs[name])
+            for name, value in self.core.game.options.items():
+                if isinstance(spec.kwargs.get(name), Iterator):  # Making the game has used it up.
+                    self._record(name, value)
 
     def _change(self, name: str, value: object) -> None:
         super()._change(name, value)

@@ -97,6 +97,8 @@ def _with_known_keys(config: Ints, position: object) -> Mapping[str, Any]:
 def _read_board(boards: Sequence[Board], given: object) -> int:
     numbers = f"its number, from 0 to {len(boards) - 1}"
     if given is None:
+        if len(boards) == 1:
+            return 0
         raise InputError(f'the position names no board: give "board" {numbers}')
     if not isinstance(given, str):
         return whole_number("the position's board", given, 0, len(boards) - 1)

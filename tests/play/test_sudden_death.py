@@ -80,7 +80,7 @@ def test_a_game_of_many_boards_is_played_on_the_one_drawn(browser):
     with launch.serving(server.create_app(game, ["person"] * 2, seed=3)) as url:
         player = Player(browser[0], url, DESKTOP)
         page = player.page
-        expect(page.locator("#board option:checked")).to_have_text("Any of 3 boards")
+        expect(page.locator("#board option:checked")).to_have_text("3 boards")
         player.set_up()
         assert player.has_turn()
         expect(page.locator(".node title")).to_have_text(list(player.save().state.board.nodes))

@@ -4,8 +4,7 @@ A seed must give the same map for ever. So the styles draw only from `Random.ran
 whose sequences Python guarantees, and choose lines by arithmetic that every platform rounds alike.
 """
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -13,8 +12,8 @@ import numpy as np
 
 from dicefort.envs.fortify.boards import islands
 from dicefort.envs.fortify.boards.board import MAX_NODES, Board
-from dicefort.envs.fortify.boards.many import load_boards
-from dicefort.envs.fortify.boards.sources import BoardSource, builtin_names, load_board
+from dicefort.envs.fortify.boards.many import is_one_board, with_folders_opened
+from dicefort.envs.fortify.boards.sources import BoardSource, load_board
 from dicefort.envs.fortify.boards.styles import lattice, metro, pick, ring, roads
 from dicefort.support.checks import list_of, one_of, whole_number
 from dicefort.support.errors import InputError
@@ -58,17 +57,18 @@ def generate_boards(
     count: int,
     nodes: int | Sequence[int] = 24,
     seed: int = 0,
-    exclude: Iterable[BoardSource] | BoardSource = (),
+    exclude: Iterable[BoardSource] | BoardSource | None = None,
     styles: Sequence[str] | str | None = None,
 ) -> list[Board]:
     """`count` maps, none of them isomorphic to another or to a board in `exclude`.
 
-    `nodes` is one number, or the fewest and the most. `exclude` may hold folders of boards. A style
-    that `styles` names twice is drawn twice as often. A larger `count` gives the same boards first.
+    `nodes` is one number, the fewest and the most, or a `range`. `exclude` may hold folders of
+    boards. A style that `styles` names twice is drawn twice as often. A larger `count` gives the
+    same boards first.
     """
     count = whole_number("count", count, 1, MAX_GENERATED_BOARDS)
     sizes, mixture = _sizes(nodes), _mixture(styles)
-    excluded = set(map(_fingerprint, _boards_in(exclude)))
+    excluded = set(map(_fingerprint, _boards_in(() if exclude is None else exclude)))
     allowed = _SPARE_DRAWS + _DRAWS_PER_BOARD * (count + len(excluded))
     boards: list[Board] = []
     seen: set[int] = set()
@@ -93,13 +93,15 @@ def generate_boards(
     )
 
 
-def _draws(sizes: range, mixture: Sequence[str], seed: int) -> Iterator[Board]:
+def _draws(sizes: Sequence[int], mixture: Sequence[str], seed: int) -> Iterator[Board]:
     rng = Random(seed)
     while True:
         yield generate_board(pick(sizes, rng), pick(_SEEDS_IN_SETS, rng), pick(mixture, rng))
 
 
-def _sizes(nodes: int | Sequence[int]) -> range:
+def _sizes(nodes: int | Sequence[int]) -> Sequence[int]:
+    if isinstance(nodes, range) and nodes.step > 0 and nodes:
+        return _sizes((nodes[0], nodes[-1]))[:: nodes.step]
     is_pair = isinstance(nodes, list | tuple | np.ndarray)
     ends = list_of("nodes, as (fewest, most),", nodes, 2) if is_pair else (nodes, nodes)
     fewest, most = (whole_number("nodes", end, MIN_GENERATED_NODES, MAX_NODES) for end in ends)
@@ -118,14 +120,10 @@ def _mixture(styles: Sequence[str] | str | None) -> Sequence[str]:
 
 
 def _boards_in(sources: Any) -> Iterator[Board]:
-    """A name, a mapping and a networkx graph can be iterated too, but each is one board."""
-    is_one = isinstance(sources, str | Mapping) or hasattr(sources, "edges")
-    for source in sources if isinstance(sources, Iterable) and not is_one else [sources]:
-        is_path = isinstance(source, str | os.PathLike) and source not in builtin_names()
-        if is_path and os.path.isdir(os.path.expanduser(source)):  # noqa: PTH111, PTH112
-            yield from load_boards(source)
-        else:
-            yield load_board(source)
+    is_many = isinstance(sources, Iterable) and not (
+        isinstance(sources, str) or is_one_board(sources)
+    )
+    return map(load_board, with_folders_opened(sources if is_many else [sources]))
 
 
 def _fingerprint(board: Board) -> int:

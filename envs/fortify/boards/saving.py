@@ -8,6 +8,7 @@ from typing import Any
 
 from dicefort.envs.fortify.boards.board import Board
 from dicefort.envs.fortify.boards.formats.json_graphs import FORMAT_VERSION, VERSION_KEY
+from dicefort.envs.fortify.boards.many import board_files
 from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
@@ -22,17 +23,19 @@ def save_board(board: Board, path: str | os.PathLike[str], *, force: bool = Fals
 def save_boards(
     boards: Sequence[Board], folder: str | os.PathLike[str], *, force: bool = False
 ) -> None:
-    """Save a set as `00000.json` and so on. A folder is read whole, so it may hold nothing else."""
+    """Save a set as `00000.json` and so on. A folder is read whole, so it may hold no others."""
     folder = Path(folder)
     if folder.suffix.lower() == ".json":
         raise InputError(f"several boards are saved in a folder, so {folder} must not end in .json")
     files = {f"{number:05}.json": board_json(board) for number, board in enumerate(boards)}
-    if others := sorted({path.name for path in folder.glob("[!.]*")} - files.keys()):
+    present = board_files(folder) if folder.is_dir() else []
+    if others := [path.name for path in present if path.name not in files]:
         raise InputError(
             f"{folder} also holds {others[0]}, which would be read as one of these boards; "
             "choose a new or empty folder"
         )
-    Output("save_boards", force, folder).write(files)
+    # `Path.glob("*.json")` finds hidden files too, and must find only boards.
+    Output("save_boards", force, folder, record_suffix=".record").write(files)
 
 
 def board_json(board: Board) -> str:

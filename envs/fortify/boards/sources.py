@@ -42,6 +42,11 @@ def _builtin(name: str) -> Board:
     return Board.from_json(json.loads((_MAPS / f"{name}.json").read_bytes()))
 
 
+def is_folder(source: str | os.PathLike[str]) -> bool:
+    # Path's methods raise on unknown users and long names.
+    return source not in builtin_names() and os.path.isdir(os.path.expanduser(source))  # noqa: PTH111, PTH112
+
+
 def examine_board(
     source: str | os.PathLike[str],
     form: str | None = None,
@@ -53,6 +58,11 @@ def examine_board(
         if form or columns or encoding:
             raise InputError(f"{source} is built in, so it has no form, columns or encoding")
         return Reading(_builtin(source), "", [])
+    if is_folder(source):
+        raise InputError(
+            f"{os.fspath(source)} is a folder: name one of its files, "
+            "or play on them all with --boards (in Python, boards=)"
+        )
     path = os.path.expanduser(source)  # noqa: PTH111  (Path's raises on unknown users)
     is_bare_word = isinstance(source, str) and not re.search(r"[./\\]", source)
     if is_bare_word and not os.path.isfile(path):  # noqa: PTH113  (Path's raises on long names)

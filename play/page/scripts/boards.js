@@ -58,7 +58,7 @@ export class BoardPicker {
     const own = board?.edges && this.own.find(({ name }) => name === board.name);
     const current = unread || own || board;
     const boards = [
-      ...(Array.isArray(board) ? [[board, `Any of ${count(board.length, "board")}`]] : []),
+      ...(Array.isArray(board) ? [[board, count(board.length, "board")]] : []),
       ...builtIn.map((name) => [name, capitalised(name)]),
       ...this.own.map((each) => [each, `${each.name} (yours)`]),
       ...(unread ? [[unread, `${unread.name} (not read)`]] : []),

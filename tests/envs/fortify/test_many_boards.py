@@ -4,12 +4,13 @@ import itertools
 import json
 from functools import partial
 
+import gymnasium
 import networkx as nx
 import numpy as np
 import pytest
 
 import dicefort
-from dicefort.envs.boards import MAX_BOARDS, generate_board, load_board, save_board
+from dicefort.envs.boards import MAX_BOARDS, generate_board, load_board, save_board, save_boards
 from dicefort.envs.core.registry import game_with, stored_game
 
 fortify = partial(dicefort.make_game, "fortify")
@@ -99,10 +100,40 @@ def test_a_folder_gives_its_files_in_natural_order_and_is_stored_whole(folder):
             stored_game("fortify", {"boards": path})
 
 
+def test_a_folder_may_hold_notes_and_pictures_but_no_file_that_might_be_a_board(folder):
+    for name in "README", "Readme.txt", "notes.md", "map2.PNG", "map2.json~", "Thumbs.db":
+        (folder / name).write_text("My maps\nMy notes\n")  # This would pass for two lines.
+    (folder / "old").mkdir()
+    assert fortify(boards=folder).boards == tuple(SMALL)
+    assert fortify(boards=["petersen", folder]).boards == (load_board("petersen"), *SMALL)
+    (folder / "map3.xlsx").write_bytes(b"PK\3\4")
+    for options, cause in [
+        ({"boards": folder}, "map3.xlsx: it is not text"),
+        ({"boards": folder / "old"}, "holds no board files"),
+        ({"board": folder}, "is a folder.*--boards"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            fortify(**options)
+
+
+def test_a_saved_set_has_only_boards_as_json_and_can_be_saved_again_beside_notes(tmp_path):
+    save_boards(SMALL[::-1], tmp_path)
+    (tmp_path / "README.md").write_text("Mine")
+    save_boards(SMALL, tmp_path)
+    assert fortify(boards=sorted(tmp_path.glob("*.json"))).boards == tuple(SMALL)
+
+
+def test_an_env_that_was_given_a_generator_can_be_made_again_from_its_spec():
+    env = gymnasium.make("dicefort.envs:dicefort/Fortify-v0", boards=(each for each in SMALL))
+    assert gymnasium.make(env.spec).unwrapped.game == fortify(boards=SMALL)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"boards": []}, "at least one board"),
+        ({"boards": iter([])}, "in a list if it is read twice"),
+        ({"boards": ""}, "is no folder"),
         ({"boards": ["marches"], "board": "marches"}, "not both"),
         ({"boards": ["marches", nx.path_graph(3)], "num_players": 4}, r"board 1 \(custom\) has 3"),
         ({"boards": ["marches", nx.empty_graph(3)]}, r"boards\[1\]: .*disconnected"),
@@ -124,6 +155,7 @@ def test_a_position_names_its_board_by_number_or_by_a_name_that_no_other_has():
     game = fortify(boards=["marches", "petersen", "marches"])
     position = {"to_move": 0, "roll": 6, "counters": ["0", "1"]}
     assert game.from_position(position | {"board": "petersen"}).position()["board"] == 1
+    assert fortify(boards=["petersen"]).from_position(position).position()["board"] == 0
     for given, cause in [
         ({}, "names no board"),
         ({"board": 3}, "from 0 to 2"),

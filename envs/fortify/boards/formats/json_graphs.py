@@ -1,5 +1,6 @@
 """JSON: node-link, as networkx, D3 and Cytoscape write it, or each node with its neighbours."""
 
+import functools
 import json
 import re
 import reprlib
@@ -225,11 +226,19 @@ def _pair(link: object) -> tuple[Any, Any] | None:
     if isinstance(link, list) and len(link) in (2, 3):
         return link[0], link[1]
     fields = _fields(link)
-    keys = [[*fields][at] for at in two_ends([*fields]) or ()]
-    if not keys or LISTS.intersection(words(keys[1])) or NEIGHBOUR.intersection(words(keys[0])):
+    if not (keys := _end_keys(tuple(fields))):
         return None
     first, second = fields[keys[0]], fields[keys[1]]
     return (first, second) if isinstance(first, list) == isinstance(second, list) else None
+
+
+@functools.lru_cache(maxsize=8)  # A file's links nearly all have the same keys.
+def _end_keys(keys: tuple[str, ...]) -> tuple[str, str] | None:
+    if not (ends := two_ends([*keys])):
+        return None
+    first, second = keys[ends[0]], keys[ends[1]]
+    is_list = LISTS.intersection(words(second)) or NEIGHBOUR.intersection(words(first))
+    return None if is_list else (first, second)
 
 
 def _key(value: object) -> str | None:

@@ -102,6 +102,10 @@ def test_a_set_mixes_sizes_and_styles_and_repeats():
     assert generate_boards(5, nodes=(6, 12)) == boards[:5] != generate_boards(5, (6, 12), seed=1)
 
 
+def test_a_set_takes_a_range_of_sizes():
+    assert {len(board.nodes) for board in generate_boards(20, range(8, 16, 4))} == {8, 12}
+
+
 def test_exclude_takes_whatever_board_does():
     first, second = generate_boards(2, nodes=10, styles="roads")
     renamed = nx.relabel_nodes(nx.Graph(first.edges), lambda name: f"town {int(name) * 7 % 10}")

@@ -78,7 +78,7 @@ def test_options_keep_a_users_drawing_of_a_built_in_board():
     [
         ("peterson", "unknown board 'peterson'; did you mean 'petersen'"),
         ("missing.csv", "cannot read board file missing.csv"),
-        (STORED, "cannot read board file"),
+        (STORED, "is a folder"),
         (7, "a built-in name, a path or a networkx graph"),
         (nx.Graph([(1, 1), (1, 2)]), "self-loops"),
         (nx.Graph([(1, 2), (3, 4)]), "disconnected"),
