@@ -96,6 +96,10 @@ def _suit_to_game(layers: _Layers) -> None:
     of_game = {key: each for key, each in layers.changes.items() if key.split(".")[0] == "game"}
     only_game = changed({"game": layers.source.table["game"]}, of_game)
     game = validate(Recipe, only_game, layers.source.label).make_game()
+    if "boards" in game.options and (stated := layers.source.table.get("variants")):
+        # Whoever brings boards means to train on them, and not only to be evaluated there.
+        none = {"boards": [], "generated_boards": 0}
+        layers.derive("the game", {f"variants.{key}": none[key] for key in none if key in stated})
     own, asked = layers.source.table.get("algorithm"), layers.changes.get("algorithm")
     if own is None or (own == "td" and asked is None and not game.fair_dice):
         layers.derive("the game", settings_in(tuned_for(game, asked)))

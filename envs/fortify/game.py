@@ -52,6 +52,10 @@ from dicefort.support.errors import InputError
 MAX_SUDDEN_DEATH = 1_000_000
 
 
+class NoBoardError(InputError, AttributeError):
+    """`hasattr` and `inspect` expect Python's own error."""
+
+
 class Fortify(Game):
     name = "fortify"
     rules = RULES
@@ -137,7 +141,11 @@ class Fortify(Game):
 
     @cached_property
     def board(self) -> Board:
-        self.require_one_board("this")
+        if self.draws_board:
+            raise NoBoardError(
+                f"{self} draws its board at each start: use state.board or game.boards, "
+                "or give board in place of boards"
+            )
         return self.boards[0]
 
     def require_one_board(self, purpose: str) -> None:

@@ -12,6 +12,7 @@ import pytest
 import dicefort
 from dicefort.envs.boards import MAX_BOARDS, generate_board, load_board, save_board, save_boards
 from dicefort.envs.core.registry import game_with, stored_game
+from dicefort.training.loading import load_recipe
 
 fortify = partial(dicefort.make_game, "fortify")
 
@@ -202,8 +203,6 @@ def test_the_command_line_takes_a_folder_in_place_of_a_tasks_board(cli, folder):
 
 @pytest.mark.parametrize("boards", ['"maps"', '["maps/map2.json", "maps/map10.json", "grid3x3"]'])
 def test_a_recipe_finds_boards_beside_it_and_a_change_replaces_them(folder, boards):
-    from dicefort.training.loading import load_recipe
-
     recipe = folder.parent / "recipe.toml"
     recipe.write_text(f'[game]\nname = "fortify-petersen"\nboards = {boards}\nsudden_death = 9\n')
     assert load_recipe(recipe).make_game() == fortify(boards=SMALL, sudden_death=9)
@@ -216,6 +215,22 @@ def test_td_on_many_boards_gives_a_network_for_any_board(cli, folder, tmp_path):
     assert cli("train", "fortify", "--boards", folder, "--sudden-death", 5, *run)[0] == 0
     result = dicefort.evaluate(str(tmp_path / "run"), "fortify-petersen", games=4, luck=False)
     assert result.options["board"] == "petersen"
+
+
+@pytest.mark.parametrize("name", ["fortify-graph", "fortify-any-board"])
+def test_a_built_in_recipe_trains_on_the_boards_that_it_is_given(name):
+    own, given = load_recipe(name).variants, {"game.boards": ["petersen", "marches"]}
+    variants = load_recipe(name, given).variants
+    assert (variants.boards, variants.generated_boards, variants.seatings) == ([], 0, own.seatings)
+    both = load_recipe(name, given | {"variants.generated_boards": 5})
+    assert both.variants.generated_boards == 5
+
+
+def test_a_game_of_many_boards_has_no_board():
+    game = fortify(boards=SMALL)
+    assert not hasattr(game, "board")
+    with pytest.raises(dicefort.InputError, match=r"use state\.board"):
+        _ = game.board
 
 
 def test_openspiel_takes_both_options_and_keeps_the_boards_in_its_string(folder):
