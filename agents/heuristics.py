@@ -42,12 +42,8 @@ class HeuristicEvaluator(Evaluator):
         return greedy_policy(self.game, self.heuristic)
 
 
-def heuristic_of(game: Game) -> Heuristic:
-    return game.hooks.heuristic or REWARD_SO_FAR
-
-
 def heuristic_evaluator(game: Game) -> Evaluator:
-    return HeuristicEvaluator(game, heuristic_of(game))
+    return HeuristicEvaluator(game, game.hooks.heuristic or REWARD_SO_FAR)
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:

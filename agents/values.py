@@ -19,6 +19,8 @@ from dicefort.support.threads import in_parallel
 # Expanding this many moves at a time bounds memory, and keeps a layer in the processor's cache.
 MOVES_AT_ONCE = 8192
 
+_SIGNS_FOR_TWO = np.array([[1.0, -1.0], [-1.0, 1.0]])
+
 Answer = TypeVar("Answer", bound=np.ndarray)
 
 
@@ -104,6 +106,9 @@ def total_values(game: Game, states: Ints, to_go: Doubles) -> Doubles:
     movers, to_go = states[:, MOVER], to_go.reshape(len(states), -1)
     if to_go.shape[1] > 1:
         return game.returns(states) + by_seat(to_go, movers)
+    if game.num_players == game.num_sides == 2:  # The usual case of what follows, and far quicker.
+        gains: Doubles = to_go * _SIGNS_FOR_TWO.take(movers, axis=0)
+        return game.returns(states) + gains
     # The mover's gain is the loss, in equal shares, of the other sides still in the game.
     sides = np.array(game.sides)
     allies = sides == sides[movers, None]

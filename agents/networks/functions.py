@@ -57,11 +57,16 @@ class FunctionNetwork(Network):
         policy, values = answer if is_pair else (answer, None)
         policy = getattr(policy, "logits", policy)  # It may be a Categorical.
         is_half = getattr(getattr(policy, "dtype", None), "itemsize", None) == 2
-        logits = self._checked("logits", policy, masks.shape).astype(np.float64)
-        if are_probabilities(logits, _ROUNDING_OF_HALVES if is_half else _ROUNDING):
+        policy, legal = self._checked("logits", policy, masks.shape), np.flatnonzero(masks != 0)
+        logits = policy.take(legal).astype(np.float64)  # Few are legal, and a search asks often.
+        if are_probabilities(policy, _ROUNDING_OF_HALVES if is_half else _ROUNDING):
             logits = np.log(logits, out=np.full_like(logits, _LEAST_LOGIT), where=logits > 0)
-        self._finite("logits of legal actions", np.where(masks, logits, -np.inf).max(axis=1))
-        return np.where(masks, np.maximum(logits, _LEAST_LOGIT), -np.inf), values
+        table = np.full(masks.shape, -np.inf)
+        if not np.isfinite(logits).all():  # Some legal actions may be ruled out, but not all.
+            table.put(legal, logits)
+            self._finite("logits of legal actions", table.max(axis=1))
+        table.put(legal, np.maximum(logits, _LEAST_LOGIT))
+        return table, values
 
     def _checked(self, what: str, answer: Any, *shapes: tuple[int, ...]) -> np.ndarray:
         if hasattr(answer, "detach"):

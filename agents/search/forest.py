@@ -1,254 +1,213 @@
-"""The kernels of Gumbel search (Danihelka et al., 2022), with a chance node for every die.
+"""Many search trees in flat arrays, and how a value is backed up through one.
 
-All the trees share one pool of nodes and one of edges, and tree `i` has its root at node `i`. A
-decision has an edge for each legal action, and a die one for each face. A die shows each of its
-faces before it repeats one, and counts each once, so its value becomes exact after a few visits.
+The trees share one pool of nodes and one of edges. Tree `i` has its root at node `i`, and the
+roots' edges come first, in the order of `Moves`. A decision has an edge for each legal action, and
+a die has one for each face.
+
+A decision is worth its best move. A move is worth `found + untried`: the outcomes of its dice that
+are in the tree, each weighted by its chance, plus an estimate for the rest.
 """
 
-import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dicefort.agents.search.expectimax import DISCOUNT
+from dicefort.envs.core.game import Game
 from dicefort.envs.engine.compile import kernel, rule
-from dicefort.envs.engine.dice import below, branch
-from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, Rules, copy_state, count_legal, nth_legal
 from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.errors import InputError
 
 NONE = -1
-
-# Columns of `Forest.nodes`.
-PARENT = 0
-PARENT_EDGE = 1
-FIRST_EDGE = 2
-EDGES = 3
-FACE_OFFSET = 4
-NODE_COLUMNS = 5
-
-# Columns of `Forest.edges`.
-ACTION = 0
-CHILD = 1
-VISITS = 2
-EDGE_COLUMNS = 3
-
-# Columns of `Forest.scores`. Each seat's value follows, and then the network's first estimates.
-LOGIT = 0
-POLICY = 1
-COVERAGE = 2  # The total chance of the rolls below the edge that have been tried.
-VALUES = 3
+CHANCE = -2
 
 # Fields of `Forest.used`.
 NODES_USED = 0
 EDGES_USED = 1
 
+_FULL_COVERAGE = 1 - 1e-9  # Sixths do not add up to exactly 1.
+_LEAST_PRIOR = 1e-30
+
+
+class Nodes(NamedTuple):
+    states: Ints
+    movers: NDArray[np.int32]
+    """The seat to move; `CHANCE` at a die, and `NOBODY` at an ending."""
+    parents: NDArray[np.int32]
+    parent_edges: NDArray[np.int32]
+    first_edges: NDArray[np.int32]
+    edge_counts: NDArray[np.int32]
+    visits: NDArray[np.int32]
+    """The simulations that reached it, counting the one that made it."""
+    face_offsets: NDArray[np.int32]
+    """Where the next die begins its round of the faces."""
+    estimates: Doubles
+    """(nodes, seats): the guide's value of a decision, or the returns of an ending."""
+    values: Doubles
+    """(nodes, seats): the value that was last backed up from it."""
+
+
+class Edges(NamedTuple):
+    """A face of a die uses only `children`."""
+
+    children: NDArray[np.int32]
+    visits: Ints
+    logits: Floats
+    priors: Floats
+    """The policy's probabilities, up to a factor."""
+    coverage: Doubles
+    """The total chance of the move's outcomes that are in the tree."""
+    found: Doubles
+    untried: Doubles
+
+
+class Settings(NamedTuple):
+    simulations: int
+    max_considered: int
+    """How many of a root's moves sequential halving begins with."""
+    root_weight: float
+    """At a root, a value's weight against a logit is this, plus the most visits of any move."""
+    has_policy: bool
+    before_roll: bool
+
 
 class Forest(NamedTuple):
-    states: Ints
-    nodes: NDArray[np.int32]
-    edges: NDArray[np.int32]
-    scores: Floats
+    nodes: Nodes
+    edges: Edges
     used: Ints
-    least_weight: float
-    """A value's weight against a logit is this, plus the most visits of any action there."""
+    noise: Doubles
+    """The Gumbel noise of each of the roots' moves."""
+    first_values: Doubles
+    """What each of them was worth to its mover before the search."""
+    settings: Settings
+
+
+def empty_pools(game: Game, nodes: int, edges: int) -> tuple[Nodes, Edges]:
+    if edges > np.iinfo(np.int32).max:
+        raise InputError("the trees would be too large: search fewer states at a time")
+    each_seat = (np.float64, game.num_players)
+    node_fields = _interleaved(nodes, *[np.int32] * 7, each_seat, each_seat)
+    move_fields = _interleaved(edges, np.int64, np.float32, np.float32, float, each_seat, each_seat)
+    states, children = np.empty((nodes, game.state_size), np.int64), np.empty(edges, np.int32)
+    return Nodes(states, *node_fields), Edges(children, *move_fields)
+
+
+def _interleaved(length: int, *dtypes: Any) -> list[NDArray[Any]]:
+    """Views of one array of records, since a walk's time goes on cache misses."""
+    fields = [(str(index), dtype) for index, dtype in enumerate(dtypes)]
+    records = np.empty(length, np.dtype(fields, align=True))
+    return [records[str(index)] for index in range(len(dtypes))]
 
 
 @rule
-def edges_of(forest: Forest, node: int) -> range:
-    first = forest.nodes[node, FIRST_EDGE]
-    return range(first, first + forest.nodes[node, EDGES])
+def edges_of(nodes: Nodes, node: int) -> range:
+    return range(nodes.first_edges[node], nodes.first_edges[node] + nodes.edge_counts[node])
 
 
 @rule
-def add_edges(config: Ints, forest: Forest, node: int) -> bool:
-    """Count the node in, if there is room for its edges."""
-    state, first = forest.states[node], forest.used[EDGES_USED]
-    count = state[DIE] if state[DIE] else count_legal(config, state)
-    if first + count > len(forest.edges):
-        return False
-    forest.nodes[node, FIRST_EDGE], forest.nodes[node, EDGES] = first, count
-    for rank in range(count):
-        forest.edges[first + rank, ACTION] = rank if state[DIE] else nth_legal(config, state, rank)
-        forest.edges[first + rank, CHILD], forest.edges[first + rank, VISITS] = NONE, 0
-    forest.used[NODES_USED], forest.used[EDGES_USED] = node + 1, first + count
-    return True
-
-
-@kernel
-def plant(config: Ints, forest: Forest, roots: Ints, keys: Ints) -> None:
-    for root in range(len(roots)):
-        copy_state(roots[root], forest.states[root])
-        forest.nodes[root, PARENT] = NONE
-        forest.nodes[root, FACE_OFFSET] = below(keys[root], 1 << 20)
-        add_edges(config, forest, root)
+def open_move(edges: Edges, move: int, logit: float) -> None:
+    """Set up all but `untried`. The logit is at most 0."""
+    edges.visits[move], edges.coverage[move] = 0, 0.0
+    edges.logits[move], edges.priors[move] = logit, max(math.exp(logit), _LEAST_PRIOR)
+    for seat in range(edges.found.shape[1]):
+        edges.found[move, seat] = 0.0
 
 
 @rule
-def value_weight(forest: Forest, node: int) -> float:
-    most = 0
-    for edge in edges_of(forest, node):
-        most = max(most, forest.edges[edge, VISITS])
-    return forest.least_weight + most
+def move_value(edges: Edges, move: int, seat: int) -> float:
+    value: float = edges.found[move, seat] + edges.untried[move, seat]
+    return value
 
 
 @rule
-def root_edge(forest: Forest, root: int, noise: Doubles, visits: int) -> int:
-    """Sequential halving: the most promising action of those that have had this many visits."""
-    column, weight = VALUES + forest.states[root, MOVER], value_weight(forest, root)
-    best, highest = NONE, -math.inf
-    for edge in edges_of(forest, root):
-        promise = noise[edge] + forest.scores[edge, LOGIT] + weight * forest.scores[edge, column]
-        if forest.edges[edge, VISITS] == visits and (best == NONE or promise > highest):
-            best, highest = edge, promise
+def best_move(forest: Forest, node: int) -> int:
+    mover, best = forest.nodes.movers[node], int(forest.nodes.first_edges[node])
+    for move in edges_of(forest.nodes, node):
+        if move_value(forest.edges, move, mover) > move_value(forest.edges, best, mover):
+            best = move
     return best
 
 
 @rule
-def inner_edge(forest: Forest, node: int) -> int:
-    """A die's next face, or the action whose visits lag furthest behind the improved policy."""
-    visits, first, count = 0, forest.nodes[node, FIRST_EDGE], forest.nodes[node, EDGES]
-    for edge in edges_of(forest, node):
-        visits += forest.edges[edge, VISITS]
-    if forest.states[node, DIE]:
-        turn = (forest.nodes[node, FACE_OFFSET] + visits) % count
-        # Low and high faces alternate, so that a few rolls already average well.
-        return int(first + (turn // 2 if turn % 2 == 0 else count - 1 - turn // 2))
-    best, highest = first, -math.inf
-    for edge in edges_of(forest, node):
-        lag = forest.scores[edge, POLICY] * (1 + visits) - forest.edges[edge, VISITS]
-        if lag > highest:
-            best, highest = edge, lag
-    return int(best)
+def mix_values(forest: Forest, node: int) -> None:
+    """Give all that is untried at a decision the Gumbel paper's mixed value.
 
-
-@functools.cache
-def descending(rules: Rules) -> Callable[..., int]:
-    play, land = rules.play, rules.land
-
-    @rule
-    def add_child(config: Ints, forest: Forest, node: int, edge: int, scratch: Ints) -> bool:
-        child = forest.used[NODES_USED]
-        action: Any = np.int64(forest.edges[edge, ACTION])  # The rules are compiled for int64.
-        if child == len(forest.nodes):
-            return False
-        state, offset = forest.states[child], forest.nodes[node, FACE_OFFSET]
-        copy_state(forest.states[node], state)
-        if state[DIE]:
-            land(config, state, action + 1, scratch)
-            offset = below(branch(offset, action), 1 << 20)
-        else:  # Rival actions share their offset, so that they are compared on the same rolls.
-            play(config, state, action, 0)
-        forest.nodes[child, PARENT], forest.nodes[child, PARENT_EDGE] = node, edge
-        forest.nodes[child, FACE_OFFSET] = offset
-        if not add_edges(config, forest, child):
-            return False
-        forest.edges[edge, CHILD] = child
-        return True
-
-    @kernel
-    def descend(
-        config: Ints,
-        forest: Forest,
-        first: int,
-        noise: Doubles,
-        visits: Ints,
-        scratch: Ints,
-        leaves: Ints,
-    ) -> int:
-        """Find each tree's next new decision, or an ending. Return where room ran out, if so."""
-        for root in range(first, len(leaves)):
-            node, edge = root, root_edge(forest, root, noise, visits[root])
-            while True:
-                is_new = forest.edges[edge, CHILD] == NONE
-                if is_new and not add_child(config, forest, node, edge, scratch):
-                    return root
-                node = forest.edges[edge, CHILD]
-                if not forest.states[node, DIE] and (
-                    is_new or forest.states[node, MOVER] == NOBODY
-                ):
-                    break
-                edge = inner_edge(forest, node)
-            leaves[root] = node
-        return len(leaves)
-
-    return descend
-
-
-@rule
-def improve_policy(forest: Forest, node: int, values: Doubles) -> None:
-    """A decision's softmax of logits and weighted values; and each seat's value under it."""
-    scores, column = forest.scores, VALUES + forest.states[node, MOVER]
-    weight, highest, total = value_weight(forest, node), -math.inf, 0.0
-    for edge in edges_of(forest, node):
-        highest = max(highest, scores[edge, LOGIT] + weight * scores[edge, column])
-    for edge in edges_of(forest, node):
-        scores[edge, POLICY] = math.exp(
-            scores[edge, LOGIT] + weight * scores[edge, column] - highest
-        )
-        total += scores[edge, POLICY]
-    for seat in range(len(values)):
-        values[seat] = 0
-    for edge in edges_of(forest, node):
-        scores[edge, POLICY] /= total
-        for seat in range(len(values)):
-            values[seat] += scores[edge, POLICY] * scores[edge, VALUES + seat]
-
-
-@rule
-def average_faces(forest: Forest, node: int, values: Doubles) -> float:
-    """Each seat's mean value over the rolls that were tried. Return their total chance."""
-    covered = 0.0
-    for seat in range(len(values)):
-        values[seat] = 0
-    for edge in edges_of(forest, node):
-        if forest.edges[edge, VISITS]:
-            covered += forest.scores[edge, COVERAGE]
-            for seat in range(len(values)):
-                values[seat] += forest.scores[edge, COVERAGE] * forest.scores[edge, VALUES + seat]
-    for seat in range(len(values)):
-        values[seat] /= covered
-    return float(covered / forest.nodes[node, EDGES])
-
-
-@kernel
-def set_estimates(forest: Forest, leaves: Ints, logits: Floats, estimates: Doubles) -> None:
-    """Give the edges of new decisions, in order, their logits and (edges, seats) values."""
-    move, seats = 0, estimates.shape[1]
-    for leaf in leaves:
-        for edge in edges_of(forest, leaf):
-            forest.scores[edge, LOGIT] = logits[move]
-            for seat in range(seats):
-                forest.scores[edge, VALUES + seat] = estimates[move, seat]
-                forest.scores[edge, VALUES + seats + seat] = estimates[move, seat]
-            move += 1
-
-
-@kernel
-def back_up(forest: Forest, leaves: Ints, values: Doubles, has_move_values: bool) -> None:
-    """`values` has the leaves' returns, which is all that endings need. It gets the roots' values.
-
-    Rolls not yet tried count at the move's first estimate. If that is the move's own, rather than
-    its parent's, it is better than any few rolls, and so it stands until all have been tried.
+    That is the prior's mean of what has been found, with the critic's value as one more visit.
     """
-    scores, seats = forest.scores, values.shape[1]
-    for root in range(len(leaves)):
-        node, found, coverage = leaves[root], values[root], 1.0
-        if forest.nodes[node, EDGES]:
-            improve_policy(forest, node, found)
-        while forest.nodes[node, PARENT] != NONE:
-            edge, node = forest.nodes[node, PARENT_EDGE], forest.nodes[node, PARENT]
-            forest.edges[edge, VISITS] += 1
-            scores[edge, COVERAGE] = coverage
-            if forest.states[node, DIE]:
-                for seat in range(seats):
-                    scores[edge, VALUES + seat] = found[seat]
-                coverage = average_faces(forest, node, found)
-                continue
-            trust = 0.0 if has_move_values and coverage < 1 else coverage
-            for seat in range(seats):
-                estimate = scores[edge, VALUES + seats + seat]
-                scores[edge, VALUES + seat] = estimate + trust * (found[seat] - estimate)
-            improve_policy(forest, node, found)
-            coverage = 1.0
+    nodes, edges, visits = forest.nodes, forest.edges, forest.nodes.visits[node]
+    for seat in range(nodes.values.shape[1]):
+        found, covered = 0.0, 0.0
+        for move in edges_of(nodes, node):
+            found += edges.priors[move] * edges.found[move, seat]
+            covered += edges.priors[move] * edges.coverage[move]
+        mixed = nodes.estimates[node, seat]
+        if covered:
+            mixed = (mixed + (visits - 1) * found / covered) / visits
+        for move in edges_of(nodes, node):
+            edges.untried[move, seat] = (1 - edges.coverage[move]) * mixed
+
+
+@rule
+def update_move(forest: Forest, move: int, outcome: int, chance: float) -> None:
+    """Take in the latest value of one of a move's outcomes, a decision or an ending."""
+    nodes, edges = forest.nodes, forest.edges
+    best, is_new = best_move(forest, outcome), nodes.visits[outcome] == 1
+    edges.visits[move] += 1
+    if is_new:
+        edges.coverage[move] += chance
+    for seat in range(nodes.values.shape[1]):
+        value = nodes.estimates[outcome, seat]
+        if nodes.edge_counts[outcome]:
+            value = DISCOUNT * move_value(edges, best, seat)
+        change = chance * (value if is_new else value - nodes.values[outcome, seat])
+        nodes.values[outcome, seat] = value
+        edges.found[move, seat] += change
+        if edges.coverage[move] > _FULL_COVERAGE:
+            edges.untried[move, seat] = 0
+        elif forest.settings.before_roll:  # The move's own estimate beats that of a few rolls.
+            edges.untried[move, seat] -= change
+        elif is_new:  # The move's estimate is a mean of its outcomes', so take this one's out.
+            edges.untried[move, seat] -= chance * nodes.estimates[outcome, seat]
+
+
+@rule
+def back_up(forest: Forest, node: int) -> None:
+    """From a leaf that has its estimates, up to its root."""
+    nodes = forest.nodes
+    while True:
+        nodes.visits[node] += 1
+        if forest.settings.has_policy:
+            mix_values(forest, node)
+        if nodes.parents[node] == NONE:
+            return
+        outcome, chance = node, 1.0
+        while nodes.movers[nodes.parents[node]] == CHANCE:
+            node = nodes.parents[node]
+            nodes.visits[node] += 1
+            chance /= nodes.edge_counts[node]
+        update_move(forest, nodes.parent_edges[node], outcome, chance)
+        node = nodes.parents[node]
+
+
+@kernel
+def back_up_all(
+    forest: Forest, leaves: Ints, logits: Doubles, move_values: Doubles, values: Doubles
+) -> None:
+    """Store the `Estimates` of those leaves that are decisions, and back up from every leaf."""
+    nodes, edges, decision, first = forest.nodes, forest.edges, 0, 0
+    for leaf in leaves:
+        count = nodes.edge_counts[leaf]
+        if count:
+            highest = -math.inf
+            for rank in range(count):
+                highest = max(highest, logits[first + rank])
+            for rank, move in enumerate(edges_of(nodes, leaf)):
+                open_move(edges, move, logits[first + rank] - highest)
+                for seat in range(move_values.shape[1]):
+                    edges.untried[move, seat] = move_values[first + rank, seat]
+            for seat in range(values.shape[1]):
+                nodes.estimates[leaf, seat] = values[decision, seat]
+            decision, first = decision + 1, first + count
+        back_up(forest, leaf)

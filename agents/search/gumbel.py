@@ -1,20 +1,25 @@
-"""Search with a network from many roots at once, and the agent that plays it."""
+"""Gumbel search (Danihelka et al., 2022) from many roots at once, with a node for every die."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dicefort.agents.base import ScoringAgent
-from dicefort.agents.search import forest as trees
-from dicefort.agents.search.forest import Forest
-from dicefort.agents.search.guide import Guide
-from dicefort.agents.values import Evaluator, GreedyAgent, for_movers
-from dicefort.agents.wins import only_wins
+from dicefort.agents.base import softmax
+from dicefort.agents.search.descent import (
+    VALUE_WEIGHT,
+    finding_leaves,
+    plant,
+    simulating,
+    write_root_logits,
+)
+from dicefort.agents.search.forest import Edges, Forest, Nodes, Settings, back_up_all, empty_pools
+from dicefort.agents.search.guide import Guide, estimate, load_guide
+from dicefort.agents.values import for_movers
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
+from dicefort.envs.core.scoring import Workspace, new_workspace
 from dicefort.envs.core.simulator import Simulator
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
@@ -23,17 +28,32 @@ from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import true_or_false, whole_number
 from dicefort.support.errors import InputError
+from dicefort.support.threads import in_parallel
 
 MAX_SIMULATIONS = 1_000_000
-MOST_CONSIDERED = 16
 
-_SIMULATIONS_AT_ONCE = 1 << 16
+_MAX_CONSIDERED = 16
+_SIMULATIONS_PER_CONSIDERED = 5
+_WEIGHT_WITHOUT_POLICY = 100.0  # Then the values alone must make the root's policy sharp.
+
+_MAX_TREE_BYTES = 400_000_000
 _NODES_PER_SIMULATION = 3
 _EDGES_PER_NODE = 8
-# With few visits values are noisy, so a policy should outweigh them. See `Forest.least_weight`.
-_WEIGHT_BESIDE_POLICY = 15.0
-_WEIGHT_OF_MOVE_VALUES = 100.0
-_ROUNDING = 1e-6
+_SIMULATIONS_PER_CALL = 4096  # Ctrl-C cannot interrupt a kernel.
+
+
+class Summary(NamedTuple):
+    """What a search found, for each of the roots' moves."""
+
+    visits: Ints
+    values: Doubles
+    """(moves, seats): total rewards."""
+    logits: Doubles
+    """Of the improved policy."""
+    weights: Doubles
+    """Of the mover's value in that logit."""
+    chosen: Ints
+    """For each root: the best, with its noise, of the moves that halving kept."""
 
 
 class SearchResult(NamedTuple):
@@ -77,142 +97,102 @@ def search(
     noise = true_or_false("noise", noise)
     moves, key = Moves(game, roots), seed_key(0 if seed is None and not noise else seed)
     gumbels = np.random.default_rng(key).gumbel(size=len(moves)) * noise
-    found = _Search(moves, Guide(network, game), gumbels, key).run(sims, simulator.count)
-    to_go = found.values - game.returns(roots)
+    found = run_search(moves, load_guide(network, game), sims, key, gumbels, simulator.count)
+    policy = softmax(moves.by_action(found.logits, -np.inf), 1.0)
+    weighted = policy[moves.parents, moves.actions, None] * found.values
+    to_go = np.add.reduceat(weighted, moves.starts[:-1]) - game.returns(roots)
     return SearchResult(
-        moves.actions[moves.best(found.preferences())],
-        moves.by_action(found.policy(), 0.0),
+        moves.actions[found.chosen],
+        policy,
         to_go[np.arange(len(roots)), roots[:, MOVER]],
-        moves.by_action(found.visits(), 0).astype(np.int64),
+        moves.by_action(found.visits.astype(np.float64), 0).astype(np.int64),
         to_go,
     )
 
 
-@functools.lru_cache(maxsize=8)
-def _schedule(sims: int) -> Ints:
-    """(actions considered, sims): how many visits the action of each simulation must have had."""
-    table = np.tile(np.arange(sims), (MOST_CONSIDERED + 1, 1))
-    for considered in range(2, MOST_CONSIDERED + 1):
-        phases, left = math.ceil(math.log2(considered)), considered
-        sweeps: list[int] = []
-        while sum(sweeps) < sims:
-            sweeps += [left] * max(sims // (phases * left), 1)
-            left = max(left // 2, 2)
-        table[considered] = np.repeat(np.arange(len(sweeps)), sweeps)[:sims]
-    return table
+def run_search(
+    moves: Moves,
+    guide: Guide,
+    simulations: int,
+    key: int,
+    noise: Doubles,
+    count: Callable[[int], None] = lambda simulations: None,
+) -> Summary:
+    """It stops early if the trees outgrow `_MAX_TREE_BYTES` each."""
+    game, roots = moves.game, len(moves.states)
+    forest = _new_forest(moves, _settings(guide, simulations), noise)
+    plant(game.config, forest, moves.states, key)
+    work = new_workspace(game, guide.heuristic.memory_size if guide.heuristic else 0)
+    at_once = max(_SIMULATIONS_PER_CALL // max(roots, 1), 1) if guide.heuristic else 1
+    _simulate(moves, guide, work, 1, forest)  # A root's first visit only evaluates it.
+    forest.first_values[:] = for_movers(moves, forest.edges.untried[: len(moves)])
+    for done in range(0, simulations, at_once):
+        more = min(at_once, simulations - done)
+        count(roots * more)
+        simulate = functools.partial(_simulate, moves, guide, work, 1 + done + more)
+        while not in_parallel(simulate, [forest])[0]:  # As a part, it sees if its caller has left.
+            if 2 * _bytes_of(forest.nodes, forest.edges) > roots * _MAX_TREE_BYTES:
+                return _summarise(moves, forest)
+            forest = _doubled(game, forest)
+    return _summarise(moves, forest)
 
 
-class _Search:
-    """The roots' edges come first in the forest, so they are numbered as their moves are."""
-
-    def __init__(self, moves: Moves, guide: Guide, noise: Doubles, key: int) -> None:
-        self.game, self.moves, self.guide, self.noise = moves.game, moves, guide, noise
-        self.keys = moves.states[:, -1] ^ key  # A checksum is a key that follows from the position.
-
-    def run(self, sims: int, count: Callable[[int], None] | None = None) -> "_Search":
-        game, roots = self.game, self.moves.states
-        nodes = len(roots) * (1 + _NODES_PER_SIMULATION * sims)
-        self.forest = self._new_forest(nodes, len(self.moves) + _EDGES_PER_NODE * nodes)
-        trees.plant(game.config, self.forest, roots, self.keys)
-        leaves, scratch = np.arange(len(roots)), game.new_scratch()
-        considered = np.minimum(np.diff(self.moves.starts), MOST_CONSIDERED)
-        descend = trees.descending(game.rules)
-        self._evaluate(leaves)
-        for visits in _schedule(sims).T:
-            if count:
-                count(len(leaves))
-            wanted = (self.noise, visits[considered], scratch, leaves)
-            done = descend(game.config, self.forest, 0, *wanted)
-            while done < len(leaves):
-                self._enlarge()
-                done = descend(game.config, self.forest, done, *wanted)
-            self._evaluate(leaves)
-        return self
-
-    def visits(self) -> Doubles:
-        return self.forest.edges[: len(self.moves), trees.VISITS].astype(np.float64)
-
-    def policy(self) -> Doubles:
-        return self.forest.scores[: len(self.moves), trees.POLICY].astype(np.float64)
-
-    def move_values(self) -> Doubles:
-        columns = slice(trees.VALUES, trees.VALUES + self.game.num_players)
-        return self.forest.scores[: len(self.moves), columns].astype(np.float64)
-
-    def preferences(self) -> Doubles:
-        """In units of reward. A move that halving dropped stays below the best that it kept."""
-        moves, visits = self.moves, self.visits()
-        most = np.maximum.reduceat(visits, moves.starts[:-1])[moves.parents]
-        logits = self.noise + self.forest.scores[: len(moves), trees.LOGIT]
-        scores = for_movers(moves, self.move_values())
-        scores += logits / (self.forest.least_weight + most)
-        if self.guide.has_move_values:  # Then few visits add no noise.
-            return scores
-        best = moves.best(np.where(visits == most, scores, -np.inf))[moves.parents]
-        return np.where(visits == most, scores, np.minimum(scores, scores[best] - _ROUNDING))
-
-    def _evaluate(self, leaves: Ints) -> None:
-        states = self.game.seal(self.forest.states.take(leaves, axis=0))
-        self.values = self.game.returns(states)
-        if (is_live := states[:, MOVER] != NOBODY).any():
-            logits, estimates = self.guide.estimate(Moves(self.game, states[is_live]))
-            estimates = np.require(estimates, requirements=["C", "A", "W"])
-            trees.set_estimates(self.forest, leaves[is_live], logits.astype(np.float32), estimates)
-        trees.back_up(self.forest, leaves, self.values, self.guide.has_move_values)
-
-    def _new_forest(self, nodes: int, edges: int) -> Forest:
-        if edges > np.iinfo(np.int32).max:
-            raise InputError("the trees would be too large: search fewer states at a time")
-        return Forest(
-            np.empty((nodes, self.game.state_size), np.int64),
-            np.empty((nodes, trees.NODE_COLUMNS), np.int32),
-            np.empty((edges, trees.EDGE_COLUMNS), np.int32),
-            np.empty((edges, trees.VALUES + 2 * self.game.num_players), np.float32),
-            np.zeros(2, np.int64),
-            _WEIGHT_OF_MOVE_VALUES if self.guide.has_move_values else _WEIGHT_BESIDE_POLICY,
-        )
-
-    def _enlarge(self) -> None:
-        old = self.forest
-        self.forest = self._new_forest(2 * len(old.nodes), 2 * len(old.edges))
-        for name in ("states", "nodes", "edges", "scores", "used"):
-            source = getattr(old, name)
-            getattr(self.forest, name)[: len(source)] = source
+def _settings(guide: Guide, simulations: int) -> Settings:
+    if guide.network is not None:
+        return Settings(simulations, _MAX_CONSIDERED, VALUE_WEIGHT, True, False)
+    # Every move has a value already, so a few visits are better spent on the best of them.
+    considered = min(max(simulations // _SIMULATIONS_PER_CONSIDERED, 2), _MAX_CONSIDERED)
+    return Settings(simulations, considered, _WEIGHT_WITHOUT_POLICY, False, guide.before_roll)
 
 
-class NetworkSearch(Evaluator):
-    """It adds no noise, and its dice follow from the seed and the position."""
+def _simulate(moves: Moves, guide: Guide, work: Workspace, visits: int, forest: Forest) -> bool:
+    """Bring each root up to `visits`, and return whether there was room.
 
-    is_search = True
-
-    def __init__(self, network: object, game: Game, sims: int, seed: int | None = 0) -> None:
-        super().__init__(game)
-        game.require_fair_dice("search")
-        self.sims = whole_number("sims", sims, 1, MAX_SIMULATIONS)
-        self.guide, self.key = Guide(network, game), seed_key(seed)
-
-    def reseed(self, seed: int) -> None:
-        self.key = seed_key(seed)
-
-    def move_values(self, moves: Moves) -> Doubles:
-        return self.in_groups(moves.states, _Search.move_values)
-
-    def in_groups(self, states: Ints, read: Callable[[_Search], Doubles]) -> Doubles:
-        at_once = max(_SIMULATIONS_AT_ONCE // self.sims, 1)
-        groups = (
-            Moves(self.game, each)
-            for each in np.split(states, range(at_once, len(states), at_once))
-        )
-        searches = (_Search(each, self.guide, np.zeros(len(each)), self.key) for each in groups)
-        return np.concatenate([read(each.run(self.sims)) for each in searches])
+    Without a compiled heuristic this is one round, so each root must be one visit short.
+    """
+    game, roots = moves.game, len(moves.states)
+    if guide.heuristic:
+        return simulating(game.rules, guide.heuristic)(game.config, forest, roots, visits, work)
+    leaves = np.empty(roots, np.int64)
+    if not finding_leaves(game.rules)(game.config, forest, work.scratch, leaves):
+        return False
+    decisions = leaves[forest.nodes.edge_counts[leaves] > 0]
+    estimates = np.empty(0), np.empty((0, 0)), np.empty((0, 0))
+    if len(decisions):
+        estimates = estimate(guide, Moves(game, game.seal(forest.nodes.states.take(decisions, 0))))
+    back_up_all(forest, leaves, *(np.require(each, float, ["C", "A", "W"]) for each in estimates))
+    return True
 
 
-class SearchAgent(GreedyAgent):
-    evaluator: NetworkSearch
-    best_actions = ScoringAgent.best_actions
+def _summarise(moves: Moves, forest: Forest) -> Summary:
+    edges, at_roots = forest.edges, slice(len(moves))
+    visits = edges.visits[at_roots].astype(np.int64)
+    values = edges.found[at_roots] + edges.untried[at_roots]
+    most = np.maximum.reduceat(visits, moves.starts[:-1])[moves.parents]
+    logits = np.empty(len(moves))
+    write_root_logits(forest, len(moves.states), logits)
+    chosen = moves.best(np.where(visits == most, forest.noise + logits, -np.inf))
+    return Summary(visits, values, logits, forest.settings.root_weight + most, chosen)
 
-    def scores(self, states: Ints) -> Doubles:
-        preferences = self.evaluator.in_groups(states, _Search.preferences)
-        return only_wins(
-            self.game, states, Moves(self.game, states).by_action(preferences, -np.inf)
-        )
+
+def _new_forest(moves: Moves, settings: Settings, noise: Doubles) -> Forest:
+    affordable = _MAX_TREE_BYTES // _bytes_of(*empty_pools(moves.game, 1, _EDGES_PER_NODE))
+    nodes = len(moves.states) * min(1 + _NODES_PER_SIMULATION * settings.simulations, affordable)
+    nodes = max(nodes, 2)  # Shorter arrays count as contiguous, and would be compiled for anew.
+    pools = empty_pools(moves.game, nodes, len(moves) + _EDGES_PER_NODE * nodes)
+    return Forest(*pools, np.zeros(2, np.int64), noise, np.zeros(len(moves)), settings)
+
+
+def _doubled(game: Game, forest: Forest) -> Forest:
+    nodes, edges = empty_pools(game, 2 * len(forest.nodes.visits), 2 * len(forest.edges.visits))
+    for old, new in zip(_arrays(forest.nodes, forest.edges), _arrays(nodes, edges), strict=True):
+        new[: len(old)] = old
+    return forest._replace(nodes=nodes, edges=edges)
+
+
+def _arrays(nodes: Nodes, edges: Edges) -> list[np.ndarray]:
+    return [*nodes, *edges]
+
+
+def _bytes_of(nodes: Nodes, edges: Edges) -> int:
+    return sum(array.nbytes for array in _arrays(nodes, edges))

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import dicefort
-from dicefort.agents.search import Expectimax, gumbel
+from dicefort.agents.search import Expectimax, TreeSearch, gumbel
 from dicefort.envs.core.simulator import Simulator
 from dicefort.envs.core.tree import Moves
 from helpers.examples import load_example
@@ -64,12 +64,12 @@ def test_values_reach_the_true_ones_where_the_tree_is_small():
     assert found.values[0] == pytest.approx(judge.values(state.array[None].copy())[0, 0], abs=0.03)
 
 
-def test_a_move_value_is_replaced_once_every_roll_is_tried():
+def test_move_values_approach_those_of_a_deeper_search():
     states = decisions(FORTRESS)
     heuristic = dicefort.load_agent("heuristic", FORTRESS).evaluator
     moves = Moves(FORTRESS, states)
     shallow, deep = heuristic.move_values(moves), Expectimax(heuristic, 3).move_values(moves)
-    found = gumbel.NetworkSearch(heuristic, FORTRESS, 1000).move_values(moves)
+    found = TreeSearch(FORTRESS, 1000, leaves=heuristic).move_values(moves)
     assert np.abs(found - deep).mean() < 0.7 * np.abs(shallow - deep).mean()
 
 
@@ -122,7 +122,7 @@ def test_agents_made_without_a_seed_draw_apart():
 
 
 def test_search_improves_a_network_that_knows_nothing():
-    agent = gumbel.SearchAgent(gumbel.NetworkSearch(knowing_nothing(FORTRESS), FORTRESS, 64))
+    agent = TreeSearch(FORTRESS, 64, leaves=knowing_nothing(FORTRESS))
     assert dicefort.evaluate(agent, games=300, luck=False).win_rate > 0.65
 
 
