@@ -11,6 +11,7 @@ from dicefort.suite.counting import charged
 from dicefort.suite.trial import Trial
 from dicefort.training.algorithms import learner_class
 from dicefort.training.in_memory import learning_recipe, make_learner
+from dicefort.training.learner import Meter
 from dicefort.training.recipe import Recipe
 from dicefort.training.warm_start import warm_start
 
@@ -20,10 +21,8 @@ _USUAL_CALLS_PER_STEP = 50
 def train(algorithm: str, task: Trial, steps: int, seed: int, **settings: Any) -> object:
     if learner_class(algorithm).learns_values:  # The recipe sizes its updates by the steps.
         steps = max(task.model_budget // _USUAL_CALLS_PER_STEP, 1)
-    learner = make_learner(recipe_for(algorithm, task.games, steps, seed, settings))
-    learner.count_steps, learner.count_model_calls = task.count, task.count_model_calls
-    for opponents in learner.opponents:
-        opponents.agents = [each and charged(each, *task.counters) for each in opponents.agents]
+    meter = Meter(task.count, task.count_model_calls, lambda each: charged(each, *task.counters))
+    learner = make_learner(recipe_for(algorithm, task.games, steps, seed, settings), meter=meter)
 
     def portable() -> object:
         agent, network = learner.agent(), learner.player

@@ -13,7 +13,7 @@ from dicefort.support.checks import one_of
 from dicefort.training.algorithms import ALGORITHMS, learner_class
 from dicefort.training.games import RewardShaper
 from dicefort.training.generators import holding_generators
-from dicefort.training.learner import Learner
+from dicefort.training.learner import Learner, Meter
 from dicefort.training.loading import kind_needed, load_recipe
 from dicefort.training.recipe import OptimiserSettings, Recipe
 from dicefort.training.variants import VariantSettings
@@ -21,8 +21,10 @@ from dicefort.training.warm_start import warm_start
 
 
 @holding_generators()
-def make_learner(recipe: Recipe, shape_rewards: RewardShaper | None = None) -> Learner:
-    return learner_class(recipe.algorithm)(recipe, shape_rewards)
+def make_learner(
+    recipe: Recipe, shape_rewards: RewardShaper | None = None, meter: Meter | None = None
+) -> Learner:
+    return learner_class(recipe.algorithm)(recipe, shape_rewards, meter)
 
 
 def learning_recipe(game: Game, algorithm: str, steps: int, seed: int, **settings: Any) -> Recipe:

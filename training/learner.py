@@ -15,6 +15,7 @@ from dicefort.agents.networks.kinds import network_class
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.trainable import Arrays, TrainableNetwork
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import Opponent
 from dicefort.support.errors import InputError
 from dicefort.training.compiled_adam import CompiledAdam
 from dicefort.training.games import RewardShaper, TrainingGames
@@ -39,6 +40,17 @@ class Variant(NamedTuple):
     player: TrainableNetwork
 
 
+class Meter(NamedTuple):
+    """Is told of what a learner uses, for a budget."""
+
+    count_steps: Callable[[int], None]
+    """Its own moves, those of imitation included."""
+    count_model_calls: Callable[[int], None]
+    """The states that it gets from the rules, outside its games."""
+    charge: Callable[[Opponent], Opponent]
+    """Gives an opponent whose moves are counted, if they should be."""
+
+
 class Learner(ABC):
     """An algorithm is a subclass that has `Settings` and defines `learn_once`.
 
@@ -53,11 +65,13 @@ class Learner(ABC):
     can_imitate = True
     takes_shaped_rewards = False
 
-    def __init__(self, recipe: Recipe, shape_rewards: RewardShaper | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, shape_rewards: RewardShaper | None = None, meter: Meter | None = None
+    ) -> None:
         if shape_rewards and not self.takes_shaped_rewards:
             raise InputError(f'only algorithm = "ppo" takes shape_rewards, not {recipe.algorithm}')
         self.recipe, self.settings, self.game = recipe, recipe.settings, recipe.make_game()
-        self.steps = 0
+        self.steps, self.meter = 0, meter
         self.progress = 0.0
         """The share of the run that was done before this update, which the schedules follow."""
         self.network, self.optimiser = self.make_network()
@@ -74,10 +88,6 @@ class Learner(ABC):
         self.variants = self.make_variants(shape_rewards)
         self.teacher: Callable[[Game], Agent] | None = None
         """While there is one, updates imitate the agent that it gives for each variant."""
-        self.count_steps: Callable[[int], None] | None = None
-        """Is told of the learner's own moves, those of imitation included."""
-        self.count_model_calls: Callable[[int], None] | None = None
-        """Is told of the states that the learner gets from the rules, outside its games."""
 
     @abstractmethod
     def learn_once(self, rng: np.random.Generator) -> Figures:
@@ -106,8 +116,8 @@ class Learner(ABC):
         self._update_player()
         if self.past and not self.teacher:
             self.past.choose(self.progress, rng)
-        if self.count_steps:
-            self.count_steps(self.steps_per_update)
+        if self.meter:
+            self.meter.count_steps(self.steps_per_update)
         with self.optimiser.running(self.recipe.threads, rng):
             return self.learn_once(rng)
 
@@ -168,9 +178,9 @@ class Learner(ABC):
         games = training_games(self.game, recipe.variants, self.network)
         size = -(-self.settings.games // min(len(games), self.variants_at_once))
         for index, game in enumerate(games):
-            self.opponents.append(Opponents(recipe.opponents, game, size, self.past))
+            opponents = self.add_opponents(recipe.opponents, game, size)
             seed = recipe.seed * len(games) + index
-            batch = TrainingGames(self.opponents[-1], seed, self.settings.max_turns, shape_rewards)
+            batch = TrainingGames(opponents, seed, self.settings.max_turns, shape_rewards)
             network = self.network.for_game(game)
             if isinstance(network, CompiledNetwork) and not network.shares_weights(self.network):
                 raise InputError(
@@ -178,6 +188,15 @@ class Learner(ABC):
                 )
             variants.append(Variant(batch, network, self.player.for_game(game)))
         return variants
+
+    def add_opponents(
+        self, weights: Mapping[str, float], game: Game, size: int, present: Agent | None = None
+    ) -> Opponents:
+        opponents = Opponents(weights, game, size, self.past, present)
+        if self.meter:
+            opponents.agents = [each and self.meter.charge(each) for each in opponents.agents]
+        self.opponents.append(opponents)
+        return opponents
 
     # Resuming.
 

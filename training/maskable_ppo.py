@@ -80,11 +80,10 @@ class MaskablePpoLearner(Learner):
     def make_variants(self, shape_rewards: RewardShaper | None) -> list[Variant]:
         """None, since its games are in its environment."""
         core = self.env.core
-        self.opponents = [
-            Opponents(weights, self.game, core.size, self.past, self.player.agent(0, 1.0))
+        core.opponent, core.teammate = (
+            self.add_opponents(weights, self.game, core.size, self.player.agent(0, 1.0))
             for weights in (self.recipe.opponents, {SELF: 1})
-        ]
-        core.opponent, core.teammate = self.opponents
+        )
         core.reset(self.recipe.seed)
         return []
 

@@ -107,9 +107,9 @@ class TdLearner(Learner):
         return examples
 
     def back_up(self, network: TrainableNetwork, positions: Ints, decisions: Ints) -> BackUp:
-        if self.count_model_calls:
-            self.count_model_calls(count_replies(network.game, positions, network.before_roll))
-            self.count_model_calls(count_successors(network.game, decisions, network.before_roll))
+        if meter := self.meter:
+            meter.count_model_calls(count_replies(network.game, positions, network.before_roll))
+            meter.count_model_calls(count_successors(network.game, decisions, network.before_roll))
         return network.back_up(positions, decisions)
 
     def add_gradient(

@@ -93,7 +93,9 @@ def train(
             others = ", ".join(recipe.opponents)
             begins = "by self-play" if others == SELF else f"against {others}"
             begins = f"from step {learner.steps:,}" if resume else begins
-            monitor.say(f"{recipe.algorithm.upper()} learns {learner.game} {begins}, in {folder}")
+            monitor.say(
+                f"{recipe.algorithm.upper()} learns {_subject(learner)} {begins}, in {folder}"
+            )
             monitor.say_derived(resolved.derived)
             if resolved.unused:
                 monitor.say(f"This run has no use for: {', '.join(resolved.unused)}")
@@ -102,6 +104,15 @@ def train(
             _learn(writer, opponent, monitor, callback)
         plot_strength(folder, recipe, writer.metrics)
     return writer.run
+
+
+def _subject(learner: Learner) -> str:
+    """With `[variants]`, the recipe's own game may be no part of the training."""
+    games = list(dict.fromkeys(variant.games.game for variant in learner.variants))
+    if games in ([], [learner.game]):
+        return str(learner.game)
+    others = f" and {len(games) - 1} more variants" * (len(games) > 1)
+    return f"{games[0]}{others}, to be evaluated on {learner.game},"
 
 
 def _learn(writer: RunWriter, opponent: Agent, monitor: Monitor, callback: Callback | None) -> None:

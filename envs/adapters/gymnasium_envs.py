@@ -21,9 +21,9 @@ from dicefort.envs.adapters.common import (
 from dicefort.envs.adapters.env_specs import SettingsInSpec
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.settings import SharedSettings
-from dicefort.envs.core.batch_base import as_array, integers
+from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.state import State
-from dicefort.support.arrays import Flags, Floats, Ints
+from dicefort.support.arrays import Flags, Floats, Ints, as_array
 from dicefort.support.checks import list_of, one_of, whole_number
 from dicefort.support.errors import InputError
 

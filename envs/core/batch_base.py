@@ -13,7 +13,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.engine.batch_kernels import key_streams
 from dicefort.envs.engine.dice import branch_key, seed_key
 from dicefort.envs.engine.stepping import CLOCK_SIZE, DECISIONS, EPISODE_KEY
-from dicefort.support.arrays import Ints
+from dicefort.support.arrays import Ints, as_array
 from dicefort.support.checks import IllegalActionError, one_of, whole_number
 from dicefort.support.errors import InputError
 
@@ -40,13 +40,6 @@ def raise_or_warn(problem: str, on_illegal: str, has_warned: bool) -> None:
         raise IllegalActionError(problem)
     if not has_warned:
         warnings.warn(f"{problem}; an illegal action forfeits, so obey the mask", stacklevel=5)
-
-
-def as_array(what: str, values: ArrayLike) -> np.ndarray:
-    try:
-        return np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{what} must form an array: {error}") from error
 
 
 def integers(what: str, values: ArrayLike, count: int) -> Ints:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
-from dicefort.envs.core.batch_base import as_array, integers
+from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.hooks import Graph, Hooks
 from dicefort.envs.core.simulator import Simulator
@@ -33,7 +33,7 @@ from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.fingerprints import is_ours, take_fingerprint
 from dicefort.envs.engine.rules import FACES, MOVER, Rules
 from dicefort.envs.engine.state_kernels import StateKernels, state_kernels, write_masks
-from dicefort.support.arrays import Doubles, Floats, Ints, Masks
+from dicefort.support.arrays import Doubles, Floats, Ints, Masks, as_array
 from dicefort.support.checks import IllegalActionError, one_of, whole_number
 from dicefort.support.errors import InputError, refusing_input
 

@@ -15,7 +15,7 @@ from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.envs.core.words import text
 from dicefort.envs.engine.dice import KEY_BITS, draw_keys
 from dicefort.envs.engine.rules import DIE, MOVER, NOBODY, OUT
-from dicefort.support.arrays import Floats, Ints, Masks
+from dicefort.support.arrays import Floats, Ints, Masks, as_array
 from dicefort.support.checks import IllegalActionError, list_of, whole_number
 from dicefort.support.errors import InputError
 
@@ -56,10 +56,10 @@ class State:
     __slots__ = ("_bytes", "_game")
 
     def __init__(self, game: Game, array: ArrayLike) -> None:
-        if np.ndim(array) != 1:
-            raise InputError(f"a state is one row, such as states[0], not shape {np.shape(array)}")
+        if (row := as_array("a state", array)).ndim != 1:
+            raise InputError(f"a state is one row, such as states[0], not shape {row.shape}")
         self._game = game
-        self._bytes = game.as_rows(np.asarray(array)[None]).tobytes()
+        self._bytes = game.as_rows(row[None]).tobytes()
 
     @property
     def game(self) -> Game:

@@ -52,7 +52,7 @@ def test_a_damaged_checkpoint_of_a_run_is_named_before_any_match(run, tmp_path):
 @pytest.mark.parametrize("spec", ["{}", "expectimax:depth=1:net={}", "expectimax:depth=2:net={}"])
 def test_finite_weights_that_overflow_are_an_error(run, tmp_path, spec):
     network = new_network(NetworkShape(hidden=[8]), run.game, for_values=True)
-    for weights in network.parameters():
+    for weights in network.module.parameters():
         torch.nn.init.constant_(weights, 1e30)
     write_checkpoint(network, tmp_path / "huge.safetensors", 0)
     with pytest.raises(ValueError, match="NaN or infinite"):

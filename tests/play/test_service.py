@@ -182,8 +182,9 @@ def test_the_description_has_every_key_of_each_games_positions(client):
     operation = client.get("openapi.json").json()["paths"]["/api/move"]["post"]
     request = operation["requestBody"]["content"]["application/json"]["schema"]
     forms = request["properties"]["position"]["anyOf"][:2]
-    for form, variant in zip(forms, ["fortress-money", "fortify"], strict=True):
-        assert form["properties"].keys() == make(variant).open(0).state.position().keys()
+    fullest = dicefort.make_game("fortify", boards=["petersen", "grid3x3"], sudden_death=5)
+    for form, game in zip(forms, [make("fortress-money"), fullest], strict=True):
+        assert form["properties"].keys() == game.open(0).state.position().keys()
         (example,) = form["examples"]
         for left_out in None, *example:
             response = ask(client, {key: example[key] for key in example if key != left_out})

@@ -165,7 +165,7 @@ def test_a_users_evaluator_as_an_opponent_is_charged_for_its_lookahead(method):
     task, seen, calls = dicefort.make_task("fortress"), [], 0
     game, members = task.game, {method: lambda _, asked: np.zeros((len(asked), 2))}
     own = dicefort.load_agent(type("heuristic", (Evaluator,), members)(game), game)
-    play, own.actions = own.actions, actions
+    play, own.evaluator.best_actions = own.evaluator.best_actions, actions
     task.vector_env(10, opponent=own, seat=0)
     for state, action in zip(*game.masks(np.array(seen)).nonzero(), strict=True):
         (moved,) = afterstates(game, seen[state][None], action[None])
@@ -186,7 +186,7 @@ def test_the_simulator_counts_successors_and_spends_a_budget_of_its_own():
 
 def rolled(game, state):
     if not state[DIE]:
-        return [state]
+        return [game.seal(state)]
     faces = [state.copy() for _ in range(state[DIE])]
     for face, each in enumerate(faces, 1):
         game.rules.land(game.config, each, face, game.new_scratch())

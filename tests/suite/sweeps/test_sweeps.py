@@ -55,7 +55,6 @@ def broken(task, steps, seed):
 """
 HELPER = """
 import numpy as np
-from helpers.paths import ROOT
 greedy = lambda values: lambda _, masks: np.where(masks, values, -np.inf).argmax(axis=1)
 """
 OWN = 'name = "a", game = "fortify"'
