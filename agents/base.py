@@ -43,7 +43,7 @@ class Agent(Opponent):
     ranks_moves = False
     """Whether it has values or a policy, and not only a choice."""
     frozen_levels: Mapping[str, float] | None = None
-    """Temperatures with which its levels were released, in place of calibrated ones."""
+    """Temperatures with which its levels were released, in place of the usual rule."""
 
     def __init__(self, game: Game, seed: int | None = None, name: str | None = None) -> None:
         self.game = game

@@ -1,34 +1,40 @@
 """Levels of difficulty, for any agent that has values or a policy.
 
 `expert` is the agent itself. A lower level takes any immediate win, and otherwise samples a softmax
-of `move_scores`, so it makes many small mistakes and few gross ones.
+of `move_scores`. It is nearly greedy, except in a *lapse*, when the temperature follows the spread
+of the position's scores. So the scores' units do not matter, and most mistakes are small. Lapses
+are rarer where games are long, so that a whole game has about as many on any map.
+
+The web export's agent.js and formats/onnx_graph.py repeat the rule.
 """
 
-import copy
 import functools
-import hashlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from dicefort.agents.base import Agent, ScoringAgent, softmax
-from dicefort.agents.calibration import STRENGTHS, Score, calibrate, sample_positions
-from dicefort.agents.solvers.cache import Tables, cached_tables
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.agents.wins import immediate_wins, only_wins
+from dicefort.envs.core.game import Game
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.checks import one_of
 from dicefort.support.errors import InputError
 
+Score = Callable[[Ints], Doubles]
+
 EXPERT = "expert"
-LEVELS = (*STRENGTHS, EXPERT)
+RELATIVE_TEMPERATURES = {"easy": 14.0, "medium": 5.5, "hard": 2.6}
+"""In a lapse. The unit is the mean of the moves' gaps to the best, divided by their number."""
+LEVELS = (*RELATIVE_TEMPERATURES, EXPERT)
+LEAST_TEMPERATURE = 0.002
+"""Far above rounding errors, so that every runtime treats equal moves alike."""
 LEAST_LOG_CHANCE = -100.0
 
-# Raise it whenever calibration would give other temperatures, so that stored ones are left behind.
-_METHOD_VERSION = 5
-_FINGERPRINT_POSITIONS = 48
+_SHORT_GAME = 13  # Turns. In a game no longer than this, every move is a lapse.
 
 
 class LevelAgent(ScoringAgent):
@@ -89,37 +95,45 @@ def ranked_moves(source: Agent | Evaluator, state: State) -> list[RankedMove]:
     return [RankedMove(int(moves.actions[i]), float(values[i]), bool(wins[i])) for i in order]
 
 
-def temperatures(agent: Agent) -> dict[str, float]:
-    """Each level's, in the units of `move_scores`; 0 for `expert`. Found once, and then cached.
+def lapse_rate(game: Game) -> float:
+    """The share of a lower level's moves that are lapses."""
+    horizon = game.hooks.horizon
+    return _SHORT_GAME / max(horizon(game), _SHORT_GAME) if horizon else 1.0
 
-    The cache knows an agent by its scores in fixed positions, wherever its weights are kept.
-    """
-    agent = expert_of(agent)
-    if not agent.ranks_moves:
-        raise InputError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
-    if agent.temperature:  # Levels lead up to its best play.
-        agent = copy.copy(agent)
-        agent.temperature = 0.0
-    scores = move_scores(agent, sample_positions(agent.game, _FINGERPRINT_POSITIONS))
-    digest = hashlib.sha256(agent.game.identity.encode() + scores.astype("<f4").tobytes())
 
-    def build() -> Tables:
-        return {"temperatures": calibrate(agent, lambda states: move_scores(agent, states))}
+def level_probabilities(scores: Doubles, relative_temperature: float, rate: float) -> Doubles:
+    """From (states, actions) scores, which are -inf for the moves that must not be played."""
+    is_allowed = scores > -np.inf
+    gaps = scores.max(axis=1, keepdims=True) - scores
+    unit = gaps.sum(axis=1, keepdims=True, where=is_allowed) / is_allowed.sum(axis=1)[:, None] ** 2
+    in_lapse = softmax(-gaps / (LEAST_TEMPERATURE + relative_temperature * unit), 1.0)
+    return rate * in_lapse + (1 - rate) * softmax(scores, LEAST_TEMPERATURE)
 
-    found = cached_tables(f"levels/{digest.hexdigest()[:20]}", str(_METHOD_VERSION), build)
-    return dict(zip(LEVELS, [*found["temperatures"].tolist(), 0.0], strict=True))
+
+def described_levels() -> dict[str, dict[str, float]]:
+    """As exports store them. A bare number would be taken for their first format's temperature."""
+    return {
+        level: {"relative_temperature": RELATIVE_TEMPERATURES.get(level, 0.0)} for level in LEVELS
+    }
 
 
 def at_level(agent: Agent, level: str, seed: int | None = 0) -> Agent:
     agent = expert_of(agent)
     if one_of("level", level, LEVELS) == EXPERT:
         return agent
+    if not agent.ranks_moves:
+        raise InputError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
     if agent.frozen_levels and agent.evaluator:
         score = agent.evaluator.score_actions
         return LevelAgent(agent, level, score, agent.frozen_levels[level], seed)
-    score_with_wins = functools.partial(_scores_with_wins, agent)
-    return LevelAgent(agent, level, score_with_wins, temperatures(agent)[level], seed)
+    rule = RELATIVE_TEMPERATURES[level], lapse_rate(agent.game)
+    return LevelAgent(agent, level, functools.partial(_log_probabilities, agent, *rule), 1.0, seed)
 
 
-def _scores_with_wins(agent: Agent, states: Ints) -> Doubles:
-    return only_wins(agent.game, states, move_scores(agent, states))
+def _log_probabilities(
+    agent: Agent, relative_temperature: float, rate: float, states: Ints
+) -> Doubles:
+    scores = only_wins(agent.game, states, move_scores(agent, states))
+    with np.errstate(divide="ignore"):
+        logarithms: Doubles = np.log(level_probabilities(scores, relative_temperature, rate))
+    return logarithms

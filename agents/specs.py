@@ -103,7 +103,7 @@ def _build_level(spec: Spec, game: Game, seed: int | None) -> Agent:
         return _build(spec, game, seed)
     if spec.number("temperature", 0.0):
         raise InputError(f"a level sets how carelessly {spec.target} plays: give no temperature")
-    expert = _build(spec, game, 0)  # With a search's own dice fixed, one calibration serves.
+    expert = _build(spec, game, seed)
     others = {key: text for key, text in spec.options.items() if key != "level"}
     expert.name = str(Spec(spec.target, others))
     return at_level(expert, level, seed)

@@ -1,20 +1,14 @@
-"""Measure the shipped agents, and print the tables of docs/pretrained.md and docs/shipping.md.
+"""Measure the shipped agents, and print the tables of docs/pretrained.md.
 
-python benchmarks/strength.py [perfect] [baselines] [variants] [unseen] [levels] [large]
+python benchmarks/strength.py [perfect] [baselines] [variants] [unseen] [large]
 """
 
-import os
 import sys
 import time
-from functools import partial
-from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import networkx as nx
 
 import dicefort
-from dicefort.agents.calibration import STRENGTHS
-from dicefort.agents.levels import at_level
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import game_with
 
@@ -98,32 +92,6 @@ def unseen():
         row(name, *(as_points("pretrained", game, each, 400) for each in (FIRST, "heuristic")))
 
 
-def levels():
-    """Calibration is timed with an empty cache, and measured on other dice than its own."""
-    unseen = generate_board(32, 7), generate_board(24, 7, "open")
-    cases = [
-        ("pretrained", "fortress", {}, 20_000),
-        ("pretrained", "fortress-3p-money", {}, 30_000),
-    ]
-    cases += [("pretrained", "fortify", {}, 2000), ("pretrained", "fortify-4p", {}, 1200)]
-    cases += [("pretrained", "fortify", {"board": board}, 1000) for board in unseen]
-    cases += [("heuristic", "fortify", {}, 3000)]
-    heading("Agent", "Game", *(f"`{level}`" for level in STRENGTHS), "95% interval", "CPU seconds")
-    for spec, name, options, games in cases:
-        game = game_with(name, options)
-        agent = dicefort.load_agent(spec, game)
-        play = partial(dicefort.evaluate, game=game, against="heuristic", games=games, seed=SEED)
-        low, high = (play(each, luck=False).mean_reward for each in ("random", agent))
-        with TemporaryDirectory() as cache, patch.dict(os.environ, DICEFORT_CACHE=cache):
-            began = time.process_time()
-            players = [at_level(agent, level) for level in STRENGTHS]
-            seconds = time.process_time() - began
-        results = [play(each, luck=False) for each in players]
-        shares = (f"{(each.mean_reward - low) / (high - low):.0%}" for each in results)
-        margin = max(each.interval[1] - each.mean_reward for each in results) / (high - low)
-        row(f"`{spec}`", game, *shares, f"± {100 * margin:.0f}", f"{seconds:.1f}")
-
-
 def large():
     game = dicefort.make_game("fortify", board=generate_board(240, 7))
     heading("Playing itself on 240 nodes", "Seconds a game", "Microseconds a turn")
@@ -137,6 +105,6 @@ def large():
 
 
 if __name__ == "__main__":
-    tables = {each.__name__: each for each in (perfect, baselines, variants, unseen, levels, large)}
+    tables = {each.__name__: each for each in (perfect, baselines, variants, unseen, large)}
     for name in sys.argv[1:] or tables:
         tables[name]()

@@ -36,13 +36,11 @@ def _own_game(spec: str) -> Game | None:
 
 
 def _plays(guest: str, game: Game) -> bool:
-    """Found without solving the game or calibrating a level, which would hold up the preview."""
-    spec = Spec.parse(guest)
-    if spec.target == "perfect":
+    """Found without solving the game, which would hold up the preview."""
+    if Spec.parse(guest).target == "perfect":
         return is_solvable(game)
-    spec.options.pop("level", None)
     try:
-        load_agent(str(spec), game)
+        load_agent(guest, game)
     except ValueError:
         return False
     return True

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import ClientDisconnect
 
 import dicefort
-from dicefort.agents.levels import EXPERT, LEVELS
+from dicefort.agents.levels import LEVELS
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
@@ -44,7 +44,7 @@ from dicefort.support.errors import InputError
 _log = logging.getLogger(__name__)
 
 MAX_BYTES = 256 << 10
-MAX_LINES, MAX_LINES_AT_A_LEVEL = 400, 100
+MAX_LINES = 400
 MAX_WAITING = 64
 _AGENTS_KEPT = 32
 # Their work grows steeply with the board, so only the command line may give them a new one.
@@ -98,7 +98,7 @@ class Service:
         if question.options:
             game = stored_game(game.name, changed_options(game.options, question.options))
         if game != own:
-            _check_work(spec, game, question.level)
+            _check_work(spec, game)
         state = read_position(game, question.position)
         return answer(self._agent(spec, game, question.level), state, question.seed)
 
@@ -116,21 +116,21 @@ class Service:
         raise errors[0]
 
 
-def _check_work(spec: str, game: Game, level: str | None) -> None:
-    """Of a board that a request brings. A level must be calibrated for it, by playing games."""
+def _check_work(spec: str, game: Game) -> None:
+    """Of a board that a request brings."""
     brought = (
         isinstance(game.options.get(key), Mapping) or option.plural in game.options
         for key, option in file_options().items()
     )
     if not any(brought):
         return
-    parsed, remedy = Spec.parse(spec), "name it on the command line, with --board or --boards"
-    if parsed.target in _SEARCHES:
+    remedy = "name it on the command line, with --board or --boards"
+    if Spec.parse(spec).target in _SEARCHES:
         raise InputError(f"{spec} takes only a built-in board from a request; {remedy}")
-    is_expert = {level, parsed.options.get("level")} <= {None, EXPERT}
-    most = MAX_LINES if is_expert else MAX_LINES_AT_A_LEVEL
-    if (lines := game.hooks.table.lines(game)) > most:
-        raise InputError(f"this request's board may have {most} lines, not {lines:,}; {remedy}")
+    if (lines := game.hooks.table.lines(game)) > MAX_LINES:
+        raise InputError(
+            f"this request's board may have {MAX_LINES} lines, not {lines:,}; {remedy}"
+        )
 
 
 def create_app(served: Mapping[str, Game | None], origins: Sequence[str] = ()) -> FastAPI:

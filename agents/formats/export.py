@@ -12,15 +12,15 @@ import torch
 from torch import Tensor, nn
 
 from dicefort.agents.base import Agent, softmax
-from dicefort.agents.calibration import sample_positions
 from dicefort.agents.formats import onnx_agent as names
 from dicefort.agents.formats.headers import METADATA_KEY, Header
 from dicefort.agents.formats.onnx_graph import Policy, moves_in_tensors, network_of
-from dicefort.agents.levels import LevelAgent, expert_of, level_of, temperatures
+from dicefort.agents.levels import LevelAgent, described_levels, expert_of, lapse_rate, level_of
 from dicefort.agents.networks.fortify.graph import GraphNetwork
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparseLayers, reads_observations
 from dicefort.agents.networks.torch_networks import TorchNetwork
+from dicefort.agents.samples import sample_positions
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.built_in import BUILT_IN
 from dicefort.envs.core.game import Game
@@ -29,7 +29,7 @@ from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
 OPSET = 17
-DESCRIPTION_VERSION = 1
+DESCRIPTION_VERSION = 2
 _CHECKED_POSITIONS, _CHECKED_MOVES = 64, 256
 _TOLERANCE = 1e-3
 
@@ -91,7 +91,7 @@ def onnx_model(player: Agent, path: Path) -> bytes:
         METADATA_KEY: header.model_dump_json(),
         names.VALUE_KIND: _value_kind(player),
         names.LEVEL: level_of(player),
-        names.TEMPERATURE: str(float(player.temperature)),
+        names.TEMPERATURE: str(float(expert_of(player).temperature)),
     }
     onnx.helper.set_model_props(model, metadata)
     content: bytes = model.SerializeToString()
@@ -168,9 +168,10 @@ def _description(player: Agent) -> str:
         "lines": getattr(board, "edges", []),
         "actions": [game.describe(action) for action in range(game.num_actions)],
         names.VALUE_KIND: _value_kind(player),
-        "levels": temperatures(player),
+        "levels": described_levels(),
+        "lapse_rate": lapse_rate(game),
         names.LEVEL: level_of(player),
-        names.TEMPERATURE: float(player.temperature),
+        names.TEMPERATURE: float(expert_of(player).temperature),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dicefort.agents.calibration import sample_positions
 from dicefort.agents.networks.base import finite
 from dicefort.agents.networks.fortify.board_tensors import BoardTensors, mix_seats
 from dicefort.agents.networks.modules import ILLEGAL_LOGIT, ActorCritic, Mlp, WithCritic, layers
@@ -18,6 +17,7 @@ from dicefort.agents.networks.seats import by_seat, from_seat
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.networks.torch_networks import MlpNetwork, TorchNetwork, inference
 from dicefort.agents.networks.trainable import Examples, Stored, Transitions
+from dicefort.agents.samples import sample_positions
 from dicefort.agents.values import for_movers
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.tree import Moves, distinct_rows, roll_every_way

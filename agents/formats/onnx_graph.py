@@ -7,7 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from dicefort.agents.base import Agent
-from dicefort.agents.levels import LEAST_LOG_CHANCE, LevelAgent, expert_of
+from dicefort.agents.levels import (
+    EXPERT,
+    LEAST_LOG_CHANCE,
+    LEAST_TEMPERATURE,
+    RELATIVE_TEMPERATURES,
+    expert_of,
+    lapse_rate,
+    level_of,
+)
 from dicefort.agents.networks.modules import ILLEGAL_LOGIT, UsersModule
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
@@ -52,6 +60,32 @@ def moves_in_tensors(game: Game) -> nn.Module | None:
     return view
 
 
+class Choice:
+    """How an agent turns its network's answer into probabilities, in tensors."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.level, self.temperature = level_of(agent), agent.temperature
+        self.has_lapses = self.level != EXPERT and not expert_of(agent).frozen_levels
+
+    def probabilities(self, logits: Tensor, values: Tensor, is_legal: Tensor) -> Tensor:
+        """Of an agent without lapses. A frozen level's temperature is in the units of values."""
+        if self.temperature:
+            scores = logits if self.level == EXPERT else values
+            return (_below_best(scores, is_legal) / self.temperature).softmax(1)
+        return (torch.arange(logits.shape[1]) == logits.argmax(1, keepdim=True)).float()
+
+    def with_lapses(
+        self, values: Tensor, is_legal: Tensor, is_win: Tensor, rate: Tensor | float
+    ) -> Tensor:
+        """As `level_probabilities`. `is_win` is 1 for a move that wins at once, and else 0."""
+        is_allowed = is_legal & (is_win == is_win.amax(1, keepdim=True))
+        scores = _below_best(_below_best(values, is_legal).clamp(min=LEAST_LOG_CHANCE), is_allowed)
+        gaps = torch.where(is_allowed, -scores, 0)
+        unit = gaps.sum(1, keepdim=True) / is_allowed.float().sum(1, keepdim=True) ** 2
+        in_lapse = scores / (LEAST_TEMPERATURE + RELATIVE_TEMPERATURES[self.level] * unit)
+        return rate * in_lapse.softmax(1) + (1 - rate) * (scores / LEAST_TEMPERATURE).softmax(1)
+
+
 class Policy(nn.Module):
     """Gives the agent's probabilities, and its network's value of each action."""
 
@@ -60,24 +94,20 @@ class Policy(nn.Module):
         self.network = (
             SparsePolicy(network) if isinstance(network, SparseNetwork) else network.module
         )
-        self.temperature, self.gives_rewards = agent.temperature, agent.values_moves
-        self.level_moves = moves_in_tensors(agent.game) if isinstance(agent, LevelAgent) else None
+        self.choice, self.gives_rewards = Choice(agent), agent.values_moves
+        self.lapse_rate = lapse_rate(agent.game)
+        self.moves = moves_in_tensors(agent.game) if self.choice.has_lapses else None
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
         is_legal = action_mask.bool()
         logits: Tensor = self.network(observation, is_legal)
         values = logits * REWARD_PER_LOGIT if self.gives_rewards else logits.log_softmax(1)
-        if self.level_moves is not None:
-            scores = _below_best(values, is_legal).clamp(min=LEAST_LOG_CHANCE)
-            chances = self._sampling(scores, _only_wins(self.level_moves, observation, is_legal))
-        elif self.temperature:
-            chances = self._sampling(logits, is_legal)
+        if self.moves is None:
+            chances = self.choice.probabilities(logits, values, is_legal)
         else:
-            chances = (torch.arange(logits.shape[1]) == logits.argmax(1, keepdim=True)).float()
+            is_win = _wins(self.moves, observation, is_legal)
+            chances = self.choice.with_lapses(values, is_legal, is_win, self.lapse_rate)
         return chances, torch.where(is_legal, values, ILLEGAL_LOGIT)
-
-    def _sampling(self, scores: Tensor, is_allowed: Tensor) -> Tensor:
-        return (_below_best(scores, is_allowed) / self.temperature).softmax(1)
 
 
 def _below_best(scores: Tensor, is_allowed: Tensor) -> Tensor:
@@ -85,10 +115,8 @@ def _below_best(scores: Tensor, is_allowed: Tensor) -> Tensor:
     return scores - scores.amax(1, keepdim=True)
 
 
-def _only_wins(moves: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
-    """The moves that win at once; or where there are none, all legal moves."""
+def _wins(moves: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
     legal = masks.flatten().nonzero()[:, 0]
     is_won = moves(observations[legal // masks.shape[1]], legal % masks.shape[1]).is_won
     wins = torch.zeros_like(masks, dtype=is_won.dtype).flatten().scatter(0, legal, is_won)
-    wins = wins.reshape(masks.shape)
-    return masks & (wins == wins.amax(1, keepdim=True))
+    return wins.reshape(masks.shape)

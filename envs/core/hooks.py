@@ -46,7 +46,7 @@ class Pretrained(NamedTuple):
     weights: Callable[[Any, int], Path | None]
     """`(game, version)`: the checkpoint for this variant, if there is one."""
     first_levels: Mapping[str, float] | None = None
-    """The frozen temperatures of version 1's levels. All other levels are calibrated."""
+    """The frozen temperatures of version 1's levels."""
 
 
 class FileOption(NamedTuple):
@@ -107,6 +107,8 @@ class Hooks:
     """`(game, observations, masks or None)`: a batch of flat observations as graphs."""
     pretrained = _Hook[Pretrained | None]()
     """Where the `pretrained` agent finds its weights."""
+    horizon = _Hook[Callable[[Any], float] | None]()
+    """`(game)`: about how many turns decide a game. Levels err less often in a long one."""
     solver = _Hook[type[Any] | None]()
     """A subclass of `dicefort.agents.solvers.Solution`."""
     picture = _Hook[Picture | None]()

@@ -65,6 +65,7 @@ class Fortify(Game):
         graph="dicefort.envs.fortify.graph_layout:as_graph",
         pretrained="dicefort.agents.pretrained.fortify:PRETRAINED",
         training_variant="dicefort.envs.fortify.variants:training_variant",
+        horizon="dicefort.envs.fortify.variants:horizon",
         solver="dicefort.agents.solvers.fortify.solution:FortifySolution",
         picture="dicefort.envs.fortify.picture:fortify_scene",
         words="dicefort.envs.fortify.words:WORDS",

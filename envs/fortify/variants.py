@@ -1,10 +1,12 @@
-"""Fortify's named variants, which are the suite's games, and its generated training boards."""
+"""Fortify's named variants, which are the suite's games, its training boards, and their horizon."""
 
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from dicefort.envs.fortify.boards import Board, generate_board
+from dicefort.envs.fortify.game import Fortify
 from dicefort.support.checks import one_of
 
 UNSEEN_TRAINING_SEEDS = range(9000, 9016)
@@ -24,6 +26,8 @@ _EXTRA_LINES_PER_NODE = {
     **dict.fromkeys(("lattice", "ring", "metro"), (0, 0, 0, 0)),
 }
 _MERGES_PER_NODE = (0, 0.2, 0.5)
+
+_TURNS_PER_LOOP, _LONGEST_HORIZON = 4, 120
 
 
 def unseen_board(seed: int) -> Board:
@@ -70,3 +74,10 @@ def _like_borders(board: Board, merges: int, rng: np.random.Generator) -> Board:
         first, second = rng.choice(corners[corner], 2, replace=False)
         edges.append((merged.nodes[first], merged.nodes[second]))
     return Board.build(edges)
+
+
+def horizon(game: Fortify) -> float:
+    """Loops are what let careful players survive. The web export's agent.js repeats this."""
+    loops = fmean(len(board.edges) - len(board.nodes) + 1 for board in game.boards)
+    turns = min(_TURNS_PER_LOOP * loops, _LONGEST_HORIZON)
+    return turns if game.sudden_death is None else min(turns, game.sudden_death)

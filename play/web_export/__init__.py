@@ -11,15 +11,16 @@ from typing import Any
 
 import dicefort
 from dicefort.agents.base import Agent
-from dicefort.agents.calibration import STRENGTHS, sample_positions
 from dicefort.agents.levels import (
+    RELATIVE_TEMPERATURES,
     at_level,
+    described_levels,
     expert_of,
     level_of,
     move_scores,
     ranked_moves,
-    temperatures,
 )
+from dicefort.agents.samples import sample_positions
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_with
@@ -28,7 +29,7 @@ from dicefort.play.web_export.weights import network_of
 from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SOURCES = Path(__file__).parent
 
 _TEST_POSITIONS = 208
@@ -78,7 +79,7 @@ def web_files(player: Agent) -> dict[str, bytes]:
         "players": game.num_players,
         "sides": game.num_sides,
         "values": "reward" if expert.values_moves else "probability",
-        "levels": temperatures(expert),
+        "levels": described_levels(),
         "default_level": level_of(player),
         "network": network | {"adler32": zlib.adler32(weights)},
         "actions": [game.describe(action) for action in range(game.num_actions)],
@@ -100,7 +101,9 @@ def _answers(expert: Agent) -> list[dict[str, Any]]:
     game, cases = expert.game, []
     states = sample_positions(game, _TEST_POSITIONS)
     chosen = move_scores(expert, states).argmax(axis=1).tolist()
-    chances = {level: at_level(expert, level).probabilities(states) for level in STRENGTHS}
+    chances = {
+        level: at_level(expert, level).probabilities(states) for level in RELATIVE_TEMPERATURES
+    }
     for row, array in enumerate(states):
         state = State(game, array)
         moves = [

@@ -1,13 +1,13 @@
-import shutil
+import itertools
 
+import networkx as nx
 import numpy as np
 import pytest
 
 import dicefort
-from dicefort.agents import calibration, levels
-from dicefort.agents.base import Agent, ScoringAgent
-from dicefort.agents.calibration import STRENGTHS, sample_positions
-from dicefort.agents.formats.checkpoints import write_checkpoint
+from dicefort.agents import levels
+from dicefort.agents.base import Agent
+from dicefort.agents.samples import sample_positions
 from dicefort.agents.values import Evaluator
 from dicefort.agents.wins import immediate_wins
 from dicefort.envs.boards import generate_board
@@ -20,19 +20,8 @@ FORTRESS = make("fortress")
 WINNING = {"to_move": 0, "walls": [[4, 5, 6], [3]], "monsters": [[4], [1, 2, 3]]}
 
 
-@pytest.fixture
-def calibrations(monkeypatch, tmp_path):
-    """An empty cache, a small budget, and a list of the agents calibrated."""
-    monkeypatch.setenv("DICEFORT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(calibration, "_BUDGET", 20_000)
-    done = []
-
-    def calibrate(agent, score):
-        done.append(agent)
-        return calibration.calibrate(agent, score)
-
-    monkeypatch.setattr(levels, "calibrate", calibrate)
-    return done
+def fortify(board, **options):
+    return dicefort.make_game("fortify", board=board, **options)
 
 
 class Policy(Agent):
@@ -54,30 +43,64 @@ def overconfident(game, seed):
 @pytest.mark.parametrize(
     ("spec", "game", "games"),
     [
-        ("pretrained", FORTRESS, 8000),
-        pytest.param(Policy(FORTRESS), FORTRESS, 8000, marks=pytest.mark.slow),
-        pytest.param("heuristic", make("fortify"), 2000, marks=pytest.mark.slow),
-        pytest.param(
-            "pretrained",
-            dicefort.make_game("fortify", board=generate_board(18, 91)),
-            1000,
-            marks=pytest.mark.slow,
-        ),
+        ("pretrained", FORTRESS, 4000),
+        (Policy(FORTRESS), FORTRESS, 4000),
+        ("heuristic", make("fortify"), 600),
+        ("pretrained", fortify(generate_board(18, 91)), 600),
+        ("pretrained", fortify(generate_board(30, 91, "roads"), sudden_death=20), 1000),
     ],
-    ids=["fortress", "policy", "heuristic", "unseen"],
+    ids=["fortress", "policy", "heuristic", "unseen", "sudden-death"],
 )
-def test_each_level_keeps_its_share_of_the_lead(spec, game, games):
+def test_each_level_beats_the_one_below_but_not_always(spec, game, games):
     agent = dicefort.load_agent(spec, game)
-    players = ["random", *(levels.at_level(agent, level) for level in levels.LEVELS)]
-    low, *rewards, high = (
-        dicefort.evaluate(each, game, "heuristic", games, luck=False).mean_reward
-        for each in players
-    )
-    assert (np.array(rewards) - low) / (high - low) == pytest.approx([*STRENGTHS.values()], abs=0.1)
+    players = [levels.at_level(agent, level) for level in levels.LEVELS]
+    for lower, higher in itertools.pairwise(players):
+        result = dicefort.evaluate(higher, game, lower, games, luck=False)
+        assert 0.55 < result.won / (result.won + result.lost) < 0.8
+
+
+def test_mistakes_are_mostly_small():
+    states = sample_positions(FORTRESS, 1600)
+    values = dicefort.load_agent("perfect", FORTRESS).evaluator.score_actions(states)
+    costs = values.max(axis=1, keepdims=True) - values
+
+    def gross_share(spec):
+        chances = dicefort.load_agent(spec, FORTRESS).probabilities(states)
+        return chances[costs > 0.4].sum() / chances[costs > 1e-4].sum()
+
+    specs = [*(f"pretrained:level={level}" for level in ("hard", "medium", "easy")), "random"]
+    shares = [*map(gross_share, specs)]
+    assert shares == sorted(shares)
+    assert shares[0] < 0.05
+    assert shares[2] < 0.15
+
+
+def test_a_lapse_does_not_depend_on_the_units_of_the_scores():
+    scores = np.array([[3.0, 2.5, -np.inf, -1.0], [1.0, 1.0, 1.0, 1.0], [-np.inf] * 3 + [2.0]])
+    chances = levels.level_probabilities(scores, 2.0, 1.0)
+    weights = np.exp([0, -0.5, -np.inf, -4])  # The temperature is 2 * 1.5 / 3.
+    expected = np.array([weights / weights.sum(), [0.25] * 4, [0, 0, 0, 1]])
+    assert chances == pytest.approx(expected, abs=1e-3)
+    assert levels.level_probabilities(50 * scores - 7, 2.0, 1.0) == pytest.approx(chances, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("graph", "sudden_death", "rate"),
+    [
+        (nx.cycle_graph(40), None, 1),
+        (nx.petersen_graph(), None, 13 / 24),
+        (nx.petersen_graph(), 100, 13 / 24),
+        (nx.complete_graph(12), None, 13 / 120),
+        (nx.complete_graph(12), 20, 13 / 20),
+        (nx.complete_graph(12), 0, 1),
+    ],
+)
+def test_lapses_are_rarer_in_long_games(graph, sudden_death, rate):
+    assert levels.lapse_rate(fortify(graph, sudden_death=sudden_death)) == pytest.approx(rate)
 
 
 @pytest.mark.parametrize("variant", ["fortress-3", "fortress-4-money", "fortress-loaded"])
-def test_no_level_passes_over_a_win(variant, calibrations):
+def test_no_level_passes_over_a_win(variant):
     game = make(variant)
     states = sample_positions(game, 1600)
     wins = np.zeros((len(states), game.num_actions), bool)
@@ -115,63 +138,15 @@ def test_yardsticks_keep_their_own_scores_beside_a_win(spec):
     assert np.array_equal(agent.scores(states), agent.evaluator.score_actions(states))
 
 
-@pytest.mark.filterwarnings("ignore:.*does not clearly beat")
-def test_the_first_round_of_calibration_is_bounded(calibrations, monkeypatch):
-    monkeypatch.setattr(calibration, "_MOST_FIRST_MOVES", 20_000)
-    agent = dicefort.load_agent(
-        "heuristic", dicefort.make_game("fortify", board=generate_board(150, 7))
+@pytest.mark.parametrize("spec", ["heuristic", "mcts:sims=8"])
+def test_a_users_game_has_levels(spec):
+    game = load_example("pig.py").Pig()
+    states = sample_positions(game, 64)
+    easy, medium, hard, expert = (
+        dicefort.load_agent(f"{spec}:level={level}", game, 0).probabilities(states).max(1).mean()
+        for level in levels.LEVELS
     )
-    asked = []
-    calibration.calibrate(agent, lambda states: asked.append(states) or agent.scores(states))
-    assert 0 < sum(agent.game.masks(states).sum() for states in asked[1:]) < 20_000
-
-
-def test_the_cache_knows_an_agent_by_its_weights_and_variant(calibrations, tmp_path):
-    network = dicefort.load_agent("pretrained", "fortify-petersen").network
-    first, second = tmp_path / "first.safetensors", tmp_path / "second.safetensors"
-    write_checkpoint(network, first, 0)
-    shutil.copy(first, second)
-    easy = dicefort.load_agent(f"{first}:level=easy", seed=1).temperature
-    assert easy > dicefort.load_agent(f"{second}:level=hard", seed=2).temperature > 0
-    assert len(calibrations) == 1
-    network.arrays()["head.weight"][:] *= 0.5
-    write_checkpoint(network, first, 0)
-    assert dicefort.load_agent(f"{first}:level=easy").temperature < easy
-    assert len(calibrations) == 2
-
-
-def test_a_damaged_or_unwritable_cache_gives_the_same_levels(calibrations, tmp_path, monkeypatch):
-    agent = dicefort.load_agent("heuristic", FORTRESS)
-    found = levels.temperatures(agent)
-    (entry,) = (tmp_path / "cache").rglob("*.npy")
-    entry.unlink()
-    entry.write_bytes(b"damaged")
-    assert levels.temperatures(agent) == found
-    monkeypatch.setenv("DICEFORT_CACHE", str(entry / "below a file"))
-    assert levels.temperatures(agent) == levels.temperatures(agent) == found
-    assert len(calibrations) == 3
-
-
-def test_a_search_is_calibrated_once_for_all_seeds(calibrations, monkeypatch):
-    monkeypatch.setattr(calibration, "_BUDGET_OF_A_SEARCH", 1)
-    for seed in 1, 2:
-        dicefort.load_agent("mcts:sims=8:level=easy", FORTRESS, seed)
-    assert len(calibrations) == 1
-
-
-def test_a_users_game_has_levels(calibrations):
-    found = levels.temperatures(dicefort.load_agent("heuristic", load_example("pig.py").Pig()))
-    assert found["easy"] > found["medium"] > found["hard"] > found["expert"] == 0
-
-
-def test_an_agent_with_no_lead_gets_a_warning(calibrations):
-    class Worst(ScoringAgent):
-        def scores(self, states):
-            best = dicefort.load_agent("heuristic", self.game).scores(states)
-            return np.where(np.isfinite(best), -best, -np.inf)
-
-    with pytest.warns(UserWarning, match="does not clearly beat"):
-        assert levels.temperatures(Worst(FORTRESS))["hard"] > 0
+    assert easy < medium < hard < expert == 1
 
 
 @pytest.mark.parametrize(

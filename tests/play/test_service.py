@@ -154,7 +154,6 @@ def test_a_request_changes_the_served_variant_only_if_it_asks_to():
         ({"position": WALKING | {"counters": ["0", "Rome"]}}, "Rome"),
         ({"game": "fortify", "options": {"board": __file__}}, "unknown built-in board"),
         ({"game": "fortify", "options": board(nx.cycle_graph(401))}, "400 lines"),
-        ({"game": "fortify", "options": board(nx.cycle_graph(101)), "level": "easy"}, "100 lines"),
         (
             {"agent": "expectimax:depth=1", "game": "fortify", "options": board(nx.cycle_graph(9))},
             "only a built-in board",

@@ -123,8 +123,7 @@ def test_every_seating_has_the_networks_levels():
     assert {level_spec("hard", game) for game in games} == {"pretrained:level=hard"}
 
 
-def test_a_guest_is_not_offered_where_it_cannot_play(monkeypatch):
-    monkeypatch.setattr("dicefort.agents.levels.calibrate", lambda *_: pytest.fail("it waited"))
+def test_a_guest_is_not_offered_where_it_cannot_play():
     guests = ["pretrained:version=1:level=hard", "perfect:level=easy", "heuristic:level=hard"]
     roster = Roster(guests)
     offered = [

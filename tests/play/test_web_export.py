@@ -55,13 +55,6 @@ BOARDS = {
 pytestmark = pytest.mark.skipif(shutil.which("node") is None, reason="node is not on PATH")
 
 
-@pytest.fixture(autouse=True)
-def uncalibrated(monkeypatch):
-    """Calibration has its own tests, and would take seconds for each agent here."""
-    found = {"temperatures": np.array([0.9, 0.1, 0.02])}
-    monkeypatch.setattr(levels, "cached_tables", lambda *_: found)
-
-
 def node(folder, calls):
     done = subprocess.run(
         ["node", DRIVER, folder], input=json.dumps(calls).encode(), capture_output=True, timeout=120
@@ -300,8 +293,8 @@ def test_stored_data_still_plays_and_other_data_is_refused(tmp_path):
     (tmp_path / "weights.safetensors").write_bytes(b"<html>Not found</html>")
     with pytest.raises(AssertionError, match=r"weights\.safetensors is damaged"):
         node(tmp_path, [])
-    (tmp_path / "agent.json").write_text('{"format_version": 2}')
-    with pytest.raises(AssertionError, match="format version 2"):
+    (tmp_path / "agent.json").write_text('{"format_version": 3}')
+    with pytest.raises(AssertionError, match="format version 3"):
         node(tmp_path, [])
 
 

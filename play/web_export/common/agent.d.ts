@@ -38,8 +38,8 @@ export interface Description {
   actions: string[];
   /** What a move's `value` is: the mover's expected reward, or a policy's probability of it. */
   values: "reward" | "probability";
-  /** Temperatures. Above 0, a level takes any immediate win, or else samples a softmax of the moves' scores. */
-  levels: Record<Level, number>;
+  /** Below expert, a level takes any immediate win, or else samples the moves. The higher this is, the more it errs. */
+  levels: Record<Level, { relative_temperature: number }>;
   default_level: Level;
 }
 

@@ -5,9 +5,11 @@ import { Features } from "./features.js";
 import { Network } from "./network.js";
 import { Rules } from "./rules.js";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const MARGIN = 1e-6; // An estimate stays this far inside its bounds, so a real win comes before any.
 const LEAST_LOGIT = -100;
+const LEAST_TEMPERATURE = 0.002;
+const [SHORT_GAME, TURNS_PER_LOOP, LONGEST_HORIZON] = [13, 4, 120];
 
 export async function load(files = {}) {
   objectWith("the files", files, [], ["description", "weights"]);
@@ -18,7 +20,7 @@ export async function load(files = {}) {
     files.description ?? read(new URL("./agent.json", import.meta.url), "reload").then((file) => file.json()),
     files.weights ?? readWeights("default"),
   ]);
-  if (description.format_version !== FORMAT_VERSION) {
+  if (![1, FORMAT_VERSION].includes(description.format_version)) {
     throw new Error(`agent.json has format version ${description.format_version}, not ${FORMAT_VERSION}`);
   }
   let bytes = new Uint8Array(weights);
@@ -76,11 +78,12 @@ class Agent {
 
   policy(position, options = {}) {
     const { level = this.description.default_level } = objectWith("the options", options, [], ["level", "random"]);
-    const temperature = this.description.levels[oneOf("level", level, this.levels)];
+    const rule = this.description.levels[oneOf("level", level, this.levels)];
     let moves = this.#score(position);
-    if (!temperature) moves = [moves[0]];
+    if (level === "expert") moves = [moves[0]];
     else if (moves.some(({ wins }) => wins)) moves = moves.filter(({ wins }) => wins);
-    const chances = softmax(moves, temperature || 1);
+    // In format 1, a level is a plain temperature.
+    const chances = typeof rule === "number" ? softmax(moves, rule || 1) : withLapses(moves, rule, this.description);
     return moves.map(({ action }, index) => ({ ...this.#named(action), probability: chances[index] }));
   }
 
@@ -154,6 +157,21 @@ class Agent {
 }
 
 const dieOf = (random) => (faces) => 1 + Math.floor(random() * faces);
+
+/** A level is nearly greedy, except in a lapse, when its temperature follows the spread of the scores. */
+function withLapses(moves, level, description) {
+  const unit = moves.reduce((sum, { score }) => sum + (moves[0].score - score), 0) / moves.length ** 2;
+  const inLapse = softmax(moves, LEAST_TEMPERATURE + level.relative_temperature * unit);
+  const rate = lapseRate(description);
+  return softmax(moves, LEAST_TEMPERATURE).map((chance, index) => rate * inLapse[index] + (1 - rate) * chance);
+}
+
+/** Lapses are rarer where games are long: on a board with many loops, and no early sudden death. */
+function lapseRate({ board, options }) {
+  const loops = board ? board.lines.length - board.nodes.length + 1 : 0;
+  const horizon = Math.min(TURNS_PER_LOOP * loops, LONGEST_HORIZON, options.sudden_death ?? Infinity);
+  return SHORT_GAME / Math.max(horizon, SHORT_GAME);
+}
 
 /** `moves` come best first. */
 function softmax(moves, temperature) {

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import gymnasium
@@ -14,21 +15,15 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 import dicefort
 from dicefort.agents import levels
 from dicefort.agents.base import softmax
-from dicefort.agents.calibration import sample_positions
-from dicefort.agents.formats import export
 from dicefort.agents.levels import move_scores
 from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
+from dicefort.agents.samples import sample_positions
 from dicefort.agents.wins import only_wins
 from helpers.paths import FIXTURES
 from helpers.variants import make
 
 STORED_POLICIES = json.loads((FIXTURES / "onnx_v2" / "policies.json").read_text())
-
-
-@pytest.fixture
-def uncalibrated(monkeypatch):
-    monkeypatch.setattr(export, "temperatures", lambda agent: {})
 
 
 def run(path, game, states):
@@ -48,7 +43,7 @@ def run(path, game, states):
         ("fortress-3", "pretrained:version=1", "log_probability"),
     ],
 )
-def test_an_export_has_the_networks_policy_and_values(tmp_path, uncalibrated, variant, spec, kind):
+def test_an_export_has_the_networks_policy_and_values(tmp_path, variant, spec, kind):
     game, path = make(variant), tmp_path / "a.onnx"
     agent = dicefort.load_agent(f"{spec}:temperature=1", game)
     stored = list(agent.network.arrays())
@@ -77,13 +72,12 @@ def test_an_export_has_the_networks_policy_and_values(tmp_path, uncalibrated, va
         ("fortress", "pretrained:temperature=0.3"),
         ("fortress", "pretrained:level=easy"),
         ("fortify-3", "pretrained:level=hard"),
+        ("fortify-petersen", "pretrained:version=1:level=hard"),
         ("fortress-money", "agents_v1/ppo-run:level=medium"),
     ],
 )
 def test_probabilities_are_those_of_the_exported_agent(tmp_path, monkeypatch, variant, spec):
-    found = {"temperatures": np.array([0.9, 0.1, 0.02])}
     monkeypatch.chdir(FIXTURES)
-    monkeypatch.setattr(levels, "cached_tables", lambda *_: found)
     game, path = make(variant), tmp_path / "a.onnx"
     agent, states = dicefort.load_agent(spec, game), sample_positions(game, 256)
     dicefort.export_onnx(agent, path)
@@ -91,11 +85,11 @@ def test_probabilities_are_those_of_the_exported_agent(tmp_path, monkeypatch, va
     assert run(path, game, states)[0] == expected
     assert dicefort.load_agent(path).probabilities(states) == expected
     described = json.loads((tmp_path / "a.onnx.json").read_text())
-    assert described["temperature"] == agent.temperature
+    assert described["temperature"] == levels.expert_of(agent).temperature
     assert described["level"] == (spec.partition("level=")[2] or "expert")
 
     for option in "temperature=2", "level=expert":
-        original = dicefort.load_agent(f"{spec.partition(':')[0]}:{option}", game)
+        original = dicefort.load_agent(f"{re.split(':level|:temperature', spec)[0]}:{option}", game)
         found_again = dicefort.load_agent(f"{path}:{option}").probabilities(states)
         assert found_again == pytest.approx(original.probabilities(states), abs=5e-4)
 
@@ -115,7 +109,7 @@ class WithFeatures(torch.nn.Module):
 
 
 @pytest.mark.parametrize("ending", [torch.nn.Identity(), torch.nn.Softmax(1), WithFeatures()])
-def test_a_torch_module_is_exported_with_its_policy(tmp_path, uncalibrated, ending):
+def test_a_torch_module_is_exported_with_its_policy(tmp_path, ending):
     game, path = make("fortress"), tmp_path / "a.onnx"
     module = torch.nn.Sequential(torch.nn.Linear(76, 72), torch.nn.Dropout(), ending).double()
     states = sample_positions(game, 64)
@@ -128,7 +122,7 @@ def test_a_torch_module_is_exported_with_its_policy(tmp_path, uncalibrated, endi
 
 
 @pytest.mark.parametrize("name", ["a.onnx", "a.onnx.json"])
-def test_an_export_replaces_only_its_own_files(tmp_path, uncalibrated, name):
+def test_an_export_replaces_only_its_own_files(tmp_path, name):
     module, path = torch.nn.Linear(76, 72), tmp_path / "a.onnx"
     (tmp_path / name).write_text("mine")
     with pytest.raises(ValueError, match="force=True"):
@@ -153,19 +147,26 @@ def test_the_two_files_are_enough_to_play_a_level(cli, tmp_path):
     assert cli("export", "pretrained", "--game", "fortify-petersen", "--onnx", path)[0] == 0
     described = json.loads((tmp_path / "a.onnx.json").read_text())
     promised = json.loads((FIXTURES / "exported_v1.onnx.json").read_text())
-    temperatures = described.pop("levels")
-    assert temperatures.keys() == promised.pop("levels").keys()
+    assert described["levels"].keys() == promised.pop("levels").keys()
+    assert described["format_version"] > promised.pop("format_version")
     assert described.items() >= promised.items()
     assert described["actions"][: len(game.board.nodes)] == [f"go to {n}" for n in game.board.nodes]
     states = sample_positions(game, 64)
     values = only_wins(game, states, run(path, game, states)[1])
     easy = dicefort.load_agent("pretrained:level=easy", game)
-    chances = softmax(values, temperatures["easy"])
-    assert chances == pytest.approx(easy.probabilities(states), abs=1e-3)
+    relative, rate = described["levels"]["easy"]["relative_temperature"], described["lapse_rate"]
+    for row, chances in zip(values, easy.probabilities(states), strict=True):
+        gaps = row.max() - row[row > -1e9]
+        careful, careless = (
+            softmax(-gaps[None], 0.002 + each * gaps.mean() / len(gaps))[0]
+            for each in (0, relative)
+        )
+        assert chances[row > -1e9] == pytest.approx(
+            rate * careless + (1 - rate) * careful, abs=1e-3
+        )
 
 
-def test_a_large_board_is_stored_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("dicefort.agents.formats.export.temperatures", lambda agent: {})
+def test_a_large_board_is_stored_once(tmp_path):
     game = dicefort.make_game("fortify", board=nx.cycle_graph(512))
     dicefort.export_onnx("pretrained", tmp_path / "a.onnx", game)
     agent, states = dicefort.load_agent("pretrained", game), game.batch(1).states
@@ -185,7 +186,7 @@ def users_model(policy, layout="box"):
     return MaskablePPO(policy, env, n_steps=64, seed=0)
 
 
-def test_a_users_model_is_exported_as_it_predicts(tmp_path, uncalibrated):
+def test_a_users_model_is_exported_as_it_predicts(tmp_path):
     game, model = make("fortress"), users_model("MlpPolicy")
     dicefort.export_onnx(model, tmp_path / "a.onnx", game)
     states = sample_positions(game, 64)

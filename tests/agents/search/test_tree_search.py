@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.agents.calibration import sample_positions
 from dicefort.agents.heuristics import heuristic_evaluator
+from dicefort.agents.samples import sample_positions
 from dicefort.agents.search import Expectimax, TreeSearch, gumbel
 from dicefort.agents.search.descent import sweeps_before
 from dicefort.agents.values import GreedyAgent
