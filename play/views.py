@@ -20,8 +20,8 @@ from dicefort.play.table import Table
 _TIE = 1e-6
 
 
-def variant(game: Game) -> Json:
-    """What stays the same throughout a game."""
+def seating(game: Game) -> Json:
+    """The names, colours and shapes of the sides, and the names of the seats."""
     sides = [
         {
             "name": side_name(game, side),
@@ -30,14 +30,17 @@ def variant(game: Game) -> Json:
         }
         for side in range(game.num_sides)
     ]
+    seats = [{"name": seat_name(game, seat), "side": side} for seat, side in enumerate(game.sides)]
+    return {"sides": sides, "seats": seats}
+
+
+def variant(game: Game) -> Json:
+    """What stays the same throughout a game."""
     return {
         "game": game.name,
         "options": game.options,
         "title": str(game),
-        "sides": sides,
-        "seats": [
-            {"name": seat_name(game, seat), "side": side} for seat, side in enumerate(game.sides)
-        ],
+        **seating(game),
         "map": None,
         **game.hooks.table.variant(game),
     }

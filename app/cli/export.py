@@ -1,7 +1,7 @@
 """`dicefort export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,7 +9,15 @@ from dicefort.cli import options
 from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
+if TYPE_CHECKING:
+    from dicefort.agents.base import Agent
+
 commands = typer.Typer()
+
+_MAX_TURNS = 1000
+_FEWEST_GAMES, _MOST_GAMES = 12, 100
+_GAMES_BY_ACTIONS = 6000
+"""A move costs more on a larger board, so fewer games are played there."""
 
 
 @commands.command()
@@ -23,6 +31,13 @@ def export(
         Path | None,
         typer.Option("--web", metavar="DIR", help="Write a JavaScript module, and a page to play."),
     ] = None,
+    title: Annotated[
+        str | None, typer.Option("--title", help="The page's title, in place of the game's name.")
+    ] = None,
+    flip_y: Annotated[
+        bool,
+        typer.Option("--flip-y", help="Turn the page's map over, if the file's y points down."),
+    ] = False,
     game: options.GameName = None,
     variant: options.Variant = options.NO_FLAGS,
     force: options.Force = False,
@@ -30,6 +45,8 @@ def export(
     """Export a network to JavaScript or ONNX, to play without Python."""
     if not (onnx or web):
         raise InputError("say where to write: --web DIR, --onnx FILE, or both")
+    if (title is not None or flip_y) and not web:
+        raise InputError("--title and --flip-y change the page, so they need --web DIR")
     if onnx and onnx.suffix.lower() != ".onnx":
         raise InputError(f"the file's name must end in .onnx, unlike {onnx}")
     from dicefort.agents.specs import game_of, load_agent
@@ -50,7 +67,7 @@ def export(
         if web and any(web.resolve().is_relative_to(path.resolve()) for path in onnx_paths(onnx)):
             raise InputError(f"{web} is named for two outputs; give each its own name")
     player = load_agent(agent, chosen)
-    module = web_files(player) if web else {}
+    module = web_files(agent, player, title, flip_y) if web else {}
     model = onnx_files(player, onnx) if onnx else {}
 
     if web:
@@ -62,3 +79,23 @@ def export(
     if onnx:
         loose.write(model)
         print(f"Wrote {onnx}, which plays {chosen}, and its description, {onnx}.json.")
+    print(*_how_games_go(player), sep="\n")
+
+
+def _how_games_go(player: "Agent") -> list[str]:
+    import numpy as np
+
+    from dicefort.envs.core.words import advice_on_stalls
+
+    game = player.game
+    games = min(max(_GAMES_BY_ACTIONS // game.num_actions, _FEWEST_GAMES), _MOST_GAMES)
+    batch, unfinished = game.batch(games, 0, max_turns=_MAX_TURNS, restart=False), 0
+    while len(rows := np.flatnonzero(batch.to_move >= 0)):
+        unfinished += int(batch.step(player.act(batch, rows), rows)[2].sum())
+    median = np.median(batch.turns)
+    length = f"{median:,.0f} turns{' or more' * (2 * unfinished >= games)}"
+    return [
+        f"In {games} games against itself, {unfinished / games:.0%} were unfinished after "
+        f"{_MAX_TURNS:,} turns. The median game took {length}.",
+        *advice_on_stalls(game, unfinished / games, _MAX_TURNS),
+    ]

@@ -1,13 +1,14 @@
 """Exporting a network as an ES module, for browsers and Node.
 
 `common/` has the files that every export gets, and a folder named after a game has that game's.
+The page draws with the table's own scripts and styles, which are copied into `table/`.
 """
 
 import json
 import os
-import zlib
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import dicefort
 from dicefort.agents.base import Agent
@@ -20,11 +21,14 @@ from dicefort.agents.levels import (
     move_scores,
     ranked_moves,
 )
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.agents.samples import sample_positions
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_with
 from dicefort.envs.core.state import State
+from dicefort.envs.fortify.game import Fortify
+from dicefort.play.web_export.page import page_of, table_files
 from dicefort.play.web_export.weights import network_of
 from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
@@ -33,6 +37,7 @@ FORMAT_VERSION = 2
 SOURCES = Path(__file__).parent
 
 _TEST_POSITIONS = 208
+_ANY_BOARD = "any-board.safetensors"
 # agent.json comes last, since nothing plays without it.
 _MADE = ("package.json", "weights.safetensors", "tests.json", "agent.json")
 
@@ -43,30 +48,35 @@ def export_web(
     game: Game | str | None = None,
     *,
     force: bool = False,
+    title: str | None = None,
+    flip_y: bool = False,
 ) -> Path:
     """Write the module into `folder`. Only `force` replaces a file that is not an export's own."""
     player, output = load_agent(agent, game), Output("export", force, Path(folder))
     output.check(*web_names(player.game))
-    output.write(web_files(player))
+    output.write(web_files(agent, player, title, flip_y))
     return Path(folder)
 
 
 def web_names(game: Game) -> list[str]:
-    return [*(path.name for path in _sources(game)), *_MADE]
+    return [*_sources(game), _ANY_BOARD, *_MADE]
 
 
-def _sources(game: Game) -> list[Path]:
+def _sources(game: Game) -> dict[str, Path]:
     if game.name not in {path.parent.name for path in SOURCES.glob("*/rules.js")}:
         raise InputError(f"the rules of {game.name} have no JavaScript form: use dicefort serve")
     if "boards" in game.options:
         raise InputError(f"a web export plays one board, unlike {game}: choose one with --board")
     paths = [*(SOURCES / "common").iterdir(), *(SOURCES / game.name).iterdir()]
-    return sorted(path for path in paths if path.is_file())
+    return {path.name: path for path in sorted(paths) if path.is_file()} | table_files(game)
 
 
-def web_files(player: Agent) -> dict[str, bytes]:
+def web_files(source: object, player: Agent, title: str | None, flip_y: bool) -> dict[str, bytes]:
+    """`player` was loaded from `source`, which may have another network for other boards."""
     game, expert = player.game, expert_of(player)
-    files = {path.name: path.read_bytes() for path in _sources(game)}
+    files = {name: path.read_bytes() for name, path in _sources(game).items()}
+    linked = json.dumps([name for name in files if name.endswith((".js", ".css"))])
+    files["index.html"] = files["index.html"].replace(b"__FILES__", linked.encode())
     network, weights = network_of(expert)
     if expert.temperature:
         raise InputError("a web export has levels in place of a temperature: leave it out")
@@ -81,14 +91,39 @@ def web_files(player: Agent) -> dict[str, bytes]:
         "values": "reward" if expert.values_moves else "probability",
         "levels": described_levels(),
         "default_level": level_of(player),
-        "network": network | {"adler32": zlib.adler32(weights)},
+        "network": network,
         "actions": [game.describe(action) for action in range(game.num_actions)],
+        "page": page_of(game, title),
     }
-    if board := game.hooks.table.variant(game).get("map"):
-        description["board"] = board
+    if isinstance(game, Fortify):
+        drawn = Fortify(board=game.board.flipped()) if flip_y else game
+        description["board"] = {"name": game.board.name, **game.hooks.table.variant(drawn)["map"]}
+    elif flip_y:
+        raise InputError(f"{game.name} has no board to turn over")
+    if general := _for_any_board(source, expert):
+        other_network, other_weights = network_of(general)
+        if other_weights != weights:
+            other_network["file"], files[_ANY_BOARD] = _ANY_BOARD, other_weights
+        description["any_board"] = {"network": other_network}
     package = b'{ "type": "module" }\n'
     made = package, weights, _json_lines(_answers(expert)), _json_lines(description)
     return files | dict(zip(_MADE, made, strict=True))
+
+
+def _for_any_board(source: object, expert: Agent) -> Agent | None:
+    """The agent that `source` is on a board that it has never seen, if it plays there at all."""
+    if not isinstance(expert.game, Fortify):
+        return None
+    # With sudden death, since a sparse network drops that rule's features in a game without it.
+    unseen = Fortify(board={"edges": [["a", "b"], ["b", "c"], ["c", "a"]]}, sudden_death=0)
+    agent, network = None, cast(TrainableNetwork, expert.network)
+    with suppress(InputError):
+        if isinstance(source, str | os.PathLike):
+            agent = expert_of(load_agent(source, unseen))
+        else:
+            agent = network.for_game(unseen).agent()
+    is_general = agent and cast(TrainableNetwork, agent.network).shape.any_board
+    return agent if is_general else None
 
 
 def _with_fair_dice(game: Game) -> Game:

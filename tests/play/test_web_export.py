@@ -4,6 +4,7 @@ import copy
 import errno
 import functools
 import http.server
+import itertools
 import json
 import os
 import re
@@ -72,9 +73,11 @@ def decisions(agent, count):
     return np.concatenate(found)
 
 
-def check_against_engine(agent, folder, count):
+def check_against_engine(agent, folder, count, variant=None):
+    """With `variant`, an earlier export in `folder` is loaded with those options."""
     game, rows = agent.game, decisions(agent, count)
-    export_web(agent, folder)
+    if variant is None:
+        export_web(agent, folder)
     states, some = [State(game, row) for row in rows], range(0, count, 7)
     positions, scores = [state.position() for state in states], levels.move_scores(agent, rows)
     legal = Moves(game, rows)
@@ -88,7 +91,8 @@ def check_against_engine(agent, folder, count):
         ["step", positions[row], int(chosen[row]), step.dice]
         for row, step in zip(some, steps, strict=True)
     ]
-    answers = iter(node(folder, calls))
+    answers = iter(node(folder, [["load", variant or {}], *calls]))
+    assert next(answers)["title"] == str(game).replace(", loaded dice", "")
 
     found = np.full(scores.shape, np.nan)
     for row, winning in zip(found, wins, strict=True):
@@ -106,10 +110,13 @@ def check_against_engine(agent, folder, count):
         policy = {move["action"]: move["probability"] for move in next(answers)}
         listed = [policy.get(action, 0) for action in range(game.num_actions)]
         assert np.abs(listed - chances[row]).max() < 2e-4
-    for after, _, dice in steps:
+    for after, events, dice in steps:
         step, seats = next(answers), range(game.num_players)
         assert step["position"] == after.position()
         assert [roll["face"] for roll in step["rolls"]] == dice
+        assert step.get("path") == events[0].details.get("path")
+        deaths = [event for event in events if event.kind == "destroyed"]
+        assert step["destroyed"] == [{"seat": each.seat, **each.details} for each in deaths]
         assert step["winners"] == [s for s in seats if after.is_over and not after.has_lost(s)]
         assert ("coins" in step) == (after.is_over and game.options.get("gambling", False))
         if "coins" in step:
@@ -184,6 +191,105 @@ def test_node_plays_the_network_of_every_built_in_recipe(name, tmp_path):
     recipe = load_recipe(name)
     agent = noisy_agent(recipe.make_game(), recipe.network, recipe.algorithm)
     check_against_engine(agent, tmp_path, 100)
+
+
+def edges_of(graph):
+    return {"edges": [[str(one), str(other)] for one, other in graph.edges]}
+
+
+ROADS = {"edges": [list(edge) for edge in generate_board(30, 0, "roads").edges]}
+UNEXPORTED = [
+    {"board": ROADS, "suddenDeath": None},
+    {"board": edges_of(nx.wheel_graph(11)), "players": 3, "suddenDeath": 0},
+    {"board": ROADS, "players": 6, "teams": 3, "suddenDeath": 9},
+    {"board": edges_of(BOARDS["tail"]), "players": 4, "teams": 2, "suddenDeath": 3},
+    {"board": edges_of(nx.grid_2d_graph(7, 10)), "players": 5, "suddenDeath": 40},
+]
+
+
+def game_of(variant):
+    names = {"players": "num_players", "suddenDeath": "sudden_death"}
+    return dicefort.make_game("fortify", **{names.get(key, key): variant[key] for key in variant})
+
+
+@pytest.mark.parametrize("algorithm", ["td", "ppo"])
+def test_a_graph_network_plays_variants_that_were_not_exported(algorithm, tmp_path):
+    game = dicefort.make_game("fortify", board="petersen", sudden_death=5)
+    agent = noisy_agent(game, NetworkShape(kind="graph", channels=10, layers=2), algorithm)
+    check_against_engine(agent, tmp_path, 100)
+    assert not (tmp_path / "any-board.safetensors").exists()
+    for variant in UNEXPORTED:
+        check_against_engine(
+            agent.network.for_game(game_of(variant)).agent(), tmp_path, 250, variant
+        )
+
+
+@pytest.mark.parametrize(("board", "has_its_own"), [("petersen", True), ("grid3x3", False)])
+def test_pretrained_plays_variants_that_were_not_exported(board, has_its_own, tmp_path):
+    export_web("pretrained", tmp_path, dicefort.make_game("fortify", board=board))
+    assert (tmp_path / "any-board.safetensors").exists() == has_its_own
+    for variant in UNEXPORTED[::2]:
+        agent = dicefort.load_agent("pretrained", game_of(variant))
+        check_against_engine(agent, tmp_path, 100, variant)
+
+
+def test_a_network_keeps_what_it_knows_of_a_rule_that_was_not_exported(tmp_path):
+    variant = {"board": ROADS, "suddenDeath": 6}
+    agent = noisy_agent(game_of(variant), NetworkShape(kind="sparse", hidden=[4], any_board=True))
+    dicefort.save_checkpoint(agent, agent.game, stored := tmp_path / "a.safetensors")
+    export_web(stored, tmp_path, "fortify-petersen")
+    check_against_engine(dicefort.load_agent(stored, agent.game), tmp_path, 100, variant)
+
+
+def test_a_network_of_one_board_refuses_another(tmp_path):
+    game = make("fortify-petersen")
+    export_web(noisy_agent(game, NetworkShape(kind="sparse", hidden=[4])), tmp_path)
+    own = {"board": {"edges": [edge[::-1] for edge in game.board.edges]}, "players": 2}
+    same, *others = node(
+        tmp_path, [["load", each] for each in (own, UNEXPORTED[0], {"players": 3})]
+    )
+    assert same["title"] == str(game)
+    assert [f"plays only {game}" in each["error"] for each in others] == [True, True]
+    [refusal] = node(export_web("pretrained", tmp_path, "fortress"), [["load", {"players": 3}]])
+    assert 'unknown key in the options: "players"' in refusal["error"]
+
+
+def test_it_refuses_the_variants_that_python_refuses_and_numbers_nodes_alike(tmp_path):
+    names = [*NAMES, "n10", "n2", "n02", "n", "N", "10"]
+    names += ["\uffee", "😀" * 200, "9" * 30, "9" * 29 + "8"]
+    paths = [names, [3, 10, 2], ["a"], ["a", "a"], ["a", "b", "b"], ["a", ""], ["a", "x" * 201]]
+    paths += [["a", "b\0"], ["a", "\ud800"], ["a", "b\tc"], range(1024), range(1025)]
+    boards = [{"edges": [*map(list, itertools.pairwise(path))]} for path in paths]
+    boards += [
+        {"edges": edges} for edges in ("ab", [["a"]], ["ab"], [[1, 2], [3, 4]], [[1, 2], [2, 1]])
+    ]
+    boards += [{}, {"edges": [[1, 2]], "lines": []}, {"edges": [[1, 2]], "coordinates": []}]
+    variants = [{"board": board} for board in boards] + [
+        {"board": {"edges": [[1, 2]]}, "players": 3}
+    ]
+    variants += [
+        {"board": ROADS, "players": players, "teams": teams}
+        for players in (1, 2, 3, 4, 6, 7, 2.5, "2")
+        for teams in (None, 0, 2, 3, 4)
+    ]
+    variants += [{"board": ROADS, "suddenDeath": each} for each in (-1, 0, 1, 10**6, 10**7, True)]
+    export_web("pretrained", tmp_path, "fortify-petersen")
+    refused = 0
+    for variant, answer in zip(
+        variants, node(tmp_path, [["load", v] for v in variants]), strict=True
+    ):
+        try:
+            game = game_of(variant)
+        except ValueError as error:
+            refused += 1
+            assert answer["kind"] == "Error"
+            words = answer["error"].replace('"', "'").split()
+            assert words[1:3] == str(error).split()[1:3]
+        else:
+            assert (answer["title"], answer["sides"]) == (str(game), game.num_sides)
+            assert answer["board"]["lines"] == [*map(list, game.board.edges)]
+            assert answer["actions"] == [*map(game.describe, range(game.num_actions))]
+    assert len(variants) - refused == 15
 
 
 def test_the_openings_are_the_engines(tmp_path):
@@ -286,6 +392,34 @@ def test_the_command_writes_test_positions_that_the_module_passes(cli, tmp_path)
     assert "--web DIR" in cli("export", "pretrained", "--game", "fortress")[2]
 
 
+def test_the_command_says_how_the_exported_agents_games_go(cli, tmp_path):
+    def report(*flags):
+        printed = cli("export", "pretrained", "--board", board, "--web", tmp_path / "a", *flags)[1]
+        share, turns = re.search(r"(\d+)% were unfinished.* took ([\d,]+) turns", printed).groups()
+        return int(share), int(turns.replace(",", "")), "add --sudden-death" in printed
+
+    nx.write_edgelist(nx.complete_graph(14), board := tmp_path / "dense.txt", data=False)
+    share, turns, advises = report()
+    assert (share > 50, turns, advises) == (True, 1000, True)
+    share, turns, advises = report("--sudden-death", 5)
+    assert (share, 5 < turns < 30, advises) == (0, True, False)
+
+
+def test_a_map_can_be_turned_over_and_the_page_named(cli, tmp_path):
+    def described(*flags):
+        assert cli("export", "pretrained", "--board", "petersen", "--web", tmp_path, *flags)[0] == 0
+        return json.loads((tmp_path / "agent.json").read_bytes())
+
+    plain, changed = described(), described("--flip-y", "--title", "Keeps")
+    assert (plain["page"]["title"], changed["page"]["title"]) == ("Fortify", "Keeps")
+    points, height = np.array(plain["board"]["points"]), plain["board"]["size"][1]
+    assert changed["board"]["points"] == pytest.approx(points * [1, -1] + [0, height], abs=0.2)
+    assert (
+        "no board"
+        in cli("export", "pretrained", "--game=fortress", "--flip-y", "--web", tmp_path)[2]
+    )
+
+
 def test_stored_data_still_plays_and_other_data_is_refused(tmp_path):
     for source in SOURCES / "common", SOURCES / "fortify", STORED:
         shutil.copytree(source, tmp_path, dirs_exist_ok=True)
@@ -303,10 +437,10 @@ def test_it_replaces_its_own_files_and_no_others(tmp_path):
     export_web("pretrained", tmp_path, "fortify-petersen")
     export_web("pretrained", tmp_path, "fortify")
     (tmp_path / "index.html").write_text("mine")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     with pytest.raises(ValueError, match=r"index\.html already exists"):
         export_web("pretrained", tmp_path, "fortress")
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
     export_web("pretrained", tmp_path, "fortify", force=True)
     assert (tmp_path / "index.html").read_text() != (tmp_path / "notes.txt").read_text() == "mine"
 
@@ -314,7 +448,7 @@ def test_it_replaces_its_own_files_and_no_others(tmp_path):
 @pytest.mark.parametrize("step", ["synced", "move"])
 def test_an_export_that_fails_leaves_the_last_one_and_can_be_repeated(tmp_path, monkeypatch, step):
     def contents():
-        return {path: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+        return {path: path.read_bytes() for path in tmp_path.rglob("[!.]*.*")}
 
     def failing(path, *rest):
         if path.name.startswith(".agent.json") and not failed:
@@ -387,7 +521,7 @@ def served(folder):
     url = f"http://127.0.0.1:{server.server_port}/"
     with server, playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page = browser.new_page(viewport={"width": 360, "height": 740})
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
         page.add_init_script(
@@ -404,10 +538,16 @@ def served(folder):
     assert not problems
 
 
+def has_turn(page):
+    settled = page.wait_for_selector("body:is([data-turn=you], [data-turn=nobody])")
+    return settled.get_attribute("data-turn") == "you"
+
+
 def play_out(page):
-    settled = "body:is([data-turn=you], [data-turn=nobody])"
-    while page.wait_for_selector(settled).get_attribute("data-turn") == "you":
-        page.locator("[data-action]").first.click()
+    while has_turn(page):
+        if page.locator(".attacker").count():
+            page.locator(".attacker").first.dispatch_event("click")
+        page.locator(".target, [data-action]").first.dispatch_event("click")
     return page.inner_text("#status")
 
 
@@ -416,46 +556,60 @@ def play_out(page):
     ("name", "options"), [("fortress", {}), ("fortify", {"board": BOARDS["names"]})]
 )
 def test_the_page_plays_a_game_from_a_static_server(name, options, tmp_path):
-    with served(export_web("pretrained", tmp_path, dicefort.make_game(name, **options))) as page:
+    game = dicefort.make_game(name, **options)
+    with served(export_web("pretrained", tmp_path, game, title=NAMES[2])) as page:
         page.select_option("#level", "hard")
-        assert play_out(page) in ("You win!", "You lose.")
-        assert "Player 1: " in page.inner_text("#log")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.reload()
+        assert re.match(r"(Victory!|Defeat.) \w+ wins\s+\w+ is destroyed: ", play_out(page))
+        assert (page.input_value("#level"), page.title()) == ("hard", NAMES[2])
+        assert "Hard agent" in page.inner_text("main")
+        assert "Orange" in page.inner_text("#log")
+        assert page.locator("#rules dt").all_inner_texts()[:2] == ["Set-up", "Your turn"]
+        assert not re.search("Teams|Sudden death|For money", page.inner_text("#rules"))
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
         if options:
-            assert set(NAMES) <= set(page.locator("svg text").all_text_contents())
-        page.click("#new")
-        page.wait_for_selector("body[data-turn=you]")
+            assert set(page.locator(".label").all_text_contents()) >= {"__proto__", "Łódź"}
+        page.click("#again")
+        assert has_turn(page)
         assert not page.locator("img").count()
 
 
 @pytest.mark.slow
-def test_the_page_draws_ruins_and_a_line_that_goes_round_a_town(tmp_path):
-    graph = nx.grid_2d_graph(4, 3)
-    nx.set_node_attributes(graph, {node: node for node in graph}, "pos")
-    graph.add_edge((0, 0), (3, 0))
-    game = dicefort.make_game("fortify", board=graph, sudden_death=1)
+def test_the_page_counts_down_to_ruins_and_is_played_by_keys(tmp_path):
+    game = dicefort.make_game("fortify", board=nx.grid_2d_graph(4, 4), sudden_death=2)
     with served(export_web("pretrained", tmp_path, game)) as page:
-        page.wait_for_selector("body[data-turn=you]")
-        assert "Sudden death in 1 turn." in page.inner_text("#status")
-        passed = """() => [...document.querySelectorAll("polyline")].map((line) =>
-            [...document.querySelectorAll("circle:not([data-action])")].filter(({ cx, cy }) =>
-                line.isPointInStroke(new DOMPoint(cx.baseVal.value + 0.1, cy.baseVal.value))
-            ).length)"""
-        assert max(page.evaluate(passed)) == 2
-        assert play_out(page) in ("You win!", "You lose.")
+        assert has_turn(page)
+        assert "Sudden death in 2 turns" in page.inner_text("#status")
+        assert "Sudden death" in page.inner_text("#rules")
+        while has_turn(page):
+            moves = page.locator("#log .move").count()
+            page.keyboard.press("ArrowRight")
+            page.keyboard.press("Enter")
+            assert page.locator("#log .move").count() > moves
+            has_turn(page)
+            assert page.evaluate("document.activeElement.matches('[data-pick], #again')")
         assert page.locator(".ruin").count() > 0
+        page.keyboard.press("Home")
+        assert not page.locator(".ruin").count()
+        page.click("#resume")
+        assert "is destroyed: " in page.inner_text("#status")
 
 
 @pytest.mark.slow
 def test_a_reload_plays_the_newest_export_and_shows_its_payout(tmp_path):
     export_web("pretrained", tmp_path, "fortify-petersen")
-    for path in tmp_path.iterdir():  # A browser keeps a file for a tenth of its age.
+    for path in tmp_path.rglob("*"):  # A browser keeps a file for a tenth of its age.
         os.utime(path, (1e9, 1e9))
     with served(tmp_path) as page:
-        page.wait_for_selector("body[data-turn=you]")
-        export_web("pretrained", tmp_path, game := make("fortress-4-money"))
+        assert has_turn(page)
+        export_web("pretrained", tmp_path, make("fortress-4-money"))
         page.reload()
         result = play_out(page)
-        assert page.inner_text("h1") == str(game)
-        stake, share = map(int, re.search(r"staked (\d+), and get (\d+)", result).groups())
-        assert result.startswith(f"You {'win' if share > stake else 'lose'} {abs(share - stake)} ")
+        assert page.inner_text("h1") == "Fortress"
+        stakes = [int(text.split()[1]) for text in page.locator(".stake").all_text_contents()]
+        assert f"The pot of {sum(stakes)} coins is paid out" in result
+        gain = sum(map(int, re.findall(r"(\d+) to Blue", result))) - stakes[0]
+        assert result.startswith("Victory") == (gain > 0)
+        assert (
+            page.locator(".coins").first.inner_text().replace("\u2212", "-").startswith(f"{gain:+}")
+        )

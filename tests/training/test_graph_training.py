@@ -100,9 +100,8 @@ assert "torch" not in sys.modules
     subprocess.run([sys.executable, "-P", "-c", program], check=True)
 
 
-@pytest.mark.parametrize("flag", ["--onnx", "--web"])
-def test_exports_refuse_it_and_say_what_serves(cli, run, tmp_path, flag):
-    code, _, error = cli("export", run.path, flag, tmp_path / "out.onnx")
+def test_onnx_refuses_it_and_says_what_serves(cli, run, tmp_path):
+    code, _, error = cli("export", run.path, "--onnx", tmp_path / "out.onnx")
     assert code == 2
     assert "graph network" in error
     assert "dicefort serve" in error

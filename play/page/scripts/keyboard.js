@@ -3,10 +3,10 @@
 export const KEYS = {
   "Arrows, Tab": "Go from one legal move to another",
   "Enter, Space": "Choose it",
-  "H, U, P": "Hint, undo, pause",
   "Comma, period": "Step back and forth through the game",
   "Home, End": "Go to the first or the latest position",
 };
+export const COMMAND_KEYS = { "H, U, P": "Hint, undo, pause" };
 export const MAP_KEYS = {
   "+, −, 0": "Zoom a map in, out, or to the whole of it",
   "Shift and arrows": "Move the map",
@@ -71,18 +71,18 @@ function followArrow(event, screen, [across, down]) {
 }
 
 /** Whether the key has been used. */
-function handle(event, screen) {
+function handle(event, screen, commands) {
   const { target } = event;
   const key = event.key.toLowerCase();
   const chooses = key === "enter" || key === " ";
   if (target.matches("select")) {
     if (chooses || ARROWS[key]?.[1]) return false;
     // Firefox lets a list act on a key whose default has been prevented.
-    if (key in COMMANDS || key in STEPS || key in ARROWS) target.blur();
+    if (key in commands || key in STEPS || key in ARROWS) target.blur();
   }
   if (key in ARROWS) return followArrow(event, screen, ARROWS[key]);
   if (key in STEPS) STEPS[key](screen);
-  else if (key in COMMANDS) event.repeat || COMMANDS[key](screen);
+  else if (key in commands) event.repeat || commands[key](screen);
   else if (chooses && target === document.body && all("[data-pick]").length) focusBoard();
   // Unlike a real button, a node of the map is not clicked by these keys.
   else if (chooses && target.matches("[data-pick]")) {
@@ -91,13 +91,13 @@ function handle(event, screen) {
   return true;
 }
 
-export function listenToKeys(currentScreen) {
+export function listenToKeys(currentScreen, commands = COMMANDS) {
   addEventListener("pointerdown", () => (usingKeys = false));
   // A list chosen from by pointer would keep the up and down arrows for itself.
   addEventListener("change", ({ target }) => usingKeys || (currentScreen() && target.blur()));
   addEventListener("keydown", (event) => {
     usingKeys = true;
     if (event.ctrlKey || event.metaKey || event.altKey || all("dialog[open]").length) return;
-    if (currentScreen() && handle(event, currentScreen())) event.preventDefault();
+    if (currentScreen() && handle(event, currentScreen(), commands)) event.preventDefault();
   });
 }

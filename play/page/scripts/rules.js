@@ -1,9 +1,9 @@
 // The rules in brief, and the keys.
 
 import { capitalised, fill, html } from "./dom.js";
-import { KEYS, MAP_KEYS } from "./keyboard.js";
+import { COMMAND_KEYS, KEYS, MAP_KEYS } from "./keyboard.js";
 
-const definitions = (entries, className) =>
+export const definitions = (entries, className) =>
   html(
     "dl",
     { class: className },
@@ -22,7 +22,7 @@ export function showRules(menu, game) {
     ),
     definitions(menu.games[game]?.rules ?? {}),
     html("h3", { class: "keys" }, "Keys"),
-    definitions({ ...KEYS, ...(game === "fortify" && MAP_KEYS) }, "keys"),
+    definitions({ ...KEYS, ...COMMAND_KEYS, ...(game === "fortify" && MAP_KEYS) }, "keys"),
   );
   dialog.showModal();
 }

@@ -1,6 +1,6 @@
-import type { Position } from "./rules.js";
+import type { Position, Variant } from "./rules.js";
 
-export type { Position };
+export type { Position, Variant };
 export type Level = "easy" | "medium" | "hard" | "expert";
 
 export interface Move {
@@ -14,8 +14,25 @@ export interface Chance {
   random?: () => number;
 }
 
-/** The content of agent.json. */
-export interface Description {
+/** Fortify: the nodes in the order that actions number them, and the lines between them. */
+export interface Board {
+  name?: string;
+  nodes: string[];
+  lines: [string, string][];
+}
+
+/** The exported board also says where to draw it, with y down. */
+export interface DrawnBoard extends Board {
+  points: [number, number][];
+  /** The corners of each line, which goes round any node that lies in its way. */
+  routes: [number, number][][];
+  /** Set if the map is too dense for that. */
+  warning: string | null;
+  size: [number, number];
+}
+
+/** The content of agent.json, with whatever `load` has changed. */
+export interface Description<B extends Board = DrawnBoard> {
   format_version: number;
   title: string;
   game: string;
@@ -23,17 +40,9 @@ export interface Description {
   players: number;
   /** Seat `i` plays for side `i % sides`. */
   sides: number;
-  /** Fortify: the nodes in the order that actions number them, and where to draw them, with y down. */
-  board?: {
-    nodes: string[];
-    lines: [string, string][];
-    points: [number, number][];
-    /** The corners of each line, which goes round any node that lies in its way. */
-    routes: [number, number][][];
-    /** Set if the map is too dense for that. */
-    warning: string | null;
-    size: [number, number];
-  };
+  board?: B;
+  /** Present if `load` can choose another variant: the network that then plays, and the `file` of its weights. */
+  any_board?: { network: { file?: string } };
   /** The text of each action. */
   actions: string[];
   /** What a move's `value` is: the mover's expected reward, or a policy's probability of it. */
@@ -48,6 +57,13 @@ export interface Step {
   position: Position;
   /** The dice that fell on the way. */
   rolls: { seat: number; face: number }[];
+  /** Fortify, after a walk: the nodes that it passes, from its start to its end. */
+  path?: string[];
+  /**
+   * Who was destroyed on the way. In Fortify, the `roll` allowed no walk ("blocked"), or only walks that
+   * end on a "teammate", or on the "ruin" that they would leave. In Fortress, the "last_wall" die fell.
+   */
+  destroyed: { seat: number; cause: "blocked" | "teammate" | "ruin" | "last_wall"; roll?: number }[];
   /** Empty until the game ends. For money they are the survivors, who may still have lost coins. */
   winners: number[];
   /** At the end of a game for money: each seat's share of the pot, less its stake. */
@@ -55,8 +71,8 @@ export interface Step {
 }
 
 /** It keeps nothing between calls. A bad position, level or action throws an Error that names the cause. */
-export interface Agent {
-  readonly description: Description;
+export interface Agent<B extends Board = DrawnBoard> {
+  readonly description: Description<B>;
   readonly levels: Level[];
   choose(position: Position, options?: Chance & { level?: Level }): Move;
   /** Every legal move, best first. A move that `wins` at once leads, and a policy's has the value 1. */
@@ -68,5 +84,12 @@ export interface Agent {
   step(position: Position, action: number, options?: Chance): Step;
 }
 
-/** Reads agent.json and weights.safetensors from beside this module, unless their content is given. */
-export function load(files?: { description?: Description; weights?: ArrayBuffer | Uint8Array }): Promise<Agent>;
+/** The content of agent.json and of the weights' file. What is not given is read from beside this module. */
+export interface Files {
+  description?: Description;
+  weights?: ArrayBuffer | Uint8Array;
+}
+
+export function load(options?: Files): Promise<Agent>;
+/** It rejects a bad variant, and any but the exported one if the network knows only that. */
+export function load(options: Files & Variant): Promise<Agent<Board>>;

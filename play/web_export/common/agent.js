@@ -1,36 +1,42 @@
 // An opponent exported by dicefort, for browsers and Node. agent.d.ts describes how to use it.
 
 import { isPlainObject, objectWith, oneOf, show } from "./checks.js";
-import { Features } from "./features.js";
-import { Network } from "./network.js";
-import { Rules } from "./rules.js";
+import { Rules, VARIANT_KEYS, describeVariant, newNetwork } from "./game.js";
 
 const FORMAT_VERSION = 2;
-const MARGIN = 1e-6; // An estimate stays this far inside its bounds, so a real win comes before any.
 const LEAST_LOGIT = -100;
 const LEAST_TEMPERATURE = 0.002;
 const [SHORT_GAME, TURNS_PER_LOOP, LONGEST_HORIZON] = [13, 4, 120];
 
-export async function load(files = {}) {
-  objectWith("the files", files, [], ["description", "weights"]);
+export async function load(options = {}) {
+  objectWith("the options", options, [], [...VARIANT_KEYS, "description", "weights"]);
   // A browser's cache may hold an earlier export. agent.json is always fetched anew, and tells if the weights must be.
-  const readWeights = (cache) =>
-    read(new URL("./weights.safetensors", import.meta.url), cache).then((file) => file.arrayBuffer());
-  const [description, weights] = await Promise.all([
-    files.description ?? read(new URL("./agent.json", import.meta.url), "reload").then((file) => file.json()),
-    files.weights ?? readWeights("default"),
-  ]);
+  let description = options.description ?? (await (await read(new URL("./agent.json", import.meta.url), "reload")).json());
   if (![1, FORMAT_VERSION].includes(description.format_version)) {
     throw new Error(`agent.json has format version ${description.format_version}, not ${FORMAT_VERSION}`);
   }
-  let bytes = new Uint8Array(weights);
-  if (checksum(bytes) !== description.network.adler32) {
-    bytes = new Uint8Array(files.weights ?? (await readWeights("reload")));
-    if (checksum(bytes) !== description.network.adler32) {
-      throw new Error("weights.safetensors is damaged, or comes from another export than agent.json");
+  const variant = describeVariant(description, options);
+  if (variant) {
+    if (!description.any_board) {
+      throw new Error(
+        `this export plays only ${description.title}, not ${variant.title}: ` +
+          "export pretrained, or a network that was trained with any_board",
+      );
     }
+    description = { ...description, ...variant, ...description.any_board };
   }
-  return new Agent(description, bytes.buffer);
+  return new Agent(description, await readWeights(description.network, options.weights));
+}
+
+async function readWeights({ file = "weights.safetensors", adler32 }, given) {
+  // Bundlers find only addresses that are written out, and most exports need no second file.
+  const usual = new URL("./weights.safetensors", import.meta.url);
+  const url = file === "weights.safetensors" ? usual : new URL(file, usual);
+  for (const cache of ["default", "reload"]) {
+    const bytes = new Uint8Array(given ?? (await (await read(url, cache)).arrayBuffer()));
+    if (checksum(bytes) === adler32) return bytes.buffer;
+  }
+  throw new Error(`${file} is damaged, or comes from another export than agent.json`);
 }
 
 async function read(url, cache) {
@@ -56,15 +62,13 @@ function checksum(bytes) {
 
 class Agent {
   #rules;
-  #features;
   #network;
 
   constructor(description, weights) {
     this.description = description;
     this.levels = Object.keys(description.levels);
     this.#rules = new Rules(description);
-    this.#features = new Features(this.#rules, description.network.tables);
-    this.#network = new Network(description.network, weights);
+    this.#network = newNetwork(description, weights, this.#rules);
   }
 
   moves(position) {
@@ -100,16 +104,17 @@ class Agent {
   step(position, action, { random = Math.random } = {}) {
     const state = this.#read(position);
     if (!this.#rules.legalActions(state).includes(action)) throw new Error(`action ${show(action)} is illegal here`);
-    return this.#settle(this.#rules.play(state, action), random);
+    const path = this.#rules.path(state, action);
+    return { ...this.#settle(this.#rules.play(state, action), random), ...(path && { path }) };
   }
 
   #settle(state, random) {
     const rolls = [];
-    this.#rules.roll(state, (seat) => {
+    const destroyed = this.#rules.roll(state, (seat) => {
       rolls.push({ seat, face: dieOf(random)(6) });
       return rolls.at(-1).face;
     });
-    const step = { position: this.#rules.write(state), rolls, winners: this.#rules.winners(state) };
+    const step = { position: this.#rules.write(state), rolls, destroyed, winners: this.#rules.winners(state) };
     return state.mover === null && this.description.options.gambling ? { ...step, coins: this.#rules.coins(state) } : step;
   }
 
@@ -127,32 +132,15 @@ class Agent {
   /** Each legal move, best first, with its expected reward or else its logit. */
   #score(position) {
     const state = this.#read(position);
-    const logits = this.description.values === "reward" ? null : this.#outputs(state, state.mover);
-    const moves = this.#rules.legalActions(state).map((action) => {
-      const after = this.#rules.play(state, action);
+    const actions = this.#rules.legalActions(state);
+    const moves = this.#network.scores(state, actions).map((score, index) => {
       // In both games, a move that ends the game at once wins it.
-      return { action, wins: after.mover === null, score: logits ? logits[action] : this.#value(after, state.mover) };
+      return { action: actions[index], wins: this.#rules.play(state, actions[index]).mover === null, score };
     });
     moves.sort((one, other) => other.score - one.score);
-    if (logits) for (const move of moves) move.score = Math.max(move.score, moves[0].score + LEAST_LOGIT);
+    const least = this.description.values === "reward" ? -Infinity : moves[0].score + LEAST_LOGIT;
+    for (const move of moves) move.score = Math.max(move.score, least);
     return moves;
-  }
-
-  /** The expected reward of the seat that has just moved, before any die lands. */
-  #value(state, seat) {
-    const rules = this.#rules;
-    if (state.mover === null) return rules.bounds(state, seat)[1];
-    const viewer = rules.sides === 2 ? state.mover : seat;
-    const share = 1 / (1 + Math.exp(-this.#outputs(state, viewer)[0]));
-    const [low, high] = rules.bounds(state, viewer);
-    const value = low + (high - low) * (MARGIN + share * (1 - 2 * MARGIN));
-    return viewer % rules.sides === seat % rules.sides ? value : -value;
-  }
-
-  #outputs(state, viewer) {
-    const method = this.description.network.tables.observation === undefined ? "list" : "observe";
-    this.#features[method](state, viewer, this.#network.add);
-    return this.#network.outputs();
   }
 }
 

@@ -1,4 +1,6 @@
-// The network. Its first layer adds up a row of weights for each active feature; the rest are dense.
+// A network that reads features. Its first layer adds up a row of weights for each active one; the rest are dense.
+
+export const MARGIN = 1e-6; // An estimate stays this far inside its bounds, so a real win comes before any.
 
 const ACTIVATIONS = {
   relu: (x) => (x > 0 ? x : 0),
@@ -8,7 +10,45 @@ const ACTIVATIONS = {
   leaky_relu: (x) => (x > 0 ? x : 0.01 * x),
 };
 
-export class Network {
+export class FeatureNetwork {
+  #rules;
+  #features;
+  #layers;
+  #isPolicy;
+  #readsObservation;
+
+  constructor({ network, values }, buffer, rules, features) {
+    this.#rules = rules;
+    this.#features = features;
+    this.#layers = new Layers(network, buffer);
+    this.#isPolicy = values !== "reward";
+    this.#readsObservation = "observation" in network.tables;
+  }
+
+  /** Each action's expected reward for the mover, or else its logit. */
+  scores(state, actions) {
+    const logits = this.#isPolicy ? this.#outputs(state, state.mover) : null;
+    return actions.map((action) => (logits ? logits[action] : this.#value(this.#rules.play(state, action), state.mover)));
+  }
+
+  /** The expected reward of the seat that has just moved, before any die lands. */
+  #value(state, seat) {
+    const rules = this.#rules;
+    if (state.mover === null) return rules.bounds(state, seat)[1];
+    const viewer = rules.sides === 2 ? state.mover : seat;
+    const share = 1 / (1 + Math.exp(-this.#outputs(state, viewer)[0]));
+    const [low, high] = rules.bounds(state, viewer);
+    const value = low + (high - low) * (MARGIN + share * (1 - 2 * MARGIN));
+    return viewer % rules.sides === seat % rules.sides ? value : -value;
+  }
+
+  #outputs(state, viewer) {
+    this.#features[this.#readsObservation ? "observe" : "list"](state, viewer, this.#layers.add);
+    return this.#layers.outputs();
+  }
+}
+
+class Layers {
   /** `description` is agent.json's `network`, and `buffer` holds weights.safetensors. */
   constructor(description, buffer) {
     const tensors = readSafetensors(buffer);
@@ -68,7 +108,7 @@ export class Network {
 }
 
 /** The format is the length of a JSON header, the header, and then little-endian arrays. */
-function readSafetensors(buffer) {
+export function readSafetensors(buffer) {
   const start = 8 + new DataView(buffer).getUint32(0, true);
   const header = JSON.parse(new TextDecoder().decode(buffer.slice(8, start)));
   const tensors = {};

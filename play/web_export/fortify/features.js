@@ -174,7 +174,7 @@ export class Features {
       }
     }
     survey.landings = this.rules.walks(state, seat, 6);
-    if (this.#leavesRuinNext(state, seat)) {
+    if (this.rules.leavesRuinNext(state, seat)) {
       survey.landings = survey.landings.map((nodes) => nodes.filter((node) => node !== counters[seat]));
     }
     survey.rollsTo.fill(0);
@@ -187,13 +187,6 @@ export class Features {
     survey.loops = this.#countLoops(marks, region, REGION);
     survey.openLoops = this.#countLoops(marks, region, IN_REACH);
     if (survey.loops) this.#markCore(marks, region);
-  }
-
-  #leavesRuinNext({ counters, mover, turnsLeft }, seat) {
-    for (let other = mover; other !== seat; other = (other + 1) % counters.length) {
-      turnsLeft -= flag(counters[other] !== DESTROYED);
-    }
-    return turnsLeft <= 0;
   }
 
   #markCore(marks, region) {

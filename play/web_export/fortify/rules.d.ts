@@ -13,3 +13,19 @@ export interface Position {
   /** With sudden death only: the turns before moves leave ruins. */
   turns_left?: number;
 }
+
+/** What `load` can choose. Whatever is left out stays as it was exported. */
+export interface Variant {
+  /** A connected map of 2 to 1,024 nodes. A number is read as a name. The agent ignores `coordinates`. */
+  board?: {
+    edges: readonly (readonly (string | number)[])[];
+    name?: string;
+    coordinates?: Record<string, readonly number[]>;
+  };
+  /** 2 to 6. */
+  players?: number;
+  /** 2 or 3 equal teams, or null for none. */
+  teams?: number | null;
+  /** The turns before moves leave ruins, or null to play without that rule. */
+  suddenDeath?: number | null;
+}

@@ -18,14 +18,12 @@ export class Rules {
     Object.assign(this, { players, sides, nodes: board.nodes, suddenDeath: options.sudden_death ?? Infinity });
     this.indices = new Map(board.nodes.map((name, node) => [name, node]));
     this.neighbours = board.nodes.map(() => []);
-    // Working memory for `walks`: the latest line to reach each node, and where the last two came from.
+    /** The two ends of each line, in one flat list. */
+    this.lines = Int32Array.from(board.lines.flat(), (name) => this.indices.get(name));
+    this.lines.forEach((node, end) => this.neighbours[node].push(this.lines[end ^ 1]));
+    // Working memory for `walks`: the latest line to reach each node, and where each line came from.
     this.reachedBy = new Int8Array(board.nodes.length);
-    this.origins = [0, 1].map(() => new Int16Array(board.nodes.length));
-    for (const line of board.lines) {
-      const [one, other] = line.map((name) => this.indices.get(name));
-      this.neighbours[one].push(other);
-      this.neighbours[other].push(one);
-    }
+    this.origins = Array.from({ length: 7 }, () => new Int16Array(board.nodes.length));
   }
 
   start(die) {
@@ -49,8 +47,8 @@ export class Rules {
     let frontier = [counters[seat]];
     origins[0][counters[seat]] = NO_ORIGIN;
     for (let line = 1; line <= lines; line++) {
-      const before = origins[(line - 1) % 2];
-      const after = origins[line % 2];
+      const before = origins[line - 1];
+      const after = origins[line];
       const reached = [];
       for (const node of frontier) {
         for (const next of this.neighbours[node]) {
@@ -63,6 +61,27 @@ export class Rules {
       ends.push((frontier = reached));
     }
     return ends;
+  }
+
+  /** The names of the nodes on one walk for a legal action, its start included; null if it is no walk. */
+  path(state, action) {
+    if (state.placing || action >= this.nodes.length) return null;
+    const ends = [[state.counters[state.mover]], ...this.walks(state, state.mover, state.roll)];
+    const path = [action];
+    for (let line = state.roll - 1; line >= 0; line--) {
+      const [node, next] = path;
+      const leadsHere = (from) => ends[line].includes(from) && this.origins[line][from] !== node && from !== next;
+      path.unshift(this.neighbours[node].find(leadsHere));
+    }
+    return path.map((node) => this.nodes[node]);
+  }
+
+  /** Whether the seat's next move would leave a ruin. */
+  leavesRuinNext({ counters, mover, turnsLeft }, seat) {
+    for (let other = mover; other !== seat; other = (other + 1) % this.players) {
+      if (counters[other] !== DESTROYED) turnsLeft--;
+    }
+    return turnsLeft <= 0;
   }
 
   legalActions(state) {
@@ -98,21 +117,30 @@ export class Rules {
     return { ...after, placing: false };
   }
 
-  /** Roll until a player has a move, destroying those who have none. */
+  /** Roll until a player has a move. Returns those who had none and were destroyed, and why. */
   roll(state, die) {
+    const destroyed = [];
     while (state.mover !== null && !state.placing) {
       state.roll = die(state.mover);
-      if (this.legalActions(state).length) return;
+      if (this.legalActions(state).length) break;
+      const ends = this.walks(state, state.mover, state.roll).at(-1);
+      const cause = ends.includes(state.counters[state.mover]) ? "ruin" : ends.length ? "teammate" : "blocked";
+      destroyed.push({ seat: state.mover, cause, roll: state.roll });
       state.counters[state.mover] = DESTROYED;
       state.roll = 0;
-      if (this.#sidesLeft(state).size === 1) state.mover = null;
+      if (this.sidesLeft(state).size === 1) state.mover = null;
       else this.#handDieOn(state);
     }
+    return destroyed;
+  }
+
+  sidesLeft({ counters }) {
+    return new Set(counters.flatMap((node, seat) => (node === DESTROYED ? [] : [seat % this.sides])));
   }
 
   winners(state) {
     if (state.mover !== null) return [];
-    return [...state.counters.keys()].filter((seat) => this.#sidesLeft(state).has(seat % this.sides));
+    return [...state.counters.keys()].filter((seat) => this.sidesLeft(state).has(seat % this.sides));
   }
 
   /** The least and the most reward that a seat can end with. */
@@ -142,7 +170,7 @@ export class Rules {
     const state = { mover, placing, roll, forts, counters: this.#readCounters(given, forts), turnsLeft: Infinity };
     if (this.suddenDeath < Infinity) this.#readRuins(given, state);
     if (state.counters[mover] === DESTROYED) throw new Error(`to_move is player ${mover}, who is out`);
-    if (this.#sidesLeft(state).size < 2) throw new Error("all sides but one are out, so the game is over");
+    if (this.sidesLeft(state).size < 2) throw new Error("all sides but one are out, so the game is over");
     if (placing && state.counters[mover] >= 0) {
       throw new Error(`roll is null, which means placing, but player ${mover} has placed`);
     }
@@ -205,9 +233,5 @@ export class Rules {
     do state.mover = (state.mover + 1) % this.players;
     while (state.counters[state.mover] === DESTROYED);
     return state;
-  }
-
-  #sidesLeft({ counters }) {
-    return new Set(counters.flatMap((node, seat) => (node === DESTROYED ? [] : [seat % this.sides])));
   }
 }

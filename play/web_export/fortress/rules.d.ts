@@ -6,3 +6,6 @@ export interface Position {
   /** Each seat's stake in coins, only in a game for money. */
   stakes?: number[];
 }
+
+/** An export of Fortress plays one variant. */
+export interface Variant {}

@@ -63,11 +63,18 @@ export class Rules {
     return { mover: walls[target].length ? target : null, walls, monsters, inAir, stakes: state.stakes };
   }
 
+  /** No move here is a walk. */
+  path() {
+    return null;
+  }
+
+  /** Let the dice in the air land. Returns who has been destroyed, and why. */
   roll(state, die) {
     for (let seat = state.mover; total(state.inAir); seat = this.targetOf(seat)) {
       if (state.inAir[seat]) state.monsters[seat] = sorted([...state.monsters[seat], die(seat)]);
       state.inAir[seat] = 0;
     }
+    return state.walls.flatMap((wall, seat) => (wall.length ? [] : [{ seat, cause: "last_wall" }]));
   }
 
   winners({ mover, walls }) {
