@@ -66,7 +66,9 @@ def _sources(game: Game) -> dict[str, Path]:
     if game.name not in {path.parent.name for path in SOURCES.glob("*/rules.js")}:
         raise InputError(f"the rules of {game.name} have no JavaScript form: use dicefort serve")
     if "boards" in game.options:
-        raise InputError(f"a web export plays one board, unlike {game}: choose one with --board")
+        raise InputError(
+            f"a web export's page plays one board, unlike {game}: choose one with --board"
+        )
     paths = [*(SOURCES / "common").iterdir(), *(SOURCES / game.name).iterdir()]
     return {path.name: path for path in sorted(paths) if path.is_file()} | table_files(game)
 
