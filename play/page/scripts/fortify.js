@@ -153,7 +153,8 @@ export function fortifyScene(match, animate, drawing) {
   const badged = match.hint ? choices.filter((it) => rings.includes(it)).slice(0, MOST_BADGES) : [];
   const here = position.counters[position.to_move] ?? null;
   const options = [...choices.slice(0, 1), ...view.choices]; // A hint's best comes first.
-  const inPlay = choices.length ? [here, ...nodesOf(options)] : [last?.node, here];
+  const lately = [...graves.keys(), last?.node, here];
+  const inPlay = choices.length ? [here, ...nodesOf(options)] : lately;
   const picks = new Map(rings.map((it) => [it.node, ring(match, drawing, it, preview)]));
   const badge = (choice, rank) => [choice.node, { text: figure(choice), best: choice.best, rank }];
   drawing.show(

@@ -58,6 +58,10 @@ function begin() {
 document.title = find("h1").textContent = page.title;
 find("#variant").textContent = subtitle(description);
 find(".masthead").hidden = false;
+// A long title takes several lines, and the board must still fit below it.
+new ResizeObserver(([{ target }]) => document.body.style.setProperty("--above", `${target.offsetHeight}px`)).observe(
+  find(".masthead"),
+);
 find(".stage").append(actions);
 map = newMap(description);
 fill(
