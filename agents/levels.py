@@ -5,7 +5,7 @@ of `move_scores`. It is nearly greedy, except in a *lapse*, when the temperature
 of the position's scores. So the scores' units do not matter, and most mistakes are small. Lapses
 are rarer where games are long, so that a whole game has about as many on any map.
 
-The web export's agent.js and formats/onnx_graph.py repeat the rule.
+The web export's agent.js and formats/onnx_policy.py repeat the rule.
 """
 
 import functools

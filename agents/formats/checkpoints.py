@@ -67,7 +67,7 @@ def read_checkpoint(
         # Only shipped networks stand in, and TD trained those.
         stored = stored._replace(values_every_seat=stand_in or _learnt_values(header, stored))
     network = kind.restore(shape, own if is_moved else game, stored)
-    header.check_features(network, path)
+    header.check_features(network.features_version, path)
     return network.for_game(game)
 
 

@@ -13,8 +13,10 @@ from torch import Tensor, nn
 
 from dicefort.agents.base import Agent, softmax
 from dicefort.agents.formats import onnx_agent as names
+from dicefort.agents.formats.graph_arrays import graph_network_inputs
+from dicefort.agents.formats.graph_tensors import GraphPolicy
 from dicefort.agents.formats.headers import METADATA_KEY, Header
-from dicefort.agents.formats.onnx_graph import Policy, moves_in_tensors, network_of
+from dicefort.agents.formats.onnx_policy import Policy, moves_in_tensors, network_of
 from dicefort.agents.levels import LevelAgent, described_levels, expert_of, lapse_rate, level_of
 from dicefort.agents.networks.fortify.graph import GraphNetwork
 from dicefort.agents.networks.sparse import SparseNetwork
@@ -32,6 +34,18 @@ OPSET = 17
 DESCRIPTION_VERSION = 2
 _CHECKED_POSITIONS, _CHECKED_MOVES = 64, 256
 _TOLERANCE = 1e-3
+# Besides the first, which counts games, the axes of a graph network's model that have no one size.
+_GRAPH_AXES = {
+    "node_inputs": ["nodes"],
+    "lines": ["lines"],
+    "counters": ["sides", "nodes"],
+    "side_mask": ["sides"],
+    names.SIDE_VALUES: ["actions", "sides"],
+    **{
+        name: ["actions"]
+        for name in ("effects", names.ACTION_MASK, names.PROBABILITIES, names.VALUES)
+    },
+}
 
 
 def export_onnx(
@@ -60,6 +74,12 @@ def onnx_files(player: Agent, path: Path) -> dict[Path, bytes]:
     return dict(zip(onnx_paths(path), contents, strict=True))
 
 
+def plays_any_board(player: Agent) -> bool:
+    """Whether its model is for every board and seating."""
+    network = expert_of(player).network
+    return isinstance(network, GraphNetwork) and network.shape.any_board
+
+
 def _value_kind(player: Agent) -> str:
     return names.REWARD if player.values_moves else names.LOG_PROBABILITY
 
@@ -68,7 +88,12 @@ def onnx_model(player: Agent, path: Path) -> bytes:
     """The content of the ONNX file for `path`, checked against the agent."""
     onnx = import_extra("onnx", "onnx")
     network, example = _exportable(player), player.game.batch(2)
-    if isinstance(network, SparseNetwork) and not reads_observations(network):
+    if isinstance(network, GraphNetwork):
+        arrays = graph_network_inputs(player.game, example.states)
+        inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        outputs = [names.PROBABILITIES, names.VALUES, *[names.SIDE_VALUES] * player.values_moves]
+        traced = _trace(GraphPolicy(player, network), inputs, outputs, _GRAPH_AXES)
+    elif isinstance(network, SparseNetwork) and not reads_observations(network):
         if player.game.name in BUILT_IN:  # Nobody else could work its features out.
             raise InputError(
                 f"agent {player.name!r} cannot be exported to ONNX: only the engine finds a sparse "
@@ -76,7 +101,7 @@ def onnx_model(player: Agent, path: Path) -> bytes:
             )
         slots = torch.zeros(2, network.features.most)
         inputs = {names.FEATURES: slots.long(), names.WEIGHTS: slots}
-        traced = _trace(SparseLayers(network), inputs, [names.OUTPUTS])
+        traced = _trace(SparseLayers(network), inputs, [names.OUTPUTS], {})
     else:
         masks = torch.from_numpy(example.masks)
         masks = masks * (masks.cumsum(1) <= 2)  # Every move of a large board would take gigabytes.
@@ -84,8 +109,15 @@ def onnx_model(player: Agent, path: Path) -> bytes:
             names.OBSERVATION: torch.from_numpy(example.observations),
             names.ACTION_MASK: masks,
         }
-        traced = _trace(Policy(player, network), inputs, [names.PROBABILITIES, names.VALUES])
+        traced = _trace(Policy(player, network), inputs, [names.PROBABILITIES, names.VALUES], {})
     model = onnx.load_from_string(traced)
+    if isinstance(network, GraphNetwork):
+        # Tracing drops unused inputs, but every such model should take the same ones.
+        kept = {each.name for each in model.graph.input}
+        for name in (name for name in arrays if name not in kept):
+            kind = onnx.helper.np_dtype_to_tensor_dtype(arrays[name].dtype)
+            axes = ["games", *_GRAPH_AXES.get(name, [])]
+            model.graph.input.append(onnx.helper.make_tensor_value_info(name, kind, axes))
     header = Header.of(network, 0).model_copy(update={"format_version": names.FORMAT_VERSION})
     metadata = {
         METADATA_KEY: header.model_dump_json(),
@@ -99,16 +131,17 @@ def onnx_model(player: Agent, path: Path) -> bytes:
     return content
 
 
-def _exportable(player: Agent) -> SparseNetwork | TorchNetwork:
+def _exportable(player: Agent) -> SparseNetwork | TorchNetwork | GraphNetwork:
     expert, refusal = expert_of(player), f"agent {player.name!r} cannot be exported to ONNX"
     if isinstance(expert.network, GraphNetwork):
-        raise InputError(f"{refusal}: a graph network has no such form. Use dicefort serve")
+        return expert.network
     if (network := network_of(player)) is None:
         raise InputError(
-            f"{refusal}: it is not a plain network of a kind that has that form, such as a sparse "
-            "or mlp run or checkpoint, pretrained, a torch module, or a MaskablePPO model with a "
-            "plain MlpPolicy on the box layout, the default feature extractor, no code of its own "
-            "and no normalised observations. It can still be evaluated and served"
+            f"{refusal}: it is not a plain network of a kind that has that form, such as a sparse, "
+            "graph or mlp run or checkpoint, pretrained, a torch module, or a MaskablePPO model "
+            "with a plain MlpPolicy on the box layout, the default feature extractor, "
+            "no code of its own and no normalised observations. It can still be evaluated and "
+            "served"
         )
     uses_critic = expert.frozen_levels and not expert.values_moves
     if isinstance(player, LevelAgent) and (uses_critic or moves_in_tensors(player.game) is None):
@@ -119,7 +152,12 @@ def _exportable(player: Agent) -> SparseNetwork | TorchNetwork:
     return network
 
 
-def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> bytes:
+def _trace(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    axes: Mapping[str, list[str]],
+) -> bytes:
     traced = io.BytesIO()
     for part in module.modules():
         # A buffer that is not persistent is written out at each use: 100 MB for a large board.
@@ -133,7 +171,10 @@ def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[st
             traced,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_axes={name: {0: "games"} for name in [*inputs, *outputs]},
+            dynamic_axes={
+                name: dict(enumerate(["games", *axes.get(name, [])]))
+                for name in [*inputs, *outputs]
+            },
             opset_version=OPSET,
             dynamo=False,
         )
@@ -162,6 +203,7 @@ def _description(player: Agent) -> str:
         "format_version": DESCRIPTION_VERSION,
         "game": game.name,
         "options": game.options,
+        "any_board": plays_any_board(player),
         "observation_version": game.observation_version,
         "observation_size": game.observation_size,
         "nodes": getattr(board, "nodes", []),

@@ -83,11 +83,11 @@ class Header(BaseModel):
             )
         return game
 
-    def check_features(self, network: TrainableNetwork, path: Path) -> None:
-        if network.features_version != self.features_version:
+    def check_features(self, version: int | None, path: Path) -> None:
+        if version != self.features_version:
             raise InputError(
                 f"{path} reads version {self.features_version} of the features, "
-                f"but {self.game} gives version {network.features_version}"
+                f"but {self.game} gives version {version}"
             )
 
     def check_plays(self, game: Game, path: Path) -> None:

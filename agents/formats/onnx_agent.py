@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from dicefort.agents.base import Agent
+from dicefort.agents.formats.graph_arrays import graph_network_inputs
 from dicefort.agents.formats.headers import Header
 from dicefort.agents.levels import EXPERT, LevelAgent
 from dicefort.agents.networks.base import Network
+from dicefort.agents.networks.fortify.graph import GraphNetwork
 from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.networks.sparse import SparseNetwork
@@ -28,6 +31,7 @@ OBSERVATION = "observation"
 ACTION_MASK = "action_mask"
 PROBABILITIES = "probabilities"
 VALUES = "values"
+SIDE_VALUES = "side_values"  # Of a graph network, whose inputs are `GraphArrays`.
 # In place of those, for a sparse network whose features only the engine can find.
 FEATURES, WEIGHTS, OUTPUTS = "features", "weights", "outputs"
 
@@ -35,6 +39,7 @@ VALUE_KIND, REWARD, LOG_PROBABILITY = "value_kind", "reward", "log_probability"
 LEVEL, TEMPERATURE = "level", "temperature"
 
 _MOVES_AT_ONCE = 2048
+_NODES_AT_ONCE = 1 << 16  # Of a graph network, even if each position has a single move.
 _FOLDER_OF_WEIGHTS = "session.model_external_initializers_file_folder_path"
 
 
@@ -60,11 +65,14 @@ class OnnxFile:
 
     def agent(self, game: Game, seed: int | None, temperature: float | None = None) -> Agent:
         """Its network at `temperature`; or with None, the agent that was exported."""
-        self.header.check_plays(game, self.path)
+        shape, own = self.header.network, self.header.own_game(self.path)
+        is_graph = shape.kind == "graph"
+        if not (is_graph and GraphNetwork.plays_variant(shape, own, game)):
+            self.header.check_plays(game, self.path)
         if self.session.get_inputs()[0].name == FEATURES:
             network: Network = OnnxLayers(self, game)
         else:
-            network = whole = OnnxNetwork(self, game)
+            network = whole = (OnnxGraph if is_graph else OnnxNetwork)(self, game)
             if temperature is None and (level := self.metadata.get(LEVEL, EXPERT)) != EXPERT:
                 # The level's temperature is part of the model.
                 return LevelAgent(whole.agent(seed), level, whole.log_probabilities, 1.0, seed)
@@ -75,6 +83,8 @@ class OnnxFile:
 
 class OnnxNetwork(Network):
     """A model that reads observations and masks."""
+
+    _moves_in_a_run = _MOVES_AT_ONCE
 
     def __init__(self, file: OnnxFile, game: Game) -> None:
         super().__init__(file.header.network, game)
@@ -98,15 +108,47 @@ class OnnxNetwork(Network):
         own = self._run(VALUES, moves.states)[moves.parents, moves.actions, None]
         return np.where(np.array(self.game.sides) == moves.movers[:, None] % 2, own, -own)
 
+    def _inputs(self, states: Ints) -> dict[str, np.ndarray]:
+        return {OBSERVATION: self.game.observations(states), ACTION_MASK: self.game.masks(states)}
+
     def _run(self, output: str, states: Ints) -> Doubles:
         def run_some(some: Ints) -> Doubles:
-            inputs = {OBSERVATION: self.game.observations(some), ACTION_MASK: self.game.masks(some)}
-            return np.asarray(self.file.session.run([output], inputs)[0], np.float64)
+            return np.asarray(self.file.session.run([output], self._inputs(some))[0], np.float64)
 
-        found = in_chunks(run_some, self.game, states, _MOVES_AT_ONCE)
+        found = in_chunks(run_some, self.game, states, self._moves_in_a_run)
         if not np.isfinite(found).all():
             raise InputError(f"{self.file.path} gave NaN {output}")
         return found
+
+
+class OnnxGraph(OnnxNetwork):
+    """A model that is given the board, and values each move for every side."""
+
+    def __init__(self, file: OnnxFile, game: Game) -> None:
+        super().__init__(file, game)
+        file.header.check_features(GraphNetwork.features_version, file.path)
+        self.has_values = self.before_roll = self._gives_rewards
+        self.has_policy = not self.has_values
+        self._moves_in_a_run = min(_NODES_AT_ONCE // game.num_nodes, _MOVES_AT_ONCE)
+
+    def for_game(self, game: Game) -> Self:
+        if GraphNetwork.plays_variant(self.shape, self.game, game):
+            return type(self)(self.file, game)
+        return super().for_game(game)
+
+    def logits(self, states: Ints) -> Doubles:
+        return super().logits(states) if self.has_policy else Network.logits(self, states)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        if not len(moves):
+            return np.empty((0, self.game.num_players))
+        asked, parents = np.unique(moves.parents, return_inverse=True)  # An ending has no moves.
+        sides = (np.array(self.game.sides) - moves.movers[:, None]) % self.game.num_sides
+        values = self._run(SIDE_VALUES, moves.states[asked])
+        return values[parents[:, None], moves.actions[:, None], sides]
+
+    def _inputs(self, states: Ints) -> dict[str, np.ndarray]:
+        return graph_network_inputs(self.game, states)
 
 
 class OnnxLayers(SparseNetwork):
@@ -114,7 +156,7 @@ class OnnxLayers(SparseNetwork):
 
     def __init__(self, file: OnnxFile, game: Game) -> None:
         super().__init__(file.header.network, game, file.header.has_policy)
-        file.header.check_features(self, file.path)
+        file.header.check_features(self.features_version, file.path)
         self.file = file
 
     @classmethod

@@ -61,7 +61,7 @@ def export(
 
         in_folder.check(*web_names(chosen))
     if onnx:
-        from dicefort.agents.formats.export import onnx_files, onnx_paths
+        from dicefort.agents.formats.export import onnx_files, onnx_paths, plays_any_board
 
         loose.check(*onnx_paths(onnx))
         if web and any(web.resolve().is_relative_to(path.resolve()) for path in onnx_paths(onnx)):
@@ -78,7 +78,8 @@ def export(
             print("Its page rolls fair dice. Your own game can roll loaded ones.")
     if onnx:
         loose.write(model)
-        print(f"Wrote {onnx}, which plays {chosen}, and its description, {onnx}.json.")
+        played = f"{chosen.name} on any board" if plays_any_board(player) else chosen
+        print(f"Wrote {onnx}, which plays {played}, and its description, {onnx}.json.")
     print(*_how_games_go(player), sep="\n")
 
 

@@ -100,13 +100,11 @@ assert "torch" not in sys.modules
     subprocess.run([sys.executable, "-P", "-c", program], check=True)
 
 
-def test_onnx_refuses_it_and_says_what_serves(cli, run, tmp_path):
-    code, _, error = cli("export", run.path, "--onnx", tmp_path / "out.onnx")
-    assert code == 2
-    assert "graph network" in error
-    assert "dicefort serve" in error
-    assert "--onnx" not in error
-    assert not (tmp_path / "out.onnx").exists()
+def test_its_onnx_file_plays_another_board_and_seating(cli, run, tmp_path):
+    code, printed, _ = cli("export", run.path, "--onnx", tmp_path / "out.onnx")
+    assert (code, "fortify on any board" in printed) == (0, True)
+    variant = "--board", "grid3x3", "--players", 3, "--sudden-death", 5
+    assert cli("evaluate", tmp_path / "out.onnx", *variant, "--games", 3)[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class Asked(NamedTuple):
 
 
 @rule
-def _effects(asked: Asked, move: int) -> tuple[int, int, int]:
+def move_effects(asked: Asked, move: int) -> tuple[int, int, int]:
     """The node that the mover ends on; 1 if it gains a fort there; and the node that it erases."""
     config, state, action = asked.config, asked.states[asked.parents[move]], asked.actions[move]
     first, here = asked.first_nodes[asked.parents[move]], state[COUNTERS + state[MOVER]]
@@ -63,7 +63,7 @@ def _add(out: Floats, at: int, vector: Vector) -> None:
 def score_moves(asked: Asked, vectors: Floats, heads: Floats, scores: Floats) -> None:
     """`vectors` has a row for each node, and `heads` one for each head."""
     for move in range(len(scores)):
-        end, builds, erased = _effects(asked, move)
+        end, builds, erased = move_effects(asked, move)
         products = load(heads[STAND], 0) * 0
         for lane in range(0, heads.shape[1], LANES):
             here = load(vectors[end], lane)
@@ -86,7 +86,7 @@ def back_through_moves(
 ) -> None:
     """Add to the loss's gradients by the vectors and by the heads."""
     for move in range(len(by_scores)):
-        (end, builds, erased), by_score = _effects(asked, move), by_scores[move]
+        (end, builds, erased), by_score = move_effects(asked, move), by_scores[move]
         for lane in range(0, heads.shape[1], LANES):
             here = load(vectors[end], lane)
             _add(by_heads[STAND], lane, by_score * here)

@@ -8,25 +8,15 @@ import torch
 import dicefort
 from dicefort.agents.networks.compiled import aligned_zeros
 from dicefort.agents.networks.fortify import graph_inputs
-from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.layers import Gradient
-from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves, afterstates
 from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.envs.fortify.layout import COUNTERS, PLACING
-from helpers.graph_networks import GAMES, decisions
+from helpers.graph_networks import GAMES, decisions, noisy_network
 
 HUB = nx.wheel_graph(12)
-
-
-def noisy_network(game, for_values=True, scale=0.15, **shape):
-    network = new_network(NetworkShape(kind="graph", layers=2, **shape), game, for_values)
-    rng = np.random.default_rng(0)
-    for weights in network.arrays().values():
-        weights[:] = rng.normal(0, scale, weights.shape)
-    return network
 
 
 def literal_outputs(network, weights, array, pick):
