@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from dicefort.agents.levels import lapse_rate
 from dicefort.agents.networks.fortify.graph_heads import Asked, move_effects
 from dicefort.agents.networks.fortify.graph_inputs import GRAPH_INPUTS, NODE_INPUTS, Graphs, encode
-from dicefort.envs.core.game import Game, Rows
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.state import Rows
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import MOVER, NOBODY, OUT
 from dicefort.envs.fortify.game import Fortify

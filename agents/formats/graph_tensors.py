@@ -66,7 +66,7 @@ class GraphPolicy(nn.Module):
         degrees = torch.zeros_like(nodes[:, :, 0]).scatter_add(1, ends, is_line)
         scales, is_node = self.scales[degrees.long()][:, :, None], (degrees > 0).float()[:, None]
         shared = whole[:, None] @ weights["graph_input"] + weights["biases"][0]
-        vectors = (nodes @ weights["node_input"] + shared).relu()
+        vectors: Tensor = (nodes @ weights["node_input"] + shared).relu()
         for matrices, bias in zip(weights["mixing"], weights["biases"][1:], strict=True):
             sent = _at(vectors, others) * is_line[:, :, None]
             near = torch.zeros_like(vectors).scatter_add(1, ends[:, :, None].expand_as(sent), sent)
@@ -81,8 +81,8 @@ class GraphPolicy(nn.Module):
     def _scores(self, vectors: Tensor, effects: Tensor) -> Tensor:
         heads, (ends, builds, erased) = self.weights["heads"][MOVES], effects.unbind(2)
         here, there = _at(vectors, ends), _at(vectors, erased)
-        erasing = there @ heads[ERASE] + (there - here).relu() @ heads[CONTRAST]
-        scores = here @ heads[STAND] + builds.float() * (here @ heads[BUILD])
+        erasing: Tensor = there @ heads[ERASE] + (there - here).relu() @ heads[CONTRAST]
+        scores: Tensor = here @ heads[STAND] + builds.float() * (here @ heads[BUILD])
         return scores + (erased >= 0).float() * erasing
 
 

@@ -39,7 +39,7 @@ VALUE_KIND, REWARD, LOG_PROBABILITY = "value_kind", "reward", "log_probability"
 LEVEL, TEMPERATURE = "level", "temperature"
 
 _MOVES_AT_ONCE = 2048
-_NODES_AT_ONCE = 1 << 16  # Of a graph network, even if each position has a single move.
+_ACTIONS_AT_ONCE = 1 << 17  # A graph network has a vector for each, legal or not.
 _FOLDER_OF_WEIGHTS = "session.model_external_initializers_file_folder_path"
 
 
@@ -129,7 +129,7 @@ class OnnxGraph(OnnxNetwork):
         file.header.check_features(GraphNetwork.features_version, file.path)
         self.has_values = self.before_roll = self._gives_rewards
         self.has_policy = not self.has_values
-        self._moves_in_a_run = min(_NODES_AT_ONCE // game.num_nodes, _MOVES_AT_ONCE)
+        self._moves_in_a_run = min(_ACTIONS_AT_ONCE // game.num_actions, _MOVES_AT_ONCE)
 
     def for_game(self, game: Game) -> Self:
         if GraphNetwork.plays_variant(self.shape, self.game, game):
@@ -145,7 +145,8 @@ class OnnxGraph(OnnxNetwork):
         asked, parents = np.unique(moves.parents, return_inverse=True)  # An ending has no moves.
         sides = (np.array(self.game.sides) - moves.movers[:, None]) % self.game.num_sides
         values = self._run(SIDE_VALUES, moves.states[asked])
-        return values[parents[:, None], moves.actions[:, None], sides]
+        by_seat: Doubles = values[parents[:, None], moves.actions[:, None], sides]
+        return by_seat
 
     def _inputs(self, states: Ints) -> dict[str, np.ndarray]:
         return graph_network_inputs(self.game, states)
