@@ -24,7 +24,11 @@ _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
 _EVALUATIONS = 10
 _HEEDED_BY_EVERY_NETWORK = ("kind", "hidden", "activation")
 # Keys that only qualify another.
-_NEEDS = {"init_steps": "init", "variants.generated_styles": "variants.generated_boards"}
+_NEEDS = {
+    "init_steps": "init",
+    "variants.generated_styles": "variants.generated_boards",
+    "variants.generated_nodes": "variants.generated_boards",
+}
 
 Settings = Mapping[str, Any]
 """With keys like `ppo.epochs`."""
@@ -174,6 +178,8 @@ def _why_ignored(key: str, recipe: Recipe) -> str | None:
     if is_special and name not in network_class(shape, may_compile=False).keys:
         others = (k for k in KINDS if name in network_class(NetworkShape(kind=k), False).keys)
         return f"trains a network of kind {shape.kind}. Set network.kind too, to {next(others)}"
+    if key == "td.discount_to_heuristic" and recipe.settings.gamma == 1:
+        return "has no td.gamma below 1"
     if key in _NEEDS and not settings_in(recipe.to_table()).get(_NEEDS[key]):
         return f"has no {_NEEDS[key]}"
     return None

@@ -10,9 +10,12 @@ In a network that plays by a policy, the critic learns those values, and the pol
 import numpy as np
 
 from dicefort.agents.base import softmax
+from dicefort.agents.heuristics import REWARD_SO_FAR
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.trainable import BackUp, Examples, TrainableNetwork, Transitions
 from dicefort.agents.specs import load_evaluator
+from dicefort.envs.core.game import Game
+from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Floats, Ints
@@ -39,6 +42,8 @@ class TdSettings(LearnerSettings):
     """The share of moves made at random."""
     trace: Fraction = 0.7
     """The lambda of TD(lambda)."""
+    discount_to_heuristic: bool = False
+    """Let `gamma` value endless play as the heuristic does, so that a lead is worth building."""
     seatings_at_once: Count = 4
     """How many of `variants.seatings` share each update."""
 
@@ -87,8 +92,8 @@ class TdLearner(Learner):
         played = Transitions(*map(np.concatenate, zip(*steps, strict=True)))
         targets = np.array([each.values for each in back_ups[1:]])
         if settings.gamma < 1:
-            so_far = game.returns(played.positions).reshape(targets.shape)
-            targets = so_far + settings.gamma * (targets - so_far)
+            endless = self.endless_values(game, played.positions).reshape(targets.shape)
+            targets = endless + settings.gamma * (targets - endless)
         teacher = self.teacher and load_evaluator(self.teacher(game), game)[0]
         if teacher:
             outcomes = roll_every_way(game, played.positions)
@@ -105,6 +110,12 @@ class TdLearner(Learner):
             scores = np.array([each.scores for each in back_ups[:-1]])
             examples.append(_following(played.decisions, scores.reshape(-1, game.num_actions)))
         return examples
+
+    def endless_values(self, game: Game, positions: Ints) -> Doubles:
+        """What play that never ends is worth, which `gamma` discounts towards."""
+        if self.settings.discount_to_heuristic:
+            return score_states(game, game.hooks.heuristic or REWARD_SO_FAR, positions)
+        return game.returns(positions)
 
     def back_up(self, network: TrainableNetwork, positions: Ints, decisions: Ints) -> BackUp:
         if meter := self.meter:

@@ -20,6 +20,8 @@ class VariantSettings(Section):
     """How many generated maps to train on as well."""
     generated_styles: Annotated[list[str], Field(min_length=1)] = ["open"]
     """The styles that those maps take in turn."""
+    generated_nodes: list[Annotated[int, Field(ge=4, le=1024)]] = []
+    """The sizes that they take in turn; by default, 10 to 40 nodes, and to 90 for a citadel."""
     seatings: list[dict[str, int]] = []
     """Options of the game, such as `num_players` and `teams`. Each entry has a batch of games."""
 
@@ -38,7 +40,8 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
             raise InputError(f"{game.name} has no generated boards")
         styles = itertools.cycle(settings.generated_styles)
         boards += [
-            each["board"] for each in map(generate, range(settings.generated_boards), styles)
+            generate(index, next(styles), settings.generated_nodes)["board"]
+            for index in range(settings.generated_boards)
         ]
     maps: list[dict[str, Any]] = [{"board": board} for board in boards] or [{}]
     if len(boards) > 1 and network.reads_drawn_boards:

@@ -101,8 +101,8 @@ class Hooks:
     """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
     features = _Hook[Callable[[Any, bool], Any] | None]()
     """`(game, any_variant)`: the `Features` that a sparse network reads."""
-    training_variant = _Hook[Callable[[int, str], dict[str, Any]] | None]()
-    """`(index, style)`: the options of a generated variant, for a network that plays any."""
+    training_variant = _Hook[Callable[[int, str, list[int]], dict[str, Any]] | None]()
+    """`(index, style, sizes)`: the options of a generated variant, for a network that plays any."""
     graph = _Hook[Callable[..., Graph] | None]()
     """`(game, observations, masks or None)`: a batch of flat observations as graphs."""
     pretrained = _Hook[Pretrained | None]()

@@ -1,11 +1,13 @@
 """Fortify's named variants, which are the suite's games, its training boards, and their horizon."""
 
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from dicefort.envs.fortify.boards import Board, generate_board
+from dicefort.envs.fortify.boards.board import MAX_NODES
 from dicefort.envs.fortify.game import Fortify
 from dicefort.support.checks import one_of
 
@@ -13,12 +15,8 @@ UNSEEN_TRAINING_SEEDS = range(9000, 9016)
 
 # Generated training boards take seeds from here on, so that the low ones stay unseen.
 FIRST_TRAINING_SEED = 1_000_000
-_DRAWN_SIZES = (24, 14, 32, 18, 10, 28, 20, 40, 16, 48, 22)
-_TRAINING_SIZES = {
-    "open": (24, 14, 32, 18, 10, 28, 20, 40, 16),
-    "citadel": (24, 16, 32, 48, 20, 28, 12, 40, 24, 64, 22, 36, 90),
-    **dict.fromkeys(("roads", "lattice", "ring", "metro"), _DRAWN_SIZES),
-}
+_USUAL_SIZES = (24, 14, 32, 18, 10, 28, 20, 40, 16)
+_CITADEL_SIZES = (24, 16, 32, 48, 20, 28, 12, 40, 24, 64, 22, 36, 90)
 _EXTRA_LINES_PER_NODE = {
     "open": (0, 0, 0.1, 0.35),
     "citadel": (0, 0, 0, 0.08),
@@ -46,12 +44,14 @@ VARIANTS = {
 }
 
 
-def training_variant(index: int, style: str) -> dict[str, Any]:
+def training_variant(index: int, style: str, sizes: Sequence[int] = ()) -> dict[str, Any]:
     """Some get extra lines, since users' boards are often better connected than ours."""
-    sizes = _TRAINING_SIZES[one_of("style", style, _TRAINING_SIZES)]
+    one_of("style", style, _EXTRA_LINES_PER_NODE)
+    sizes = sizes or (_CITADEL_SIZES if style == "citadel" else _USUAL_SIZES)
     seed = FIRST_TRAINING_SEED + index
     nodes, rng = sizes[index % len(sizes)], np.random.default_rng(seed)
-    merges = round(nodes * _MERGES_PER_NODE[index % 3]) if style == "roads" else 0
+    merges = round(nodes * rng.choice(_MERGES_PER_NODE)) if style == "roads" else 0
+    merges = min(merges, MAX_NODES - nodes)
     board = generate_board(nodes + merges, seed, style)
     if merges:
         board = _like_borders(board, merges, rng)

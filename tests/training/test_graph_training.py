@@ -8,10 +8,12 @@ import torch
 
 import dicefort
 from dicefort.agents.networks.fortify import graph
+from dicefort.envs.core.tree import Moves
 from dicefort.envs.fortify.variants import training_variant
 from dicefort.training import learn
 from dicefort.training.loading import load_recipe
 from dicefort.training.muon import WEIGHT_DECAY, muon_step
+from helpers.graph_networks import decisions
 
 SMALL = {"kind": "graph", "layers": 2, "games": 64, "rollout": 8, "minibatch": 128}
 BOARDS = ["grid3x3", nx.bull_graph(), nx.lollipop_graph(4, 3), nx.ladder_graph(4)]
@@ -124,9 +126,25 @@ def test_settings_that_it_cannot_heed_are_refused(game, settings, cause):
 
 
 def test_the_recipes_boards_have_the_sizes_densities_and_hubs_of_real_maps():
-    styles = load_recipe("fortify-graph").variants.generated_styles
-    boards = [training_variant(index, style)["board"] for index, style in enumerate(styles * 6)]
+    variants = load_recipe("fortify-graph").variants
+    styles, sizes = variants.generated_styles * 12, variants.generated_nodes
+    boards = [training_variant(index, style, sizes)["board"] for index, style in enumerate(styles)]
+    assert {len(board.nodes) for board in boards} == set(sizes)
     densities = [len(board.edges) / len(board.nodes) for board in boards]
     assert min(densities) < 1.2 < 2.2 < max(densities)
     assert max(len(near) for board in boards for near in board.neighbours) >= 10
     assert all(nx.is_connected(nx.Graph(board.edges)) for board in boards)
+
+
+def test_with_no_future_the_values_are_the_heuristics_if_it_is_discounted_to():
+    game = dicefort.make_game("fortify", board="petersen")
+    moves = Moves(game, decisions(game, 20, 20))
+    expected = dicefort.load_agent("heuristic", game).evaluator.move_values(moves)
+
+    def error(**settings):
+        agent = learn(
+            game, "td", 10_000, gamma=0.0, trace=0.0, exploration=1.0, **SMALL, **settings
+        )
+        return np.abs(agent.evaluator.move_values(moves) - expected).mean()
+
+    assert error(discount_to_heuristic=True) < error() / 2
