@@ -154,6 +154,8 @@ def _check_effects(recipe: Recipe, source: Source, changes: Settings) -> None:
                 f"{label} has settings for {other}, but would train with {algorithm}: "
                 f'add algorithm = "{other}" at the top'
             )
+    if changes.get("network.any_board") is False and recipe.network.any_board:
+        raise InputError("network.any_board cannot be false: a graph network plays any board")
     for key in changes:
         if why := _why_ignored(key, recipe):
             raise InputError(f"{key} would have no effect: {label} {why}")

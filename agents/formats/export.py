@@ -76,8 +76,7 @@ def onnx_files(player: Agent, path: Path) -> dict[Path, bytes]:
 
 def plays_any_board(player: Agent) -> bool:
     """Whether its model is for every board and seating."""
-    network = expert_of(player).network
-    return isinstance(network, GraphNetwork) and network.shape.any_board
+    return isinstance(expert_of(player).network, GraphNetwork)
 
 
 def _value_kind(player: Agent) -> str:

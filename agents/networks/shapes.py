@@ -38,7 +38,7 @@ class NetworkShape(BaseModel):
     layers: Annotated[int, Field(ge=1, le=32)] = 4
     """graph: how many times each node hears from its neighbours."""
     any_board: bool = False
-    """Learn nothing particular to one board or seating, so as to play any."""
+    """Learn nothing particular to one board or seating, so as to play any. A graph always does."""
 
     @field_validator("kind")
     @classmethod
@@ -49,7 +49,7 @@ class NetworkShape(BaseModel):
     @classmethod
     def _has_its_kinds_defaults(cls, data: object) -> object:
         if isinstance(data, dict) and data.get("kind") == "graph":
-            return {"channels": 32, "any_board": True} | data
+            return {"channels": 32} | data | {"any_board": True}
         return data
 
     @model_serializer(mode="wrap", when_used="json")

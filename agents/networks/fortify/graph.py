@@ -70,8 +70,8 @@ class GraphNetwork(CompiledNetwork):
         self.states_at_once = max(_FLOATS_AT_ONCE // (game.num_nodes * self._padded_channels), 1)
 
     def for_game(self, game: Game) -> Self:
-        if game == self.game or not self.shape.any_board:
-            return super().for_game(game)
+        if game == self.game:
+            return self
         other = copy.copy(self)
         other.parameters = self.parameters
         other._fit(game)
