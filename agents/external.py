@@ -7,7 +7,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.agents.base import Agent, ScoringAgent, restart_generator, sample
-from dicefort.agents.networks.base import Network
+from dicefort.agents.networks.base import Network, NetworkAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
@@ -68,7 +68,7 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
             if not hasattr(thing, attribute):
                 setattr(thing, attribute, value)
         if thing.game != game:
-            raise InputError(f"agent {thing.name!r} plays {thing.game}, not {game}")
+            return _moved(thing, game, seed)
         return thing if _plays_as_ours(thing) else UsersAgent(thing, game, seed)
     if _gives_logits(thing, game):
         from dicefort.agents.torch_agent import TorchAgent
@@ -90,6 +90,16 @@ def adopt(thing: object, game: Game, seed: int | None) -> Agent:
         "an agent is a spec, an object with act or choose, an Evaluator, a MaskablePPO model, "
         f"a torch module, or a function f(observations, masks); not {type(thing).__name__}"
     )
+
+
+def _moved(agent: Agent, game: Game, seed: int | None) -> Agent:
+    """A live network plays whatever variants its checkpoint would."""
+    if type(agent) is NetworkAgent and _plays_as_ours(agent) and agent.game.name == game.name:
+        with suppress(InputError):
+            moved = agent.network.for_game(game).agent(seed, agent.temperature)
+            moved.name, moved.frozen_levels = agent.name, agent.frozen_levels
+            return moved
+    raise InputError(f"agent {agent.name!r} plays {agent.game}, not {game}")
 
 
 def name_of(thing: object) -> str:

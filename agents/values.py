@@ -10,6 +10,7 @@ from dicefort.agents.networks.seats import by_seat
 from dicefort.agents.wins import wins_first
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.policies import CompiledPolicy
+from dicefort.envs.core.registry import as_game
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY, OUT
 from dicefort.envs.engine.tree_kernels import count_moves
@@ -54,8 +55,8 @@ class Evaluator:
     before_roll = False
     """Whether it can value a move without trying each way that the dice then fall."""
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
+    def __init__(self, game: Game | str) -> None:
+        self.game = as_game(game)
 
     def values(self, states: Ints) -> Doubles:
         """(states, seats), for decisions and endings. An ending's value is its returns."""

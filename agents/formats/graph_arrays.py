@@ -9,6 +9,7 @@ from dicefort.agents.levels import lapse_rate
 from dicefort.agents.networks.fortify.graph_heads import Asked, move_effects
 from dicefort.agents.networks.fortify.graph_inputs import GRAPH_INPUTS, NODE_INPUTS, Graphs, encode
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.registry import as_game
 from dicefort.envs.core.state import Rows
 from dicefort.envs.engine.compile import kernel
 from dicefort.envs.engine.rules import MOVER, NOBODY, OUT
@@ -32,10 +33,11 @@ class GraphArrays(NamedTuple):
     lapse_rate: NDArray[Any]
 
 
-def graph_network_inputs(game: Game, states: Rows) -> dict[str, NDArray[Any]]:
+def graph_network_inputs(game: Game | str, states: Rows) -> dict[str, NDArray[Any]]:
     """What the ONNX model of a `graph` network takes, by name, for states or their rows."""
+    game = as_game(game)
     if not isinstance(game, Fortify):
-        raise InputError(f"a graph network plays only a game of fortify, not {game!r}")
+        raise InputError(f"a graph network plays only fortify, not {game.name}")
     states = game.as_rows(states)
     if (states[:, MOVER] == NOBODY).any():
         raise InputError("a game is over, so there is nothing to choose")

@@ -88,7 +88,9 @@ def save_checkpoint(
     if isinstance(model, str | os.PathLike):
         model = load_archive(Path(model), trust)
     if not isinstance(model, MaskablePPO | NetworkAgent):
-        raise InputError(f"expected a MaskablePPO model, not {type(model).__name__}")
+        raise InputError(
+            f"expected a MaskablePPO model or a network's agent, not {type(model).__name__}"
+        )
     agent = adopt_model(model, game) if isinstance(model, MaskablePPO) else model.for_game(game)
     if not isinstance(agent.network, TrainableNetwork):
         raise InputError(

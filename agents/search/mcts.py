@@ -36,12 +36,13 @@ class TreeSearch(Evaluator):
 
     def __init__(
         self,
-        game: Game,
+        game: Game | str,
         simulations: int = DEFAULT_SIMULATIONS,
         seed: int | None = 0,
         leaves: object = None,
     ) -> None:
         super().__init__(game)
+        game = self.game
         game.require_fair_dice("search")
         self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.key = seed_key(seed)

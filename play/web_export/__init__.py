@@ -6,9 +6,8 @@ The page draws with the table's own scripts and styles, which are copied into `t
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import dicefort
 from dicefort.agents.base import Agent
@@ -21,7 +20,6 @@ from dicefort.agents.levels import (
     move_scores,
     ranked_moves,
 )
-from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.agents.samples import sample_positions
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
@@ -118,14 +116,12 @@ def _for_any_board(source: object, expert: Agent) -> Agent | None:
         return None
     # With sudden death, since a sparse network drops that rule's features in a game without it.
     unseen = Fortify(board={"edges": [["a", "b"], ["b", "c"], ["c", "a"]]}, sudden_death=0)
-    agent, network = None, cast(TrainableNetwork, expert.network)
-    with suppress(InputError):
-        if isinstance(source, str | os.PathLike):
-            agent = expert_of(load_agent(source, unseen))
-        else:
-            agent = network.for_game(unseen).agent()
-    is_general = agent and cast(TrainableNetwork, agent.network).shape.any_board
-    return agent if is_general else None
+    try:
+        agent = load_agent(source if isinstance(source, str | os.PathLike) else expert, unseen)
+    except InputError:
+        return None
+    agent = expert_of(agent)
+    return agent if agent.network and agent.network.shape.any_board else None
 
 
 def _with_fair_dice(game: Game) -> Game:

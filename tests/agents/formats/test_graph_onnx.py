@@ -75,8 +75,8 @@ def test_what_it_cannot_read_is_refused(exported, monkeypatch):
     state = State(OWN, OWN.batch(1).states[0])
     with pytest.raises(ValueError, match="cannot play fortress"):
         dicefort.load_agent(path, "fortress")
-    with pytest.raises(ValueError, match="only a game of fortify"):
-        dicefort.graph_network_inputs(dicefort.make_game("fortress"), [])
+    with pytest.raises(ValueError, match="only fortify, not fortress"):
+        dicefort.graph_network_inputs("fortress", [])
     while not state.is_over:
         state = state.advance(rng.choice(state.legal_actions()), rng.integers(1000)).state
     with pytest.raises(ValueError, match="is over"):

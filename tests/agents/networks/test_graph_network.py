@@ -14,6 +14,7 @@ from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves, afterstates
 from dicefort.envs.engine.rules import MOVER, OUT
 from dicefort.envs.fortify.layout import COUNTERS, PLACING
+from dicefort.training.loading import load_recipe
 from helpers.graph_networks import GAMES, decisions, noisy_network
 
 HUB = nx.wheel_graph(12)
@@ -156,3 +157,33 @@ def test_a_checkpoint_plays_every_board_and_seating(tmp_path, for_values):
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(agent)).scores(states), expected)
         assert np.isfinite(expected).sum() == game.masks(states).sum()
         assert agent.evaluator.values(states).shape == (len(states), game.num_players)
+
+
+@pytest.mark.parametrize("for_values", [True, False])
+def test_a_live_agent_plays_other_variants_as_its_checkpoint_does(tmp_path, for_values):
+    agent = noisy_network(GAMES["two"](), for_values).agent(temperature=1.0)
+    path = dicefort.save_checkpoint(agent, agent.game, tmp_path / "graph.safetensors")
+    for game in GAMES["teams"](), GAMES["many boards"]():
+        states = decisions(game, 2, 12)
+        live, stored = (
+            dicefort.load_agent(each, game, seed=3) for each in (agent, f"{path}:temperature=1")
+        )
+        np.testing.assert_array_equal(live.probabilities(states), stored.probabilities(states))
+        np.testing.assert_array_equal(live.actions(states), stored.actions(states))
+        assert dicefort.evaluate(agent, game, games=6, luck=False, max_turns=20).games == 6
+    assert agent.game == GAMES["two"]()
+    with pytest.raises(ValueError, match=r"plays fortify .*, not fortress"):
+        dicefort.load_agent(agent, "fortress")
+
+
+def test_a_live_network_of_one_board_is_refused_on_another():
+    agent = dicefort.load_agent("pretrained", "fortify-petersen")
+    with pytest.raises(ValueError, match=r"'pretrained' plays .*petersen.*, not .*marches"):
+        dicefort.load_agent(agent, "fortify")
+
+
+def test_it_is_for_any_board_even_in_a_recipe_that_was_written_for_another_kind():
+    recipe = {"game": "fortify", "network": {"kind": "sparse", "any_board": False}}
+    assert load_recipe(recipe, {"network.kind": "graph"}).network.any_board
+    with pytest.raises(ValueError, match="any_board cannot be false"):
+        load_recipe("fortify-graph", {"network.any_board": False})

@@ -124,3 +124,9 @@ def test_it_plays_drawn_boards_with_sudden_death(spec):
     game = dicefort.make_game("fortify", boards=boards, sudden_death=6)
     result = dicefort.evaluate(spec, game, "random", games=60, luck=False)
     assert result.truncated == 0 and result.win_rate > 0.7
+
+
+def test_a_games_name_will_do():
+    states = FORTRESS.batch(8).states
+    by_name, by_game = (TreeSearch(game, 4).values(states) for game in ("fortress", FORTRESS))
+    np.testing.assert_array_equal(by_name, by_game)
