@@ -26,8 +26,9 @@ def muon_step(weights: Floats, momentum: Floats, gradient: Floats, learning_rate
 
 def _orthogonalised(matrices: Floats) -> Floats:
     a, b, c = _NEWTON_SCHULZ
-    matrices = matrices / np.maximum(np.linalg.norm(matrices, axis=(1, 2), keepdims=True), 1e-7)
+    norms = np.linalg.norm(matrices, axis=(1, 2), keepdims=True)
+    found: Floats = matrices / np.maximum(norms, 1e-7)
     for _ in range(_ITERATIONS):
-        gram = matrices.swapaxes(1, 2).copy() @ matrices
-        matrices = a * matrices + matrices @ (b * gram + c * gram @ gram)
-    return matrices
+        gram = found.swapaxes(1, 2).copy() @ found
+        found[:] = a * found + found @ (b * gram + c * gram @ gram)
+    return found
