@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from dicefort.agents.base import Agent as Agent
     from dicefort.agents.environments import make_sb3_vec_env as make_sb3_vec_env
     from dicefort.agents.formats.export import export_onnx as export_onnx
-    from dicefort.agents.formats.graph_arrays import graph_network_inputs as graph_network_inputs
     from dicefort.agents.formats.sb3_models import save_checkpoint as save_checkpoint
+    from dicefort.agents.networks.fortify.graph_arrays import (
+        graph_network_inputs as graph_network_inputs,
+    )
     from dicefort.agents.recurrent import RecurrentAgent as RecurrentAgent
     from dicefort.agents.search.gumbel import search as search
     from dicefort.agents.solvers import solve as solve
@@ -49,7 +51,7 @@ _HOMES = {
     "exploit": "training.exploit",
     "export_onnx": "agents.formats.export",
     "export_web": "play.web_export",
-    "graph_network_inputs": "agents.formats.graph_arrays",
+    "graph_network_inputs": "agents.networks.fortify.graph_arrays",
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",
     "make_game": "envs.core.registry",

@@ -22,7 +22,6 @@ from dicefort.training.warm_start import widths_of_init
 
 _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
 _EVALUATIONS = 10
-_HEEDED_BY_EVERY_NETWORK = ("kind", "hidden", "activation")
 # Keys that only qualify another.
 _NEEDS = {
     "init_steps": "init",
@@ -174,12 +173,12 @@ def _why_ignored(key: str, recipe: Recipe) -> str | None:
     algorithm, shape, (table, _, name) = recipe.algorithm, recipe.network, key.partition(".")
     if table in {*TABLES} - {ALGORITHMS[algorithm].table}:
         return f"trains with {algorithm}, not {table}"
-    if key == "network.hidden" and shape.kind == "graph":
-        return "trains a graph network, whose size is network.channels and network.layers"
-    is_special = table == "network" and name not in _HEEDED_BY_EVERY_NETWORK
-    if is_special and name not in network_class(shape, may_compile=False).keys:
+    if table == "network" and name not in ("kind", *(own := network_class(shape, False).keys)):
         others = (k for k in KINDS if name in network_class(NetworkShape(kind=k), False).keys)
-        return f"trains a network of kind {shape.kind}. Set network.kind too, to {next(others)}"
+        return (
+            f"trains a network of kind {shape.kind}, whose keys are {', '.join(own)}. "
+            f"Set network.kind too, to {next(others)}"
+        )
     if key == "td.discount_to_heuristic" and recipe.settings.gamma == 1:
         return "has no td.gamma below 1"
     if key in _NEEDS and not settings_in(recipe.to_table()).get(_NEEDS[key]):

@@ -24,7 +24,7 @@ def widths_of_init(recipe: Recipe) -> dict[str, object]:
     if recipe.init is None or (source := _source_of(recipe)) is None:
         return {}
     theirs, ours = (
-        shape.model_dump(include={"hidden", *source.keys} - {"any_board"})
+        shape.model_dump(include={*source.keys} - {"any_board"})
         for shape in (source.shape, recipe.network)
     )
     return {f"network.{key}": width for key, width in theirs.items() if width != ours[key]}

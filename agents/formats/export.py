@@ -13,12 +13,12 @@ from torch import Tensor, nn
 
 from dicefort.agents.base import Agent, softmax
 from dicefort.agents.formats import onnx_agent as names
-from dicefort.agents.formats.graph_arrays import graph_network_inputs
-from dicefort.agents.formats.graph_tensors import GraphPolicy
 from dicefort.agents.formats.headers import METADATA_KEY, Header
 from dicefort.agents.formats.onnx_policy import Policy, moves_in_tensors, network_of
 from dicefort.agents.levels import LevelAgent, described_levels, expert_of, lapse_rate, level_of
 from dicefort.agents.networks.fortify.graph import GraphNetwork
+from dicefort.agents.networks.fortify.graph_arrays import graph_network_inputs
+from dicefort.agents.networks.fortify.graph_tensors import GraphPolicy
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparseLayers, reads_observations
 from dicefort.agents.networks.torch_networks import TorchNetwork

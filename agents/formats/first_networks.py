@@ -108,7 +108,7 @@ def _comparisons(players: int) -> list[tuple[np.ndarray, int]]:
 class WalkNetwork(TorchNetwork):
     """Trained by `td` it is a value network. Trained by `ppo`, its outputs are only logits."""
 
-    keys = ("channels", "any_board")
+    keys = ("hidden", "activation", "channels", "any_board")
     reads_drawn_boards = False
 
     def __init__(self, shape: NetworkShape, game: Game, module: ActorCritic) -> None:

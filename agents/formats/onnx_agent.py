@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from dicefort.agents.base import Agent
-from dicefort.agents.formats.graph_arrays import graph_network_inputs
 from dicefort.agents.formats.headers import Header
 from dicefort.agents.levels import EXPERT, LevelAgent
 from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.fortify.graph import GraphNetwork
+from dicefort.agents.networks.fortify.graph_arrays import graph_network_inputs
 from dicefort.agents.networks.lookahead import MARGIN
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.networks.sparse import SparseNetwork

@@ -78,7 +78,7 @@ def _padded(length: int) -> int:
 class SparseNetwork(CompiledNetwork):
     """With a policy it reads decisions, and without one what a move leaves: see `lookahead`."""
 
-    keys = ("any_board",)
+    keys = ("hidden", "activation", "any_board")
 
     def __init__(self, shape: NetworkShape, game: Game, has_policy: bool) -> None:
         super().__init__(shape, game, has_policy)

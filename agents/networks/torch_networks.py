@@ -145,7 +145,7 @@ class TorchNetwork(TrainableNetwork):
 
 
 class MlpNetwork(TorchNetwork):
-    keys = ("value_hidden",)
+    keys = ("hidden", "activation", "value_hidden")
 
     @staticmethod
     def make_module(shape: NetworkShape, game: Game, for_values: bool) -> ActorCritic:

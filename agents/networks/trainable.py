@@ -63,8 +63,8 @@ class Stored(NamedTuple):
 class TrainableNetwork(Network, ABC):
     """A kind of network is a subclass of `CompiledNetwork` or of `TorchNetwork`."""
 
-    keys: ClassVar[tuple[str, ...]] = ()
-    """The keys of `[network]` that it heeds, of those that not every kind does."""
+    keys: ClassVar[tuple[str, ...]] = ("hidden", "activation")
+    """The keys of `[network]` that it heeds."""
     recipe_defaults: ClassVar[Mapping[str, Any]] = {}
     """What a recipe derives for it, by keys like `optimiser.epsilon`."""
     reads_drawn_boards: ClassVar[bool] = True

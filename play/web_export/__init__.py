@@ -25,7 +25,7 @@ from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_with
 from dicefort.envs.core.state import State
-from dicefort.envs.fortify.game import Fortify
+from dicefort.play.web_export.boards import board_fields, for_any_board
 from dicefort.play.web_export.page import page_of, table_files
 from dicefort.play.web_export.weights import network_of
 from dicefort.support.errors import InputError
@@ -95,12 +95,8 @@ def web_files(source: object, player: Agent, title: str | None, flip_y: bool) ->
         "actions": [game.describe(action) for action in range(game.num_actions)],
         "page": page_of(game, title),
     }
-    if isinstance(game, Fortify):
-        drawn = Fortify(board=game.board.flipped()) if flip_y else game
-        description["board"] = {"name": game.board.name, **game.hooks.table.variant(drawn)["map"]}
-    elif flip_y:
-        raise InputError(f"{game.name} has no board to turn over")
-    if general := _for_any_board(source, expert):
+    description |= board_fields(game, flip_y)
+    if general := for_any_board(source, expert):
         other_network, other_weights = network_of(general)
         if other_weights != weights:
             other_network["file"], files[_ANY_BOARD] = _ANY_BOARD, other_weights
@@ -108,20 +104,6 @@ def web_files(source: object, player: Agent, title: str | None, flip_y: bool) ->
     package = b'{ "type": "module" }\n'
     made = package, weights, _json_lines(_answers(expert)), _json_lines(description)
     return files | dict(zip(_MADE, made, strict=True))
-
-
-def _for_any_board(source: object, expert: Agent) -> Agent | None:
-    """The agent that `source` is on a board that it has never seen, if it plays there at all."""
-    if not isinstance(expert.game, Fortify):
-        return None
-    # With sudden death, since a sparse network drops that rule's features in a game without it.
-    unseen = Fortify(board={"edges": [["a", "b"], ["b", "c"], ["c", "a"]]}, sudden_death=0)
-    try:
-        agent = load_agent(source if isinstance(source, str | os.PathLike) else expert, unseen)
-    except InputError:
-        return None
-    agent = expert_of(agent)
-    return agent if agent.network and agent.network.shape.any_board else None
 
 
 def _with_fair_dice(game: Game) -> Game:

@@ -113,7 +113,7 @@ def test_its_onnx_file_plays_another_board_and_seating(cli, run, tmp_path):
     ("game", "settings", "cause"),
     [
         ("fortress", {"kind": "graph"}, "plays only fortify"),
-        ("fortify", {"kind": "graph", "hidden": [64]}, "network.channels and network.layers"),
+        ("fortify", {"kind": "graph", "hidden": [64]}, "whose keys are channels, layers"),
         ("fortify", {"kind": "graph", "activation": "tanh"}, "relu"),
         ("fortify", {"layers": 3, "kind": "sparse"}, "kind too, to graph"),
         ("fortify", {"muon": True}, 'needs a network of kind "graph"'),
