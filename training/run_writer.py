@@ -33,8 +33,7 @@ from dicefort.training.sources import RECIPE_FILE
 
 RUNS = Path("runs")
 RESUME_FILE = "resume.safetensors"
-RESUME_FORMAT_VERSION = 3
-"""Version 3 has one batch for all of a seating's boards, where there was one for each board."""
+RESUME_FORMAT_VERSION = 2
 _LOCK_FILE = ".lock"
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
@@ -155,9 +154,6 @@ class RunWriter:
             saved = load_file(path)
             if header["format_version"] == 1:  # PPO's one batch had no number.
                 saved |= {key.replace("games/", "games/0/"): saved[key] for key in saved}
-            if header["format_version"] < 3 and _draws_boards(self.learner):
-                fresh = self.learner.game_arrays()  # So the games that were under way begin again.
-                saved |= {f"games/{key}": array for key, array in fresh.items()}
             self.learner.load_state_dict(saved)
             self.metrics = list(map(_with_score, header["metrics"]))
 
@@ -178,13 +174,6 @@ class RunWriter:
             steps = [0, *(each for each, _ in saved)]
             gaps = [after - before for before, after in zip(steps, steps[2:], strict=False)]
             saved.pop(gaps.index(min(gaps)))[1].unlink()
-
-
-def _draws_boards(learner: Learner) -> bool:
-    variants = learner.recipe.variants
-    return (
-        len(variants.boards) + variants.generated_boards > 1 and learner.network.reads_drawn_boards
-    )
 
 
 def _with_score(row: Metrics) -> Metrics:

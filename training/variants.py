@@ -33,7 +33,7 @@ class VariantSettings(Section):
 
 
 def training_games(game: Game, settings: VariantSettings, network: TrainableNetwork) -> list[Game]:
-    """One for each seating, which draws its board from all of them at every start."""
+    """The boards, mixed or one by one, and the seatings take each other in turn."""
     boards = list(settings.boards)
     if settings.generated_boards:
         if (generate := game.hooks.training_variant) is None:
@@ -44,7 +44,7 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
             for index in range(settings.generated_boards)
         ]
     maps: list[dict[str, Any]] = [{"board": board} for board in boards] or [{}]
-    if len(boards) > 1 and network.reads_drawn_boards:
+    if len(boards) > 1 and network.mixes_boards:
         maps = [{"boards": boards}]
     no_teams = {"teams": None} if "teams" in game.options else {}
     seatings = [no_teams | each for each in settings.seatings] or [{}]

@@ -109,7 +109,6 @@ class WalkNetwork(TorchNetwork):
     """Trained by `td` it is a value network. Trained by `ppo`, its outputs are only logits."""
 
     keys = ("hidden", "activation", "channels", "any_board")
-    reads_drawn_boards = False
 
     def __init__(self, shape: NetworkShape, game: Game, module: ActorCritic) -> None:
         super().__init__(shape, game, module)

@@ -67,10 +67,9 @@ class TrainableNetwork(Network, ABC):
     """The keys of `[network]` that it heeds."""
     recipe_defaults: ClassVar[Mapping[str, Any]] = {}
     """What a recipe derives for it, by keys like `optimiser.epsilon`."""
-    reads_drawn_boards: ClassVar[bool] = True
-    """Whether it can play a game that draws its board, and so learn many in one batch."""
-    fewest_to_share = 128
-    """So many states are not worth a second thread."""
+    mixes_boards: ClassVar[bool] = False
+    """Whether a recipe's many boards become one game that draws its board. Otherwise each has a
+    batch, whose games share their openings' values: a sparse network learns twice as fast so."""
     values_every_seat = True
     features_version: int | None = None
     """Of the inputs that the engine works out for it; None if it reads the observation alone."""

@@ -171,7 +171,7 @@ def test_a_half_finished_run_of_0_2_ends_as_it_would_have(tmp_path, name):
         assert ours[key] == pytest.approx(theirs, abs=1e-4)
 
 
-def test_a_run_of_0_2_on_a_list_of_boards_goes_on_in_one_game(tmp_path):
+def test_a_run_of_0_2_on_a_list_of_boards_goes_on(tmp_path):
     shutil.unpack_archive(STORED_V2 / "td-boards-run.zip", tmp_path)  # It is mostly zeros.
     run = RunFolder(tmp_path)
     before = dicefort.load_agent(run).network.parameters

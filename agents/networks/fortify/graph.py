@@ -48,6 +48,7 @@ _FLOATS_AT_ONCE = 1 << 20  # In one layer's vectors, which bounds a pass's memor
 class GraphNetwork(CompiledNetwork):
     keys = ("channels", "layers", "activation", "any_board")
     recipe_defaults: ClassVar = {"optimiser.muon": True, "optimiser.later_layers_rate": 1.0}
+    mixes_boards = True
     fewest_to_share = 32
     features_version = graph_inputs.VERSION
     game: Fortify
