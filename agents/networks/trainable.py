@@ -70,6 +70,8 @@ class TrainableNetwork(Network, ABC):
     mixes_boards: ClassVar[bool] = False
     """Whether a recipe's many boards become one game that draws its board. Otherwise each has a
     batch, whose games share their openings' values: a sparse network learns twice as fast so."""
+    fewest_to_share = 128
+    """So many states are not worth a second thread."""
     values_every_seat = True
     features_version: int | None = None
     """Of the inputs that the engine works out for it; None if it reads the observation alone."""
