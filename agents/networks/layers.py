@@ -80,12 +80,15 @@ def _list_active(layers: Layers, layer: int, hidden: Floats) -> int:
 
 
 @rule
+def _rectified(layers: Layers, sums: Vector) -> Vector:
+    """ReLU is applied before the sums leave their registers, and any other by `_activate`."""
+    return relu(sums) if layers.activation == RELU else sums
+
+
+@rule
 def _activate(layers: Layers, layer: int, hidden: Floats) -> None:
-    first, width = layers.layout[layer, UNITS], layers.layout[layer, WIDTH]
-    if layers.activation == RELU:
-        for at in range(first, first + width, LANES):
-            store(hidden, at, relu(load(hidden, at)))
-    else:
+    if layers.activation != RELU:
+        first, width = layers.layout[layer, UNITS], layers.layout[layer, WIDTH]
         activate(layers.activation, hidden, first, width, layers.units)
 
 
@@ -111,7 +114,7 @@ def _apply_layer(
         if (last - first) & 1:
             one = unsigned(last - 1)
             even += weights[one] * load(parameters, rows + indices[one] * width + lane)
-        store(hidden, layers.layout[layer, UNITS] + lane, even + odd)
+        store(hidden, layers.layout[layer, UNITS] + lane, _rectified(layers, even + odd))
     _activate(layers, layer, hidden)
 
 
@@ -128,7 +131,7 @@ def _apply_narrow_layer(layers: Layers, layer: int, hidden: Floats) -> None:
         second += four[1] * load(parameters, at + LANES)
         third += four[2] * load(parameters, at + 2 * LANES)
         fourth += four[3] * load(parameters, at + 3 * LANES)
-    store(hidden, layers.layout[layer, UNITS], first + second + third + fourth)
+    store(hidden, layers.layout[layer, UNITS], _rectified(layers, first + second + third + fourth))
     _activate(layers, layer, hidden)
 
 
@@ -205,6 +208,9 @@ def _apply_to_block(layers: Layers, layer: int, work: Pass, first: int, rows: in
     weights = _weights_of(layers, layer, layers.parameters)
     add_product(out, inputs, weights, rows, layout[layer - 1, WIDTH], width)
     for row in range(rows):
+        for lane in range(0, width, LANES):
+            at = out.first + row * out.down + lane
+            store(hidden, at, _rectified(layers, load(hidden, at)))
         _activate(layers, layer, hidden[(first + row) * work.units :])
 
 

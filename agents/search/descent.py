@@ -85,9 +85,10 @@ def choose_at_root(forest: Forest, root: int) -> int:
     mover, weight = nodes.movers[root], settings.root_weight + most_visits(forest, root)
     best, highest = NONE, -math.inf
     for move in edges_of(nodes, root):
-        score = forest.noise[move] + root_logit(forest, move, mover, weight)
-        if forest.edges.visits[move] == sweeps and (best == NONE or score > highest):
-            best, highest = move, score
+        if forest.edges.visits[move] == sweeps:
+            score = forest.noise[move] + root_logit(forest, move, mover, weight)
+            if best == NONE or score > highest:
+                best, highest = move, score
     return best
 
 
@@ -96,15 +97,16 @@ def choose_move(forest: Forest, node: int) -> int:
     """The move whose visits lag furthest behind its share under the improved policy."""
     nodes, mover = forest.nodes, forest.nodes.movers[node]
     weight = VALUE_WEIGHT + most_visits(forest, node)
-    highest, total = -math.inf, 0.0
+    improved, highest, total = forest.edges.improved, -math.inf, 0.0
     for move in edges_of(nodes, node):
-        highest = max(highest, improved_logit(forest, move, mover, weight))
+        improved[move] = improved_logit(forest, move, mover, weight)
+        highest = max(highest, improved[move])
     for move in edges_of(nodes, node):
-        total += math.exp(improved_logit(forest, move, mover, weight) - highest)
-    best, longest = int(nodes.first_edges[node]), -math.inf
+        improved[move] = math.exp(improved[move] - highest)
+        total += improved[move]
+    best, longest, scale = int(nodes.first_edges[node]), -math.inf, nodes.visits[node] / total
     for move in edges_of(nodes, node):
-        probability = math.exp(improved_logit(forest, move, mover, weight) - highest) / total
-        lag = probability * nodes.visits[node] - forest.edges.visits[move]
+        lag = improved[move] * scale - forest.edges.visits[move]
         if lag > longest:
             best, longest = move, lag
     return best

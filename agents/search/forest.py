@@ -57,6 +57,8 @@ class Edges(NamedTuple):
     logits: Floats
     priors: Floats
     """The policy's probabilities, up to a factor."""
+    improved: Doubles
+    """Working memory: the improved policy's, likewise."""
     coverage: Doubles
     """The total chance of the move's outcomes that are in the tree."""
     found: Doubles
@@ -89,7 +91,9 @@ def empty_pools(game: Game, nodes: int, edges: int) -> tuple[Nodes, Edges]:
         raise InputError("the trees would be too large: search fewer states at a time")
     each_seat = (np.float64, game.num_players)
     node_fields = _interleaved(nodes, *[np.int32] * 7, each_seat, each_seat)
-    move_fields = _interleaved(edges, np.int64, np.float32, np.float32, float, each_seat, each_seat)
+    move_fields = _interleaved(
+        edges, np.int64, np.float32, np.float32, float, float, each_seat, each_seat
+    )
     states, children = np.empty((nodes, game.state_size), np.int64), np.empty(edges, np.int32)
     return Nodes(states, *node_fields), Edges(children, *move_fields)
 
@@ -103,7 +107,8 @@ def _interleaved(length: int, *dtypes: Any) -> list[NDArray[Any]]:
 
 @rule
 def edges_of(nodes: Nodes, node: int) -> range:
-    return range(nodes.first_edges[node], nodes.first_edges[node] + nodes.edge_counts[node])
+    first = max(nodes.first_edges[node], 0)  # So the compiler need not allow for negative indices.
+    return range(first, first + nodes.edge_counts[node])
 
 
 @rule
@@ -123,10 +128,11 @@ def move_value(edges: Edges, move: int, seat: int) -> float:
 
 @rule
 def best_move(forest: Forest, node: int) -> int:
-    mover, best = forest.nodes.movers[node], int(forest.nodes.first_edges[node])
+    mover, best, highest = forest.nodes.movers[node], int(forest.nodes.first_edges[node]), -math.inf
     for move in edges_of(forest.nodes, node):
-        if move_value(forest.edges, move, mover) > move_value(forest.edges, best, mover):
-            best = move
+        value = move_value(forest.edges, move, mover)
+        if value > highest:
+            best, highest = move, value
     return best
 
 
