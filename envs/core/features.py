@@ -65,7 +65,7 @@ class Features:
     in_tensors: str | None = None
     """The `module:name` of a torch module that finds the same features from observations."""
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
         return table_starts(self.tables)[-1]
 
