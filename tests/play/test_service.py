@@ -332,4 +332,6 @@ def test_the_command_outlives_an_agents_exit_and_ctrl_c_stops_it_at_work(tmp_pat
         pool.submit(ask, client, four)
         assert process.stdout.readline() == "thinking\n"
         process.send_signal(signal.SIGINT)
-        assert (process.wait(60), "Traceback" in process.stderr.read()) == (0, False)
+        code, log = process.wait(60), process.stderr.read()
+        # The only traceback is that of the agent's exit.
+        assert (code, log.count("Traceback"), log.splitlines()[-1]) == (0, 1, "SystemExit: 0")

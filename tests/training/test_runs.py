@@ -216,7 +216,7 @@ def test_a_disk_that_fills_under_the_logs_is_one_error_that_names_them(tmp_path,
 
 @pytest.mark.slow
 def test_a_kill_during_any_write_leaves_a_run_that_resumes_to_the_same_end(tmp_path, monkeypatch):
-    recipe, remains = tiny(updates=3), []
+    recipe, remains = tiny(updates=3) | {"evaluation": {"games": 4, "every": UPDATE}}, []
 
     def copy_what_a_kill_would_leave(descriptor):
         remains.append(shutil.copytree(tmp_path / "whole", tmp_path / str(len(remains))))
