@@ -60,10 +60,7 @@ def test_the_tensor_form_finds_the_engines_features(name, algorithm):
 
 @pytest.mark.parametrize("algorithm", ["td", "ppo"])
 @pytest.mark.parametrize("name", ["fortress-4-money", "fortify-2v2", "gifts", "featured-gifts"])
-def test_checkpoints_and_onnx_files_play_as_the_network_does(
-    tmp_path, monkeypatch, name, algorithm
-):
-    monkeypatch.setattr("dicefort.agents.formats.export.temperatures", lambda agent: {})  # Slow.
+def test_checkpoints_and_onnx_files_play_as_the_network_does(tmp_path, name, algorithm):
     game = make(name) if name in VARIANTS else dicefort.make_game(name, num_players=4, sides=2)
     network, states = noisy_network(game, algorithm, 0.15), decisions(game, 3)
     network.arrays()["layer0.weight"][::3] = 0
