@@ -16,7 +16,7 @@ from dicefort.agents.networks.modules import ILLEGAL_LOGIT, ActorCritic, Mlp, Wi
 from dicefort.agents.networks.seats import by_seat, from_seat
 from dicefort.agents.networks.shapes import REWARD_PER_LOGIT, NetworkShape
 from dicefort.agents.networks.torch_networks import MlpNetwork, TorchNetwork, inference
-from dicefort.agents.networks.trainable import Examples, Stored, Transitions
+from dicefort.agents.networks.trainable import Examples, Stored, Transitions, squared_error
 from dicefort.agents.samples import sample_positions
 from dicefort.agents.values import for_movers
 from dicefort.envs.core.game import Game
@@ -28,7 +28,7 @@ from dicefort.envs.fortify.observation import sections
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.layout import WALL_DICE
 from dicefort.envs.fortress.observation import HAND_SIZE, MONSTER_ENTRIES, SEAT_SIZE, WALL_ENTRIES
-from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.errors import InputError
 
 _RANKS = range(WALL_DICE)
@@ -151,7 +151,7 @@ class WalkNetwork(TorchNetwork):
 
     def examples(self, played: Transitions, targets: Doubles) -> Examples:
         rewards = from_seat(targets, played.decisions[:, MOVER]).astype(np.float32)
-        return Examples(played.decisions, played.actions, rewards, _squared_error)
+        return Examples(played.decisions, played.actions, rewards, squared_error)
 
     def forward(self, states: Ints, picks: Ints) -> Tensor:
         if self.has_policy:
@@ -163,11 +163,6 @@ class WalkNetwork(TorchNetwork):
             inputs = self.observations(states), self.tensor(rows), self.tensor(actions)
             rewards = self.walk.move_rewards(*inputs).cpu().numpy()
         return by_seat(finite(rewards), states[rows, MOVER])
-
-
-def _squared_error(outputs: Floats, targets: Floats) -> tuple[Floats, float]:
-    errors, seats = outputs - targets, targets.shape[1]
-    return (2 * errors / seats).astype(np.float32), float(np.square(errors).sum()) / seats
 
 
 def bellman_error(network: WalkNetwork) -> float:

@@ -132,7 +132,7 @@ class TrainableNetwork(Network, ABC):
         is_live = played.positions[:, MOVER] != NOBODY
         states, movers = played.positions[is_live], played.positions[is_live, MOVER]
         to_go = from_seat(targets[is_live] - self.game.returns(states), movers)
-        return Examples(states, movers, to_go.astype(np.float32), _critics_squared_error)
+        return Examples(states, movers, to_go.astype(np.float32), squared_error)
 
     def back_up(self, positions: Ints, decisions: Ints) -> BackUp:
         """One call serves both, since the decisions are mostly among the positions' outcomes."""
@@ -147,7 +147,8 @@ class TrainableNetwork(Network, ABC):
         return BackUp(outcomes.expectation(values), scores.argmax(axis=1), scores)
 
 
-def _critics_squared_error(outputs: Floats, targets: Floats) -> tuple[Floats, float]:
+def squared_error(outputs: Floats, targets: Floats) -> tuple[Floats, float]:
+    """Of the last outputs, which are a value for each seat."""
     gradient, seats = np.zeros_like(outputs), targets.shape[1]
     errors = outputs[:, -seats:] - targets
     gradient[:, -seats:] = 2 * errors / seats

@@ -8,8 +8,9 @@ counters, but for the mover's.
 import math
 from typing import NamedTuple
 
+from dicefort.agents.networks.fortify.graph_layers import add_vector
 from dicefort.agents.networks.lookahead import MARGIN
-from dicefort.agents.networks.vectors import LANES, Vector, load, relu, step, store, total
+from dicefort.agents.networks.vectors import LANES, load, relu, step, total
 from dicefort.envs.engine.bits import has_bit
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import MOVER, OUT, PLAYERS, SIDES
@@ -54,11 +55,6 @@ def move_effects(asked: Asked, move: int) -> tuple[int, int, int]:
     return first + here, 0, first + action - config[NODES]
 
 
-@rule
-def _add(out: Floats, at: int, vector: Vector) -> None:
-    store(out, at, load(out, at) + vector)
-
-
 @kernel
 def score_moves(asked: Asked, vectors: Floats, heads: Floats, scores: Floats) -> None:
     """`vectors` has a row for each node, and `heads` one for each head."""
@@ -89,17 +85,19 @@ def back_through_moves(
         (end, builds, erased), by_score = move_effects(asked, move), by_scores[move]
         for lane in range(0, heads.shape[1], LANES):
             here = load(vectors[end], lane)
-            _add(by_heads[STAND], lane, by_score * here)
-            _add(by_heads[BUILD], lane, builds * by_score * here)
+            add_vector(by_heads[STAND], lane, by_score * here)
+            add_vector(by_heads[BUILD], lane, builds * by_score * here)
             weights = load(heads[STAND], lane) + builds * load(heads[BUILD], lane)
             if erased != _NONE:
                 there = load(vectors[erased], lane)
-                _add(by_heads[ERASE], lane, by_score * there)
-                _add(by_heads[CONTRAST], lane, by_score * relu(there - here))
+                add_vector(by_heads[ERASE], lane, by_score * there)
+                add_vector(by_heads[CONTRAST], lane, by_score * relu(there - here))
                 contrast = step(there - here) * load(heads[CONTRAST], lane)
-                _add(by_vectors[erased], lane, by_score * (load(heads[ERASE], lane) + contrast))
+                add_vector(
+                    by_vectors[erased], lane, by_score * (load(heads[ERASE], lane) + contrast)
+                )
                 weights -= contrast
-            _add(by_vectors[end], lane, by_score * weights)
+            add_vector(by_vectors[end], lane, by_score * weights)
 
 
 @kernel
@@ -134,8 +132,8 @@ def back_through_sides(
                 node = asked.first_nodes[row] + state[COUNTERS + seat]
                 by_standing = by_standings[row, side_of(asked.config, seat)]
                 for lane in range(0, len(head), LANES):
-                    _add(by_head, lane, by_standing * load(vectors[node], lane))
-                    _add(by_vectors[node], lane, by_standing * load(head, lane))
+                    add_vector(by_head, lane, by_standing * load(vectors[node], lane))
+                    add_vector(by_vectors[node], lane, by_standing * load(head, lane))
 
 
 @kernel

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dicefort.agents.networks.fortify.graph_inputs import GRAPH_INPUTS, NO_NODE, NODE_INPUTS, Graphs
 from dicefort.agents.networks.matrices import Matrix, add_product, transposed
-from dicefort.agents.networks.vectors import LANES, load, relu, step, store
+from dicefort.agents.networks.vectors import LANES, Vector, load, relu, step, store
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
 from dicefort.envs.fortify.layout import neighbour_slots
@@ -118,7 +118,7 @@ def neighbour_scale(degree: int) -> float:
 
 
 @rule
-def _add(out: Floats, at: int, vector: Floats) -> None:
+def add_vector(out: Floats, at: int, vector: Vector) -> None:
     store(out, at, load(out, at) + vector)
 
 
@@ -195,7 +195,7 @@ def _back_through_relu(
                 store(work.sums, (node - block.first_node) * channels + lane, gradient)
                 total += gradient
             store(work.shared, (graph - block.first) * channels + lane, total)
-            _add(by_biases, layer * channels + lane, total)
+            add_vector(by_biases, layer * channels + lane, total)
 
 
 @rule
@@ -209,16 +209,16 @@ def _scatter(graphs: Graphs, graph: int, channels: int, back: Back, block: _Bloc
         by_mean = load(by_pools, pool) * (1 / count)
         zero = by_mean * 0
         if rival != NO_NODE:
-            _add(by_nodes, first + rival * channels, load(by_pools, pool + channels))
+            add_vector(by_nodes, first + rival * channels, load(by_pools, pool + channels))
         store(by_pools, pool, zero)
         store(by_pools, pool + channels, zero)
         for node in range(count):
             at = (graphs.starts[graph] - block.first_node + node) * width + lane
             slots = neighbour_slots(board, node)
-            _add(by_nodes, first + node * channels, load(by_local, at) + by_mean)
+            add_vector(by_nodes, first + node * channels, load(by_local, at) + by_mean)
             by_near = load(by_local, at + channels) * neighbour_scale(len(slots))
             for slot in slots:
-                _add(by_nodes, first + board[unsigned(slot)] * channels, by_near)
+                add_vector(by_nodes, first + board[unsigned(slot)] * channels, by_near)
             store(by_local, at, zero)
             store(by_local, at + channels, zero)
 
