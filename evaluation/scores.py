@@ -55,6 +55,13 @@ def score_of_reward(game: Game, mean_reward: float) -> float | None:
     return even_score(game) + score_per_reward(game) * mean_reward
 
 
+def pays_for_winning_alone(game: Game) -> bool:
+    """Whether a finished game's rewards follow from who won it, as they do not for money."""
+    ending = _forfeited(game)
+    as_scores = even_score(game) + score_per_reward(game) * by_side(game, game.returns(ending))
+    return np.allclose(as_scores, _winners(game, ending))
+
+
 def winning_sides(game: Game) -> int:
     """How many sides win a game that ends."""
     return 1 if game.num_sides == 2 else max(int(_winners(game, _forfeited(game)).sum()), 1)

@@ -10,6 +10,7 @@ import numpy as np
 from dicefort.evaluation.entrants import ANCHOR, Entrant
 from dicefort.evaluation.intervals import Interval
 from dicefort.evaluation.matches import Match
+from dicefort.evaluation.newcomers import AgentsTable, agents_tables, unranked_pairs
 from dicefort.evaluation.ratings import Meeting, bradley_terry
 from dicefort.evaluation.results import json_fields
 from dicefort.evaluation.scores import even_score
@@ -61,6 +62,8 @@ class Tournament:
     games_per_match: int
     anchor: str
     luck: str | None
+    tables: list[AgentsTable]
+    """With more than two sides: what a lone newcomer gains at each agent's table, least first."""
     ratings: list[Rating]
     unrated: list[str]
     """The agents that no chain of finished matches links to the anchor."""
@@ -75,7 +78,7 @@ class Tournament:
     """How many of the matches an earlier run had finished."""
     failures: list[Failure]
     unranked: list[list[str]]
-    """Pairs that no rating can order, since each loses at a table of the other, or each wins."""
+    """Pairs that no rating can order, since each loses at a table of the other, or each gains."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints, as plain values."""
@@ -110,6 +113,8 @@ def rate(
         if strength and name in sides
     ]
     rated = {rating.agent for rating in ratings}
+    matches = [{"agent": a, "against": b, **each["figures"]} for (a, b), each in results.items()]
+    tables = agents_tables(match.game, matches)
     return Tournament(
         game=match.game.name,
         options=dict(match.game.options),
@@ -118,15 +123,16 @@ def rate(
         games_per_match=match.games,
         anchor=ANCHOR,
         luck=luck,
+        tables=tables,
         ratings=sorted(ratings, key=lambda rating: -rating.rating),
         unrated=[name for name in names if name not in rated],
         scores={a: {b: side.score for b, side in row.items()} for a, row in sides.items()},
         even_score=even_score(match.game),
         pairwise=_pairwise(names, meetings),
-        matches=[{"agent": a, "against": b, **each["figures"]} for (a, b), each in results.items()],
+        matches=matches,
         reused=sum(outcome.reused for outcome in outcomes.values()),
         failures=[Failure(*pair, each.error) for pair, each in outcomes.items() if each.error],
-        unranked=_unranked(results, even_score(match.game)),
+        unranked=unranked_pairs(tables),
     )
 
 
@@ -148,17 +154,6 @@ def _by_side(match: Match, results: _Results) -> dict[str, dict[str, _Side]]:
         if match.game.num_sides == 2:
             sides[against][agent] = _Side(1 - score, lost, unfinished, won)
     return dict(sides)
-
-
-def _unranked(results: _Results, even: float) -> list[list[str]]:
-    verdicts = {}
-    for pair, result in results.items():
-        figures = result["figures"]
-        low, high = figures.get("adjusted_score_interval", figures["score_interval"])
-        verdicts[pair] = (low > even) - (high < even)
-    return [
-        [a, b] for (a, b), own in verdicts.items() if a < b and own and own == verdicts.get((b, a))
-    ]
 
 
 def _pairwise(names: Sequence[str], meetings: Sequence[Meeting]) -> dict[str, dict[str, float]]:

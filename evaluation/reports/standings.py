@@ -1,10 +1,12 @@
 """A `Tournament` as a report."""
 
 from collections import defaultdict
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from dicefort.envs.core.registry import make_game
 from dicefort.envs.core.words import advice_on_stalls
+from dicefort.evaluation.newcomers import AgentsTable
 from dicefort.evaluation.reports.matches import ENDINGS, flat, span
 from dicefort.evaluation.reports.tables import Table
 from dicefort.evaluation.standings import Rating, Tournament
@@ -12,7 +14,16 @@ from dicefort.evaluation.standings import Rating, Tournament
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Row = dict[str, object]
+
 _POINTS = "+z.0f"
+_GAIN = "+z.3f"
+_BEST_COLUMNS = ("verdict", "best_newcomer", "gain", "gain_interval_low", "gain_interval_high")
+_ON_GAINS = (
+    "A gain is reward a game, above what the table's own agent would get in that place. A table "
+    "holds if every newcomer clearly loses there, and is beaten if one clearly gains. These "
+    "intervals allow for the best newcomer having been picked."
+)
 
 
 def title(result: Tournament) -> str:
@@ -21,7 +32,7 @@ def title(result: Tournament) -> str:
 
 def sections(result: Tournament) -> list[Table | str]:
     tables = [_ratings_table(result), _scores_table(result)] if result.ratings else []
-    return [_summary(result), *tables, *_warnings(result)]
+    return [_summary(result), *_lead(result), *tables, *_warnings(result)]
 
 
 def page(result: Tournament) -> str:
@@ -29,6 +40,11 @@ def page(result: Tournament) -> str:
     from dicefort.evaluation.reports.plots import interval_plot, plot
 
     parts: list[Section] = [_summary(result), *map(str, result.failures), *_warnings(result)]
+    if result.tables:
+        gains = [(each.agent, each.gain, each.interval) for each in result.tables]
+        heading = "The best newcomer's gain at each table, with 95% intervals"
+        parts += [*_lead(result), interval_plot(heading, "reward a game", gains, 0)]
+        parts.append(_newcomers_table(result))
     if result.ratings:
         axis = f"Elo points above {result.anchor}"
         rows = [(each.agent, each.rating, each.interval) for each in result.ratings]
@@ -39,16 +55,26 @@ def page(result: Tournament) -> str:
     return html_page(title(result), parts)
 
 
-def records(result: Tournament) -> list[dict[str, object]]:
-    """A row of a spreadsheet for each rated agent, with its scores against the others."""
-    return [
-        flat(rating)
-        | {
-            f"against {each.agent}": result.scores[rating["agent"]].get(each.agent)
-            for each in result.ratings
-        }
-        for rating in result.to_json()["ratings"]
-    ]
+def records(result: Tournament) -> list[Row]:
+    """A row of a spreadsheet for each rated agent, with its table and its scores against others."""
+    names, rows = [each.agent for each in result.ratings], []
+    tables = {table.agent: table for table in result.tables}
+    for name, rating in zip(names, result.to_json()["ratings"], strict=True):
+        best, every = _gain_columns(tables.get(name), names) if tables else ({}, {})
+        scores = {f"against {other}": result.scores[name].get(other) for other in names}
+        rows.append({"agent": name} | best | flat(rating) | scores | every)
+    return rows
+
+
+def _gain_columns(table: AgentsTable | None, names: list[str]) -> tuple[Row, Row]:
+    """The columns of the best newcomer, and of every one. A failed match leaves its cells empty."""
+    best = (table.verdict, table.best_newcomer, table.gain, *table.interval) if table else ()
+    gains = {each.agent: (each.gain, *each.interval) for each in table.newcomers} if table else {}
+    every: Row = {}
+    for name in names:
+        columns = f"gain of {name}", f"low gain of {name}", f"high gain of {name}"
+        every.update(zip_longest(columns, gains.get(name, ())))
+    return dict(zip_longest(_BEST_COLUMNS, best)), every
 
 
 def _summary(result: Tournament) -> str:
@@ -62,9 +88,9 @@ def _summary(result: Tournament) -> str:
 
 
 def _warnings(result: Tournament) -> list[str]:
+    gains = {(each.agent, at.agent): each.gain for at in result.tables for each in at.newcomers}
     warnings = [
-        f"The ratings do not rank {a} and {b}: each scores "
-        f"{'below' if result.scores[a][b] < result.even_score else 'above'} an equal share "
+        f"The ratings do not rank {a} and {b}: each {'loses' if gains[a, b] < 0 else 'gains'} "
         "as the lone side at a table of the other."
         for a, b in result.unranked
     ]
@@ -73,6 +99,32 @@ def _warnings(result: Tournament) -> list[str]:
     unfinished = max((match["unfinished"] for match in result.matches), default=0)
     game = make_game(result.game, **result.options)
     return warnings + advice_on_stalls(game, unfinished, result.max_turns)
+
+
+def _lead(result: Tournament) -> list[Table | str]:
+    rows = [
+        [
+            each.agent,
+            each.best_newcomer,
+            format(each.gain, _GAIN),
+            span(each.interval, _GAIN),
+            each.verdict,
+        ]
+        for each in result.tables
+    ]
+    columns = ["table of", "best newcomer", "gain", "95% interval", "verdict"]
+    heading = "What a lone newcomer gains at each agent's table"
+    return [Table(heading, columns, rows, text_columns=2), _ON_GAINS] if rows else []
+
+
+def _newcomers_table(result: Tournament) -> Table:
+    rows = [
+        [table.agent, each.agent, format(each.gain, _GAIN), span(each.interval, _GAIN)]
+        for table in result.tables
+        for each in table.newcomers
+    ]
+    columns = ["table of", "newcomer", "gain", "95% interval"]
+    return Table("Every newcomer at each table", columns, rows, text_columns=2)
 
 
 def _ratings_table(result: Tournament) -> Table:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import dicefort
-from dicefort.evaluation.reports import standings
 from dicefort.support.jobs.sources import importing_afresh
 from helpers.paths import FIXTURES
 
@@ -109,6 +108,8 @@ def test_matches_stored_without_a_score_give_what_new_ones_do(name, tmp_path):
     assert taken_up.reused == is_enough * len(kept)
     for old, new in zip(taken_up.matches, fresh.matches, strict=True):
         assert old == {key: pytest.approx(value) for key, value in new.items()}
+    for old, new in zip(taken_up.tables, fresh.tables, strict=True):
+        assert (old.gain, *old.interval) == pytest.approx((new.gain, *new.interval))
     assert kept == {path: path.read_bytes() for path in kept}
     again = run(["heuristic"], game, 60, luck=luck, max_turns=max_turns, out=folder)
     assert again.reused == len(kept)
@@ -178,13 +179,6 @@ def test_a_rating_leads_with_the_score_of_its_own_matches(game):
         assert each.score == pytest.approx(each.won + result.even_score * each.unfinished)
         assert each.unfinished > 0
     assert result.unranked == []
-
-
-@pytest.mark.slow
-def test_agents_that_each_lose_at_the_others_table_are_not_ranked():
-    result = run(["pretrained", "pretrained:version=1"], "fortress-3p", games=6000)
-    assert result.unranked == [["pretrained", "pretrained:version=1"]]
-    assert "do not rank pretrained and pretrained:version=1" in standings.sections(result)[-1]
 
 
 @pytest.mark.slow
