@@ -1,7 +1,8 @@
-"""`evaluate`: one agent against another, raw and with the luck taken out."""
+"""`evaluate`: one agent against others, raw and with the luck taken out."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import cast
 
 from dicefort.agents.solvers import solver_for
 from dicefort.agents.specs import game_of
@@ -19,6 +20,7 @@ from dicefort.evaluation.regret import RegretMeter
 from dicefort.evaluation.results import Evaluation, Scoreboard
 from dicefort.evaluation.scores import even_score
 from dicefort.support.checks import true_or_false, whole_number
+from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
 MAX_BLUNDERS = 1000
@@ -43,6 +45,7 @@ def evaluate(
 ) -> Evaluation:
     """Play `agent` on one side and `against` on the rest; each is a spec or an agent.
 
+    A list for `against` has one for each other side, in turn order: its first moves after `agent`.
     `games` rounds up to whole rotations. A run folder or checkpoint supplies a missing `game`.
 
     `luck` is what measures luck: by default the exact table if the game can be solved, the
@@ -55,7 +58,13 @@ def evaluate(
     `evaluate` did not write. A `Recorder` is left for the caller to save with other files.
     `on_progress` is called with the games ended and their total.
     """
-    game = game_of(agent, against) if game is None else as_game(game)
+    is_list = type(against) in (list, tuple)  # A named tuple may be an agent.
+    others = list(cast(Sequence[object], against)) if is_list else [against]
+    game = game_of(agent, *others) if game is None else as_game(game)
+    if is_list:
+        others = _one_for_each_side(others, game)
+    elif isinstance(against, Mapping | Set):
+        raise InputError("against takes one agent, or a list with one for each other side")
     match = Match(game, games, seed, max_turns)
     blunders = whole_number("blunders", blunders, 0, MAX_BLUNDERS)
     if true_or_false("exploitability", exploitability):
@@ -65,22 +74,23 @@ def evaluate(
         recorder = replays
     else:
         recorder = Recorder(replays, replay_kind, replay_count, output)
-    with match.seating([agent, against]) as (player, opponent):
+    with match.seating([agent, *others]) as players:
+        names = [player.name for player in players]
         if recorder:
-            recorder.names = player.name, opponent.name
+            recorder.names = names
         meter = luck_meter(luck, game)
         regret = RegretMeter(meter, blunders) if meter and meter.is_exact else None
         board = Scoreboard(meter)
         progress = _Progress(on_progress, match.games) if on_progress else None
         watchers = [meter, regret, board, recorder, progress]
-        match.play(player, opponent, [watcher for watcher in watchers if watcher])
-        best_response_reward = exact.exploitability(player, game) if exploitability else None
+        match.play(players, [watcher for watcher in watchers if watcher])
+        best_response_reward = exact.exploitability(players[0], game) if exploitability else None
     if recorder and recorder is not replays:
         recorder.save({})
     figures = board.figures()
     return Evaluation(
-        agent=player.name,
-        against=opponent.name,
+        agent=names[0],
+        against=names[1:] * ((game.num_sides - 1) // len(others)) if is_list else names[1],
         game=game.name,
         options=dict(game.options),
         even_score=even_score(game),
@@ -92,6 +102,18 @@ def evaluate(
         replays=list(map(str, recorder.files)) if recorder else None,
         notes=_notes(match, luck, figures["unfinished"]),
     )
+
+
+def _one_for_each_side(others: list[object], game: Game) -> list[object]:
+    """If they are all the same, that one alone, so that it plays as it would without a list."""
+    if len(others) != game.num_sides - 1:
+        raise InputError(
+            f"{game} has {game.num_sides} sides, so against needs one agent for all the others, "
+            f"or a list of {game.num_sides - 1} in turn order; it has a list of {len(others)}"
+        )
+    first = others[0]
+    are_alike = all(each is first or (isinstance(each, str) and each == first) for each in others)
+    return [first] if are_alike else others
 
 
 def _notes(match: Match, luck: object, unfinished: float) -> list[str]:

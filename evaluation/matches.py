@@ -1,4 +1,4 @@
-"""Playing one agent against another in batches, with the seats rotated over the same dice."""
+"""Playing one agent against others in batches, with the seats rotated over the same dice."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,7 +10,7 @@ from dicefort.agents.base import Agent
 from dicefort.agents.external import UsersAgent
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import ask
+from dicefort.envs.core.opponents import ask_each
 from dicefort.envs.engine.rules import NOBODY
 from dicefort.evaluation.scores import Endings, by_side, endings
 from dicefort.support.arrays import Doubles, Flags, Ints
@@ -30,14 +30,14 @@ class Step(NamedTuple):
     actions: Ints
     after: Ints
     by_agent: Flags
-    """Where the evaluated agent chose, rather than its opponent."""
+    """Where the evaluated agent chose, rather than an opponent."""
 
 
 class Round:
     """Whole rotations that are played as one batch.
 
     A rotation is one game for each side, all with the same dice. The agent plays side
-    `row % sides` of game `row`, and its opponent plays the rest.
+    `row % sides` of game `row`, and its opponents follow it round the table.
     """
 
     def __init__(self, game: Game, rotations: range, seed: int, max_turns: int) -> None:
@@ -53,17 +53,22 @@ class Round:
     def __len__(self) -> int:
         return len(self.sides)
 
-    def play(self, agent: Agent, against: Agent) -> Iterator[Step]:
+    def play(self, players: Sequence[Agent]) -> Iterator[Step]:
         """Play every game to its end."""
         batch = self.batch
         while len(rows := np.flatnonzero(batch.to_move != NOBODY)):
-            by_agent = batch.to_move[rows] % self.game.num_sides == self.sides[rows]
-            before, actions = batch.states[rows], np.empty_like(rows)
-            for player, moves in ((agent, by_agent), (against, ~by_agent)):
-                if moves.any():
-                    actions[moves] = ask(player, batch, rows[moves])
+            movers = self.players_at(batch.to_move[rows], rows, len(players))
+            before, actions = batch.states[rows], ask_each(players, movers, batch, rows)
             self.truncated[rows] = batch.step(actions, rows)[2]
-            yield Step(rows, before, actions, batch.states[rows], by_agent)
+            yield Step(rows, before, actions, batch.states[rows], movers == 0)
+
+    def players_at(self, seats: Ints, rows: Ints | int, count: int) -> Ints:
+        """Which of `count` players has each seat: the agent is 0, and the last has all the rest.
+
+        Turns pass from each seat to the next higher one, so the players are in turn order.
+        """
+        places: Ints = np.minimum((seats - self.sides[rows]) % self.game.num_sides, count - 1)
+        return places
 
     def for_agent(self, values: Doubles, rows: Ints | slice = slice(None)) -> Doubles:
         """From (rows, seats) values, those of the agent's side."""
@@ -119,11 +124,12 @@ class Match:
     def games(self) -> int:
         return self.rotations * self.game.num_sides
 
-    def play(self, agent: Agent, against: Agent, watchers: Sequence[Watcher]) -> None:
+    def play(self, players: Sequence[Agent], watchers: Sequence[Watcher]) -> None:
+        """`players` are the agent, and then one opponent for all other sides or one for each."""
         for played in self._rounds():
             for watcher in watchers:
                 watcher.begin(played)
-            for step in played.play(agent, against):
+            for step in played.play(players):
                 for watcher in watchers:
                     watcher.follow(played, step)
             for watcher in watchers:

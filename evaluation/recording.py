@@ -37,7 +37,8 @@ class Recorder(Watcher):
         self._earlier_replays()
         self._folder.mkdir(parents=True, exist_ok=True)
         self._steps: list[tuple[NDArray[np.int32], NDArray[np.int32]]] = []
-        self.names = "agent", "against"
+        self.names = ["agent", "against"]
+        """Of the match's players."""
         self.files: dict[Path, str] = {}
 
     def follow(self, played: Round, step: Step) -> None:
@@ -45,11 +46,11 @@ class Recorder(Watcher):
             self._steps.append((step.rows.astype(np.int32), step.actions.astype(np.int32)))
 
     def end(self, played: Round) -> None:
-        agent, against = self.names
+        seats = np.arange(played.game.num_players)
         for row in np.flatnonzero(self._is_wanted(played))[: self._count - len(self.files)]:
             actions = self._actions_of(row)
             keys = [played.batch.dice_key(row, decision) for decision in range(len(actions) + 1)]
-            names = [agent if side == played.sides[row] else against for side in played.game.sides]
+            names = [self.names[each] for each in played.players_at(seats, row, len(self.names))]
             replay = Replay.from_batch_keys(
                 played.game, keys, actions, players=names, truncated=played.truncated[row]
             )

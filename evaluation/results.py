@@ -22,7 +22,8 @@ class Evaluation:
     """
 
     agent: str
-    against: str
+    against: str | list[str]
+    """Given a list, the name of each other side's agent, in turn order."""
     game: str
     options: dict[str, Any] = field(repr=False)
     score: float

@@ -62,10 +62,10 @@ def digest_of_play(agent: object, probe: Match) -> str:
         moves = _Moves()
         with (
             redirect_stdout(sys.stderr),
-            probe.seating([agent, "random"]) as (player, opponent),
+            probe.seating([agent, "random"]) as players,
             _global_generators_seeded(),
         ):
-            probe.play(player, opponent, [moves])
+            probe.play(players, [moves])
         digests.add(moves.digest.hexdigest())
     return digests.pop() if len(digests) == 1 else "unrepeatable"
 

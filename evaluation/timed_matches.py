@@ -57,8 +57,8 @@ class TimedMatch(Match, Watcher):
         self._timer, self._report = Timer(seconds), report
         meter = LuckMeter(judge, agent.name) if judge else None
         board = Scoreboard(meter)
-        with suppress(_OutOfTimeError), self.seating([agent, against]) as (player, opponent):
-            self.play(player, opponent, [each for each in (self, meter, board) if each])
+        with suppress(_OutOfTimeError), self.seating([agent, against]) as players:
+            self.play(players, [each for each in (self, meter, board) if each])
         return board.figures() if board.games else None
 
     def follow(self, played: Round, step: Step) -> None:

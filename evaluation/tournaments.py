@@ -46,8 +46,9 @@ def tournament(
     """Rate specs or agents by a round robin. A mapping names them; `random` always plays.
 
     Each pair plays a match of `games`, as in `evaluate`. With more than two sides it plays two:
-    each agent is once alone against the other. `luck` is as in `evaluate`, but off by default.
-    A run folder enters up to `checkpoints` of its checkpoints; with 0, its best one.
+    each agent is once alone against the other, and `tables` has what it gained there. `luck` is
+    as in `evaluate`, but off by default. A run folder enters up to `checkpoints` of its
+    checkpoints; with 0, its best one.
 
     Matches run on `workers` local processes (default: one a core; 0: in this process) or on the
     Dask `scheduler`. Finished ones are kept in the folder `out`, and not played again. One that
@@ -128,7 +129,7 @@ def play_pairing(
         agent.name, against.name = names
         meter = luck_meter(luck, game)
         board, blocks = Scoreboard(meter), _ScoreBlocks(match, meter)
-        match.play(agent, against, [watcher for watcher in (meter, board, blocks) if watcher])
+        match.play([agent, against], [watcher for watcher in (meter, board, blocks) if watcher])
     figures = {name: value for name, value in board.figures().items() if name != "luck"}
     return {"figures": figures, "scores": blocks.sums / blocks.sizes, "sizes": blocks.sizes}
 

@@ -10,7 +10,7 @@ from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import Opponent, ask
+from dicefort.envs.core.opponents import Opponent, ask_each
 from dicefort.support.arrays import Flags, Ints
 from dicefort.support.errors import InputError
 
@@ -83,8 +83,4 @@ class Opponents(Opponent):
                 agent.reseed(seed + index)
 
     def act(self, batch: Batch, rows: Ints) -> Ints:
-        actions = np.empty(len(rows), np.int64)
-        for index, agent in enumerate(self.agents):
-            if agent and (plays := self._owners[rows] == index).any():
-                actions[plays] = ask(agent, batch, rows[plays])
-        return actions
+        return ask_each(self.agents, self._owners[rows], batch, rows)

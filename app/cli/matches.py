@@ -14,6 +14,10 @@ from dicefort.cli import options
 from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
+_AGAINST_HELP = (
+    "Who plays the other sides; default: random. Repeat it for one on each side, in turn order."
+)
+
 LuckBy = Annotated[
     str | None,
     typer.Option(
@@ -38,8 +42,8 @@ def evaluate(
     agent: options.AgentSpec,
     game: options.GameName = None,
     against: Annotated[
-        str, typer.Option("--against", metavar="AGENT", help="Who plays the other sides.")
-    ] = "random",
+        list[str] | None, typer.Option("--against", metavar="AGENT", help=_AGAINST_HELP)
+    ] = None,
     games: Annotated[
         int, typer.Option("--games", help="Rounded up to whole rotations of the seats.")
     ] = 10_000,
@@ -69,17 +73,18 @@ def evaluate(
     csv: CsvReport = None,
     force: options.Force = False,
 ) -> None:
-    """Measure how well an agent plays against another."""
+    """Measure how well an agent plays against others."""
     from dicefort.evaluation.recording import Recorder
     from dicefort.evaluation.reports import matches
 
     output = _checked_output("evaluate", force, report, csv, replays)
     recorder = Recorder(replays, replay_kind, replay_count, output) if replays else None
+    others = against or ["random"]
     with options.working("playing") as on_progress:
         result = dicefort.evaluate(
             agent,
-            options.select_game(game, variant, agent, against),
-            against,
+            options.select_game(game, variant, agent, *others),
+            others if len(others) > 1 else others[0],
             games,
             seed,
             _choose_luck(luck, luck_by),

@@ -1,7 +1,7 @@
 """Asking any agent for moves, without trusting its answer."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from traceback import walk_tb
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.policies import CompiledPolicy
 from dicefort.envs.engine.batch_kernels import count_illegal
-from dicefort.support.arrays import Ints
+from dicefort.support.arrays import Flags, Ints
 from dicefort.support.errors import InputError
 
 Answer = TypeVar("Answer")
@@ -56,6 +56,17 @@ def ask(agent: Opponent, batch: Batch, rows: Ints) -> Ints:
         agent.name, agent.act, batch.for_agents() if agent.reads_batch else batch, rows
     )
     return legal_answer(agent.name, batch.game, batch.states_at(rows), answer)
+
+
+def ask_each(
+    agents: Sequence[Opponent | None], movers: Ints | Flags, batch: Batch, rows: Ints
+) -> Ints:
+    """Actions for those games, each from the agent whose index it has in `movers`."""
+    actions = np.empty(len(rows), np.int64)
+    for index, agent in enumerate(agents):
+        if agent is not None and (plays := movers == index).any():
+            actions[plays] = ask(agent, batch, rows[plays])
+    return actions
 
 
 def consult(name: str, function: Callable[..., Answer], *arguments: Any) -> Answer:

@@ -22,7 +22,7 @@ def span(interval: Sequence[float], form: str) -> str:
 
 def title(result: Evaluation) -> str:
     game = make_game(result.game, **result.options)
-    return f"{result.agent} against {result.against} in {game}"
+    return f"{result.agent} against {_opponents(result)} in {game}"
 
 
 def headline(result: Evaluation) -> str:
@@ -87,6 +87,7 @@ def records(result: Evaluation) -> list[dict[str, object]]:
     """The figures as one row of a spreadsheet."""
     fields = result.to_json()
     fields["options"] = json.dumps(fields["options"])
+    fields["against"] = _opponents(result)
     regret = fields.pop("regret", {})
     return [flat(fields | {f"regret_{name}": value for name, value in regret.items()})]
 
@@ -107,7 +108,7 @@ def opponents_table(heading: str, results: Sequence[Evaluation]) -> Table:
     columns = ["against", "score", "95% interval", *ENDINGS, "mean reward", "games"]
     rows = [
         [
-            result.against,
+            _opponents(result),
             format(result.score, SHARE),
             span(result.score_interval, ".1%"),
             *(format(getattr(result, ending), ".1%") for ending in ENDINGS),
@@ -117,6 +118,10 @@ def opponents_table(heading: str, results: Sequence[Evaluation]) -> Table:
         for result in results
     ]
     return Table(heading, columns, rows)
+
+
+def _opponents(result: Evaluation) -> str:
+    return result.against if isinstance(result.against, str) else ", then ".join(result.against)
 
 
 def _results_table(result: Evaluation) -> Table:

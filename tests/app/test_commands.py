@@ -51,6 +51,17 @@ def test_evaluate_prints_what_python_returns(cli, tmp_path):
         assert f"{result.adjusted_reward:+.4f}" in text
 
 
+def test_against_is_repeated_for_one_agent_on_each_side(cli, tmp_path):
+    command = [*EVALUATE, "--against", "random", "--against", "heuristic"]
+    code, out, _ = cli(*command, "--json", "--csv", tmp_path / "a.csv")
+    result = dicefort.evaluate("heuristic", "fortress-3p", ["random", "heuristic"], games=100)
+    assert (code, json.loads(out)) == (0, result.to_json())
+    assert read_csv((tmp_path / "a.csv").read_text())[0]["against"] == "random, then heuristic"
+    assert "heuristic against random, then heuristic in" in cli(*command)[1]
+    code, _, err = cli(*command, "--against", "random")
+    assert code == 2 and "has 3 sides" in err
+
+
 def test_no_luck_leaves_the_adjusted_figures_out(cli):
     printed = json.loads(cli(*EVALUATE, "--no-luck", "--json")[1])
     assert printed["games"] == 102

@@ -31,7 +31,7 @@ def luck_of_each_game(agent, game, against, games, luck, max_turns=1000):
     """The finished `LuckMeter` of a short match."""
     match, meter = Match(game, games, 0, max_turns), luck_meter(luck, game)
     with match.seating([agent, against]) as players:
-        match.play(*players, [meter])
+        match.play(players, [meter])
     return meter
 
 

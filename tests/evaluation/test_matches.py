@@ -1,5 +1,7 @@
 import json
 import tracemalloc
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -46,6 +48,77 @@ def test_figures_are_those_of_the_games_played(variant, tmp_path):
 def test_rotations_share_their_dice_so_a_mirror_match_is_level(variant):
     result = raw(first_legal, variants.make(variant), first_legal, max_turns=50)
     assert result.mean_reward == pytest.approx(0, abs=1e-12)
+
+
+def nth_legal(name, place):
+    def agent(observations, masks):
+        return np.array([np.flatnonzero(mask)[place % mask.sum()] for mask in masks])
+
+    agent.name, agent.place = name, place
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("fortress", {"num_players": 4}),
+        ("fortify", {"num_players": 3}),
+        ("fortify", {"num_players": 6, "teams": 3}),
+    ],
+)
+def test_a_list_seats_one_agent_on_each_other_side_in_turn_order(name, options, tmp_path):
+    game = dicefort.make_game(name, **options)
+    agents = {"abcd"[side]: nth_legal("abcd"[side], side) for side in range(game.num_sides)}
+    (agent, *others), names = agents.values(), list(agents)
+    result = raw(agent, game, others, 8, max_turns=12, replays=tmp_path, replay_count=99)
+    assert (result.agent, result.against) == ("a", names[1:])
+    rewards, handovers = [], set()
+    for number, replay in enumerate(saved(result)):
+        assert replay.players.index("a") == number % game.num_sides
+        rewards.append(replay.state.returns()[number % game.num_sides])
+        for move in replay.moves:
+            legal = move.before.legal_actions()
+            assert move.action == legal[agents[replay.players[move.seat]].place % len(legal)]
+        # Fortify's counters are placed in the other direction, and its destroyed are skipped.
+        for move, reply in pairwise(replay.moves[game.num_players :]):
+            if not reply.before.position().get("out"):
+                handovers.add((replay.players[move.seat], replay.players[reply.seat]))
+    assert handovers == set(pairwise([*names, "a"]))
+    assert result.mean_reward == pytest.approx(np.mean(rewards))
+
+
+def test_a_list_of_one_agent_over_again_is_that_agent():
+    listed, alone = (raw("random", "fortress-3p", each) for each in (("random",) * 2, "random"))
+    assert listed == replace(alone, against=["random", "random"])
+    assert raw("heuristic", against=["random"]).score == raw("heuristic").score
+
+
+def test_luck_adjustment_at_a_mixed_table_agrees_with_the_raw_result_and_is_tighter():
+    result = dicefort.evaluate("heuristic", "fortress-3p", ["random", "heuristic"], 1500)
+    assert result.interval.low < result.adjusted_reward < result.interval.high
+    assert np.ptp(result.adjusted_interval) < np.ptp(result.interval)
+
+
+def test_an_agent_in_the_list_supplies_the_game():
+    own = dicefort.load_agent("heuristic", "fortress-3p")
+    assert raw("random", None, ["random", own], 3).options["num_players"] == 3
+
+
+@pytest.mark.parametrize(
+    ("against", "cause"),
+    [
+        *(
+            (["random"] * count, f"list of 2 in turn order.* list of {count}")
+            for count in (0, 1, 3)
+        ),
+        ({"random": 1, "heuristic": 1}, "one for each other side"),
+        ({"random", "heuristic"}, "one for each other side"),
+        (["random", "heuristc"], "did you mean 'heuristic'"),
+    ],
+)
+def test_a_wrong_list_is_refused(against, cause):
+    with pytest.raises(dicefort.InputError, match=cause):
+        raw("random", "fortress-3p", against)
 
 
 def test_a_truncated_game_is_no_win_and_stays_in_the_mean():
