@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
@@ -13,11 +14,13 @@ from dicefort.agents.specs import load_agent
 from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.gymnasium_envs import LearnerEnv, LearnerVectorEnv
 from dicefort.envs.adapters.learner import LearnerBatch
+from dicefort.envs.adapters.mixtures import Player, load_mixture
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent
 from dicefort.envs.core.registry import game_with
 from dicefort.support.arrays import Ints
+from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv
@@ -60,7 +63,11 @@ def make_sb3_vec_env(
     layout: str = "box",
     **game_options: Any,
 ) -> SB3VecEnv:
-    """A native `VecEnv` for MaskablePPO. The learner takes a random seat unless given one."""
+    """A native `VecEnv` for MaskablePPO. The learner takes a random seat unless given one.
+
+    `opponent` and `teammate` each take an agent, or a mapping of agents to weights from which one
+    is drawn for each episode.
+    """
     from dicefort.envs.adapters.sb3 import SB3VecEnv
 
     game = game_with(game, game_options)
@@ -87,13 +94,22 @@ def _learners(
     return core
 
 
-def _other_players(
-    game: Game, opponent: object, teammate: object
-) -> tuple[Opponent, Opponent | None]:
+def _other_players(game: Game, opponent: object, teammate: object) -> tuple[Player, Player | None]:
     return _load(opponent, game), None if teammate is None else _load(teammate, game)
 
 
-def _load(spec: object, game: Game) -> Opponent:
+def _load(given: object, game: Game) -> Player:
+    if isinstance(given, Mapping):
+        return load_mixture(given, lambda spec: _load_one(spec, game))
+    if isinstance(given, Set) or type(given) in (list, tuple):  # A named tuple may be an agent.
+        raise InputError(
+            "an opponent or teammate is one agent, or a mixture such as "
+            f'{{"heuristic": 1, "pretrained": 3}}; not a {type(given).__name__}'
+        )
+    return _load_one(given, game)
+
+
+def _load_one(spec: object, game: Game) -> Opponent:
     if isinstance(spec, str) and spec.startswith(external.PREFIX):
         return _FromFactory(spec, game)
     return load_agent(spec, game, seed=None)

@@ -9,7 +9,7 @@ _STEPS_PER_ROLLOUT = 2048
 
 
 def train(
-    task: Any, steps: int, seed: int, opponent: str = "heuristic", num_envs: int = 32, **ppo: Any
+    task: Any, steps: int, seed: int, opponent: Any = "heuristic", num_envs: int = 32, **ppo: Any
 ) -> MaskablePPO:
     """sb3-contrib's defaults, with its 2,048-step rollout shared between `num_envs` games.
 

@@ -89,6 +89,12 @@ class LearnersOnBoards:
             core.change(name, each)
         self._show_settings()
 
+    def drawn(self) -> dict[str, Ints]:
+        def indices(role: str) -> Ints:
+            return self._gather(None, lambda core, rows: core.drawn()[role][rows])
+
+        return {role: indices(role) for role in self.cores[0].drawn()}
+
     def observations(self) -> Floats:
         return self._gather(None, lambda core, rows: core.observations()[rows])
 
@@ -194,6 +200,8 @@ def _check_alike(games: Sequence[Game]) -> None:
 
 def _for(game: Game, player: Any) -> object:
     """An opponent or teammate, which may have been made for another board."""
+    if isinstance(player, Mapping):
+        return {_for(game, agent): weight for agent, weight in player.items()}
     if is_built_in(player):
         return player.name
     try:

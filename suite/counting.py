@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.agents.base import Agent
 from dicefort.envs.adapters.learner import LearnerBatch
+from dicefort.envs.adapters.mixtures import Mixture, Player
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent
@@ -127,12 +128,18 @@ class _ChargingOtherSeats:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         core = self.core
         players = core.opponent, core.teammate
-        core.opponent = charged(core.opponent, *self.counters)
-        core.teammate = core.teammate and charged(core.teammate, *self.counters)
+        core.opponent = self._charged(core.opponent)
+        core.teammate = core.teammate and self._charged(core.teammate)
         try:
             return self.call(*arguments, **keywords)
         finally:
             core.opponent, core.teammate = players
+
+    def _charged(self, player: Player) -> Player:
+        if not isinstance(player, Mixture):
+            return charged(player, *self.counters)
+        agents = tuple(charged(agent, *self.counters) for agent in player.agents)
+        return replace(player, agents=agents)
 
 
 def count_other_seats(core: LearnerBatch, steps: Counter, calls: Counter) -> None:

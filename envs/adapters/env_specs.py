@@ -2,12 +2,13 @@
 
 import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
+from dicefort.envs.adapters.mixtures import Mixture
 from dicefort.envs.adapters.settings import Settings
 
 _SET_BY_WRAPPERS = (
@@ -52,6 +53,13 @@ def _following(values: dict[str, Any], followers: list[EnvSpec]) -> EnvSpec:
     return spec
 
 
+def _as_recorded(given: object, in_use: object) -> object:
+    """A model may go on learning, so the spec gets the snapshot that the env plays against."""
+    if isinstance(given, Mapping) and isinstance(in_use, Mixture):
+        return dict(zip(map(_as_recorded, given, in_use.agents), in_use.weights, strict=True))
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else in_use
+
+
 class SettingsInSpec(Settings):
     """Settings of a Gymnasium env, each change of which is entered in its `spec`."""
 
@@ -78,11 +86,7 @@ class SettingsInSpec(Settings):
         self._record_setting(name, value)
 
     def _record_setting(self, name: str, given: object) -> None:
-        """A model may go on learning, so the spec gets the snapshot that the env plays against."""
-        if isinstance(given, str | os.PathLike):
-            self._record(name, os.fspath(given))
-        else:
-            self._record(name, getattr(self.core, name))
+        self._record(name, _as_recorded(given, getattr(self.core, name)))
 
     def _record(self, name: str, value: object) -> None:
         for spec in self._specs or ():

@@ -106,6 +106,7 @@ class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
             self.render()
         mask = self.core.masks()[0]
         info = {MASK: mask, "seat": self.seat, "illegal_actions": illegal_actions}
+        info |= {role: indices.item() for role, indices in self.core.drawn().items()}
         return self._layout.pack(self.core.observations()[0], mask.copy()), info
 
 
@@ -209,7 +210,7 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         info = {MASK: masks, "seat": core.seats.copy(), "illegal_actions": illegal_actions.copy()}
         return (
             layout.pack(core.observations(), masks.copy() if layout.has_mask else masks),
-            _for_games(np.ones(self.num_envs, np.bool_), info) | endings,
+            _for_games(np.ones(self.num_envs, np.bool_), info | core.drawn()) | endings,
         )
 
     def _restart(self, illegal_actions: Ints) -> Info:
@@ -221,14 +222,14 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         final_observations = np.full(self.num_envs, None).view(_FinalObservations)
         final_observations.ended = ended
         final_observations.endings = np.zeros((0, self.game.observation_size), np.float32)
-        final_seats = core.seats.copy()
+        players = {"seat": core.seats.copy(), **core.drawn()}
         if rows.size:
             observations, masks = core.final_observations(rows), core.final_masks(rows)
             final_masks[rows], final_observations.endings = masks, observations
             packed = layout.pack_each(observations, masks)
             final_observations[rows] = np.fromiter(packed, object, len(rows))
             core.begin(rows)
-        final_info = {MASK: final_masks, "seat": final_seats, "illegal_actions": illegal_actions}
+        final_info = {MASK: final_masks, **players, "illegal_actions": illegal_actions}
         final = {"final_obs": final_observations, "final_info": _for_games(ended, final_info)}
         return _for_games(ended, final)
 

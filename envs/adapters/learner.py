@@ -4,7 +4,7 @@ The Gymnasium envs, their vector form and the SB3 `VecEnv` are thin layers over 
 """
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from dicefort.envs.adapters.common import ResetNeededError
 from dicefort.envs.adapters.forfeits import AUTO, ForfeitTally, check_env_limits
+from dicefort.envs.adapters.mixtures import Mixture, Player
 from dicefort.envs.adapters.other_seats import Ledger, book, play_compiled
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS, Batch
 from dicefort.envs.core.batch_base import integers
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import Opponent, ask
+from dicefort.envs.core.opponents import Opponent, ask, ask_each
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.batch_kernels import count_illegal
 from dicefort.envs.engine.compile import kernel
@@ -46,7 +47,7 @@ class LearnerBatch:
     A learner's episode ends when its side is out or the game is over. A game that ends before
     the learner's first decision is dealt again. `opponent` and `teammate` may be replaced at
     any time; `change` also takes what `load` can make a player of. The rest of what changes in play
-    is `batch` and the arrays named in `ARRAYS`.
+    is `batch`, the arrays named in `ARRAYS`, and the keys from which a `Mixture` draws.
     """
 
     ARRAYS = ("seats", "seat_keys", "owed", "ended")
@@ -55,15 +56,15 @@ class LearnerBatch:
         self,
         game: Game,
         size: int,
-        opponent: Opponent,
-        teammate: Opponent | None = None,
+        opponent: Player,
+        teammate: Player | None = None,
         seat: int | None = None,
         seed: int | None = None,
         max_turns: int | None = DEFAULT_MAX_TURNS,
         on_illegal: str = AUTO,
     ) -> None:
         self.game, self.opponent, self.teammate = game, opponent, teammate
-        self.load: Callable[[Any, Game], Opponent] | None = None
+        self.load: Callable[[Any, Game], Player] | None = None
         self.max_turns, self.on_illegal = max_turns, on_illegal
         self.seat = None if seat is None else game.check_seat(seat)
         self.batch = self._new_batch(size, seed)
@@ -71,6 +72,7 @@ class LearnerBatch:
         self.seats: Ints = np.zeros(size, np.int64)
         """Each learner's seat."""
         self.seat_keys: Ints = np.zeros(size, np.int64)
+        self._episode_keys: Ints = np.zeros(size, np.int64)
         self.owed: Floats = np.zeros(size, np.float32)
         """Reward that has not reached the learner yet."""
         self.ended: Flags = np.ones(size, np.bool_)
@@ -112,6 +114,8 @@ class LearnerBatch:
         if not rows.size:
             return
         self._tally.episodes += len(rows)
+        # Kept through any new deals, or opponents who win early would be met too seldom.
+        self._episode_keys[rows] = self.seat_keys[rows]
         # A new batch has dealt already; using that deal gives a seed the same games everywhere.
         is_dealt, self._is_fresh = self._is_fresh and position is None, False
         for _ in range(MAX_DEALS):
@@ -153,6 +157,15 @@ class LearnerBatch:
         if count := int(np.count_nonzero(forfeits)):
             self._tally.add(count)
         return LearnerStep(rewards, terminated[some], truncated[some], forfeits[some])
+
+    def drawn(self) -> dict[str, Ints]:
+        """For "opponent" and "teammate", if it is a mixture: the index of each game's agent."""
+        roles = ("opponent", self.opponent, 1), ("teammate", self.teammate, 2)  # Seats have 0.
+        return {
+            role: player.draw(self._episode_keys, stream)
+            for role, player, stream in roles
+            if isinstance(player, Mixture)
+        }
 
     def observations(self) -> Floats:
         """What each learner sees, as a new array: its decision, or the end of its episode."""
@@ -198,32 +211,42 @@ class LearnerBatch:
             raise self._tally.refusal()
 
     def _play_others(self, rows: Ints, terminated: Flags) -> None:
-        batch, ledger = self.batch, Ledger(self.seats, self.owed, terminated, self.ended)
-        teammate = self.opponent if self.teammate is None else self.teammate
-        # The teammates of a destroyed learner may never finish.
-        last_turns = batch.turns + MAX_WAIT if self.max_turns is None else None
         try:
-            while (
-                rows := rows[~self.ended[rows] & (batch.to_move[rows] != self.seats[rows])]
-            ).size:
-                if (asked := play_compiled(batch, rows, ledger, self.opponent, teammate)).size:
-                    self._book(asked, *batch.step(self._ask_others(asked), asked), terminated)
-                if last_turns is not None:
-                    self.ended |= batch.turns >= last_turns
+            for opponent, theirs in self._agents_of("opponent", self.opponent, rows):
+                mates = opponent if self.teammate is None else self.teammate
+                for teammate, shared in self._agents_of("teammate", mates, theirs):
+                    self._play_with(opponent, teammate, shared, terminated)
         except BaseException:
             self.ended[rows] = True  # Or the learner would go on to play another's seat.
             raise
 
-    def _ask_others(self, rows: Ints) -> Ints:
-        batch, sides = self.batch, self.game.num_sides
-        if self.teammate is None or self.teammate is self.opponent:
-            return ask(self.opponent, batch, rows)
-        actions = np.empty(len(rows), np.int64)
-        is_teammate = batch.to_move[rows] % sides == self.seats[rows] % sides
-        for player, plays in ((self.opponent, ~is_teammate), (self.teammate, is_teammate)):
-            if plays.any():
-                actions[plays] = ask(player, batch, rows[plays])
-        return actions
+    def _agents_of(self, role: str, player: Player, rows: Ints) -> Iterator[tuple[Opponent, Ints]]:
+        """Each agent that has the role in some of those games, and its games."""
+        if not isinstance(player, Mixture):
+            yield player, rows
+            return
+        drawn = self.drawn()[role][rows]
+        for index in np.unique(drawn).tolist():
+            yield player.agents[index], rows[drawn == index]
+
+    def _play_with(
+        self, opponent: Opponent, teammate: Opponent, rows: Ints, terminated: Flags
+    ) -> None:
+        batch, ledger = self.batch, Ledger(self.seats, self.owed, terminated, self.ended)
+        # The teammates of a destroyed learner may never finish.
+        last_turns = batch.turns + MAX_WAIT if self.max_turns is None else None
+        while (rows := rows[~self.ended[rows] & (batch.to_move[rows] != self.seats[rows])]).size:
+            if (asked := play_compiled(batch, rows, ledger, opponent, teammate)).size:
+                actions = self._ask(opponent, teammate, asked)
+                self._book(asked, *batch.step(actions, asked), terminated)
+            if last_turns is not None:
+                self.ended |= batch.turns >= last_turns
+
+    def _ask(self, opponent: Opponent, teammate: Opponent, rows: Ints) -> Ints:
+        if teammate is opponent:
+            return ask(opponent, self.batch, rows)
+        is_teammate = (self.batch.to_move[rows] - self.seats[rows]) % self.game.num_sides == 0
+        return ask_each([opponent, teammate], is_teammate, self.batch, rows)
 
     def _book(
         self, rows: Ints, rewards: Floats, is_over: Flags, is_cut_off: Flags, terminated: Flags
@@ -247,7 +270,7 @@ class LearnerBatch:
         return seeds
 
 
-def _reseed(player: Opponent | None, seeds: np.random.Generator) -> None:
+def _reseed(player: Player | None, seeds: np.random.Generator) -> None:
     seed = int(seeds.integers(1 << 31))  # Drawn even for nobody, so that later ones do not shift.
     if player is not None:
         player.reseed(seed)

@@ -12,10 +12,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from dicefort.envs.adapters.common import RENDER_FPS, Layout, Renderer, position_in
 from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.learner import LearnerBatch
+from dicefort.envs.adapters.mixtures import Player
 from dicefort.envs.adapters.settings import SharedSettings
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import Opponent
 from dicefort.support.arrays import Floats, Ints
 
 
@@ -31,8 +31,8 @@ class SB3VecEnv(SharedSettings, VecEnv):
         self,
         game: Game,
         num_envs: int,
-        opponent: Opponent,
-        teammate: Opponent | None = None,
+        opponent: Player,
+        teammate: Player | None = None,
         seat: int | None = None,
         seed: int | None = None,
         max_turns: int | None = DEFAULT_MAX_TURNS,
@@ -79,6 +79,9 @@ class SB3VecEnv(SharedSettings, VecEnv):
                 truncated.tolist(), illegal_actions.tolist(), strict=True
             )
         ]
+        for role, indices in core.drawn().items():
+            for info, index in zip(infos, indices.tolist(), strict=True):
+                info[role] = index
         dones = terminated | truncated
         if (rows := dones.nonzero()[0]).size:
             seconds = round(time.time() - self._made_at, 6)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dicefort.envs.adapters.common import Renderer
 from dicefort.envs.adapters.learner import LearnerBatch
-from dicefort.envs.core.opponents import Opponent
+from dicefort.envs.adapters.mixtures import Player
 from dicefort.support.arrays import Flags
 from dicefort.support.errors import InputError
 
@@ -15,7 +15,7 @@ from dicefort.support.errors import InputError
 def _setting(name: str) -> Any:
     def read(env: "Settings") -> object:
         value = getattr(env.core, name)
-        return value.given if isinstance(value, Opponent) else value
+        return value.given if isinstance(value, Player) else value
 
     return property(read, lambda env, value: env._change(name, value))
 

@@ -148,6 +148,20 @@ def test_a_policy_is_charged_in_every_seat_and_a_built_in_agent_in_none(maker):
     assert task.steps_taken > 3 * 30 and task.model_calls == 0
 
 
+@pytest.mark.parametrize("name", ["fortress", "fortify-unseen"])
+def test_in_a_mixture_only_the_algorithms_own_policy_is_charged(name):
+    def own(observations, masks):
+        moves.append(len(masks))
+        return masks.argmax(axis=1)
+
+    task, moves = dicefort.make_task(name), []
+    env = task.sb3_vec_env(8, opponent={"random": 1, own: 1})
+    env.reset()
+    infos = env.step(env.action_masks().argmax(axis=1))[3]
+    assert {info["opponent"] for info in infos} == {0, 1}
+    assert task.steps_taken == 8 + sum(moves) > 8
+
+
 def test_a_value_network_as_an_opponent_is_charged_for_its_lookahead():
     task = dicefort.make_task("fortress")
     own = dicefort.load_agent("pretrained", task.game).network.agent()
