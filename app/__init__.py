@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dicefort.agents.recurrent import RecurrentAgent as RecurrentAgent
     from dicefort.agents.search.gumbel import search as search
     from dicefort.agents.solvers import solve as solve
+    from dicefort.agents.solvers.mdp import tabular_mdp as tabular_mdp
     from dicefort.agents.specs import load_agent as load_agent
     from dicefort.agents.torch_agent import TorchAgent as TorchAgent
     from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
@@ -63,6 +64,7 @@ _HOMES = {
     "search": "agents.search.gumbel",
     "solve": "agents.solvers",
     "sweep": "suite.sweeps.runner",
+    "tabular_mdp": "agents.solvers.mdp",
     "tournament": "evaluation.tournaments",
     "train": "training.trainer",
 }

@@ -1,18 +1,12 @@
 """Results with no sampling error, on the games that can be solved: matches and best responses."""
 
-import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
-
-from dicefort.agents.base import Agent
-from dicefort.agents.solvers import solver_for
-from dicefort.agents.solvers.policies import AgentPolicy
-from dicefort.agents.solvers.solution import OpeningValues
-from dicefort.agents.specs import game_of, load_agent
+from dicefort.agents.solvers import Matchup, matchup_solver
+from dicefort.agents.solvers.policies import agent_policy
+from dicefort.agents.specs import game_of
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
-from dicefort.envs.engine.rules import MOVER
 from dicefort.evaluation.scores import score_of_reward
 from dicefort.support.progress import progress_bar
 
@@ -27,61 +21,36 @@ class ExactResult:
     going_first: float
     """When it makes the game's first decision: the first move, or the first placing."""
     going_second: float
-    openings: OpeningValues = field(repr=False, compare=False)
-    """What it expects from each opening, in seat 0."""
 
 
 def exploitability(agent: object, game: Game | str | None = None) -> float:
     """What a best response earns a game against the agent. It is 0 only for perfect play."""
-    # The games are fair, so anything below 0 is rounding.
+    # Both seats count, so anything below 0 is rounding.
     return max(0.0, best_response(agent, game).mean_reward)
 
 
 def best_response(agent: object, game: Game | str | None = None) -> ExactResult:
     """The result of the best possible opponent of an agent, who knows its whole policy."""
-    game = _solvable(agent, game)
-    loaded = load_agent(agent, game)
-    return _play_out(game, None, loaded, f"finding the best response to {loaded.name!r}")
+    return _play_out(game_of(agent) if game is None else as_game(game), None, agent)
 
 
 def exact_match(
     agent: object, game: Game | str | None = None, against: object = "random"
 ) -> ExactResult:
     """What `evaluate` would find with endlessly many games."""
-    game = _solvable(agent, game)
-    first = load_agent(agent, game)
-    second = first if against == agent else load_agent(against, game)
-    return _play_out(game, first, second, f"playing out {first.name!r} against {second.name!r}")
+    return _play_out(game_of(agent) if game is None else as_game(game), agent, against)
 
 
-def _solvable(agent: object, game: Game | str | None) -> Game:
-    """The game; refused before any time goes on loading agents."""
-    game = game_of(agent) if game is None else as_game(game)
-    solver_for(game)
-    return game
-
-
-def _play_out(game: Game, agent: Agent | None, against: Agent, task: str) -> ExactResult:
-    solver = solver_for(game)
-    swap_seats = functools.partial(solver.swap_seats, game)
-    enemy = AgentPolicy(against, swap_seats)
-    own = None if agent is None else enemy if agent is against else AgentPolicy(agent, swap_seats)
+def _play_out(game: Game, agent: object, against: object) -> ExactResult:
+    solver = matchup_solver(game)  # It refuses before any time goes on loading agents.
+    enemy = agent_policy(against, game, solver.swap_seats)
+    if agent is None:
+        own, task = None, f"finding the best response to {enemy.agent.name!r}"
+    else:
+        is_mirror = enemy.is_seat_blind and agent == against
+        own = enemy if is_mirror else agent_policy(agent, game, solver.swap_seats)
+        task = f"playing out {own.agent.name!r} against {enemy.agent.name!r}"
     with progress_bar(task) as report:
-        openings = solver.play_out(game, (own, enemy), report)
-    by_seat = [_by_order(openings, 0)]
-    if enemy.depends_on_seat or (own is not None and own.depends_on_seat):
-        with progress_bar(f"{task}, with the seats swapped") as report:
-            by_seat.append(_by_order(solver.play_out(game, (enemy, own), report), 1))
-    first, second = np.mean(by_seat, axis=0).tolist()
-    mean = (first + second) / 2
-    return ExactResult(score_of_reward(game, mean), mean, first, second, openings)
-
-
-def _by_order(openings: OpeningValues, seat: int) -> list[float]:
-    """The seat's expected reward when it goes first, and when it goes second."""
-    is_first = openings.states[:, MOVER] == seat
-    values = -openings.values if seat else openings.values
-    return [
-        float(np.average(values[rows], weights=openings.chances[rows]))
-        for rows in (is_first, ~is_first)
-    ]
+        found = Matchup(solver, own, enemy, report)
+    score = score_of_reward(game, found.mean_reward)
+    return ExactResult(score, found.mean_reward, found.going_first, found.going_second)

@@ -20,6 +20,8 @@ Indices = NDArray[np.uint32]
 Picks = NDArray[np.uint8]
 """(nodes, faces): which of the node's moves its roller makes."""
 
+MOST_MOVES = 32
+"""Of a node whose roller chooses."""
 TIE = 1e-9
 """Moves whose values are this close are equally good."""
 PATIENCE = 0.9
@@ -28,7 +30,7 @@ PATIENCE = 0.9
 
 class Arena(NamedTuple):
     starts: Indices
-    """Node `i` has the moves `starts[i]:starts[i + 1]`, at most 32."""
+    """Node `i` has the moves `starts[i]:starts[i + 1]`."""
     targets: Indices
     """The node that each move leads to."""
     options: Indices

@@ -32,6 +32,7 @@ _ROUGH_SHRINK = 0.02
 _ROUGH_ROUNDS = 12
 _ROUNDS_TOGETHER = 40
 _MOST_ROUNDS = 200
+_TOO_LONG = "some games last so long that their values cannot be made sure"
 
 
 class Solved(NamedTuple):
@@ -43,7 +44,17 @@ class Solved(NamedTuple):
 
 def solve_arena(arena: Arena, report: Report = silently) -> Solved:
     """Each node's value to its roller. Overwrites the chances of moves that are chosen."""
+    if not arena.options.any():
+        return _follow_policies(arena)
     return _improve_together(arena, _ROUNDS_TOGETHER, report) or _improve_by_turns(arena)
+
+
+def _follow_policies(arena: Arena) -> Solved:
+    values = np.zeros(len(arena.fatal))
+    for _ in range(_MOST_ROUNDS):
+        if _evaluate(arena, values, _LAST_TOLERANCE):
+            return Solved(values, np.zeros_like(values))
+    raise InputError(_TOO_LONG)
 
 
 def _improve_together(arena: Arena, rounds: int, report: Report = silently) -> Solved | None:
@@ -79,7 +90,7 @@ def _improve_by_turns(arena: Arena) -> Solved:
             continue
         if solved := _prove(both, leader, response.values, picks):
             return Solved(solved.values[:count], solved.delays[:count])
-    raise InputError("some games last so long that their values cannot be made sure")
+    raise InputError(_TOO_LONG)
 
 
 def _initial_policy(arena: Arena) -> tuple[Doubles, Picks]:

@@ -196,10 +196,13 @@ class LearnerBatch:
         return masks
 
     def state(self, row: int) -> State:
-        """As a player knows it, so that a learner's search cannot use loaded dice."""
+        return State(self.game, self.states(np.array([row]))[0])
+
+    def states(self, rows: Ints) -> Ints:
+        """As a player knows them, so that a learner's search cannot use loaded dice."""
         if self._is_fresh:
             raise ResetNeededError("call reset() first: no game has begun")
-        return State(self.game, self.game.hide(self.batch.state(row).array[None])[0])
+        return self.game.hide(self.batch.states_at(rows))
 
     def _new_batch(self, size: int, seed: int | None) -> Batch:
         limits = check_env_limits(self.max_turns, self.on_illegal)

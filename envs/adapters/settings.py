@@ -8,7 +8,7 @@ import numpy as np
 from dicefort.envs.adapters.common import Renderer
 from dicefort.envs.adapters.learner import LearnerBatch
 from dicefort.envs.adapters.mixtures import Player
-from dicefort.support.arrays import Flags
+from dicefort.support.arrays import Flags, Ints
 from dicefort.support.errors import InputError
 
 
@@ -41,6 +41,11 @@ class SharedSettings(Settings):
     render_mode: str | None
     _renderer: Renderer
 
+    @property
+    def states(self) -> Ints:
+        """A new array with each game's row, for `q_values`, a simulator or a search."""
+        return self.core.states(np.arange(self.core.size))
+
     def action_masks(self) -> Flags:
         """Every learner's legal actions, in one array."""
         return self.core.masks().view(np.bool_)
@@ -48,6 +53,8 @@ class SharedSettings(Settings):
     def _get(self, name: str, rows: Iterable[int]) -> list[Any]:
         if name == "game_state":
             return [self.core.state(row) for row in self._check(rows)]
+        if name == "states":
+            return list(self.states[self._check(rows)])
         if name == "seat":
             return [int(self.core.seats[row]) for row in self._check(rows)]
         value = getattr(self, name)
@@ -56,7 +63,8 @@ class SharedSettings(Settings):
     def _set(self, name: str, value: object, rows: Iterable[int]) -> None:
         if len(set(self._check(rows))) != self.core.size:
             raise InputError("the games of a batch share their attributes: set them for all")
-        if name in {"game", "game_state", "layout", "render_mode", *self.core.game.options}:
+        fixed = {"game", "game_state", "states", "layout", "render_mode"}
+        if name in fixed or name in self.core.game.options:
             raise InputError(f"{name} is fixed when the env is made: make another to change it")
         setattr(self, name, value)
 
@@ -69,7 +77,7 @@ class SharedSettings(Settings):
             return [is_set for _ in games]
 
         def has(name: str) -> list[bool]:
-            return [name == "game_state" or hasattr(self, name) for _ in games]
+            return [name in ("game_state", "states") or hasattr(self, name) for _ in games]
 
         methods: dict[str, Callable[..., list[Any]]] = {
             "action_masks": lambda: list(self.action_masks()[games]),

@@ -151,6 +151,11 @@ class Game(ABC):
         self.require_fair_dice("listing openings")
         return distinct_outcomes(self, self.started())
 
+    def opening_arrays(self) -> tuple[Doubles, Ints]:
+        """`openings`, as an array of probabilities and one of states."""
+        chances, states = zip(*self.openings(), strict=True)
+        return np.array(chances), self.as_rows(states)
+
     @overload
     def batch(
         self,

@@ -128,7 +128,6 @@ class Fortress(Game):
         return [(p, State(self, array)) for p, array in zip(chances.tolist(), states, strict=True)]
 
     def opening_arrays(self) -> tuple[Doubles, Ints]:
-        """`openings`, as an array of probabilities and one of states."""
         self.require_fair_dice("listing openings")
         if self.num_players > 2:
             raise InputError(f"{self} has many millions of openings: too many to list")

@@ -7,16 +7,15 @@ import numpy as np
 
 from dicefort.agents.solvers.arena import Arena
 from dicefort.agents.solvers.cache import Tables
+from dicefort.agents.solvers.exact_values import MatchupSolver
+from dicefort.agents.solvers.fortify.matchups import PlayedOut, swap_seats
 from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of
 from dicefort.agents.solvers.fortify.symmetry import classify, symmetries_of
-from dicefort.agents.solvers.fortify.tables import TableEvaluator, arena_parts, evaluator_of
-from dicefort.agents.solvers.iteration import solve_arena
-from dicefort.agents.solvers.policies import Players
-from dicefort.agents.solvers.solution import Label, OpeningValues, Solution
+from dicefort.agents.solvers.fortify.tables import TableValues, turns_at
+from dicefort.agents.solvers.iteration import Solved, solve_arena
+from dicefort.agents.solvers.solution import Label, Solution
 from dicefort.envs.core.tree import Moves
-from dicefort.envs.engine.rules import MOVER
 from dicefort.envs.fortify.game import Fortify
-from dicefort.envs.fortify.layout import COUNTERS, PLACING, forts_at
 from dicefort.support.arrays import Doubles, Ints
 from dicefort.support.errors import InputError
 from dicefort.support.progress import Report, part_of
@@ -59,9 +58,8 @@ class FortifySolution(Solution):
     def build(self, report: Report) -> Tables:
         classes, firsts = classify(self.game.board)
         nodes_of = functools.partial(self._classes_of, classes)
-        arena = Arena.join(
-            arena_parts(self.game, 0, None, firsts, nodes_of, part_of(report, 0, 0.2))
-        )
+        pieces = turns_at(self.game, 0, firsts, nodes_of, part_of(report, 0, 0.2))
+        arena = Arena.join([turns.choosing() for turns in pieces])
         values, delays = solve_arena(arena, part_of(report, 0.2, 1))
         return {"values": values, "delays": delays.astype(np.float32), "classes": classes}
 
@@ -73,12 +71,7 @@ class FortifySolution(Solution):
         return self._evaluator.move_values(moves)
 
     def delays(self, moves: Moves) -> Doubles:
-        rolling = moves.afterstates[:, PLACING] == 0
-        delays = np.zeros(len(moves))
-        delays[rolling] = self.tables["delays"][
-            self._evaluator.nodes_of(moves.afterstates[rolling])
-        ]
-        return delays
+        return self._evaluator.delays(moves)
 
     def findings(self) -> dict[str, Any]:
         """The first placer moves second."""
@@ -89,29 +82,24 @@ class FortifySolution(Solution):
         }
 
     @staticmethod
-    def play_out(game: Fortify, players: Players, report: Report) -> OpeningValues:
+    def matchup_solver(game: Fortify) -> MatchupSolver:
+        if game.draws_board or game.sudden_death is not None:
+            return Solution.matchup_solver(game)
         if (nodes := len(game.board.nodes)) > ANY_BOARD_NODES:
             raise InputError(
                 f"an agent need not share the board's symmetries, so exact results against one "
                 f"take a board of up to {ANY_BOARD_NODES} nodes, not {nodes}"
             )
-        chances, openings = zip(*game.openings(), strict=True)
-        states = np.array([opening.array for opening in openings])
-        values = evaluator_of(game, players, report).values(states)[:, 0]
-        return OpeningValues(np.array(chances), states, values)
-
-    @staticmethod
-    def swap_seats(game: Fortify, states: Ints) -> Ints:
-        swapped = states.copy()
-        swapped[:, MOVER] ^= 1
-        for first in COUNTERS, forts_at(game.config, 0):
-            swapped[:, [first, first + 1]] = states[:, [first + 1, first]]
-        return game.seal(swapped)
+        return MatchupSolver(
+            functools.partial(PlayedOut, game), functools.partial(swap_seats, game)
+        )
 
     @functools.cached_property
-    def _evaluator(self) -> TableEvaluator:
+    def _evaluator(self) -> TableValues:
         nodes_of = functools.partial(self._classes_of, self.tables["classes"])
-        return TableEvaluator(self.game, self.tables["values"], nodes_of)
+        return TableValues(
+            self.game, Solved(self.tables["values"], self.tables["delays"]), nodes_of
+        )
 
     def _classes_of(self, classes: np.ndarray, states: Ints) -> np.ndarray:
         found: np.ndarray = classes[numbers_of(self.game, states)]

@@ -1,20 +1,24 @@
 """Fortify as an `Arena`, built by the engine's own rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dicefort.agents.solvers.arena import Arena
-from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of, states_at
-from dicefort.agents.solvers.iteration import solve_arena
-from dicefort.agents.solvers.policies import STATES_AT_ONCE, Players, Policy
-from dicefort.agents.values import Evaluator, best_values
+from dicefort.agents.solvers.exact_values import ExactValues, for_both_seats
+from dicefort.agents.solvers.fortify.numbering import states_at
+from dicefort.agents.solvers.iteration import Solved
+from dicefort.agents.solvers.policies import STATES_AT_ONCE, Policy
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import FACES, LEGAL_AT, MOVER, NOBODY
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.layout import PLACING
 from dicefort.support.arrays import Doubles, Ints
-from dicefort.support.progress import Report, part_of
+from dicefort.support.progress import Report
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 NodeFinder = Callable[[Ints], np.ndarray]
 """From states that are about to roll, to their nodes."""
@@ -22,58 +26,69 @@ NodeFinder = Callable[[Ints], np.ndarray]
 _POSITIONS_AT_ONCE = STATES_AT_ONCE // 2
 
 
-def arena_parts(
-    game: Fortify,
-    mover: int,
-    policy: Policy | None,
-    numbers: Ints,
-    nodes_of: NodeFinder,
-    report: Report,
-) -> list[Arena]:
-    """A node for each of the numbered positions, with `mover` to roll."""
-    parts = []
+class Turns:
+    """Positions before the roll, with their decisions and moves: a run of an arena's nodes."""
+
+    def __init__(self, game: Fortify, rolling: Ints, nodes_of: NodeFinder) -> None:
+        outcomes = roll_every_way(game, rolling)
+        rolled = outcomes.states[outcomes.children]
+        legal = rolled[:, game.config[LEGAL_AT]].reshape(-1, FACES)
+        # What an action does is the same whichever roll allowed it, so each is played once.
+        any_roll = rolling.copy()
+        any_roll[:, game.config[LEGAL_AT]] = np.bitwise_or.reduce(legal, axis=1)
+        moves = Moves(game, game.seal(any_roll))
+        self._legal, self._parents, self._actions = legal, moves.parents, moves.actions
+        self._decisions = rolled[rolled[:, MOVER] != NOBODY]
+        self._arena = Arena(
+            moves.starts.astype(np.uint32),
+            nodes_of(moves.afterstates).astype(np.uint32),
+            np.zeros(legal.shape, np.uint32),
+            np.zeros(len(moves)),
+            (legal == 0).mean(axis=1),
+        )
+
+    def choosing(self) -> Arena:
+        """For a mover who plays their best."""
+        starts = self._arena.starts.astype(np.int64)
+        places = np.arange(len(self._parents)) - starts[self._parents]
+        allowed = self._legal[self._parents] >> self._actions[:, None] & 1
+        options = np.add.reduceat(allowed << places[:, None], starts[:-1])
+        return self._arena._replace(options=options.astype(np.uint32))
+
+    def following(self, policy: Policy, nodes: int) -> tuple[Arena, "csr_array"]:
+        """For a mover who follows a policy. Also, for each position and roll, where they go."""
+        from scipy import sparse
+
+        answers = policy(self._decisions)
+        decisions, actions = answers.nonzero()
+        chances, rolls = answers[decisions, actions], np.flatnonzero(self._legal)[decisions]
+        move_at = np.empty((len(self._legal), answers.shape[1]), np.int64)
+        move_at[self._parents, self._actions] = np.arange(len(self._parents))
+        moves = move_at[rolls // FACES, actions]
+        starts = np.searchsorted(rolls, np.arange(self._legal.size + 1)).astype(np.int32)
+        targets = self._arena.targets[moves].astype(np.int32)
+        return (
+            self._arena._replace(chances=np.bincount(moves, chances, len(self._parents)) / FACES),
+            sparse.csr_array((chances, targets, starts), (self._legal.size, nodes)),
+        )
+
+
+def turns_at(
+    game: Fortify, mover: int, numbers: Ints, nodes_of: NodeFinder, report: Report
+) -> Iterator[Turns]:
+    """The numbered positions with `mover` to roll, some at a time."""
     for first in range(0, len(numbers), _POSITIONS_AT_ONCE):
         rolling = states_at(game, mover, numbers[first : first + _POSITIONS_AT_ONCE])
-        parts.append(_arena_part(game, policy, rolling, nodes_of))
+        yield Turns(game, rolling, nodes_of)
         report(first / len(numbers))
-    return parts
 
 
-def _arena_part(game: Fortify, policy: Policy | None, rolling: Ints, nodes_of: NodeFinder) -> Arena:
-    outcomes = roll_every_way(game, rolling)
-    rolled, by_face = outcomes.states, outcomes.children.reshape(-1, FACES)
-    legal = rolled[:, game.config[LEGAL_AT]][by_face]
-    # What an action does is the same whichever roll allowed it, so each is played once.
-    any_roll = rolling.copy()
-    any_roll[:, game.config[LEGAL_AT]] = np.bitwise_or.reduce(legal, axis=1)
-    moves = Moves(game, game.seal(any_roll))
-    options, chances = np.zeros_like(legal), np.zeros(len(moves))
-    if policy is None:
-        places = np.arange(len(moves)) - moves.starts[moves.parents]
-        allowed = legal[moves.parents] >> moves.actions[:, None] & 1
-        options = np.add.reduceat(allowed << places[:, None], moves.starts[:-1])
-    else:
-        alive = rolled[:, MOVER] != NOBODY
-        answers = np.zeros((len(rolled), game.num_actions))
-        answers[alive] = policy(rolled[alive])
-        chances = answers[by_face].mean(axis=1)[moves.parents, moves.actions]
-    return Arena(
-        moves.starts.astype(np.uint32),
-        nodes_of(moves.afterstates).astype(np.uint32),
-        options.astype(np.uint32),
-        chances,
-        (legal == 0).mean(axis=1),
-    )
-
-
-class TableEvaluator(Evaluator):
+class TableValues(ExactValues):
     """Values from a table of positions before the roll. Placing is searched to its end."""
 
-    def __init__(
-        self, game: Fortify, table: Doubles, nodes_of: NodeFinder, players: Players = (None, None)
-    ) -> None:
+    def __init__(self, game: Fortify, solved: Solved, nodes_of: NodeFinder) -> None:
         super().__init__(game)
-        self.table, self.nodes_of, self.players = table, nodes_of, players
+        self.solved, self.nodes_of = solved, nodes_of
 
     def move_values(self, moves: Moves) -> Doubles:
         after = moves.afterstates
@@ -85,32 +100,11 @@ class TableEvaluator(Evaluator):
         values[~placing] = self._before_roll(after[~placing])
         return values
 
-    def decision_values(self, states: Ints) -> Doubles:
-        moves = Moves(self.game, states)
-        by_move = self.move_values(moves)
-        values = best_values(moves, by_move)
-        for seat, policy in enumerate(self.players):
-            rows = states[:, MOVER] == seat
-            if policy is not None and rows.any():
-                first_seats = moves.by_action(by_move[:, 0], 0.0)[rows]
-                values[rows] = np.outer((policy(states[rows]) * first_seats).sum(axis=1), [1, -1])
-        return values
+    def delays(self, moves: Moves) -> Doubles:
+        rolling = moves.afterstates[:, PLACING] == 0
+        delays = np.zeros(len(moves))
+        delays[rolling] = self.solved.delays[self.nodes_of(moves.afterstates[rolling])]
+        return delays
 
     def _before_roll(self, states: Ints) -> Doubles:
-        first_seats = self.table[self.nodes_of(states)] * (1 - 2 * states[:, MOVER])
-        return np.stack([first_seats, -first_seats], axis=1)
-
-
-def evaluator_of(game: Fortify, players: Players, report: Report) -> Evaluator:
-    """Values when each seat plays its best or follows a policy, which need not be symmetric."""
-    count = count_positions(len(game.board.nodes))
-
-    def nodes_of(states: Ints) -> Ints:
-        return numbers_of(game, states) + count * states[:, MOVER]
-
-    def parts_of(seat: int) -> list[Arena]:
-        share = part_of(report, seat / 4, (seat + 1) / 4)
-        return arena_parts(game, seat, players[seat], np.arange(count), nodes_of, share)
-
-    solved = solve_arena(Arena.join(parts_of(0) + parts_of(1)), part_of(report, 0.5, 1))
-    return TableEvaluator(game, solved.values, nodes_of, players)
+        return for_both_seats(self.solved.values[self.nodes_of(states)], states[:, MOVER])

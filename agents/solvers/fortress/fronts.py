@@ -14,7 +14,14 @@ from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import FACES, MOVER
 from dicefort.envs.fortress.game import Fortress
 from dicefort.envs.fortress.hands import pack, unpack
-from dicefort.envs.fortress.layout import WALL, WALL_DICE, monsters_at, stake_at, wall_at
+from dicefort.envs.fortress.layout import (
+    HIGHEST_WALL,
+    WALL,
+    WALL_DICE,
+    monsters_at,
+    stake_at,
+    wall_at,
+)
 from dicefort.envs.fortress.positions import offer_attacks_in
 from dicefort.support.arrays import Flags, Ints
 
@@ -66,7 +73,7 @@ class Fronts:
     def find(self, game: Fortress, states: Ints, seat: int) -> Ints:
         """The front of the seat's wall in each state."""
         stakes = states[:, stake_at(seat)] // game.stake_unit if game.gambling else 0
-        first = self.firsts[stakes, states[:, wall_at(seat)]]
+        first = self.firsts[np.minimum(stakes, HIGHEST_WALL), states[:, wall_at(seat)]]
         found: Ints = first + hand_ranks()[states[:, monsters_at(1 - seat)]]
         return found
 

@@ -1,15 +1,19 @@
 """Looking Fortress positions up in the solved table."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from dicefort.agents.solvers.cache import Tables
+from dicefort.agents.solvers.exact_values import ExactValues, MatchupSolver, for_both_seats
 from dicefort.agents.solvers.fortress.findings import LABELS, findings
 from dicefort.agents.solvers.fortress.fronts import all_fronts, hand_ranks, is_wall_attack
 from dicefort.agents.solvers.fortress.tables import value_tables
-from dicefort.agents.solvers.policies import Players
-from dicefort.agents.solvers.solution import OpeningValues, Solution
+from dicefort.agents.solvers.policies import AgentPolicy
+from dicefort.agents.solvers.solution import Solution
+from dicefort.agents.solvers.state_index import unreachable
+from dicefort.envs.core.state import Rows
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.compile import kernel, rule
 from dicefort.envs.engine.rules import FACES, MOVER, NOBODY
@@ -44,7 +48,7 @@ class FortressSolution(Solution):
     def build(self, report: Report) -> Tables:
         return {"values": value_tables(Fortress(), (None, None), report)[0]}
 
-    def values(self, states: Ints) -> Doubles:
+    def values(self, states: Rows) -> Doubles:
         """(states, seats), for decisions, endings, and the states right after a move."""
         values = np.empty((len(states), 2))
         firsts = all_fronts(gambling=False).firsts[0]
@@ -59,26 +63,65 @@ class FortressSolution(Solution):
         return self.values(moves.afterstates)
 
     def delays(self, moves: Moves) -> Doubles:
-        """Only an attack on a wall cannot be undone."""
-        return np.where(is_wall_attack(moves.actions), 0.0, 1.0)
+        return _delays(moves)
 
     def findings(self) -> dict[str, Any]:
         return findings(self.game, self.tables["values"])
 
     @staticmethod
-    def play_out(game: Fortress, players: Players, report: Report) -> OpeningValues:
-        first, second = value_tables(game, players, report)
-        chances, states = game.opening_arrays()
-        own, enemy = (all_fronts(game.gambling).find(game, states, seat) for seat in (0, 1))
-        values = np.where(states[:, MOVER] == 0, first[own, enemy], -second[enemy, own])
-        return OpeningValues(chances, states, values)
+    def matchup_solver(game: Fortress) -> MatchupSolver:
+        return MatchupSolver(
+            functools.partial(PlayedOut, game), functools.partial(swap_seats, game)
+        )
 
-    @staticmethod
-    def swap_seats(game: Fortress, states: Ints) -> Ints:
-        swapped, seats = states.copy(), slice(wall_at(0), seats_end(2))
-        swapped[:, MOVER] ^= 1
-        swapped[:, seats] = np.roll(states[:, seats], wall_at(1) - wall_at(0), axis=1)
-        return game.seal(swapped)
+
+class PlayedOut(ExactValues):
+    """The values when `seat` follows `own`, or else plays its best, and the other `enemy`.
+
+    A policy may heed the stakes, so for money each stake has entries of its own.
+    """
+
+    game: Fortress
+
+    def __init__(
+        self, game: Fortress, seat: int, own: AgentPolicy | None, enemy: AgentPolicy, report: Report
+    ) -> None:
+        super().__init__(game)
+        self._tables = value_tables(game, (enemy, own) if seat else (own, enemy), report)
+
+    def decision_values(self, states: Ints) -> Doubles:
+        first, second = (self._fronts(states, seat) for seat in (0, 1))
+        movers = states[:, MOVER]
+        values = np.where(movers, self._tables[1][second, first], self._tables[0][first, second])
+        return for_both_seats(values, movers)
+
+    def move_values(self, moves: Moves) -> Doubles:
+        self.decision_values(moves.states)  # An error should name the position that was given.
+        return super().move_values(moves)
+
+    def delays(self, moves: Moves) -> Doubles:
+        return _delays(moves)
+
+    def _fronts(self, states: Ints, seat: int) -> Ints:
+        fronts = all_fronts(self.game.gambling)
+        found = fronts.find(self.game, states, seat)
+        is_known = fronts.walls[found] == states[:, wall_at(seat)]
+        is_known &= fronts.stakes[found] * self.game.stake_unit == states[:, stake_at(seat)]
+        if not is_known.all():
+            raise unreachable(self.game, states[is_known.argmin()])
+        return found
+
+
+def swap_seats(game: Fortress, states: Ints) -> Ints:
+    swapped, seats = states.copy(), slice(wall_at(0), seats_end(2))
+    swapped[:, MOVER] ^= 1
+    swapped[:, seats] = np.roll(states[:, seats], wall_at(1) - wall_at(0), axis=1)
+    return game.seal(swapped)
+
+
+def _delays(moves: Moves) -> Doubles:
+    """Only an attack on a wall cannot be undone."""
+    return np.where(is_wall_attack(moves.actions), 0.0, 1.0)
 
 
 @rule

@@ -1,6 +1,5 @@
 """Best responses and exact matches."""
 
-import functools
 import itertools
 
 import networkx as nx
@@ -9,7 +8,7 @@ import pytest
 
 import dicefort
 from dicefort.agents.base import RandomAgent
-from dicefort.agents.solvers import solver_for
+from dicefort.agents.solvers import matchup_solver
 from dicefort.agents.solvers.fortress.fronts import all_fronts, is_wall_attack
 from dicefort.agents.solvers.fortress.tables import value_tables
 from dicefort.agents.solvers.policies import AgentPolicy
@@ -87,7 +86,7 @@ def test_an_exact_match_is_what_many_games_give():
 
 
 def policy_of(agent):
-    return AgentPolicy(agent, functools.partial(solver_for(agent.game).swap_seats, agent.game))
+    return AgentPolicy(agent, matchup_solver(agent.game).swap_seats)
 
 
 @pytest.mark.parametrize("stakes", [None, [9, 14], [14, 9]])
@@ -129,11 +128,14 @@ def test_known_best_response_to_random():
 
 @pytest.mark.slow
 def test_known_random_play():
-    known, result = FORTRESS["random_play"], exact_match("random", "fortress", "random")
+    known, result = (
+        FORTRESS["random_play"],
+        dicefort.solve("fortress", agent="random", against="random"),
+    )
     assert (1 + result.going_first) / 2 == pytest.approx(known["first_mover_wins"], abs=1e-9)
     # Random play ignores the stakes, so the same chances hold for money.
     chances, states = dicefort.make_game("fortress", gambling=True).opening_arrays()
-    wins = (1 + result.openings.values) / 2
+    wins = (1 + result.values(result.game.opening_arrays()[1])[:, 0]) / 2
     coins = wins * states[:, stake_at(1)] - (1 - wins) * states[:, stake_at(0)]
     first_movers = coins * (1 - 2 * states[:, 0])
     assert chances @ first_movers == pytest.approx(known["first_mover_net_coins"], abs=1e-8)

@@ -14,7 +14,7 @@ from dicefort.envs.authoring import MOVER, Hooks, Note, Words
 from dicefort.envs.core import registry
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortress.game import Fortress
-from dicefort.evaluation.exact import exploitability
+from dicefort.evaluation.exact import best_response, exploitability
 from dicefort.play.animation import save_gif
 from dicefort.play.table import Table
 from helpers.examples import load_example
@@ -103,8 +103,8 @@ def test_a_users_solver_gives_perfect_play(pig, cli, tmp_path, monkeypatch):
     result = dicefort.evaluate("perfect", "mine-2", games=100)
     assert result.adjusted_win_interval == pytest.approx((0.5, 0.5), abs=0.05)
     assert "edge" in cli("solve", "mine-2")[1]
-    with pytest.raises(ValueError, match="no exact results against an agent"):
-        exploitability("random", "mine-2")
+    assert exploitability("random", "mine-2") == pytest.approx(0)  # There is never a choice.
+    assert best_response("random", "mine-2").going_first == pytest.approx(5 / 7)
 
 
 def test_a_subclass_under_a_new_name_inherits_only_the_looks():
