@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.extending import intrinsic, models, overload, register_model
 
+from dicefort.envs.engine.compile import AS_RULE
 from dicefort.envs.engine.numba_internals import address_of
 from dicefort.support.arrays import Floats
 
@@ -22,7 +23,6 @@ Vector: TypeAlias = Floats
 
 _LLVM = ir.VectorType(ir.FloatType(), LANES)
 _ZEROS = ir.Constant(_LLVM, None)
-_OPTIONS = {"strict": False, "jit_options": {"forceinline": True}}
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -92,7 +92,7 @@ def _define_load(function: Callable[..., Any], lanes: int) -> None:
         array[first + lanes - 1]
         return instruction(array, first)
 
-    overload(function, **_OPTIONS)(
+    overload(function, **AS_RULE)(
         lambda array, first: (
             checked if config.BOUNDSCHECK else lambda array, first: instruction(array, first)
         )
@@ -134,7 +134,7 @@ def _define(function: Callable[..., Any], result: Any, emit: Callable[[Any, Any]
         return result(_VECTOR), lambda _, builder, __, given: emit(builder, given[0])
 
     instruction = intrinsic(typed)
-    overload(function, **_OPTIONS)(lambda vector: lambda vector: instruction(vector))
+    overload(function, **AS_RULE)(lambda vector: lambda vector: instruction(vector))
 
 
 def _define_operator(name: str, instruction: str) -> None:
@@ -155,7 +155,7 @@ def _define_operator(name: str, instruction: str) -> None:
         return None
 
     for function in getattr(operator, name), getattr(operator, f"i{name}"):
-        overload(function, **_OPTIONS)(compile_operator)
+        overload(function, **AS_RULE)(compile_operator)
 
 
 def _as_vector(builder: Any, operand: Any, kind: Any) -> Any:
@@ -184,7 +184,7 @@ def _emit_lanes(builder: Any, vector: Any) -> Any:
 
 _define_load(load, LANES)
 _define_load(load_half, HALF)
-overload(store, **_OPTIONS)(_compile_store)
+overload(store, **AS_RULE)(_compile_store)
 _define(relu, _VECTOR, lambda builder, each: builder.select(_positive(builder, each), each, _ZEROS))
 _define(step, _VECTOR, lambda builder, each: builder.uitofp(_positive(builder, each), _LLVM))
 _define(root, _VECTOR, lambda builder, vector: _call(builder, "sqrt", _LLVM, vector))

@@ -8,33 +8,38 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from dicefort.envs.engine import numba_internals
+from dicefort.envs.engine import linking, numba_internals, shortcuts
 from dicefort.envs.engine.fingerprints import Fingerprint, add_rule, file_digest, take_fingerprint
-from dicefort.envs.engine.numba_internals import NO_REFERENCE_COUNTS, RoutineCompiler, RuleCompiler
+from dicefort.envs.engine.linking import KernelCompiler, RoutineCompiler, RuleCompiler
+from dicefort.envs.engine.numba_internals import NO_REFERENCE_COUNTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", **NO_REFERENCE_COUNTS}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, **NO_REFERENCE_COUNTS}
+_RULE_OPTIONS = {"forceinline": True, "pipeline_class": RuleCompiler, **_OPTIONS}
+
+AS_RULE = {"strict": False, "jit_options": _RULE_OPTIONS}
+"""Keywords for `numba.extending.overload`, which then compiles its function as `rule` does."""
 
 
 def rule(function: Function) -> Function:
     """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
     add_rule(function)
-    register_jitable(forceinline=True, pipeline_class=RuleCompiler, **_OPTIONS)(function)
+    register_jitable(**_RULE_OPTIONS)(function)
     return function
 
 
 def routine(function: Function) -> Function:
-    """Like `rule`, but not forced inline, and optimised for arrays that do not overlap."""
+    """Like `rule`, but never inlined, and optimised for arrays that do not overlap."""
     add_rule(function)
-    register_jitable(pipeline_class=_NamingRoutineCompiler, **_OPTIONS)(function)
+    register_jitable(forceinline=False, pipeline_class=_NamingRoutineCompiler, **_OPTIONS)(function)
     return function
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, without the GIL, and keep the result on disk."""
     add_rule(function)
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     add_rule(compiled)
     numba_internals.enable_cache(compiled, _name_uniquely)
     return cast(Function, compiled)
@@ -65,5 +70,6 @@ def _name_uniquely(function: Callable[..., Any]) -> str | None:
 def _key(taken: Fingerprint) -> str:
     if taken.unreadable:
         return secrets.token_hex(8)
-    compiler = _OPTIONS, bool(numba.config.BOUNDSCHECK), file_digest(numba_internals.__file__)
+    hooks = [file_digest(str(module.__file__)) for module in (linking, numba_internals, shortcuts)]
+    compiler = _OPTIONS, bool(numba.config.BOUNDSCHECK), hooks
     return hashlib.sha256(repr((taken, compiler)).encode()).hexdigest()[:16]

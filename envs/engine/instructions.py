@@ -12,9 +12,9 @@ from llvmlite import binding, ir
 from numba import config, types
 from numba.extending import intrinsic, overload
 
-from dicefort.envs.engine.numba_internals import NO_REFERENCE_COUNTS, address_of
+from dicefort.envs.engine.compile import AS_RULE
+from dicefort.envs.engine.numba_internals import address_of
 
-_INLINED = {"strict": False, "jit_options": {"forceinline": True, **NO_REFERENCE_COUNTS}}
 _FALSE = ir.IntType(1)(0)
 
 
@@ -68,7 +68,7 @@ def _spreader(count: int) -> Callable[[int, np.ndarray, int], None]:
         return lambda word, out, first: vector_store(word, out, first)
 
     vector_store = intrinsic(typed_store)
-    overload(spread, **_INLINED)(compile_spread)
+    overload(spread, **AS_RULE)(compile_spread)
     return spread
 
 
@@ -81,7 +81,7 @@ def _compile_as(function: Callable[[int], int], emit: Callable[[Any, Any], Any])
         return types.int64(types.int64), lambda _, builder, __, words: emit(builder, words[0])
 
     instruction = intrinsic(typed)
-    overload(function, **_INLINED)(lambda word: lambda word: instruction(word))
+    overload(function, **AS_RULE)(lambda word: lambda word: instruction(word))
 
 
 def _typed_deposit(typing: Any, bits: Any, places: Any) -> Any:
@@ -106,8 +106,8 @@ def _compile_nth_bit_for_the_cpu(word: Any, rank: Any) -> Any:
 
 
 _deposit = intrinsic(_typed_deposit)
-overload(nth_bit, **_INLINED)(lambda word, rank: nth_bit)
-overload(nth_bit, target="cpu", **_INLINED)(_compile_nth_bit_for_the_cpu)
+overload(nth_bit, **AS_RULE)(lambda word, rank: nth_bit)
+overload(nth_bit, target="cpu", **AS_RULE)(_compile_nth_bit_for_the_cpu)
 _compile_as(count_bits, lambda builder, word: builder.ctpop(word))
 _compile_as(lowest_bit, lambda builder, word: builder.cttz(word, _FALSE))
 _compile_as(leading_zeros, lambda builder, word: builder.ctlz(word, _FALSE))

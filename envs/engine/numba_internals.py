@@ -1,4 +1,4 @@
-"""Every use of Numba's private API. Check this file against each new version of Numba.
+"""Every use of Numba's private names. Check this file against each new version of Numba.
 
 docs/performance.md has the measured worth of each hook.
 """
@@ -11,12 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from llvmlite import ir
 from numba import typeof, types
 from numba.core import cgutils, errors
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
@@ -35,59 +32,6 @@ def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: A
     """A pointer to `array[index]`, which atomic operations and vector stores need."""
     fields = context.make_array(array_type)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, array_type, fields, [index])
-
-
-def _keep_loops_short(function: Any) -> None:
-    """Forbid vectorising loops, and unrolling those of unknown length.
-
-    A rule's loops run over two seats or one word. Code for long loops would never be reached,
-    yet it slows the short ones down and can double the time to compile.
-    """
-    module = function.module
-    hints = [
-        module.add_metadata(["llvm.loop.vectorize.enable", ir.IntType(1)(0)]),
-        module.add_metadata(["llvm.loop.unroll.runtime.disable"]),
-    ]
-    places = {block: place for place, block in enumerate(function.blocks)}
-    loops: dict[Any, Any] = {}
-    for block, place in places.items():
-        for target in block.terminator.operands:
-            if isinstance(target, ir.Block) and places[target] <= place:
-                if target not in loops:
-                    loop = loops[target] = ir.MDValue(module, (), str(len(module.metadata)))
-                    loop.operands = (loop, *hints)
-                block.terminator.set_metadata("llvm.loop", loops[target])
-
-
-class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            _keep_loops_short(function)
-        super().add_ir_module(module)
-
-    def _finalize_specific(self) -> None:
-        """Make no machine code, since kernels link their own copy. They compile and run faster."""
-        self._finalized = True
-        self._get_module_for_linking()
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-        super()._finalize_specific()
-
-
-class RuleCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        # Only compiled code calls a compiled rule, so wrappers would just add to compile time.
-        self.state.flags.no_cpython_wrapper = self.state.flags.no_cfunc_wrapper = True
-        self.state.library = _RuleLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
-
-
-class RoutineCompiler(RuleCompiler):
-    def compile_extra(self, function: Any) -> Any:
-        self.state.flags.noalias = True  # Keeps `config` in registers while a state is written.
-        self.state.flags.forceinline = False  # Inherited from the calling rule, and slower.
-        return super().compile_extra(function)
 
 
 def compiled_for(kernel: Any, *arguments: Any) -> Any:

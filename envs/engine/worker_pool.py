@@ -87,11 +87,6 @@ def pool_kernel(work: Work) -> Callable[..., int]:
     """The kernel that a `WorkerPool` runs. `work` is a `routine` whose counts are not negative."""
 
     @rule
-    def do_all(job: int, parameter: int, items: int, scratch: Ints, arrays: Any) -> int:
-        """If `serve` called `work` directly, Numba would compile `work` a second time."""
-        return work(job, parameter, 0, items, scratch, arrays)
-
-    @rule
     def do_chunks(worker: int, control: Ints, scratch: Ints, arrays: Any) -> None:
         chunks = total = 0
         first = _claim(control, worker)
@@ -116,7 +111,7 @@ def pool_kernel(work: Work) -> Callable[..., int]:
         arrays: Any,
     ) -> int:
         if workers == 1:
-            return do_all(job, parameter, items, scratch, arrays)
+            return work(job, parameter, 0, items, scratch, arrays)
         if worker == _CALLER:
             _post(control, job, parameter, items, workers)
             do_chunks(worker, control, scratch, arrays)
