@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from dicefort.agents.base import Agent
+from dicefort.agents.base import Agent, ScoringAgent
 from dicefort.agents.levels import RankedMove, at_level, ranked_moves
 from dicefort.agents.specs import load_agent
 from dicefort.agents.wins import immediate_wins
@@ -131,7 +131,11 @@ def answer(agent: Agent, state: State, seed: int | None = None) -> Answer:
     """Without a seed, a level or `random` draws afresh. One seed would bias every move alike."""
     game = agent.game
     agent.reseed(secrets.randbits(63) if seed is None else whole_number("seed", seed, 0))
-    chosen = consult(agent.name, agent.choose, state)
+    if isinstance(agent, ScoringAgent) and agent.compiled_policy():
+        # The same choice, from the kernels that rank the moves. The policy would compile its own.
+        (chosen,) = consult(agent.name, agent.best_actions, game.hide(state.array[None].copy()))
+    else:
+        chosen = consult(agent.name, agent.choose, state)
     (action,) = legal_answer(agent.name, game, state.array[None], [chosen]).tolist()
     if agent.ranks_moves or agent.is_uniform:
         ranked = consult(agent.name, ranked_moves, agent, state)

@@ -6,14 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 from rich import progress
 from rich.console import Console
 
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.words import MANY_STALLS, advice_on_stalls
-from dicefort.evaluation.reports.plots import INK, label
 from dicefort.evaluation.reports.tables import printable
 from dicefort.support.event_files import EventFile
 from dicefort.support.files import write_atomically
@@ -77,6 +74,12 @@ def monitoring(recipe: Recipe, folder: Path, steps: int, quiet: bool) -> Iterato
 
 
 def plot_strength(folder: Path, recipe: Recipe, metrics: Sequence[Mapping[str, float]]) -> None:
+    # Matplotlib takes half a second to import, which the first update need not wait for.
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    from dicefort.evaluation.reports.plots import INK, label
+
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.add_subplot()
     steps, scores, low, high, unfinished = (

@@ -159,7 +159,7 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
             top -= 1
         return mean
 
-    @rule
+    @routine
     def value_of_move(config: Ints, state: Ints, action: int, seat: int, work: Workspace) -> float:
         copy_state(state, work.after)
         play(config, work.after, action, 0)

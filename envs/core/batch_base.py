@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.state import State
-from dicefort.envs.engine.batch_kernels import key_streams
-from dicefort.envs.engine.dice import branch_key, seed_key
-from dicefort.envs.engine.stepping import CLOCK_SIZE, DECISIONS, EPISODE_KEY
+from dicefort.envs.engine.dice import branch, branch_key, seed_key
+from dicefort.envs.engine.stepping import CLOCK_SIZE, DECISIONS, EPISODE_KEY, STREAM_KEY
 from dicefort.support.arrays import Ints, as_array
 from dicefort.support.checks import IllegalActionError, one_of, whole_number
 from dicefort.support.errors import InputError
@@ -99,7 +98,7 @@ class BatchBase(ABC):
     def _new_clocks(self, seed: int | None, streams: ArrayLike | None) -> Ints:
         clocks = np.zeros((self.size, CLOCK_SIZE), np.int64)
         ids = integers("streams", np.arange(self.size) if streams is None else streams, self.size)
-        key_streams(seed_key(seed), ids, clocks)
+        clocks[:, STREAM_KEY] = branch(seed_key(seed), ids)  # type: ignore[arg-type]
         return clocks
 
     def _refuse(self, rows: Ints, states: Ints, actions: Ints) -> Ints:

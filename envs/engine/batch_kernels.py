@@ -15,7 +15,6 @@ from dicefort.envs.engine.batch_rules import (
 )
 from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
-from dicefort.envs.engine.dice import branch
 from dicefort.envs.engine.rules import (
     ACTIONS,
     LEGAL_AT,
@@ -24,7 +23,7 @@ from dicefort.envs.engine.rules import (
     PLAYERS,
     Rules,
 )
-from dicefort.envs.engine.stepping import CLOCK_SIZE, STREAM_KEY, random_action
+from dicefort.envs.engine.stepping import CLOCK_SIZE, random_action
 from dicefort.envs.engine.worker_pool import pool_kernel
 from dicefort.support.arrays import Ints
 
@@ -82,12 +81,6 @@ def batch_kernel(rules: Rules, known: tuple[tuple[int, int], ...]) -> Callable[.
         return illegal
 
     return pool_kernel(work)
-
-
-@kernel
-def key_streams(root_key: int, streams: Ints, clocks: Ints) -> None:
-    for game in range(len(streams)):
-        clocks[game, STREAM_KEY] = branch(root_key, streams[game])
 
 
 @kernel
