@@ -37,6 +37,7 @@ PIPELINES = {
     "torchrl": Pipeline("torchrl_ppo", "torchrl", "torchrl==0.15.0"),
     "tianshou": Pipeline("tianshou_dqn", "tianshou", "tianshou==2.1.0"),
     "rllib": Pipeline("rllib_ppo", "ray", "ray[rllib]==2.61.0"),
+    "minari": Pipeline("minari_bc", "minari", "minari[hdf5]==0.6.0"),
     "openspiel": Pipeline(
         "openspiel_mcts", "open_spiel", "open_spiel==2.0.2", make="make_player", games=180
     ),

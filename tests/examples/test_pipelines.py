@@ -38,6 +38,22 @@ def test_openspiels_mcts_plays_our_agents():
     assert (result.agent, result.games, result.truncated) == ("MCTSBot", 12, 0)
 
 
+def test_a_minari_dataset_has_the_labels_of_its_recovered_env(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    example = load_example("pipelines/minari_bc.py")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    example.record(50, seed=0)
+    dataset = minari.load_dataset(example.DATASET_ID)
+    env = dataset.recover_environment().unwrapped
+    mdp = dicefort.tabular_mdp(env.game, env.opponent)
+    labels = dicefort.solve(env.game, against=env.opponent).q_values(mdp.states)
+    by_observation = dict(zip(map(bytes, mdp.observations), labels, strict=True))
+    for episode in dataset.iterate_episodes():
+        assert episode.terminations.tolist() == [False] * (len(episode) - 1) + [True]
+        for seen, label in zip(episode.observations[:-1], episode.infos["q_values"], strict=False):
+            assert label == pytest.approx(by_observation[bytes(seen)])
+
+
 def test_run_all_covers_every_example():
     listed = {each.example for each in load_example("pipelines/run_all.py").PIPELINES.values()}
     assert listed | {"run_all"} == {path.stem for path in EXAMPLES.glob("pipelines/*.py")}
