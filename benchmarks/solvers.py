@@ -33,6 +33,20 @@ def first_placer_value(board: object) -> float:
     return dicefort.solve(game).value(game.openings()[0][1])
 
 
+def learning_curve(points: int) -> float:
+    """The best response to `heuristic` on 8 nodes, and then the regret of a trivial policy."""
+    game = dicefort.make_game("fortify", board=nx.cubical_graph())
+    best = mine = dicefort.solve(game, against="heuristic")
+    for _ in range(points):
+        mine = dicefort.solve(game, agent=lambda _, masks: masks.argmax(1), against="heuristic")
+    return best.mean_reward - mine.mean_reward
+
+
+def mdp_entries(board: object) -> float:
+    mdp = dicefort.tabular_mdp(dicefort.make_game("fortify", board=board), against="random")
+    return sum(each.nnz for each in mdp.transitions)
+
+
 CASES = {
     "fortress": lambda network: dicefort.solve("fortress").findings()["first_mover_wins"],
     "petersen": lambda network: first_placer_value("petersen"),
@@ -43,6 +57,10 @@ CASES = {
     "exploit-perfect": lambda network: exploitability("perfect", "fortress"),
     "exploit-money": lambda network: exploitability("random", "fortress-money"),
     "exploit-petersen": lambda network: exploitability("random", "fortify-petersen"),
+    "respond-cube": lambda network: learning_curve(0),
+    "curve-cube": lambda network: learning_curve(10),
+    "respond-fortress": lambda network: dicefort.solve("fortress", against="heuristic").mean_reward,
+    "largest-mdp": lambda network: mdp_entries(nx.complete_graph(7)),
 }
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from dicefort.agents.solvers import Matchup, matchup_solver
-from dicefort.agents.solvers.policies import agent_policy
+from dicefort.agents.solvers.exact_values import MatchupSolver
+from dicefort.agents.solvers.policies import AgentPolicy, agent_policy
 from dicefort.agents.specs import game_of
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import as_game
@@ -43,14 +44,21 @@ def exact_match(
 
 def _play_out(game: Game, agent: object, against: object) -> ExactResult:
     solver = matchup_solver(game)  # It refuses before any time goes on loading agents.
-    enemy = agent_policy(against, game, solver.swap_seats)
+    enemy = _policy(against, game, solver)
     if agent is None:
         own, task = None, f"finding the best response to {enemy.agent.name!r}"
     else:
         is_mirror = enemy.is_seat_blind and agent == against
-        own = enemy if is_mirror else agent_policy(agent, game, solver.swap_seats)
+        own = enemy if is_mirror else _policy(agent, game, solver)
         task = f"playing out {own.agent.name!r} against {enemy.agent.name!r}"
     with progress_bar(task) as report:
         found = Matchup(solver, own, enemy, report)
     score = score_of_reward(game, found.mean_reward)
     return ExactResult(score, found.mean_reward, found.going_first, found.going_second)
+
+
+def _policy(spec: object, game: Game, solver: MatchupSolver) -> AgentPolicy:
+    policy = agent_policy(spec, game, solver.swap_seats)
+    # A network tells the seats apart only by rounding, in too few positions to move a mean.
+    policy.is_seat_blind |= policy.agent.network is not None
+    return policy

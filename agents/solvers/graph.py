@@ -37,8 +37,6 @@ class GameGraph:
     """
 
     def __init__(self, game: Game) -> None:
-        from scipy import sparse
-
         self.game = game
         self.states, self.afterstates = StateIndex(game), StateIndex(game)
         opening_chances, openings = game.opening_arrays()
@@ -60,9 +58,7 @@ class GameGraph:
         self.actions: Ints = actions
         self.targets: Ints = targets
         self.starts: Ints = np.searchsorted(parents, np.arange(done + 1))
-        self.outcomes = sparse.csr_array(
-            (chances, (rolls, children)), (len(self.afterstates), done)
-        )
+        self.outcomes = _matrix(chances, rolls, children, (len(self.afterstates), done))
         self.openings = np.bincount(opened, opening_chances, done)
         """Each state's chance of being the first decision."""
         self.movers: Ints = self.states.rows[:, MOVER].copy()
@@ -90,10 +86,15 @@ class GameGraph:
 
     def steps(self, chances: Doubles) -> "csr_array":
         """(states, afterstates), from a chance for each move. A chance of 0 is stored too."""
-        from scipy import sparse
-
         shape = len(self.states), len(self.afterstates)
-        return sparse.csr_array((chances, (self.parents, self.targets)), shape)
+        return _matrix(chances, self.parents, self.targets, shape)
+
+
+def _matrix(chances: Doubles, rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csr_array":
+    """Entries in the same place add up. Short indices carry over into every product."""
+    from scipy import sparse
+
+    return sparse.csr_array((chances, (rows.astype(np.int32), columns.astype(np.int32))), shape)
 
 
 @functools.lru_cache(maxsize=2)

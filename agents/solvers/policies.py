@@ -1,12 +1,14 @@
 """Asking agents for their policies, so that a solver can play against them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from dicefort.agents.base import Agent
 from dicefort.agents.external import UsersAgent
+from dicefort.agents.networks.compiled import CompiledNetwork
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError, ask, consult
@@ -46,9 +48,8 @@ class AgentPolicy:
         self.agent, self.swap_seats = agent, swap_seats
         self._reseeded = agent if reseeded is None else reseeded
         self.depends_on_seat = False
-        is_function = isinstance(agent, UsersAgent) and agent.is_function
-        self.is_seat_blind = is_function or agent.is_uniform or agent.network is not None
-        """Whether it is of a kind that is never told its seat."""
+        self.is_seat_blind = _is_seat_blind(agent)
+        """If so, only a sample of positions is asked with the seats swapped."""
         self.prepared: dict[int, Any] = {}
         """By seat, what a solver made of its answers, for the next matchup against it."""
         self._asked = 0
@@ -100,13 +101,32 @@ def opponent_policy(spec: object, game: Game, swap_seats: SwapSeats | None = Non
             "the learner cannot see which opponent of a mixture was drawn, so the state alone has "
             "no exact value: solve against each opponent in turn"
         )
-    reseeded = load_agent(spec, game, seed=1)
-    reseeded.reseed(1)
-    played = _trial_games(reseeded)
-    policy = AgentPolicy(load_agent(spec, game), swap_seats, reseeded)
-    policy.agent.reseed(0)
-    policy.confirm(played)
+    agent, reseeded = load_agent(spec, game), load_agent(spec, game, seed=1)
+    policy = AgentPolicy(agent, swap_seats, reseeded)
+    with _keeping_generator(agent):
+        reseeded.reseed(1)
+        played = _trial_games(reseeded)
+        agent.reseed(0)  # Given as an object, it is `reseeded` itself.
+        policy.confirm(played)
     return policy
+
+
+@contextmanager
+def _keeping_generator(agent: Agent) -> Iterator[None]:
+    """The user may be training the agent, whose exploration must not start over."""
+    state = agent.rng.bit_generator.state
+    try:
+        with agent.keeping_generator() if isinstance(agent, UsersAgent) else nullcontext():
+            yield
+    finally:
+        agent.rng.bit_generator.state = state
+
+
+def _is_seat_blind(agent: Agent) -> bool:
+    """Whether it sees observations alone. From a state, rounding can break a tie by the seat."""
+    if (network := agent.network) is not None:
+        return network.has_policy and not isinstance(network, CompiledNetwork)
+    return agent.is_uniform or (isinstance(agent, UsersAgent) and agent.is_function)
 
 
 def _trial_games(agent: Agent) -> list[tuple[Ints, Ints]]:

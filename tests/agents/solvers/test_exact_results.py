@@ -121,12 +121,6 @@ def test_perfect_fortress_wins_its_won_endgames_against_any_stalling():
 
 
 @pytest.mark.slow
-def test_known_best_response_to_random():
-    wins = (1 + exploitability("random", "fortress")) / 2
-    assert wins == pytest.approx(FORTRESS["best_response_to_random_wins"], abs=1e-9)
-
-
-@pytest.mark.slow
 def test_known_random_play():
     known, result = (
         FORTRESS["random_play"],

@@ -1,6 +1,7 @@
 """`solve(against=)`, `solve(agent=, against=)` and `tabular_mdp`, against the env itself."""
 
 import pickle
+from functools import partial
 
 import gymnasium
 import networkx as nx
@@ -8,10 +9,12 @@ import numpy as np
 import pytest
 
 import dicefort
+from dicefort.agents.solvers.fortress import solution as fortress
 from dicefort.evaluation.exact import best_response, exact_match
 from helpers.discounted import response_values
 from helpers.examples import load_example
 from helpers.gifts import Gifts
+from helpers.known import KNOWN
 
 
 def fortify(board, **options):
@@ -101,16 +104,28 @@ def test_the_values_are_those_of_the_envs_compiled_heuristic():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "kind"), [("fortress", "heuristic"), ("fortress-money", "random")]
-)
-def test_fortress_values_are_those_of_the_env(name, kind):
-    best = dicefort.solve(name, against=kind)
-    assert_predicts_the_env(best, kind, best.best_actions, size=20_000)
-    if best.game.gambling:
-        position = {"to_move": 0, "walls": [[6], [6]], "monsters": [[5], [4]], "stakes": [1, 99]}
+def test_fortress_values_are_those_of_the_env():
+    best = dicefort.solve("fortress", against="random")
+    assert (1 + best.mean_reward) / 2 == pytest.approx(
+        KNOWN["fortress"]["best_response_to_random_wins"], abs=1e-9
+    )
+    assert_predicts_the_env(best, "random", best.best_actions, size=10_000)
+
+
+@pytest.mark.parametrize("stakes", [{}, {"stakes": [27, 42]}])
+def test_fortress_endgames_match_an_independent_solver(stakes, monkeypatch):
+    monkeypatch.setattr(fortress, "value_tables", partial(fortress.value_tables, wall_dice=2))
+    game = dicefort.make_game("fortress", gambling=bool(stakes), stake_unit=3)
+    position = {"to_move": 0, "walls": [[5], [6]], "monsters": [[1], [2]]} | stakes
+    best = dicefort.solve(game, against=Lopsided(game))
+    for seat in range(2):
+        expected = response_values([game.from_position(position)], seat, Lopsided(game))
+        own = [state for state in expected if state.to_move == seat]
+        for found in best.state_values(own), best.q_values(own).max(axis=1):
+            assert found == pytest.approx([expected[state] for state in own], abs=1e-6)
+    for unreachable in [[3, 42], [28, 42], [27, 999]] if stakes else []:
         with pytest.raises(ValueError, match="no game reaches"):
-            best.q_values([best.game.from_position(position)])
+            best.q_values([game.from_position(position | {"stakes": unreachable})])
 
 
 @pytest.mark.parametrize("game", ["sudden death", "pig", "early rewards"], indirect=True)
@@ -208,6 +223,14 @@ def test_values_stay_those_of_the_agent_as_it_was():
     assert (first.state_values(states) == expected.state_values(states)).all()
     assert (first.q_values(states) == expected.q_values(states)).all()
     assert first.mean_reward == pytest.approx(exact_match(lowest, HOUSE, "heuristic").mean_reward)
+
+
+@pytest.mark.parametrize("agent", ["heuristic:temperature=1", Lopsided(PAW)])
+def test_an_agents_generator_is_left_as_it_was(agent):
+    agent = dicefort.load_agent(agent, PAW) if isinstance(agent, str) else agent
+    before = agent.rng.bit_generator.state
+    assert dicefort.solve(PAW, agent=agent, against=agent).mean_reward == pytest.approx(0)
+    assert agent.rng.bit_generator.state == before
 
 
 def test_only_a_built_in_opponent_is_remembered():
