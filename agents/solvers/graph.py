@@ -97,7 +97,7 @@ def _matrix(chances: Doubles, rows: Ints, columns: Ints, shape: tuple[int, int])
     return sparse.csr_array((chances, (rows.astype(np.int32), columns.astype(np.int32))), shape)
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=2, typed=True)
 def graph_of(game: Game) -> GameGraph:
     return GameGraph(game)
 

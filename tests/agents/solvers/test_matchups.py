@@ -10,6 +10,7 @@ import pytest
 
 import dicefort
 from dicefort.agents.solvers.fortress import solution as fortress
+from dicefort.envs.fortify.game import Fortify
 from dicefort.evaluation.exact import best_response, exact_match
 from helpers.discounted import response_values
 from helpers.examples import load_example
@@ -211,7 +212,22 @@ def test_play_that_never_ends_is_worth_nothing():
     values = dicefort.solve(triangles, agent=homebody, against=homebody)
     state = triangles.from_position({"to_move": 1, "roll": 2, "counters": ["0", "5"], "forts": {}})
     assert values.value(state) == 0
-    assert dicefort.solve(triangles, against=homebody).value(state) > 0.1
+    best = dicefort.solve(triangles, against=homebody)
+    assert best.value(state) > 0.1
+    # With `boards`, the same game has its states listed, and shares no table with the above.
+    listed = dicefort.make_game("fortify", boards=[triangles.board])
+    for found, agent in (values, homebody), (best, None):
+        other = dicefort.solve(listed, agent=agent, against=homebody)
+        assert other.going_first == pytest.approx(found.going_first, abs=1e-9)
+
+
+def test_endless_play_after_a_reward_is_refused():
+    class Paying(Fortify):
+        def returns(self, states):
+            return super().returns(states) + np.array([0.1, -0.1])
+
+    with pytest.raises(ValueError, match="for ever after paying"):
+        dicefort.solve(Paying(boards=[nx.barbell_graph(3, 0)]), against="random")
 
 
 def test_values_stay_those_of_the_agent_as_it_was():
