@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import io
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from dicefort.envs.core.state import State
 from dicefort.envs.drawing.pieces import FAINT_INK, HEADING_HEIGHT, INK, MARGIN, new_scene
 from dicefort.envs.drawing.scene import Scene, Shape, Text
-from dicefort.envs.drawing.vector import to_svg
+from dicefort.envs.drawing.vector import to_svg, to_svg_grid
 from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
@@ -36,6 +37,11 @@ class Drawable(Protocol):
 def svg(subject: State | Drawable, caption: str | None = None) -> str:
     """`caption` goes under a state's heading, in place of the game's name."""
     return to_svg(_scene(subject, caption))
+
+
+def svg_grid(states: Sequence[State]) -> str:
+    """The states of one game side by side, in rows that make about a square."""
+    return to_svg_grid([_scene(state, None) for state in states])
 
 
 def image(subject: State | Drawable, caption: str | None = None) -> Pixels:

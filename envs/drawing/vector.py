@@ -1,5 +1,7 @@
 """A scene as SVG."""
 
+import math
+from collections.abc import Sequence
 from html import escape
 
 from dicefort.envs.drawing.scene import Box, Line, Paint, Polygon, Scene, Shape, Text
@@ -18,6 +20,19 @@ def to_svg(scene: Scene) -> str:
             "</svg>\n",
         ]
     )
+
+
+def to_svg_grid(scenes: Sequence[Scene]) -> str:
+    """The scenes must be of one size."""
+    width, height = scenes[0].width, scenes[0].height
+    columns = math.ceil(math.sqrt(len(scenes)))
+    size = _numbers(width=columns * width, height=math.ceil(len(scenes) / columns) * height)
+    cells = []
+    for index, scene in enumerate(scenes):
+        row, column = divmod(index, columns)
+        place = _numbers(x=column * width, y=row * height, width=width, height=height)
+        cells.append(f"<svg {place}>{to_svg(scene)}</svg>")
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *cells, "</svg>\n"])
 
 
 def _element(shape: Shape) -> str:

@@ -45,6 +45,18 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def c_function(function: Callable[[int], int]) -> Any:
+    """Compile `function` now, for C to call at the result's `address`.
+
+    It is cached as a kernel is, but may allocate arrays.
+    """
+    add_rule(function)
+    compiled = numba.njit(error_model="numpy", pipeline_class=KernelCompiler)(function)
+    numba_internals.enable_cache(compiled, _name_uniquely)
+    compiled.compile((numba.int64,))
+    return numba.types.CompileResultWAP(compiled.overloads[(numba.int64,)])
+
+
 def fingerprint(*functions: Callable[..., Any]) -> str:
     """A key for whatever `functions` compute. Where none can be sure, it is new at each call."""
     return _key(take_fingerprint(functions))
