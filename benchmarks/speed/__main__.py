@@ -11,6 +11,7 @@ from pathlib import Path
 import aec
 import batches
 import graph_network
+import inside_jax
 import learning
 import opponents
 import searching
@@ -31,6 +32,8 @@ SECTIONS = {
     "training": learning.against_peers,
     "graph": graph_network.training,
     "search": searching.against_mctx,
+    "jax": inside_jax.random_play,
+    "jax-ppo": inside_jax.one_file_of_ppo,
     "gpu": batches.on_a_gpu,
 }
 ONLY_WHEN_NAMED = ("gpu",)

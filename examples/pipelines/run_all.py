@@ -33,6 +33,7 @@ PIPELINES = {
     "sb3-subprocess": Pipeline("sb3_ppo", "sb3-contrib", settings={"processes": 2}),
     "single-file": Pipeline("single_file_ppo", "torch"),
     "single-file-self-play": Pipeline("single_file_ppo", "torch", settings={"self_play": True}),
+    "jax": Pipeline("jax_ppo", "jax", "jax==0.10.2 pgx==2.6.0"),
     "supersuit": Pipeline("supersuit_ppo", "supersuit", "supersuit==3.11.0"),
     "torchrl": Pipeline("torchrl_ppo", "torchrl", "torchrl==0.15.0"),
     "tianshou": Pipeline("tianshou_dqn", "tianshou", "tianshou==2.1.0"),
@@ -68,7 +69,8 @@ def python_with(requirement, folder):
     Path(paths["purelib"], "dicefort_layer.pth").write_text(layers, encoding="utf-8")
     python = Path(paths["scripts"], "python")
     same_torch = f"torch=={importlib.metadata.version('torch')}"
-    subprocess.run([python, "-m", "pip", "install", "--quiet", requirement, same_torch], check=True)
+    install = [python, "-m", "pip", "install", "--quiet", *requirement.split(), same_torch]
+    subprocess.run(install, check=True)
     return python
 
 

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
         ("sb3_ppo", "sb3_contrib", {"steps": 4000}),
         ("single_file_ppo", "torch", {"steps": 20_000}),
         ("single_file_ppo", "torch", {"steps": 30_000, "self_play": True}),
+        ("jax_ppo", "pgx", {"steps": 30_000}),
         ("supersuit_ppo", "supersuit", {"steps": 12_000}),
         ("torchrl_ppo", "torchrl", {"steps": 1024}),
     ],
