@@ -119,6 +119,7 @@ def _smaller_updates(layers: _Layers) -> Settings:
     heading = ALGORITHMS[recipe.algorithm].table
     if "games" not in (tuned := layers.base().get(heading, {})):
         return {}
+    tuned = recipe.settings.model_dump() | tuned  # It lacks any key that the user has fixed.
     games, minibatch = tuned["games"], tuned["minibatch"]
     while games > _FEWEST_GAMES and recipe.steps < _FEWEST_UPDATES * games * tuned["rollout"]:
         games, minibatch = games // 2, max(minibatch // 2, _FEWEST_GAMES)
