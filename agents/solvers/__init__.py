@@ -3,7 +3,7 @@
 import functools
 from typing import cast, overload
 
-from dicefort.agents.solvers.exact_values import MatchupSolver
+from dicefort.agents.solvers.exact_values import ExactValues, MatchupSolver
 from dicefort.agents.solvers.matchups import Matchup
 from dicefort.agents.solvers.policies import AgentPolicy, agent_policy, opponent_policy
 from dicefort.agents.solvers.solution import Solution
@@ -13,7 +13,15 @@ from dicefort.envs.core.registry import as_game
 from dicefort.support.errors import InputError
 from dicefort.support.progress import in_lines, progress_bar
 
-__all__ = ["Matchup", "Solution", "is_solvable", "matchup_solver", "solve", "solver_for"]
+__all__ = [
+    "Matchup",
+    "Solution",
+    "is_solvable",
+    "matchup_solver",
+    "perfect_values",
+    "solve",
+    "solver_for",
+]
 
 _OPPONENTS_KEPT = 4
 
@@ -46,6 +54,12 @@ def solve(game: Game | str, *, agent: object = None, against: object = None) -> 
     own = agent_policy(agent, game, solver.swap_seats)
     # No bar, since a learning curve asks again and again.
     return Matchup(solver, own, opponent.policy, in_lines(f"valuing {own.agent.name!r}"))
+
+
+def perfect_values(game: Game) -> ExactValues:
+    """What `perfect` plays by. It also covers a game that draws one of several solvable boards."""
+    solver = _solver_hook(game) if game.num_players == 2 else None
+    return (solver.in_parts(game) if solver else None) or solve(game)
 
 
 def is_solvable(game: Game | str) -> bool:

@@ -57,6 +57,11 @@ class Solution(ExactValues, ABC):
         hidden = "it needs fair dice, as the bias of loaded dice is hidden"
         return None if game.fair_dice else hidden
 
+    @classmethod
+    def in_parts(cls, game: Any) -> ExactValues | None:
+        """Perfect play, if the game is a draw among variants that can each be solved."""
+        return None
+
     def variant(self) -> str:
         """What the tables depend on, besides the rules."""
         return self.game.identity

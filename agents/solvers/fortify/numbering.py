@@ -79,10 +79,13 @@ def position_at(numbers: Numbering, number: int) -> Position:
     return 0, 0, 0, 0
 
 
-def numbers_of(game: Game, states: Ints) -> Ints:
-    """The number of each state's position. Both counters must be on the board."""
-    found = np.empty(len(states), np.int64)
-    _read_positions(game.config, numbering(game.config[NODES]), game.as_rows(states), found)
+def numbers_of(game: Game, states: Ints, nodes: int | None = None) -> Ints:
+    """The number of each state's position. Both counters must be on the board.
+
+    `nodes` is the size of their boards, if the game has larger ones too.
+    """
+    found, numbers = np.empty(len(states), np.int64), numbering(nodes or game.config[NODES])
+    _read_positions(game.config, numbers, game.as_rows(states), found)
     return found
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from dicefort.agents.solvers.arena import Arena
 from dicefort.agents.solvers.cache import Tables
-from dicefort.agents.solvers.exact_values import MatchupSolver
+from dicefort.agents.solvers.exact_values import ExactValues, MatchupSolver
+from dicefort.agents.solvers.fortify.many import values_on_boards
 from dicefort.agents.solvers.fortify.matchups import PlayedOut, swap_seats
 from dicefort.agents.solvers.fortify.numbering import count_positions, numbers_of
 from dicefort.agents.solvers.fortify.symmetry import classify, symmetries_of
@@ -51,6 +52,10 @@ class FortifySolution(Solution):
         if found < needed:
             return f"{limit}, or {nodes} with {needed} or more symmetries; this board has {found}"
         return None
+
+    @classmethod
+    def in_parts(cls, game: Fortify) -> ExactValues | None:
+        return values_on_boards(game, cls) if game.draws_board else None
 
     def variant(self) -> str:
         return repr(self.game.board.neighbours)
