@@ -38,16 +38,26 @@ class TorchAgent(NetworkAgent):
         self.module: nn.Module = module
         self.name = name
 
+    def for_game(self, game: Game) -> NetworkAgent:
+        if type(self) is TorchAgent and self.looks_alike(game):
+            return TorchAgent(self.module, game, self.temperature)
+        return super().for_game(game)
+
     def _forward(self, observations: Floats, masks: Masks) -> Any:
-        module, inputs = self.module, torch.from_numpy(observations)
-        tensors = itertools.chain(module.parameters(), module.buffers())
-        inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
-        with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
-            training = [part for part in module.modules() if part.training]
+        return call_module(self.module, observations)
+
+
+def call_module(module: nn.Module, observations: Floats) -> Any:
+    """In evaluation mode, on the module's own device and in its own type."""
+    tensors = itertools.chain(module.parameters(), module.buffers())
+    inputs = torch.from_numpy(observations)
+    inputs = inputs.to(next((each for each in tensors if each.is_floating_point()), inputs))
+    with _ONE_AT_A_TIME, torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
+        training = [part for part in module.modules() if part.training]
+        for part in training:
+            part.training = False
+        try:
+            return module(inputs)
+        finally:
             for part in training:
-                part.training = False
-            try:
-                return module(inputs)
-            finally:
-                for part in training:
-                    part.training = True
+                part.training = True

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dicefort.agents.networks.fortify.graph_arrays import (
         graph_network_inputs as graph_network_inputs,
     )
+    from dicefort.agents.q_agent import QAgent as QAgent
     from dicefort.agents.recurrent import RecurrentAgent as RecurrentAgent
     from dicefort.agents.search.gumbel import search as search
     from dicefort.agents.solvers import solve as solve
@@ -44,6 +45,7 @@ _HOMES = {
     "Agent": "agents.base",
     "Game": "envs.core.game",
     "InputError": "support.errors",
+    "QAgent": "agents.q_agent",
     "RecurrentAgent": "agents.recurrent",
     "Replay": "envs.core.replay",
     "State": "envs.core.state",

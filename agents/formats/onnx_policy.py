@@ -21,6 +21,7 @@ from dicefort.agents.networks.shapes import REWARD_PER_LOGIT
 from dicefort.agents.networks.sparse import SparseNetwork
 from dicefort.agents.networks.sparse_tensors import SparsePolicy
 from dicefort.agents.networks.torch_networks import TorchNetwork, UsersNetwork
+from dicefort.agents.q_agent import QAgent
 from dicefort.agents.torch_agent import TorchAgent
 from dicefort.envs.core.game import Game
 
@@ -28,7 +29,7 @@ from dicefort.envs.core.game import Game
 def network_of(agent: Agent) -> SparseNetwork | TorchNetwork | None:
     """Its own sparse network, or a copy of its torch network that tracing is free to change."""
     expert = expert_of(agent)
-    if isinstance(expert, TorchAgent):
+    if isinstance(expert, TorchAgent | QAgent) and expert.module is not None:
         module = _PolicyAlone(copy.deepcopy(expert.module).cpu())
         own = UsersModule(module, agent.game, "the agent")
         return UsersNetwork(expert.network.shape, agent.game, own)

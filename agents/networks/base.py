@@ -114,6 +114,13 @@ class NetworkAgent(ScoringAgent):
         """This agent on another board or seating, if its network is not tied to one."""
         return self._network.for_game(game).agent(temperature=self.temperature)
 
+    def looks_alike(self, game: Game) -> bool:
+        """Whether a variant's observations and actions have the same shapes as its own game's."""
+        shapes = {
+            (each.name, each.observation_size, each.num_actions) for each in (game, self.game)
+        }
+        return len(shapes) == 1
+
     def _in_chunks(self, work: Callable[[Ints], Answer], states: Ints) -> Answer:
         network = self._network
         return in_chunks(work, self.game, states, network.moves_at_once, network.is_thread_safe)

@@ -40,6 +40,10 @@ class FunctionNetwork(Network):
     def values(self, states: Ints) -> Doubles:
         return self.logits_and_values(states)[1]
 
+    def gives_values(self, states: Ints) -> bool:
+        """Only its answer can tell."""
+        return self._ask(states)[1] is not None
+
     def logits_and_values(self, states: Ints) -> tuple[Doubles, Doubles]:
         logits, answer = self._ask(states)
         count, players = len(states), self.game.num_players
