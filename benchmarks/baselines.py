@@ -1,4 +1,4 @@
-"""Make the baselines that ship with the suite, from configs/baselines.toml.
+"""Make the baselines that ship with the suite, from configs/baselines*.toml.
 
 python benchmarks/baselines.py run FOLDER     whatever is in neither the package nor FOLDER
 python benchmarks/baselines.py pack FOLDER    add FOLDER's runs to the package, and to the docs
@@ -10,6 +10,7 @@ import json
 import re
 import sys
 from dataclasses import asdict, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -22,25 +23,27 @@ from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.plan import Plan, file_name
 from dicefort.suite.sweeps.report import baseline_tables
 from dicefort.suite.sweeps.results import Run, job_label, read_result
-from dicefort.suite.sweeps.summary import aggregates, collect, scored
+from dicefort.suite.sweeps.summary import aggregates, baselines_file, collect, scored
+from dicefort.suite.tasks import SETS
 from dicefort.support.files import write_atomically
 from dicefort.support.toml_files import read_model
 
 ROOT = Path(__file__).resolve().parents[1]
-SWEEP = read_model(ROOT / "configs/baselines.toml", Sweep)
-PACKED = ROOT / f"configs/baselines-v{SWEEP.suite_version}.json"
-TABLES = re.compile(r"(?s)(?<=<!-- baselines -->\n).*(?=\n<!-- end -->)")
 
 
-def finished(folder):
+def finished(folder, tasks, stale=()):
     """The runs in the package or in `folder`, by their jobs' labels."""
-    runs = read_result(PACKED).runs if PACKED.exists() else []
-    runs += [TypeAdapter(Run).validate_json(path.read_bytes()) for path in folder.glob("*.json")]
-    return {job_label(run.algorithm, run.task, run.seed): run for run in runs}
+
+    def by_label(runs):
+        return {job_label(run.algorithm, run.task, run.seed): run for run in runs}
+
+    packed = by_label(read_result(path).runs if (path := baselines_file(tasks)).exists() else [])
+    new = [TypeAdapter(Run).validate_json(path.read_bytes()) for path in folder.glob("*.json")]
+    is_stale = {label for label in packed for pattern in stale if fnmatchcase(label, pattern)}
+    return {label: run for label, run in packed.items() if label not in is_stale} | by_label(new)
 
 
-def run(plan, folder, workers):
-    done = finished(folder)
+def run(plan, folder, done, workers):
     # Within a seed, one algorithm after another, since an aggregate needs every task.
     runs = sorted(plan.runs, key=lambda each: (each[0], plan.variants.index(each[2])))
     jobs = {job.label: (job, each) for each in runs for job in [plan.run_job(*each, folder)]}
@@ -59,28 +62,28 @@ def run(plan, folder, workers):
     return any(each.error for each in run_jobs(missing, workers=workers, on_done=keep))
 
 
-def pack(plan, folder):
-    done = finished(folder)
+def pack(plan, tasks, done):
     labels = [job_label(variant.label, task.name, seed) for seed, task, variant in plan.runs]
     runs = [replace(done[label], folder=None, agent=None) for label in labels if label in done]
-    result = replace(collect(SWEEP.title, plan), runs=runs)
+    result = replace(collect(plan.sweep.title, plan), runs=runs)
     result = replace(result, algorithms=aggregates(result, result.algorithms))
     # Five places are far more than the noise leaves. A line for each run keeps diffs short.
     record = json.loads(
         json.dumps(result.to_json()), parse_float=lambda text: round(float(text), 5)
     )
-    write_atomically(
-        PACKED, re.sub(r'(\{"(algorithm|label)": )', r"\n\1", json.dumps(record)) + "\n"
-    )
-    page = ROOT / "docs/suite.md"
-    tables = baseline_tables(read_result(PACKED))
-    write_atomically(page, TABLES.sub(lambda _: tables, page.read_text("utf-8")))
+    record["tasks"] = result.to_json()["tasks"]  # Their figures are definitions.
+    packed, page = baselines_file(tasks), ROOT / "docs/suite.md"
+    text = re.sub(r'(\{"(algorithm|label)": )', r"\n\1", json.dumps(record))
+    write_atomically(packed.resolve(), text + "\n")
+    place = re.compile(rf"(?s)(?<=<!-- baselines: {tasks} -->\n).*?(?=\n<!-- end -->)")
+    tables = baseline_tables(read_result(packed))
+    write_atomically(page, place.sub(lambda _: tables, page.read_text("utf-8")))
     print(f"{len(runs)} of {len(labels)} runs are packed")
 
 
-def noise(plan, folder, seeds=5):
+def noise(plan, folder, done, seeds=5):
     """Of the best baseline's agent, whose score the log scale moves most."""
-    done = finished(folder).values()
+    done = done.values()
     for task in plan.tasks:
         means = {
             each.label: fmean(scores)
@@ -111,9 +114,22 @@ if __name__ == "__main__":
     parser.add_argument("command", choices=["run", "pack", "noise"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--tasks", choices=SETS, default="default")
+    parser.add_argument(
+        "--stale",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="runs in the package to do again, such as 'td on *' or '* on fortify, seed 0'",
+    )
     given = parser.parse_args()
     sys.path.append(str(ROOT / "examples"))
-    whole = Plan(SWEEP, ROOT / "configs")
+    name = baselines_file(given.tasks).name.rpartition("-")[0]
+    whole = Plan(read_model(ROOT / f"configs/{name}.toml", Sweep), ROOT / "configs")
+    known = finished(given.folder, given.tasks, given.stale)
     if given.command == "run":
-        sys.exit(run(whole, given.folder, given.workers))
-    {"pack": pack, "noise": noise}[given.command](whole, given.folder)
+        sys.exit(run(whole, given.folder, known, given.workers))
+    if given.command == "pack":
+        pack(whole, given.tasks, known)
+    else:
+        noise(whole, given.folder, known)

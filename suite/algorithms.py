@@ -17,9 +17,9 @@ from dicefort.agents.specs import AGENT_NAMES, load_agent
 from dicefort.envs.engine.compile import kernel
 from dicefort.suite.kept import inputs_of, keep, looks_ahead
 from dicefort.suite.machine import machine
-from dicefort.suite.scoring import measure, player_of
+from dicefort.suite.scoring import measure, measure_on_seen_boards, player_of
 from dicefort.suite.tasks import Task
-from dicefort.suite.trial import Point, Trial
+from dicefort.suite.trial import Trial
 from dicefort.support.checks import one_of, unknown
 from dicefort.support.errors import InputError
 from dicefort.training.algorithms import ALGORITHMS
@@ -97,10 +97,11 @@ def run_trial(
     final = measure(learned, task, seed, exam)
     trial.points = [each for each in trial.points if each.steps < steps or each.model_calls < calls]
     trial.add_point(learned)
-    trial.points[-1] = Point(steps, trial.points[-1].reward, calls, cpu)
+    trial.points[-1] = trial.points[-1]._replace(steps=steps, model_calls=calls, cpu_seconds=cpu)
     game = task.test_games[0]
     agent = load_agent(player_of(learned, game, seed), game, seed)
     return asdict(final) | {
+        "training_reward": measure_on_seen_boards(learned, task, seed),
         "steps": steps,
         "model_calls": calls,
         "seconds": seconds,

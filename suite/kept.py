@@ -8,6 +8,7 @@ from dicefort.agents.external import CheckedEvaluator, UsersAgent
 from dicefort.agents.formats.checkpoints import write_checkpoint
 from dicefort.agents.networks.functions import FunctionNetwork
 from dicefort.agents.networks.trainable import TrainableNetwork
+from dicefort.agents.q_agent import QAgent
 from dicefort.agents.recurrent import RecurrentAgent
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
@@ -51,6 +52,8 @@ def keep(agent: Agent, folder: Path, steps: int) -> str | None:
     """Its spec, in which a file is named from `folder`; None if it is code."""
     if is_built_in(agent):
         return agent.name
+    if isinstance(agent, QAgent) and agent.module is None:
+        return None
     try:
         if isinstance(agent.network, FunctionNetwork):
             from dicefort.agents.formats.export import onnx_model

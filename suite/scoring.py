@@ -3,6 +3,8 @@
 import inspect
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -11,7 +13,9 @@ from dicefort.agents.external import own_game
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
+from dicefort.envs.core.opponents import AgentError
 from dicefort.evaluation.harness import evaluate
+from dicefort.suite.exact import play_exactly
 from dicefort.suite.tasks import Task
 from dicefort.support.errors import InputError
 
@@ -19,8 +23,9 @@ from dicefort.support.errors import InputError
 _FIRST_VALIDATION_SEED, _FIRST_EXAM_SEED = 2 << 40, 3 << 40
 _RANDOM_GAMES_PER_GAME = 4
 _FEWEST_RANDOM_GAMES = 1000
-# The gap, as a share of random's, below which the scale turns from logarithmic to linear. Against
-# `perfect` the noise shrinks with the gap; against any other reference it does not.
+_ROUNDING = 1e-6
+# The gap, as a share of random's, below which the scale turns from logarithmic to linear. Where
+# the game is solved the noise shrinks with the gap; against any other reference it does not.
 _SOLVED_RESOLUTION, _RESOLUTION = 0.001, 0.05
 
 
@@ -36,17 +41,42 @@ class Measurement:
     win_rate: float
     games: int
     truncated: int
+    regret: float | None = None
+    """How much less `reward` is than the best possible, where that is known."""
+    bias: float | None = None
+    """Against a fixed opponent: the mean of an agent's estimates less the optimal values."""
+    error: float | None = None
+    """The root mean square of those differences."""
 
 
 def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measurement:
     """How an algorithm's result does against the task's reference."""
     games = task.test_games if exam else task.validation_games or task.test_games
+    first_dice = _FIRST_EXAM_SEED if exam else _FIRST_VALIDATION_SEED
+    if task.best_response is None:
+        found = _against_reference(learned, task, games, seed, first_dice)
+    else:
+        agent = player_of(learned, games[0], seed)
+        found = Measurement(**play_exactly(agent, task, first_dice + seed, exam))
+    return replace(found, regret=task.regret_of(found.reward))
+
+
+def measure_on_seen_boards(learned: object, task: Task, seed: int) -> float | None:
+    """The reward on its training boards, if the task is a test of generalisation."""
+    if not task.training_boards:
+        return None
+    return measure(learned, replace(task, validation_games=(task.seen_game(),)), seed).reward
+
+
+def _against_reference(
+    learned: object, task: Task, games: tuple[Game, ...], seed: int, first_dice: int
+) -> Measurement:
     count, results = len(games), []
     for index, game in enumerate(games):
         agent = player_of(learned, game, seed)
-        dice = (_FIRST_EXAM_SEED if exam else _FIRST_VALIDATION_SEED) + seed * count + index
-        share = math.ceil(task.games / count)
-        results.append(evaluate(agent, game, task.reference, share, dice, _luck_by(task, game)))
+        dice, share = first_dice + seed * count + index, math.ceil(task.games / count)
+        with _explaining_size(task, game):
+            results.append(evaluate(agent, game, task.reference, share, dice, _luck_by(task, game)))
     intervals = [each.adjusted_interval or each.interval for each in results]
     return Measurement(
         reward=fmean(
@@ -62,10 +92,24 @@ def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measu
     )
 
 
+@contextmanager
+def _explaining_size(task: Task, game: Game) -> Iterator[None]:
+    try:
+        yield
+    except AgentError as error:
+        if game.observation_size in (each.observation_size for each in task.training_games):
+            raise
+        raise AgentError(
+            f"{error}. {task.name} is examined on boards of another size: return a "
+            "factory(game, seed) whose agents play any size, or list the task in cannot_play"
+        ) from error
+
+
 def _luck_by(task: Task, game: Game) -> object:
     if not game.fair_dice:
         return task.reference == "perfect"
-    return task.reference if Spec.parse(task.reference).target == "pretrained" else True
+    is_good_judge = Spec.parse(task.reference).target in ("perfect", "pretrained")
+    return task.reference if is_good_judge else True
 
 
 def random_reward(task: Task) -> float:
@@ -74,21 +118,24 @@ def random_reward(task: Task) -> float:
         return task.random_reward
     games = max(task.games * _RANDOM_GAMES_PER_GAME, _FEWEST_RANDOM_GAMES)
     found = measure("random", replace(task, games=games), seed=0)
-    if found.reward + found.margin >= 0:
+    if found.reward + found.margin + _ROUNDING >= (task.best_reward or 0):
+        top = "the best response to " * bool(task.fixed_opponent) + task.reference
         raise InputError(
-            f"the reference of {task.name}, {task.reference}, is not clearly better than random "
+            f"the reference of {task.name}, {top}, is not clearly better than random "
             f"(which gets {found.reward:+.3f} against it), so it gives no scale for scores"
         )
     return found.reward
 
 
 def score_of(reward: float, zero: float, task: Task) -> float:
-    """Against itself the reference expects exactly 0: seats rotate, and rewards sum to zero.
+    """1 is the best reward, if that is known. Otherwise it is the reference's against itself, which
+    is exactly 0: seats rotate, and rewards sum to zero.
 
     The gap is on a log scale. `asinh` carries that through 0, to agents that win.
     """
-    gap = reward / zero
-    resolution = _SOLVED_RESOLUTION if task.reference == "perfect" else _RESOLUTION
+    top = task.best_reward or 0
+    gap = (top - reward) / (top - zero)
+    resolution = _RESOLUTION if task.best_reward is None else _SOLVED_RESOLUTION
     return 1 - math.asinh(gap / resolution) / math.asinh(1 / resolution)
 
 

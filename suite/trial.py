@@ -22,17 +22,18 @@ from dicefort.envs.core.simulator import Simulator
 from dicefort.suite import boards
 from dicefort.suite.clock import Clock
 from dicefort.suite.counting import CountedSimulator, Counter, count_other_seats, count_steps
-from dicefort.suite.scoring import measure, random_reward, score_of
-from dicefort.suite.tasks import SUITE_VERSION, Task, check_suite_version, suite_task
+from dicefort.suite.own_tasks import TaskEntry
+from dicefort.suite.scoring import Measurement, measure, random_reward, score_of
+from dicefort.suite.tasks import SUITE_VERSION, TRAINING_OPPONENT, Task, check_suite_version
 from dicefort.support.checks import whole_number
 from dicefort.support.errors import InputError
 from dicefort.support.event_files import EventFile
+from dicefort.support.toml_files import validate
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv
 
 DEFAULT_CURVE_POINTS = 10
-TRAINING_OPPONENT = "heuristic"
 _CURVE_SHARE_OF_GAMES = 8
 
 Learner = TypeVar("Learner", bound="GymEnv | GymVectorEnv | SB3VecEnv")
@@ -46,17 +47,28 @@ class Point(NamedTuple):
     reward: float
     model_calls: int
     cpu_seconds: float
+    regret: float | None = None
+    bias: float | None = None
+    error: float | None = None
 
 
 def make_task(
-    name: str,
+    name: str | Game,
     seed: int = 0,
     suite_version: int = SUITE_VERSION,
     out: str | os.PathLike[str] | None = None,
+    **keys: Any,
 ) -> Trial:
-    """A task of the suite, as a sweep would hand it to an algorithm."""
+    """A task of the suite, or one of your own on a `Game`, as a sweep hands it to an algorithm.
+
+    `keys` are those of a task in a sweep file, such as `steps`, `reference`, `opponent`,
+    `validation_boards` and `test_boards`.
+    """
     check_suite_version(suite_version)
-    return Trial(suite_task(name), seed, out=out)
+    named = {"name": f"own-{name.name}", "game": name} if isinstance(name, Game) else {"name": name}
+    entry = validate(TaskEntry, named | keys, "the task")
+    entry.check()
+    return Trial(entry.task(Path()), seed, out=out)
 
 
 class Trial:
@@ -76,6 +88,8 @@ class Trial:
         self.name, self.steps, self.games = task.name, task.steps, task.training_games
         self.game, self.model_budget = self.games[0], task.model_budget
         self.seed = whole_number("seed", seed, 0)
+        self.opponent = task.fixed_opponent
+        """The agent that the task is to beat and that its environments seat, if it has one."""
         self.points: list[Point] = []
         """One for each `report` that was due."""
         self.counters = Counter(), Counter()
@@ -90,7 +104,6 @@ class Trial:
 
     def gym_env(self, **options: Any) -> GymEnv:
         games, seed = self._take_games_and_seed(options)
-        options = {"opponent": TRAINING_OPPONENT, **options}
         env = self._for_learner(GymEnv, games, seed, options)
         if seed is not None:
             env.np_random = np.random.default_rng(seed)  # Its first reset draws a seed from this.
@@ -169,15 +182,19 @@ class Trial:
         started, cpu = time.perf_counter(), self.cpu_seconds
         steps, calls, task = self.steps_taken, self.model_calls, self._task
         brief = replace(task, games=max(task.games // _CURVE_SHARE_OF_GAMES, 1))
-        reward = measure(agent, brief, self.seed).reward
-        self.points.append(Point(steps, reward, calls, cpu))
+        found = measure(agent, brief, self.seed)
+        exact = found.regret, found.bias, found.error
+        self.points.append(Point(steps, found.reward, calls, cpu, *exact))
         self.seconds_measuring += time.perf_counter() - started
         self._clock.turn_back_to(cpu)
 
     def score(self, agent: object) -> float:
         """The agent's score on validation dice and boards: 0 is `random`, and 1 the reference."""
-        reward = measure(agent, self._task, self.seed).reward
-        return score_of(reward, self._zero, self._task)
+        return score_of(self.measure(agent).reward, self._zero, self._task)
+
+    def measure(self, agent: object) -> Measurement:
+        """What that score rests on: the `reward`, and where known `regret`, `bias` and `error`."""
+        return measure(agent, self._task, self.seed)
 
     @cached_property
     def _zero(self) -> float:
@@ -215,7 +232,8 @@ class Trial:
         options: dict[str, Any],
     ) -> Learner:
         env: Learner
-        env, cores = boards.learner_env(make, games, **{"opponent": TRAINING_OPPONENT, **options})
+        options.setdefault("opponent", self.opponent or TRAINING_OPPONENT)
+        env, cores = boards.learner_env(make, games, **options)
         for core in cores:
             count_steps(core, self.counters[0], is_batch=True)
             count_other_seats(core, *self.counters)

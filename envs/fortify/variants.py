@@ -1,6 +1,9 @@
 """Fortify's named variants, which are the suite's games, its training boards, and their horizon."""
 
+import itertools
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -33,6 +36,27 @@ def unseen_board(seed: int) -> Board:
     return generate_board(24, seed, "citadel")
 
 
+def _stored_boards(part: str, nodes: int) -> list[dict[str, Any]]:
+    """Each is stored as a number, with a bit for each pair of nodes that a line joins."""
+    pairs = list(itertools.combinations(map(str, range(nodes)), 2))
+    return [
+        {"name": f"{part}-{index}", "edges": [p for bit, p in enumerate(pairs) if code >> bit & 1]}
+        for index, code in enumerate(_STORED[part])
+    ]
+
+
+def _small_board(name: str, lines: str) -> dict[str, Any]:
+    return {"board": {"name": name, "edges": [list(line) for line in lines.split()]}}
+
+
+_STORED = json.loads(Path(__file__).with_name("task_boards.json").read_bytes())
+MAPS = {part: _stored_boards(part, 6 if part == "small" else 8) for part in _STORED}
+"""The boards of the task set `maps`: connected random graphs, no two of them isomorphic.
+
+They have 8 nodes and 11 to 14 lines; the small ones, 6 nodes and 7 to 10. On the first training
+board, the first 8 and the first 32, `heuristic` has about the regret that it has in the exam.
+"""
+
 VARIANTS = {
     "fortify": {},
     "fortify-petersen": {"board": "petersen"},
@@ -41,6 +65,12 @@ VARIANTS = {
     "fortify-realm": {"board": "realm"},
     # As a game, the task stands for a training board, so that `train` never sees a test board.
     "fortify-unseen": {"board": unseen_board(UNSEEN_TRAINING_SEEDS[0]).to_json()},
+    "exact-gem": _small_board("gem", "01 02 03 04 12 23 34"),
+    "exact-prism": _small_board("prism", "01 12 02 34 45 35 03 14 25"),
+    "exact-spindle": _small_board("spindle", "01 02 12 13 23 04 05 45 46 56 36"),
+    "exact-grid": {"board": "grid3x3"},
+    **{f"maps-{count}": {"boards": MAPS["training"][:count]} for count in (1, 8, 64, 512)},
+    "maps-larger": {"boards": MAPS["small"]},
 }
 
 

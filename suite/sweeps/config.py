@@ -6,17 +6,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from dicefort.suite.tasks import SUITE_VERSION, TASKS, check_suite_version
+from dicefort.suite.own_tasks import Games, Steps, TaskEntry, Text
+from dicefort.suite.tasks import DEFINITIONS, SUITE_VERSION, check_suite_version
 from dicefort.suite.trial import DEFAULT_CURVE_POINTS
 from dicefort.support.checks import check_format_version, one_of, whole_number
 from dicefort.support.errors import InputError
 
 FORMAT_VERSION = 1
 MAX_SEEDS = 1000
-
-Steps = Annotated[int, Field(ge=1, le=10**12)]
-Games = Annotated[int, Field(ge=1, le=10**9)]
-Text = Annotated[str, Field(min_length=1, max_length=500)]
 
 
 def _named(entry: object) -> object:
@@ -56,35 +53,13 @@ class AlgorithmEntry(_Table):
         return self
 
 
-class TaskEntry(_Table):
-    """A task of the suite; or, with `game`, one of the user's own."""
-
-    name: Text
-    steps: Steps | None = None
-    games: Games | None = None
-    game: Text | None = None
-    options: dict[str, Any] = {}
-    reference: Text | None = None
-    training_boards: list[Any] = []
-    validation_boards: list[Any] = []
-    """By default, the training boards."""
-    test_boards: list[Any] = []
-
-    def check(self) -> None:
-        own = self.model_fields_set - {"name", "steps", "games"}
-        if own and self.name in TASKS:
-            raise InputError(f"{self.name} is fixed: to set {min(own)}, give the task another name")
-        if own and self.game is None:
-            raise InputError(f"{self.name} is a task of your own, so it needs a game")
-
-
 class Sweep(_Table):
     format_version: int = FORMAT_VERSION
     suite_version: int = SUITE_VERSION
     title: Text | None = None
     algorithms: list[Annotated[AlgorithmEntry, BeforeValidator(_named)]] = Field(min_length=1)
     tasks: list[Annotated[TaskEntry, BeforeValidator(_named)]] = Field([], min_length=1)
-    """By default, all of the suite's."""
+    """If left out, the default set."""
     seeds: list[Annotated[int, Field(ge=0, lt=1 << 32)]] = Field(
         [0, 1, 2], min_length=1, max_length=MAX_SEEDS
     )
@@ -121,13 +96,12 @@ class Sweep(_Table):
         if self.steps is not None and self.budget is not None:
             raise InputError("give steps or budget, not both")
         refuse_repeats("seed", self.seeds)
-        self.tasks = self.tasks or [TaskEntry(name=name) for name in TASKS]
+        entries = self.tasks or [TaskEntry(name="default")]
+        self.tasks = [task for entry in entries for task in entry.expanded()]
         names = [task.name for task in self.tasks]
         refuse_repeats("task", names)
-        for task in self.tasks:
-            task.check()
         for name in (name for each in self.algorithms for name in each.cannot_play):
-            one_of("task in cannot_play:", name, {*names, *TASKS})
+            one_of("task in cannot_play:", name, {*names, *DEFINITIONS})
         return self
 
 

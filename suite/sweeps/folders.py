@@ -58,7 +58,7 @@ def kept_agents(folder: Folder, task: str | None = None) -> tuple[Game, dict[str
         warnings.warn(
             f"left out, since their agents were not kept: {'; '.join(lost)}", stacklevel=2
         )
-    if task in TASKS:
+    if task in TASKS or result.tasks[names.index(task)].definition:
         return suite_task(task).test_games[0], agents
     if result.suite_version == 1 and task in VARIANTS:  # Every named game was a task then.
         return named_game(task), agents

@@ -14,8 +14,6 @@ from dicefort.agents.external import PREFIX, import_object
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.boards import board_option, load_board
-from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import game_with, with_files_beside
 from dicefort.evaluation.jobs import attach_agent
 from dicefort.suite.algorithms import (
     Algorithm,
@@ -25,16 +23,16 @@ from dicefort.suite.algorithms import (
     run_trial,
 )
 from dicefort.suite.kept import names_nothing_else
+from dicefort.suite.own_tasks import TaskEntry
 from dicefort.suite.scoring import random_reward
-from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, TaskEntry, refuse_repeats
+from dicefort.suite.sweeps.config import AlgorithmEntry, Sweep, refuse_repeats
 from dicefort.suite.sweeps.results import BASELINE, job_label
-from dicefort.suite.tasks import DEFAULT_GAMES, Task, suite_task
+from dicefort.suite.tasks import Task
 from dicefort.support.errors import InputError
 from dicefort.support.jobs.payload import Attachment, Packer, attach_code, digest
 from dicefort.support.jobs.runner import Job
 
 MAX_RUNS = 100_000
-OWN_TASK_STEPS = 2_000_000
 RUNS = "runs"
 _WINDOWS_DEVICES = re.compile(r"aux|con|nul|prn|(com|lpt)[0-9]")
 
@@ -127,34 +125,14 @@ class Plan:
         if self.sweep.exam and validation == task.training_games:
             validation = ()
         facts = task.name, task.training_games, task.test_games, task.steps, task.reference
-        return [Task, [*facts, task.games, task.random_reward, 2, validation]]
+        added = [] if task.best_response is None else [task.best_response]  # No key then had it.
+        return [Task, [*facts, task.games, task.random_reward, 2, validation, *added]]
 
     def _task(self, entry: TaskEntry) -> Task:
-        task = suite_task(entry.name) if entry.game is None else self._own_task(entry, entry.game)
-        steps = self.sweep.steps or task.steps
-        steps = max(round((entry.steps or steps) * (self.sweep.budget or 1)), 1)
-        return replace(task, steps=steps, games=entry.games or self.sweep.games or task.games)
-
-    def _own_task(self, entry: TaskEntry, game: str) -> Task:
-        reference = entry.reference or "heuristic"
-        spec = Spec.parse(reference)
-        if spec.target not in AGENT_NAMES or "net" in spec.options:
-            raise InputError(f"a task's reference must be a built-in agent, not {reference!r}")
-
-        def games_on(boards: list[Any]) -> tuple[Game, ...]:
-            options = [entry.options | {"board": board} for board in boards] or [entry.options]
-            return tuple(game_with(game, with_files_beside(each, self._folder)) for each in options)
-
-        try:
-            training = games_on(entry.training_boards)
-            test = games_on(entry.test_boards) if entry.test_boards else training
-            validation = games_on(entry.validation_boards) if entry.validation_boards else training
-            if entry.validation_boards and entry.test_boards and set(validation) & set(test):
-                raise InputError("a validation board is a test board too, so tuning would see it")
-        except ValueError as error:
-            raise InputError(f"task {entry.name}: {error}") from error
-        task = Task(entry.name, training, test, OWN_TASK_STEPS, reference, DEFAULT_GAMES)
-        return task if validation == test else replace(task, validation_games=validation)
+        task = entry.task(self._folder)
+        steps = (entry.steps or self.sweep.steps or task.steps) * (self.sweep.budget or 1)
+        games = entry.games or self.sweep.games or task.games
+        return replace(task, steps=max(round(steps), 1), games=games)
 
     def _data_files(self, name: str) -> Iterator[tuple[str, Path]]:
         if Path(name).anchor or ".." in Path(name).parts:

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -10,6 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, PercentFormatter
 
 from dicefort.evaluation.reports.plots import GUIDE, Plot, draw_intervals, legend, plot
@@ -21,6 +23,7 @@ from dicefort.suite.sweeps.summary import (
     budget_fraction,
     run_table,
     scores_of,
+    task_mean,
     whole_budget,
 )
 from dicefort.suite.tasks import MODEL_CALLS_PER_STEP
@@ -30,6 +33,15 @@ _COLOURS = mpl.color_sequences["tab10"]
 _MARKERS = "os^Dv"
 _LEAST_SECONDS = 0.01
 _SMALL_SHARE = 0.3  # Of the budget. Below it, a linear axis would crush the user's curves.
+_LEAST_REGRET = 0.01  # Below it the axis is linear, so that 0 has a place.
+_OVERALL = ("iqm", "improvement", "profiles", "cpu-time", "generalisation")
+# What a curve can show, with the name of its file, the start of its title, and its axis.
+_CURVES = {
+    "score": ("curves", "Learning", "score on validation dice"),
+    "regret": ("regret", "Exact regret", "reward lost in a game"),
+    "bias": ("bias", "The bias of estimates", "estimate less optimal value"),
+    "error": ("error", "The error of estimates", "root mean square error"),
+}
 
 Draw = Callable[[Axes], object]
 
@@ -55,21 +67,29 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
         draw = partial(draw_intervals, _with_budget(result, "score"), means, 0)
         yield _with_files("iqm", "Interquartile mean", draw)
         title = "Performance profiles: the share of runs above each score"
-        yield _with_files("profiles", title, partial(_draw_profiles, result))
+        yield _with_files("profiles", title, partial(_draw_profiles, result.pooled))
     if means and all(run.curve_costs for run in result.runs):
         title = "The mean score against the CPU time for one seed of all tasks"
-        yield _with_files("cpu-time", title, partial(_draw_time, result))
+        yield _with_files("cpu-time", title, partial(_draw_time, result.pooled))
+    if len(series := _longest_series(result)) > 1:
+        title = "Training and test score against the number of training boards, with 95% intervals"
+        yield _with_files("generalisation", title, partial(_draw_generalisation, result, series))
     for task in result.tasks:
-        if any(result.runs_of(each.label, task.name) for each in shown):
-            title = f"Learning on {task.name}: the mean of the seeds, and its 95% interval"
-            yield _with_files(curves_name(task.name), title, partial(_draw_curves, result, task))
+        for figure in ["score"] if task.best_response is None else _CURVES:
+            if any(_curves(result, each, task, figure) for each in shown):
+                name, subject, _ = _CURVES[figure]
+                title = f"{subject} on {task.name}: the mean of the seeds, and its 95% interval"
+                draw = partial(_draw_curves, result, task, figure)
+                yield _with_files(f"{name}-{file_name(task.name)}", title, draw)
     if chances:  # Last, since it is long.
         draw = partial(draw_intervals, _with_budget(result, "probability"), chances, 0.5)
         yield _with_files("improvement", "Probability of improvement, drawn", draw)
 
 
-def curves_name(task: str) -> str:
-    return f"curves-{file_name(task)}"
+def figure_names(tasks: Sequence[str]) -> list[str]:
+    """Of all that a report on these tasks may have."""
+    curves = (f"{name}-{file_name(task)}" for task in tasks for name, *_ in _CURVES.values())
+    return [*_OVERALL, *curves]
 
 
 def _with_budget(result: SweepResult, axis: str) -> str:
@@ -131,7 +151,8 @@ def _draw_time(result: SweepResult, axes: Axes) -> None:
             for run in runs:
                 seconds, points = np.array(run.curve_costs)[:, 1], np.array(run.curve)[:, 1]
                 scores += np.interp(fractions * seconds[-1], [0, *seconds], [0, *points])
-            times = fractions * max(algorithm.cpu_seconds or 0, _LEAST_SECONDS)
+            total = sum(np.median([run.cpu_seconds or 0 for run in cell]) for cell in table)
+            times = fractions * max(total, _LEAST_SECONDS)
             lines += axes.plot(times, scores / len(table[0]) / len(result.tasks), **style)
             names.append(algorithm.label)
     low, high = axes.dataLim.intervalx
@@ -144,10 +165,50 @@ def _draw_time(result: SweepResult, axes: Axes) -> None:
     legend(axes, lines, names)
 
 
-def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
-    lines, names, seen = [], [], [0.0, 1.0]
+def _longest_series(result: SweepResult) -> list[TaskSummary]:
+    """Of tasks that differ only in their number of training boards, from the fewest up."""
+    series: dict[str, dict[int, TaskSummary]] = defaultdict(dict)
+    for task in result.tasks:
+        if task.series and task.training_boards:
+            series[task.series].setdefault(task.training_boards, task)
+    longest = max(series.values(), key=len, default={})
+    return [longest[boards] for boards in sorted(longest)]
+
+
+def _draw_generalisation(result: SweepResult, tasks: list[TaskSummary], axes: Axes) -> None:
+    """A dotted line with hollow markers is the training score."""
+    lines, names, seen = [], [], []
+    of_training = {"linestyle": ":", "markerfacecolor": "white"}
     for algorithm, style in _styles(result):
-        if not (curves := _curves(result, algorithm, task)):
+        for figure, own in ("training_score", of_training), ("score", {}):
+            means = (task_mean(result, algorithm.label, task.name, figure) for task in tasks)
+            points = [
+                (task.training_boards, mean.value, *(mean.interval or [mean.value] * 2))
+                for task, mean in zip(tasks, means, strict=True)
+                if mean
+            ]
+            if points:
+                boards, scores, low, high = np.array(points).T
+                axes.fill_between(boards, low, high, color=style["color"], alpha=0.15, linewidth=0)
+                drawn = axes.plot(boards, scores, **style | own | {"markersize": 5})
+                seen += scores.tolist()
+                if not own:
+                    lines += drawn
+                    names.append(f"{algorithm.label}, on unseen boards")
+    lines.append(Line2D([], [], color=GUIDE, marker="o", markersize=5, **of_training))
+    counts = [task.training_boards or 0 for task in tasks]
+    axes.set(xscale="log", xlabel=_with_budget(result, "training boards"), ylabel="score")
+    axes.set_xticks(counts, map(str, counts))
+    axes.minorticks_off()
+    axes.set_ylim(min(seen, default=0) - 0.05, max(seen, default=1) + 0.05)
+    legend(axes, lines, [*names, "the same, on training boards"])
+
+
+def _draw_curves(result: SweepResult, task: TaskSummary, figure: str, axes: Axes) -> None:
+    levels = [0.0, 1.0] if figure == "score" else [0.0]
+    lines, names, seen = [], [], list(levels)
+    for algorithm, style in _styles(result):
+        if not (curves := _curves(result, algorithm, task, figure)):
             continue
         # Seeds report at slightly different steps; none is drawn before its first point.
         steps = max((curve[0] for curve in curves), key=lambda steps: (len(steps), steps[0]))
@@ -162,14 +223,19 @@ def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
         seen += [scores.min(), scores.max()]
         lines += axes.plot(steps, scores.mean(axis=0), **style)
         names.append(algorithm.label)
-    for level in (0, 1):
+    for level in levels:
         axes.axhline(level, color=GUIDE, linewidth=1, linestyle=":")
     # With few seeds an interval can be far taller than the curves.
-    axes.set(xlabel="steps", ylabel="score", ylim=(min(seen) - 0.1, max(seen) + 0.1))
+    room = max(max(seen) - min(seen), _LEAST_REGRET) / 10
+    axes.set(xlabel="steps", ylabel=figure, ylim=(min(seen) - room, max(seen) + room))
+    if figure == "regret":
+        axes.set_yscale("symlog", linthresh=_LEAST_REGRET, linscale=0.3, subs=range(2, 10))
+        axes.set_ylim(0, max(max(seen) * 1.5, _LEAST_REGRET))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda regret, _: f"{regret:g}"))
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if task.model_budget:
-        axes.set(xlabel="share of the task's full budget", ylabel="score on validation dice")
+        axes.set(xlabel="share of the task's full budget", ylabel=_CURVES[figure][2])
         if (share := task.steps / whole_budget(result, task)) < _SMALL_SHARE:
             axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(share)))
             axes.set_xlim(0, 1.2)
@@ -177,13 +243,19 @@ def _draw_curves(result: SweepResult, task: TaskSummary, axes: Axes) -> None:
     legend(axes, lines, names)
 
 
-def _curves(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -> list[Doubles]:
-    """Each seed's fractions of the whole budget, or in version 1 its steps; and its scores."""
-    runs = result.runs_of(algorithm.label, task.name)
-    curves = [np.array(run.curve, float).T for run in runs]
-    if task.model_budget:
-        for curve, run in zip(curves, runs, strict=True):
+def _curves(
+    result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary, figure: str
+) -> list[Doubles]:
+    """Each seed's fractions of the whole budget, or in version 1 its steps; and its figures."""
+    curves = []
+    for run in result.runs_of(algorithm.label, task.name):
+        curve = np.array(run.curve, float).T
+        if figure != "score":
+            curve[1] = np.array(run.curve_figures.get(figure), float)  # None becomes NaN.
+        if task.model_budget:
             calls = np.array(run.curve_costs)[:, 0]
             spent = np.maximum(curve[0], calls / MODEL_CALLS_PER_STEP)
             curve[0] = spent / whole_budget(result, task)
+        if (is_known := ~np.isnan(curve[1])).any():
+            curves.append(curve[:, is_known])
     return curves

@@ -1,25 +1,23 @@
 """A sweep's results for people: terminal tables, an HTML page, and files for other tools."""
 
-import itertools
 import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Any
 
 from dicefort.evaluation.reports.pages import html_page
 from dicefort.evaluation.reports.tables import Table, csv_text, printable
 from dicefort.suite.sweeps.latex import latex
-from dicefort.suite.sweeps.plots import curves_name, drawings
+from dicefort.suite.sweeps.plots import drawings, figure_names
+from dicefort.suite.sweeps.records import csv_records
 from dicefort.suite.sweeps.results import (
     MAX_COMPARED,
     AlgorithmSummary,
     Run,
     SweepResult,
-    TaskSummary,
 )
-from dicefort.suite.sweeps.summary import best_first, budget_fraction
+from dicefort.suite.sweeps.summary import budget_fraction, ranked
+from dicefort.suite.sweeps.task_tables import in_words, task_tables
 from dicefort.suite.tasks import SUITE_VERSION
 
 REPORT, FIGURES = "report.json", "figures"
@@ -30,19 +28,18 @@ _TEXT_FILES = (
     "report.md",
     "table.tex",
     "summary.csv",
+    "tasks.csv",
     "runs.csv",
     "curves.csv",
     REPORT,
 )
-_AGGREGATE_FIGURES = ("iqm", "improvement", "profiles", "cpu-time")
-_SUMMARY_COLUMNS = ("seeds", "track", "inputs", "steps", "model_calls", "cpu_seconds")
-_CURVE_COLUMNS = ("steps", "score", "model_calls", "cpu_seconds")
+_FIGURES_IN_DOCS = ("score", "regret", "bias", "generalisation_gap")
 _FAILURES_SHOWN = 50
 
 
 def file_names(tasks: Sequence[str]) -> list[str]:
     """Of all that a report on these tasks may have."""
-    figures = [*_AGGREGATE_FIGURES, *map(curves_name, tasks)]
+    figures = figure_names(tasks)
     return [
         *(f"{FIGURES}/{name}.{kind}" for name in figures for kind in ("pdf", "svg")),
         *_TEXT_FILES,
@@ -55,8 +52,8 @@ def report_files(result: SweepResult) -> dict[str, bytes | str]:
     texts = (
         html_page(result.title, [*overview, *(each.plot for each in drawn), *details]),
         "\n\n".join(map(_markdown, [*overview, *details])) + "\n",
-        latex(_scores(result), _warnings(result)),
-        *map(csv_text, _csv_records(record)),
+        "\n".join(latex(table, _warnings(result)) for table in task_tables(result)),
+        *map(csv_text, csv_records(result, record)),
         json.dumps(record, indent=1),
     )
     figures = {f"{FIGURES}/{name}": file for each in drawn for name, file in each.files.items()}
@@ -68,7 +65,8 @@ def text_sections(result: SweepResult) -> list[Table | str]:
 
 
 def _overview(result: SweepResult) -> list[Table | str]:
-    return [*_notes(result), *(each for each in (_scores(result), _tracks(result)) if each.rows)]
+    tables = *task_tables(result), _tracks(result)
+    return [*_notes(result), *(each for each in tables if each.rows)]
 
 
 def _details(result: SweepResult) -> list[Table | str]:
@@ -78,8 +76,8 @@ def _details(result: SweepResult) -> list[Table | str]:
 
 def baseline_tables(baselines: SweepResult) -> str:
     """As the docs give them."""
-    tables = [_scores(baselines), _tracks(baselines)]
-    return "\n\n".join([*(_markdown(each) for each in tables if each.rows), *_machines(baselines)])
+    tables = [*task_tables(baselines, _FIGURES_IN_DOCS), _tracks(baselines)]
+    return "\n\n".join([*map(_markdown, tables), *_machines(baselines)])
 
 
 def _notes(result: SweepResult) -> list[str]:
@@ -95,6 +93,11 @@ def _notes(result: SweepResult) -> list[str]:
         notes.append("The baselines ship with dicefort. They had the full budgets, and the exam.")
     if idle := dict.fromkeys(run.algorithm for run in result.runs if not run.steps):
         notes.append(f"Took no step in the task's environments: {', '.join(idle)}.")
+    exact = {task.name for task in result.tasks if task.best_response is not None and task.exam}
+    if sampled := dict.fromkeys(r.algorithm for r in result.runs if r.task in exact and r.margin):
+        notes.append(
+            f"Regret is a mean over sampled games where a policy is unknown: {', '.join(sampled)}."
+        )
     if len(result.algorithms) > MAX_COMPARED:
         notes.append(f"Only the best {MAX_COMPARED} are compared in pairs and drawn.")
     if result.failures:
@@ -116,56 +119,30 @@ def _warnings(result: SweepResult) -> list[str]:
         notes.append("These results are on validation dice: they are for tuning, not for citing.")
     if altered := [task.name for task in result.tasks if not task.is_standard]:
         notes.append(f"Not the suite's own tasks, budgets or games: {', '.join(altered)}.")
+    if apart := [task.name for task in result.tasks if task.training_boards]:
+        notes.append(f"Tests of generalisation are in no aggregate: {', '.join(apart)}.")
     if over := dict.fromkeys(run.algorithm for run in result.runs if run.over_budget):
         notes.append(f"More than 5% over a budget of steps or model calls: {', '.join(over)}.")
     notes += [
-        f"{each.label} cannot play {task.name}, which counts as 0: {each.cannot_play[task.name]}"
-        for each in _ranked(result)
+        f"{each.label} cannot play {task.name}"
+        + ", which counts as 0" * (not task.training_boards)
+        + f": {each.cannot_play[task.name]}"
+        for each in ranked(result)
         for task in result.tasks
         if task.name in each.cannot_play
     ]
     return notes
 
 
-def _ranked(result: SweepResult) -> list[AlgorithmSummary]:
-    return sorted([*result.algorithms, *result.baselines], key=best_first)
-
-
-def _scores(result: SweepResult) -> Table:
-    rows = [
-        [
-            each.label,
-            _estimate(each.iqm, each.iqm_interval),
-            _estimate(each.mean, each.mean_interval),
-            *(_cell(result, each, task) for task in result.tasks),
-        ]
-        for each in _ranked(result)
-    ]
-    columns = ["Algorithm", "IQM", "Mean", *(task.name for task in result.tasks)]
-    if len(result.tasks) > len(rows):  # The longer list runs down the page.
-        columns, *rows = map(list, zip(columns, *rows, strict=True))
-        columns[0] = "Score"
-    return Table("Scores: the interquartile mean, the mean, and each task's mean", columns, rows)
-
-
-def _cell(result: SweepResult, algorithm: AlgorithmSummary, task: TaskSummary) -> str:
-    scores = [run.score for run in result.runs_of(algorithm.label, task.name)]
-    failed = result.failures_of(algorithm.label, task.name)
-    if scores:
-        finished = f" ({len(scores)} of {len(scores) + failed})" if failed else ""
-        return f"{fmean(scores):z.2f}{finished}"
-    if task.name in algorithm.cannot_play:
-        return "cannot play"
-    return "failed" if failed or task.random_reward is None else "not run"
-
-
 def _tracks(result: SweepResult) -> Table:
+    has_auc = bool(result.pooled.tasks)
     rows = [
         [
-            *(each.label, each.track, each.inputs, _seeds(result, each), _estimate(each.auc, None)),
+            *(each.label, each.track, each.inputs, _seeds(result, each)),
+            *[in_words(each.auc, None)] * has_auc,
             *(f"{cost:,.0f}" for cost in (each.steps, each.model_calls, each.cpu_seconds)),
         ]
-        for each in sorted(_ranked(result), key=lambda each: each.track, reverse=True)
+        for each in sorted(ranked(result), key=lambda each: each.track, reverse=True)
         if each.track
     ]
     columns = [
@@ -173,7 +150,7 @@ def _tracks(result: SweepResult) -> Table:
         "Track",
         "Inputs",
         "Seeds",
-        "AUC",
+        *["AUC"] * has_auc,
         "Steps",
         "Model calls",
         "CPU seconds",
@@ -204,15 +181,9 @@ def _machines(result: SweepResult) -> list[str]:
     return lines
 
 
-def _estimate(value: float | None, interval: Sequence[float] | None) -> str:
-    if value is None:
-        return "incomplete"
-    return f"{value:z.2f}" + (f" [{interval[0]:z.2f}, {interval[1]:z.2f}]" if interval else "")
-
-
 def _improvements(result: SweepResult) -> Table:
     rows = [
-        [each.algorithm, each.over, _estimate(each.probability, each.interval), str(each.tasks)]
+        [each.algorithm, each.over, in_words(each.probability, each.interval), str(each.tasks)]
         for each in result.improvements
     ]
     columns = ["Algorithm", "Over", "Probability", "Tasks"]
@@ -223,7 +194,7 @@ def _tasks(result: SweepResult) -> Table:
     rows = [
         [
             task.name,
-            task.reference,
+            "the best response to " * (task.best_response is not None) + task.reference,
             f"{task.steps:,}",
             f"{task.model_budget:,}" if task.model_budget else "not counted",
             f"{task.games:,}",
@@ -239,32 +210,6 @@ def _failures(result: SweepResult) -> Table:
     rows = [[each.job, each.error[:500]] for each in result.failures[:_FAILURES_SHOWN]]
     title = f"Failed jobs: {len(result.failures)}. Every traceback is in report.json"
     return Table(title, ["Job", "Error"], rows, text_columns=2)
-
-
-def _csv_records(report: dict[str, Any]) -> tuple[list[dict[str, Any]], ...]:
-    """A row for each algorithm, for each run, and for each point of a curve."""
-    summaries, runs, points = [], [], []
-    for each in report["algorithms"] + report["baselines"]:
-        summaries.append({"algorithm": each["label"]})
-        for name in "iqm", "mean", "auc":
-            low, high = each[f"{name}_interval"] or (None, None)
-            summaries[-1] |= {name: each[name], f"{name}_low": low, f"{name}_high": high}
-        summaries[-1] |= {name: each[name] for name in _SUMMARY_COLUMNS}
-    # The runs of 0.1 do not say that luck was taken out against `perfect`.
-    solved = {task["name"] for task in report["tasks"] if task["reference"] == "perfect"}
-    for run in report["runs"]:
-        row = {key: each for key, each in run.items() if not isinstance(each, list | dict)}
-        is_adjusted = row.pop("luck_adjusted") or run["task"] in solved
-        row |= {"adjusted_reward": run["reward"] if is_adjusted else None}
-        del row["raw_reward"]
-        row |= {"raw_reward": run["raw_reward" if is_adjusted else "reward"]}
-        row |= {"raw_win_rate": run["win_rate"], **run["machine"]}
-        del row["reward"], row["win_rate"]
-        runs.append(row)
-        named = {key: run[key] for key in ("algorithm", "task", "seed")}
-        for point, costs in itertools.zip_longest(run["curve"], run["curve_costs"]):
-            points.append(named | dict(zip(_CURVE_COLUMNS, point + (costs or []), strict=False)))
-    return summaries, runs, points
 
 
 def _markdown(section: Table | str) -> str:

@@ -1,8 +1,9 @@
 """What a sweep found, and its form in `report.json`."""
 
 import json
-from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+import string
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 import dicefort
-from dicefort.suite.tasks import SUITE_VERSION
+from dicefort.suite.tasks import DEFINITIONS, SUITE_VERSION, Definition
 from dicefort.support.checks import check_format_version
 from dicefort.support.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+"""Version 3 adds regret, the accuracy of values, and scores on training boards."""
 MAX_COMPARED = 12
 BASELINE = "baseline: "
 """Begins the label of each shipped baseline, and of nothing else."""
@@ -31,6 +33,18 @@ class TaskSummary:
     """Whether this is a task of the suite, with its own budget, number of games and dice."""
     model_budget: int | None = None
     exam: bool = True
+    best_response: float | None = None
+    """Its reward, if the task is to find the best response to the reference."""
+    training_boards: int | None = None
+    """How many, if it is a test of generalisation. No aggregate includes such a task."""
+    series: str | None = None
+    """The same for such tasks that differ only in their number of training boards."""
+
+    @property
+    def definition(self) -> Definition | None:
+        """The suite's. A user's own task may have the name of one that is newer."""
+        found = DEFINITIONS.get(self.name)
+        return found if found and found.random_reward == self.random_reward else None
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,19 @@ class Run:
     curve_costs: list[tuple[int, float]] = field(default_factory=list, repr=False, compare=False)
     """The model calls and CPU seconds at each point of the curve."""
     machine: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    regret: float | None = None
+    """How much less `reward` is than the best possible, where that is known."""
+    bias: float | None = None
+    """Against a fixed opponent: the mean of the agent's estimates less the optimal values."""
+    error: float | None = None
+    """The root mean square of those differences."""
+    curve_figures: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
+    """Whichever of those three are known, at each point of the curve."""
+    training_score: float | None = None
+    """In a test of generalisation: the score on training boards, on the scale of `score`."""
+    training_regret: float | None = None
+    generalisation_gap: float | None = None
+    """`training_score` less `score`."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +158,11 @@ class SweepResult:
     folder: Path | None = field(default=None, compare=False)
     """Where the report was written."""
 
+    @cached_property
+    def pooled(self) -> "SweepResult":
+        """With only the tasks that count in aggregates."""
+        return replace(self, tasks=[task for task in self.tasks if not task.training_boards])
+
     def tasks_of(self, algorithm: AlgorithmSummary) -> list[str]:
         """The names of those that it can play."""
         return [task.name for task in self.tasks if task.name not in algorithm.cannot_play]
@@ -139,7 +171,7 @@ class SweepResult:
         return self._runs_by_cell.get((algorithm, task), [])
 
     def failures_of(self, algorithm: str, task: str) -> int:
-        return sum(job_label(algorithm, task, seed) in self._failed_jobs for seed in self.seeds)
+        return self._failures_by_cell[job_label(algorithm, task, 0).removesuffix("0")]
 
     @cached_property
     def _runs_by_cell(self) -> dict[tuple[str, str], list[Run]]:
@@ -149,8 +181,8 @@ class SweepResult:
         return cells
 
     @cached_property
-    def _failed_jobs(self) -> set[str]:
-        return {each.job for each in self.failures}
+    def _failures_by_cell(self) -> Counter[str]:
+        return Counter(each.job.rstrip(string.digits) for each in self.failures)
 
     def to_json(self) -> dict[str, Any]:
         """What `report.json` holds and `--json` prints."""
@@ -179,8 +211,13 @@ def read_result(path: Path) -> SweepResult:
         raise InputError(f"{path} is damaged, or is not a sweep's report") from None
     check_format_version(str(path), version, FORMAT_VERSION)
     try:
-        return TypeAdapter(SweepResult).validate_python(record)
+        result = TypeAdapter(SweepResult).validate_python(record)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
         raise InputError(f"{path} is not a sweep's report: {place}: {problem['msg']}") from None
+    if version >= 3:
+        return result
+    solved = {task.name for task in result.tasks if task.reference == "perfect"}
+    runs = [replace(run, regret=-run.reward) if run.task in solved else run for run in result.runs]
+    return replace(result, runs=runs)

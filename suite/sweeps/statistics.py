@@ -5,7 +5,7 @@ not do: resampling three seeds gives intervals that miss a quarter of the time.
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, stdtrit
@@ -54,7 +54,13 @@ def probability_of_improvement(first: Doubles, second: Doubles) -> Estimate:
     It varies no more than the share of wins would if each run met just one other. So that share's
     exact (Clopper-Pearson) interval serves, even when every run has won.
     """
-    chance = float(np.sign(first[:, :, None] - second[:, None, :]).mean() + 1) / 2
+    sides: tuple[Literal["left", "right"], ...] = "left", "right"  # A tie is counted by one.
+    beaten = (
+        np.searchsorted(np.sort(others), own, side).sum()
+        for own, others in zip(first, second, strict=True)
+        for side in sides
+    )
+    chance = float(sum(beaten)) / (2 * first.size * second.shape[1])
     seeds = min(first.shape[1], second.shape[1])
     if seeds < 2:
         return Estimate(chance, None)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from dicefort import configs
+from dicefort.evaluation.jobs import fingerprint
 from dicefort.suite.scoring import score_of
 from dicefort.suite.sweeps import statistics
 from dicefort.suite.sweeps.plan import Plan, run_folder
@@ -25,20 +26,34 @@ from dicefort.suite.sweeps.results import (
     TaskSummary,
     read_result,
 )
-from dicefort.suite.tasks import SUITE_VERSION, TASKS, Task, check_suite_version, suite_task
+from dicefort.suite.tasks import (
+    DEFINITIONS,
+    SETS,
+    SUITE_VERSION,
+    Task,
+    check_suite_version,
+    suite_task,
+)
 from dicefort.suite.trial import Point
 from dicefort.support.arrays import Doubles
+from dicefort.support.checks import one_of
 from dicefort.support.jobs.runner import Outcome
 
 _BUDGET_TOLERANCE = 1.05
 _COMPARED_WITH_BASELINES = 3
 
 
+def baselines_file(tasks: str) -> Path:
+    """Of a set of tasks."""
+    name = "baselines" if tasks == "default" else f"baselines-{tasks}"
+    return Path(configs.__file__).with_name(f"{name}-v{SUITE_VERSION}.json")
+
+
 @functools.cache
-def load_baselines(suite_version: int = SUITE_VERSION) -> SweepResult:
-    """The shipped baselines, as the sweep that made them."""
+def load_baselines(suite_version: int = SUITE_VERSION, tasks: str = "default") -> SweepResult:
+    """The shipped baselines of a set of tasks, as the sweep that made them."""
     check_suite_version(suite_version)
-    return read_result(Path(configs.__file__).with_name(f"baselines-v{SUITE_VERSION}.json"))
+    return read_result(baselines_file(one_of("set of tasks", tasks, SETS)))
 
 
 def collect(
@@ -72,23 +87,34 @@ def collect(
 def summarise(result: SweepResult) -> SweepResult:
     """With its aggregates found afresh, and the baselines beside them if they share its suite."""
     if result.suite_version == SUITE_VERSION:
-        shipped, names = load_baselines(), [each.name for each in result.tasks]
-        runs = [
-            replace(run, algorithm=BASELINE + run.algorithm)
-            for run in shipped.runs
-            if run.task in names
-        ]
-        baselines = [replace(each, label=BASELINE + each.label) for each in shipped.algorithms]
-        result = replace(result, baseline_runs=runs)
-        result = replace(result, baselines=aggregates(result, baselines) if runs else [])
+        result = _with_baselines(result)
     result = replace(result, algorithms=aggregates(result, result.algorithms))
-    return replace(result, improvements=list(_improvements(result)))
+    return replace(result, improvements=list(_improvements(result.pooled)))
+
+
+def _with_baselines(result: SweepResult) -> SweepResult:
+    """A label that two sets share is one algorithm, with the same settings."""
+    names = {task.name for task in result.tasks if task.definition}
+    runs, algorithms = list[Run](), dict[str, AlgorithmSummary]()
+    for shipped in (load_baselines(tasks=name) for name in SETS if names & SETS[name].keys()):
+        own = (run for run in shipped.runs if run.task in names)
+        runs += [replace(run, algorithm=BASELINE + run.algorithm) for run in own]
+        for each in shipped.algorithms:
+            reasons = algorithms.get(each.label, each).cannot_play | each.cannot_play
+            algorithms[each.label] = replace(each, label=BASELINE + each.label, cannot_play=reasons)
+    result = replace(result, baseline_runs=runs)
+    return replace(result, baselines=aggregates(result, list(algorithms.values())))
 
 
 def aggregates(
     result: SweepResult, algorithms: Sequence[AlgorithmSummary]
 ) -> list[AlgorithmSummary]:
     return sorted((_aggregate(result, each) for each in algorithms), key=best_first)
+
+
+def ranked(result: SweepResult) -> list[AlgorithmSummary]:
+    """The sweep's algorithms and the baselines together."""
+    return sorted([*result.algorithms, *result.baselines], key=best_first)
 
 
 def best_first(algorithm: AlgorithmSummary) -> float:
@@ -113,13 +139,13 @@ def scores_of(result: SweepResult, algorithm: AlgorithmSummary, figure: str = "s
 
 def whole_budget(result: SweepResult, task: TaskSummary) -> int:
     """The steps that the baselines had on the task, or else its own."""
-    return TASKS[task.name][0] if result.baselines and task.name in TASKS else task.steps
+    return task.definition.steps if result.baselines and task.definition else task.steps
 
 
 def budget_fraction(result: SweepResult) -> str | None:
     """The sweep's budgets as a share of the baselines', such as "2%"; None if they are the same."""
     fractions = [
-        task.steps / whole_budget(result, task) for task in result.tasks if task.name in TASKS
+        task.steps / whole_budget(result, task) for task in result.tasks if task.definition
     ]
     if set(fractions) <= {1}:
         return None
@@ -127,32 +153,60 @@ def budget_fraction(result: SweepResult) -> str | None:
     return " to ".join(dict.fromkeys(ends))
 
 
+def task_mean(
+    result: SweepResult, label: str, task: str, figure: str
+) -> statistics.Estimate | None:
+    """Of one figure of an algorithm's runs on a task, if any of them has it."""
+    values = [getattr(run, figure) for run in result.runs_of(label, task)]
+    known = [each for each in values if each is not None]
+    return statistics.mean(np.array([known])) if known else None
+
+
 def _figures(table: list[list[Run]], figure: str = "score") -> Doubles:
     return np.array([[getattr(run, figure) for run in cell] for cell in table])
 
 
 def _summary_of(task: Task, zero: float | None, exam: bool) -> TaskSummary:
-    is_standard = exam and task.name in TASKS and task == suite_task(task.name)
+    is_standard = exam and task.name in DEFINITIONS and task == suite_task(task.name)
     facts = task.name, task.steps, task.games, task.reference
-    return TaskSummary(*facts, zero, is_standard, task.model_budget, exam)
+    summary = TaskSummary(*facts, zero, is_standard, task.model_budget, exam, task.best_response)
+    if not task.training_boards:
+        return summary
+    shared = task.test_games, task.reference, task.steps, task.training_games[0].observation_size
+    return replace(summary, training_boards=task.training_boards, series=fingerprint(shared)[:8])
 
 
 def scored(label: str, task: Task, seed: int, found: dict[str, Any], zero: float) -> Run:
-    """What `run_trial` found, on the task's scale."""
+    """What `run_trial` found, on the task's scale. A job of 0.2 did not find the regret."""
     points = [Point(*point) for point in found["curve"]]
     scores = [score_of(point.reward, zero, task) for point in points]
     fractions = [task.share_spent(point.steps, point.model_calls) for point in points]
+    curves = {
+        "regret": [task.regret_of(point.reward) for point in points],
+        "bias": [point.bias for point in points],
+        "error": [point.error for point in points],
+    }
+    figures = {key: each for key, each in found.items() if key not in ("curve", "training_reward")}
+    figures["regret"], score = (
+        task.regret_of(found["reward"]),
+        score_of(found["reward"], zero, task),
+    )
+    if (reward := found.get("training_reward")) is not None:
+        figures["training_score"] = score_of(reward, zero, task)
+        figures["training_regret"] = task.regret_of(reward)
+        figures["generalisation_gap"] = figures["training_score"] - score
     return Run(
         label,
         task.name,
         seed,
-        score_of(found["reward"], zero, task),
+        score,
         over_budget=fractions[-1] > _BUDGET_TOLERANCE,
         folder=run_folder(label, task.name, seed),
         auc=_area_under(fractions, scores),
         curve_costs=[(point.model_calls, point.cpu_seconds) for point in points],
         curve=[(point.steps, score) for point, score in zip(points, scores, strict=True)],
-        **{key: figure for key, figure in found.items() if key != "curve"},
+        curve_figures={name: curve for name, curve in curves.items() if {*curve} != {None}},
+        **figures,
     )
 
 
@@ -166,7 +220,8 @@ def _area_under(fractions: Sequence[float], scores: Sequence[float]) -> float:
 
 def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSummary:
     cells = [cell for task in result.tasks if (cell := result.runs_of(algorithm.label, task.name))]
-    runs, scores = list(itertools.chain(*cells)), scores_of(result, algorithm)
+    runs, scores = list(itertools.chain(*cells)), scores_of(result.pooled, algorithm)
+    table = run_table(result, algorithm.label, result.tasks_of(algorithm))
 
     def cost(figure: str, average: Callable[[list[float]], float] = fmean) -> float:
         return sum(average([getattr(run, figure) for run in cell]) for cell in cells)
@@ -176,11 +231,11 @@ def _aggregate(result: SweepResult, algorithm: AlgorithmSummary) -> AlgorithmSum
     if scores.size:
         estimates = [*statistics.interquartile_mean(scores), *statistics.mean(scores)]
         if has_costs:
-            estimates += statistics.mean(scores_of(result, algorithm, "auc"))
+            estimates += statistics.mean(scores_of(result.pooled, algorithm, "auc"))
     return replace(
         AlgorithmSummary(algorithm.label, algorithm.name, algorithm.settings, *estimates),
         cannot_play=algorithm.cannot_play,
-        seeds=scores.shape[1],
+        seeds=len(table[0]) if table else 0,
         track=min((run.track for run in runs), default=""),  # "model-based", if any run is.
         inputs=", ".join(sorted({run.inputs for run in runs})),
         steps=round(cost("steps")),

@@ -15,6 +15,8 @@ from dicefort.support.jobs.payload import Attachment, Packer, digest, dump
 
 PREFIX = "job-"
 """Release 0.2's keys have none."""
+OPTIONAL = {"counts_only_if_set": True}
+"""The metadata of a dataclass's field that is part of a key only when it is not at its default."""
 
 # Upgrading these changes nothing of the user's, so finished work outlives it.
 _PLATFORM = {
@@ -78,7 +80,9 @@ def _canonical(value: object, packer: type[Packer], pickled: Callable[[object], 
         )
         return sorted(pairs)
     if is_dataclass(value) and not isinstance(value, type):
-        value = [type(value), [getattr(value, each.name) for each in fields(value)]]
+        parts = ((each, getattr(value, each.name)) for each in fields(value))
+        kept = [part for each, part in parts if each.metadata != OPTIONAL or part != each.default]
+        value = [type(value), kept]
     if isinstance(value, list | tuple):
         return [_canonical(each, packer, pickled) for each in value]
     return digest(pickled(value))

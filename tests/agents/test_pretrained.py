@@ -26,7 +26,7 @@ def test_the_weights_are_small_and_each_has_a_card():
     [
         (task, 4000 if task.startswith("fortress") else 400)
         for task in VARIANTS
-        if "pet" not in task
+        if task.startswith("fort") and "pet" not in task  # The rest are solved, and tiny.
     ],
 )
 def test_it_beats_the_heuristic_on_every_task(task, games):

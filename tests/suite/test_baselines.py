@@ -10,13 +10,13 @@ from dicefort.suite.scoring import score_of
 from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.plan import Plan
 from dicefort.suite.sweeps.report import baseline_tables
-from dicefort.suite.sweeps.summary import aggregates, collect, load_baselines
-from dicefort.suite.tasks import suite_task
+from dicefort.suite.sweeps.summary import aggregates, collect, load_baselines, task_mean
+from dicefort.suite.tasks import SETS, suite_task
 from dicefort.support.toml_files import read_model
 from helpers.pages import DOCS
 from helpers.paths import ROOT
 
-FILE = ROOT / "configs/baselines.toml"
+FILES = {"default": "baselines", "exact": "baselines-exact", "maps": "baselines-maps"}
 SHIPPED = load_baselines()
 
 
@@ -26,21 +26,37 @@ def score_range(run):
     return [score_of(run.reward + side * run.margin, task.random_reward, task) for side in (-1, 1)]
 
 
-def test_they_are_runs_of_their_sweep_file_at_the_full_budgets():
-    plan = Plan(read_model(FILE, Sweep), FILE.parent)
+@pytest.mark.parametrize("tasks", SETS)
+def test_they_are_runs_of_their_sweep_file_at_the_full_budgets(tasks):
+    file, shipped = ROOT / f"configs/{FILES[tasks]}.toml", load_baselines(tasks=tasks)
+    plan = Plan(read_model(file, Sweep), file.parent)
     planned = collect("", plan)
-    assert SHIPPED.tasks == planned.tasks and all(task.is_standard for task in SHIPPED.tasks)
-    assert {a.label: (a.name, a.settings, a.cannot_play) for a in SHIPPED.algorithms} == {
+    assert shipped.tasks == planned.tasks and all(task.is_standard for task in shipped.tasks)
+    assert {a.label: (a.name, a.settings, a.cannot_play) for a in shipped.algorithms} == {
         a.label: (a.name, a.settings, a.cannot_play) for a in planned.algorithms
     }
-    assert sorted((run.algorithm, run.task, run.seed) for run in SHIPPED.runs) == sorted(
+    assert sorted((run.algorithm, run.task, run.seed) for run in shipped.runs) == sorted(
         (variant.label, task.name, seed) for seed, task, variant in plan.runs
     )
-    for run in SHIPPED.runs:
+    for run in shipped.runs:
         task = suite_task(run.task)
         assert 0.98 <= task.share_spent(run.steps, run.model_calls) <= 1.05
         assert run.score == pytest.approx(score_of(run.reward, task.random_reward, task), abs=1e-3)
         assert len(run.curve) == 10
+
+
+def test_a_label_that_two_sets_share_is_one_algorithm():
+    shipped = [each for tasks in SETS for each in load_baselines(tasks=tasks).algorithms]
+    kinds = {(each.label, each.name, repr(each.settings)) for each in shipped}
+    assert len(kinds) == len({each.label for each in shipped}) < len(shipped)
+
+
+@pytest.mark.parametrize("tasks", ["exact", "maps"])
+def test_each_is_clearly_between_random_and_the_best_play(tasks):
+    shipped = load_baselines(tasks=tasks)
+    for label, task in {(run.algorithm, run.task) for run in shipped.runs}:
+        low, high = task_mean(shipped, label, task, "score").interval
+        assert 0 < low < high < 0.9, (label, task)
 
 
 def test_a_seed_on_a_slow_machine_does_not_move_the_cost():
@@ -49,8 +65,9 @@ def test_a_seed_on_a_slow_machine_does_not_move_the_cost():
         assert each.cpu_seconds == 10 * (len(SHIPPED.tasks) - len(each.cannot_play))
 
 
-def test_the_docs_have_their_tables():
-    assert baseline_tables(SHIPPED) in (DOCS / "suite.md").read_text("utf-8")
+@pytest.mark.parametrize("tasks", SETS)
+def test_the_docs_have_their_tables(tasks):
+    assert baseline_tables(load_baselines(tasks=tasks)) in (DOCS / "suite.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("label", [each.label for each in SHIPPED.algorithms])

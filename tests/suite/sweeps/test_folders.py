@@ -75,7 +75,10 @@ def test_a_sweep_of_0_2_is_continued_with_every_job_reused(stored, recwarn):
     for _ in range(2):
         result = dicefort.sweep("study.toml", "sweep", workers=0)
         assert (result.jobs_run, result.jobs_reused) == (0, 7)
-    assert result.to_json()["runs"] == json.loads(old[Path("report.json")])["runs"]
+    for now, then in zip(
+        result.to_json()["runs"], json.loads(old[Path("report.json")])["runs"], strict=True
+    ):
+        assert {key: now[key] for key in then} == then
     assert untouched("sweep/runs", "sweep/finished-jobs") == before
     assert contents("sweep/earlier/1", "report.*") == old and not Path("sweep/earlier/2").exists()
     assert not recwarn.list

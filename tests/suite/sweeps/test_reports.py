@@ -128,6 +128,24 @@ def test_the_report_counts_the_runs_on_each_machine(study):
         assert f"{shipped.count(machine)} of 23 runs of the baselines ran on {machine[:8]}" in text
 
 
+def test_the_papers_table_and_the_spreadsheets_have_each_tasks_interval_and_regret(study):
+    folder, result = study
+    (row,) = (row for row in rows_of(folder / "tasks.csv") if row["algorithm"] == "ppo")
+    runs, table = result.runs_of("ppo", "fortress"), (folder / "table.tex").read_text("utf-8")
+    assert [run.regret for run in runs] == [-run.reward for run in runs]
+    for figure, places in ("score", 2), ("regret", 3):
+        first, second = (getattr(run, figure) for run in runs)
+        mean, margin = (first + second) / 2, 12.7062 * abs(first - second) / 2
+        found = [float(row[figure + end]) for end in ("", "_low", "_high")]
+        assert found == pytest.approx([mean, mean - margin, mean + margin], abs=1e-5)
+        assert "{} [{}, {}]".format(*(f"{each:z.{places}f}" for each in found)) in table
+    assert all(
+        float(row["regret"]) > 0
+        for name in ("runs", "curves")
+        for row in rows_of(folder / f"{name}.csv")
+    )
+
+
 def test_no_text_acts_in_latex():
     lines = latex(Table("Scores", ["a", "b"], [[r"[1]\input{x}&~^--", "5%_$#\nλω"]])).splitlines()
     assert lines[5] == (
@@ -305,6 +323,9 @@ def test_stored_reports_open_whole(tmp_path, request, release):
                 pytest.approx(old[key]) if isinstance(old[key], float) else old[key]
                 for key in figures
             ]
+    solved = {task["name"] for task in stored["tasks"] if task["reference"] == "perfect"}
+    for run in now["runs"]:
+        assert run["regret"] == (-run["reward"] if run["task"] in solved else None)
     assert report(folder, tmp_path / "again").runs[0].score == stored["runs"][0]["score"]
     if release == "v2":
         game, agents = kept_agents(folder)

@@ -70,3 +70,13 @@ def test_the_probability_of_improvement_is_the_mean_of_mann_whitney_statistics()
     assert 0 <= low < value < high <= 1
     value, interval = probability_of_improvement(first + 9, second)
     assert (value, *interval) == pytest.approx((1, 0.025 ** (1 / 15), 1))
+
+
+def test_the_probability_of_improvement_counts_every_pair_without_listing_them():
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(5, size=(3, 7)), rng.integers(4, size=(3, 4))
+    pairs = np.sign(first[:, :, None] - second[:, None, :])
+    found = probability_of_improvement(first, second)
+    assert found.value == pytest.approx((pairs.mean() + 1) / 2)
+    many = np.arange(1e6)[None]  # Its pairs would take terabytes.
+    assert probability_of_improvement(many, many).value == 0.5

@@ -87,6 +87,7 @@ def project(tmp_path, monkeypatch):
         "helper.py": HELPER,
         "scale.txt": "0.5",
         "ring.csv": "a,b\nb,c\nc,d\nd,e\ne,a\na,c\ne,f\n",
+        "renamed.csv": "1,2\n2,3\n3,4\n4,5\n5,1\n1,3\n5,6\n",
         "study.toml": SWEEP % json.dumps(str(tmp_path)),
     }
     Path("project").mkdir()
@@ -230,6 +231,15 @@ def test_a_function_is_an_algorithm_and_overspending_shows(tmp_path):
             f"tasks = [{{{OWN}, validation_boards = ['realm'], test_boards = ['realm']}}]",
             "would see it",
         ),
+        (
+            f"tasks = [{{{OWN}, validation_boards = ['ring.csv'], test_boards = ['renamed.csv']}}]",
+            "ring.csv has the same lines as the test board renamed.csv",
+        ),
+        ('tasks = ["maps", "maps-8"]', "the task 'maps-8' is listed twice"),
+        ('tasks = [{name = "exact", reference = "random"}]', "exact is fixed"),
+        (f"tasks = [{{{OWN}, opponent = 'random', reference = 'random'}}]", "not both"),
+        (f"tasks = [{{{OWN}, opponent = 'heuristic'}}]", "up to 10 nodes"),
+        (f"tasks = [{{{OWN}, opponent = 'heuristic', test_boards = ['ring.csv']}}]", "one board"),
         ('algorithms = [{name = "td", cannot_play = {fortres = "x"}}]', "mean 'fortress'?"),
     ],
 )
