@@ -4,6 +4,8 @@ VENV ?= .venv
 TESTS ?= tests
 GAME ?= fortress
 BIN := $(VENV)/bin
+# A worker that runs out of tests takes some of another's, so no long file keeps a core idle.
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal --durations 10
 PACKAGES := agents configs envs evaluation play suite support training
 # Pyright reads the plain paths in a .pth file, but not the editable install's import hook.
 SHOW_TO_EDITORS = echo "$(CURDIR)/build/linked" > "$$($(BIN)/python -c \
@@ -20,10 +22,10 @@ play: $(VENV)/.installed
 install: $(VENV)/.installed
 
 test: $(VENV)/.dev-installed
-	$(BIN)/pytest -q -n auto --dist loadfile -m "not slow" $(TESTS)
+	$(PYTEST) -m "not slow" $(TESTS)
 
 test-slow: $(VENV)/.dev-installed
-	$(BIN)/pytest -q -n auto --dist loadfile -m slow
+	$(PYTEST) -m slow
 
 test-bounds: $(VENV)/.dev-installed
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test
@@ -41,7 +43,7 @@ test-oldest: $(VENV)/.dev-installed
 test-firefox: $(VENV)/.dev-installed
 	$(BIN)/pip install -q --upgrade --target build/firefox playwright==1.62.0
 	PYTHONPATH="$(CURDIR)/build/firefox" DICEFORT_TEST_BROWSER=firefox \
-		$(BIN)/pytest -q -n auto --dist loadfile tests/play/test_browser.py tests/play/test_page*.py
+		$(PYTEST) tests/play/test_browser.py tests/play/test_page*.py
 
 pipelines: $(VENV)/.installed
 	$(BIN)/python examples/pipelines/run_all.py
