@@ -29,6 +29,7 @@ SECTIONS = {
     "boards": batches.many_boards,
     "busy": batches.on_busy_cores,
     "start": starting.start_up,
+    "cold": starting.with_empty_caches,
     "training": learning.against_peers,
     "graph": graph_network.training,
     "search": searching.against_mctx,
