@@ -32,7 +32,7 @@ def rule(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """Like `rule`, but never inlined, and optimised for arrays that do not overlap."""
     add_rule(function)
-    register_jitable(forceinline=False, pipeline_class=_NamingRoutineCompiler, **_OPTIONS)(function)
+    register_jitable(forceinline=False, pipeline_class=RoutineCompiler, **_OPTIONS)(function)
     return function
 
 
@@ -60,12 +60,6 @@ def c_function(function: Callable[[int], int]) -> Any:
 def fingerprint(*functions: Callable[..., Any]) -> str:
     """A key for whatever `functions` compute. Where none can be sure, it is new at each call."""
     return _key(take_fingerprint(functions))
-
-
-class _NamingRoutineCompiler(RoutineCompiler):
-    def compile_extra(self, function: Any) -> Any:
-        _name_uniquely(function)
-        return super().compile_extra(function)
 
 
 def _name_uniquely(function: Callable[..., Any]) -> str | None:
