@@ -42,8 +42,9 @@ class TdSettings(LearnerSettings):
     """The share of moves made at random."""
     trace: Fraction = 0.7
     """The lambda of TD(lambda)."""
-    discount_to_heuristic: bool = False
-    """Let `gamma` value endless play as the heuristic does, so that a lead is worth building."""
+    discount_to_heuristic: Fraction = 0.0
+    """How much of the heuristic's value `gamma` gives to endless play. Some makes a lead worth
+    building; all of it makes a lead too precious to risk for the win."""
     seatings_at_once: Count = 4
     """How many of `variants.seatings` share each update."""
 
@@ -113,9 +114,11 @@ class TdLearner(Learner):
 
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""
-        if self.settings.discount_to_heuristic:
-            return score_states(game, game.hooks.heuristic or REWARD_SO_FAR, positions)
-        return game.returns(positions)
+        values = game.returns(positions)
+        if weight := self.settings.discount_to_heuristic:
+            leads = score_states(game, game.hooks.heuristic or REWARD_SO_FAR, positions)
+            values += weight * (leads - values)
+        return values
 
     def back_up(self, network: TrainableNetwork, positions: Ints, decisions: Ints) -> BackUp:
         if meter := self.meter:

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_taking, game_with, make_game
+from dicefort.envs.fortify.boards import Board, load_board
 from dicefort.support.errors import InputError
 from dicefort.training.settings import Section
 
@@ -16,12 +17,15 @@ from dicefort.training.settings import Section
 class VariantSettings(Section):
     boards: Annotated[list[Any], Field(max_length=1024)] = []
     """To train on instead of the game's own."""
-    generated_boards: Annotated[int, Field(ge=0, le=1024)] = 0
+    generated_boards: Annotated[int, Field(ge=0, le=16384)] = 0
     """How many generated maps to train on as well."""
     generated_styles: Annotated[list[str], Field(min_length=1)] = ["open"]
     """The styles that those maps take in turn."""
     generated_nodes: list[Annotated[int, Field(ge=4, le=1024)]] = []
     """The sizes that they take in turn; by default, 10 to 40 nodes, and to 90 for a citadel."""
+    size_groups: Annotated[int, Field(ge=1, le=64)] = 1
+    """For a network that mixes boards in a batch. Each group of sizes gets as many steps as
+    another, though games on small boards are far shorter."""
     seatings: list[dict[str, int]] = []
     """Options of the game, such as `num_players` and `teams`. Each entry has a batch of games."""
 
@@ -44,10 +48,11 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
             for index in range(settings.generated_boards)
         ]
     maps: list[dict[str, Any]] = [{"board": board} for board in boards] or [{}]
-    if len(boards) > 1 and network.mixes_boards:
-        maps = [{"boards": boards}]
     no_teams = {"teams": None} if "teams" in game.options else {}
     seatings = [no_teams | each for each in settings.seatings] or [{}]
+    if len(boards) > 1 and network.mixes_boards:
+        maps = [{"boards": group} for group in _by_size(boards, settings.size_groups)]
+        seatings = [each for each in seatings for _ in maps]
 
     # A seating is repeated to weight it, and a game of many boards is slow to make.
     @functools.cache
@@ -61,3 +66,10 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
     if games != [game] and not network.shape.any_board:
         raise InputError("boards, generated_boards and seatings need network.any_board = true")
     return games
+
+
+def _by_size(sources: list[Any], count: int) -> list[list[Board]]:
+    """`count` groups of about as many boards each, from the smallest boards to the largest."""
+    boards = sorted(map(load_board, sources), key=lambda board: len(board.nodes))
+    count = min(count, len(boards))
+    return [boards[len(boards) * n // count : len(boards) * (n + 1) // count] for n in range(count)]
