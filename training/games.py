@@ -40,13 +40,16 @@ class TrainingGames:
         seed: int,
         max_turns: int,
         shape_rewards: RewardShaper | None = None,
+        every_seat: bool = False,
     ) -> None:
+        """With `every_seat`, the learner is shown the opponents' decisions too."""
         self.game, self.opponents, self.shape_rewards = opponents.game, opponents, shape_rewards
         # The network's threads have the other cores, and far more to do.
         self.batch = self.game.batch(opponents.size, seed, max_turns=max_turns, threads=1)
         self._rows = np.arange(opponents.size)
         self._sides = self._rows % self.game.num_sides
-        self._opposed = np.flatnonzero(~opponents.is_self)
+        self.shows_every_seat: Flags = opponents.is_self | every_seat
+        self._opposed = np.flatnonzero(~self.shows_every_seat)
 
     def begin_rollout(self, rng: np.random.Generator) -> None:
         self.opponents.reseed(int(rng.integers(1 << 31)))
@@ -54,6 +57,11 @@ class TrainingGames:
 
     def ask(self, agent: Agent) -> Ints:
         return ask(agent, self.batch, self._rows)
+
+    def opponents_to_move(self, from_turn: int) -> Ints:
+        """The rows, of games that have lasted so long, at which an opponent has a decision."""
+        is_due = ~self.opponents.is_self & (self.batch.turns >= from_turn)
+        return np.flatnonzero(is_due & self._awaits_opponent(self._rows))
 
     def step(self, actions: Ints) -> Step:
         if not self._opposed.size:

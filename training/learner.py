@@ -136,6 +136,11 @@ class Learner(ABC):
     def variants_at_once(self) -> int:
         return 1
 
+    @property
+    def sees_every_seat(self) -> bool:
+        """Whether an opponent's decisions are steps of the learner's too."""
+        return False
+
     def choose_variants(self, rng: np.random.Generator) -> list[Variant]:
         """Those to play in one update."""
         count = min(len(self.variants), self.variants_at_once)
@@ -180,7 +185,9 @@ class Learner(ABC):
         for index, game in enumerate(games):
             opponents = self.add_opponents(recipe.opponents, game, size)
             seed = recipe.seed * len(games) + index
-            batch = TrainingGames(opponents, seed, self.settings.max_turns, shape_rewards)
+            batch = TrainingGames(
+                opponents, seed, self.settings.max_turns, shape_rewards, self.sees_every_seat
+            )
             network = self.network.for_game(game)
             if isinstance(network, CompiledNetwork) and not network.shares_weights(self.network):
                 raise InputError(

@@ -7,7 +7,10 @@ So neither luck nor a move made at random adds noise to it.
 In a network that plays by a policy, the critic learns those values, and the policy follows them.
 """
 
+from typing import Annotated
+
 import numpy as np
+from pydantic import Field
 
 from dicefort.agents.base import softmax
 from dicefort.agents.heuristics import REWARD_SO_FAR
@@ -18,7 +21,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.envs.engine.rules import MOVER
-from dicefort.support.arrays import Doubles, Floats, Ints
+from dicefort.support.arrays import Doubles, Flags, Floats, Ints
 from dicefort.training.learner import Figures, Learner, Variant
 from dicefort.training.settings import (
     Count,
@@ -45,6 +48,9 @@ class TdSettings(LearnerSettings):
     discount_to_heuristic: Fraction = 0.0
     """How much of the heuristic's value `gamma` gives to endless play. Some makes a lead worth
     building; all of it makes a lead too precious to risk for the win."""
+    sparring_from: Annotated[int, Field(ge=0)] | None = None
+    """Learn from the opponents' moves too, and let them play only from this turn on. Equals seldom
+    reach a won game that has still to be finished, and see no use in attacking a sound defence."""
     seatings_at_once: Count = 4
     """How many of `variants.seatings` share each update."""
 
@@ -57,6 +63,10 @@ class TdLearner(Learner):
     @property
     def variants_at_once(self) -> int:
         return self.settings.seatings_at_once
+
+    @property
+    def sees_every_seat(self) -> bool:
+        return self.settings.sparring_from is not None
 
     def learn_once(self, rng: np.random.Generator) -> Figures:
         settings, variants = self.settings, self.choose_variants(rng)
@@ -76,17 +86,22 @@ class TdLearner(Learner):
         settings, games, network = self.settings, variant.games, variant.player
         game, batch = games.game, games.batch
         games.begin_rollout(rng)
-        steps, goes_on = [], []
+        steps, goes_on, explored = [], [], []
         back_ups = [self.back_up(network, batch.states, batch.states)]
         for _ in range(settings.rollout):
             explores = rng.random(len(batch)) < settings.exploration
             actions = np.where(explores, batch.random_actions(), back_ups[-1].best)
+            explores &= actions != back_ups[-1].best
+            if settings.sparring_from is not None:
+                rows = games.opponents_to_move(settings.sparring_from)
+                actions[rows], explores[rows] = games.opponents.act(batch, rows), False
+            explored.append(explores[:, None])
             decisions = batch.states.copy()
             result = games.step(actions)
             left = afterstates(game, decisions, actions) if network.before_roll else result.reached
             steps.append(Transitions(decisions, actions, left))
             # An opponent's replies are not the best ones, so there the target is what came of them.
-            ahead = np.where(games.opponents.is_self[:, None], left, result.following)
+            ahead = np.where(games.shows_every_seat[:, None], left, result.following)
             back_ups.append(self.back_up(network, ahead, batch.states))
             goes_on.append(~result.ended[:, None])
 
@@ -100,7 +115,7 @@ class TdLearner(Learner):
             outcomes = roll_every_way(game, played.positions)
             targets = outcomes.expectation(teacher.values(outcomes.states))
         elif settings.trace:
-            values = _estimates(network, played, back_ups[:-1], targets)
+            values = _estimates(network, played, back_ups[:-1], targets, np.array(explored))
             for step in reversed(range(settings.rollout - 1)):
                 later_errors = targets[step + 1] - values[step + 1]
                 targets[step] += settings.trace * goes_on[step] * later_errors
@@ -143,14 +158,18 @@ class TdLearner(Learner):
 
 
 def _estimates(
-    network: TrainableNetwork, played: Transitions, back_ups: list[BackUp], targets: Doubles
+    network: TrainableNetwork,
+    played: Transitions,
+    back_ups: list[BackUp],
+    targets: Doubles,
+    explored: Flags,
 ) -> Doubles:
-    """The values that the network gave to the moves that were played."""
+    """What each step's target is compared with, to find the error that the trace carries back."""
     if back_ups[0].best_values is None:
         return network.values_of(played).reshape(targets.shape)
-    # That saves a second pass. A random move counts as having no error, so the trace ends there.
-    was_best = played.actions.reshape(len(back_ups), -1) == [each.best for each in back_ups]
-    return np.where(was_best[..., None], np.array([each.best_values for each in back_ups]), targets)
+    # That saves a second pass. A random move counts as having no error, but what a sparring
+    # partner's move gives away counts as one, so that the network learns to expect it.
+    return np.where(explored, targets, np.array([each.best_values for each in back_ups]))
 
 
 def _following(decisions: Ints, values: Doubles) -> Examples:

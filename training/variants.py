@@ -9,7 +9,6 @@ from pydantic import Field, field_validator
 from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_taking, game_with, make_game
-from dicefort.envs.fortify.boards import Board, load_board
 from dicefort.support.errors import InputError
 from dicefort.training.settings import Section
 
@@ -51,7 +50,7 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
     no_teams = {"teams": None} if "teams" in game.options else {}
     seatings = [no_teams | each for each in settings.seatings] or [{}]
     if len(boards) > 1 and network.mixes_boards:
-        maps = [{"boards": group} for group in _by_size(boards, settings.size_groups)]
+        maps = [{"boards": group} for group in _by_size(game, boards, settings.size_groups)]
         seatings = [each for each in seatings for _ in maps]
 
     # A seating is repeated to weight it, and a game of many boards is slow to make.
@@ -68,8 +67,8 @@ def training_games(game: Game, settings: VariantSettings, network: TrainableNetw
     return games
 
 
-def _by_size(sources: list[Any], count: int) -> list[list[Board]]:
+def _by_size(game: Game, boards: list[Any], count: int) -> list[list[Any]]:
     """`count` groups of about as many boards each, from the smallest boards to the largest."""
-    boards = sorted(map(load_board, sources), key=lambda board: len(board.nodes))
-    count = min(count, len(boards))
+    if (count := min(count, len(boards))) > 1:
+        boards = sorted(boards, key=lambda board: game_with(game, {"board": board}).num_actions)
     return [boards[len(boards) * n // count : len(boards) * (n + 1) // count] for n in range(count)]
