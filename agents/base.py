@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,8 +41,6 @@ class Agent(Opponent):
     """Whether it chooses by its evaluator's values of moves. A critic beside a policy does not."""
     ranks_moves = False
     """Whether it has values or a policy, and not only a choice."""
-    frozen_levels: Mapping[str, float] | None = None
-    """Temperatures with which its levels were released, in place of the usual rule."""
 
     def __init__(self, game: Game, seed: int | None = None, name: str | None = None) -> None:
         self.game = game

@@ -97,7 +97,7 @@ def _moved(agent: Agent, game: Game, seed: int | None) -> Agent:
     if type(agent) is NetworkAgent and _plays_as_ours(agent) and agent.game.name == game.name:
         with suppress(InputError):
             moved = agent.network.for_game(game).agent(seed, agent.temperature)
-            moved.name, moved.frozen_levels = agent.name, agent.frozen_levels
+            moved.name = agent.name
             return moved
     raise InputError(f"agent {agent.name!r} plays {agent.game}, not {game}")
 

@@ -38,12 +38,10 @@ _SHORT_GAME = 13  # Turns. In a game no longer than this, every move is a lapse.
 
 
 class LevelAgent(ScoringAgent):
-    """An agent, `expert`, at a lower level: it samples a softmax of `score(states)`."""
+    """An agent, `expert`, at a lower level. `score` gives the logarithms of its policy."""
 
-    def __init__(
-        self, expert: Agent, level: str, score: Score, temperature: float, seed: int | None
-    ) -> None:
-        super().__init__(expert.game, seed, temperature)
+    def __init__(self, expert: Agent, level: str, score: Score, seed: int | None) -> None:
+        super().__init__(expert.game, seed, temperature=1.0)
         self.expert, self.level, self._score = expert, level, score
         self.name = f"{expert.name}:level={level}"
         self.evaluator, self.values_moves = expert.evaluator, expert.values_moves
@@ -123,11 +121,8 @@ def at_level(agent: Agent, level: str, seed: int | None = 0) -> Agent:
         return agent
     if not agent.ranks_moves:
         raise InputError(f"agent {agent.name!r} has neither values nor a policy, so has no levels")
-    if agent.frozen_levels and agent.evaluator:
-        score = agent.evaluator.score_actions
-        return LevelAgent(agent, level, score, agent.frozen_levels[level], seed)
     rule = RELATIVE_TEMPERATURES[level], lapse_rate(agent.game)
-    return LevelAgent(agent, level, functools.partial(_log_probabilities, agent, *rule), 1.0, seed)
+    return LevelAgent(agent, level, functools.partial(_log_probabilities, agent, *rule), seed)
 
 
 def _log_probabilities(

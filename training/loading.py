@@ -17,8 +17,16 @@ from dicefort.support.toml_files import validate
 from dicefort.training.algorithms import ALGORITHMS, TABLES, learner_class
 from dicefort.training.opponents import SELF
 from dicefort.training.recipe import SECTIONS, OptimiserSettings, Recipe
-from dicefort.training.sources import RecipeSource, Source, Table, read_source, tuned_for
-from dicefort.training.warm_start import widths_of_init
+from dicefort.training.sources import (
+    GRAPH_FINE_TUNING,
+    SPARRING,
+    RecipeSource,
+    Source,
+    Table,
+    read_source,
+    tuned_for,
+)
+from dicefort.training.warm_start import begins_from_graph, widths_of_init
 
 _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
 _EVALUATIONS = 10
@@ -53,6 +61,7 @@ def resolve(source: Source, changes: Settings, trusted: Collection[str] | None =
     layers = _Layers(source, changes)
     if source.is_built_in:
         _suit_to_game(layers)
+        _suit_to_init(layers)
         layers.derive("the budget", _smaller_updates(layers))
     if kind := kind_needed(layers.base().get("network"), layers.recipe().algorithm):
         layers.derive("the other settings", {"network.kind": kind})
@@ -111,6 +120,16 @@ def _suit_to_game(layers: _Layers) -> None:
         and (heading := ALGORITHMS[str(asked)].table) != ALGORITHMS[own].table
     ):
         layers.derive("the game", settings_in({heading: tuned_for(game, asked).get(heading, {})}))
+
+
+def _suit_to_init(layers: _Layers) -> None:
+    """A sparse network could only imitate a graph network, and would begin weaker than it."""
+    recipe = layers.recipe()
+    if {"network.kind", "network.hidden"} & layers.fixed or recipe.network.kind != "sparse":
+        return
+    if recipe.algorithm == "td" and begins_from_graph(recipe):
+        has_opponents = any(key.startswith("opponents") for key in layers.changes)
+        layers.derive("init", GRAPH_FINE_TUNING | ({} if has_opponents else SPARRING))
 
 
 def _smaller_updates(layers: _Layers) -> Settings:

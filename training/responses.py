@@ -93,8 +93,8 @@ def _recipe(target: Agent, seed: int, steps: int, **sizes: int) -> Recipe:
     if has_pretrained(game):
         settings["init"] = "pretrained"
         if game.fair_dice and (network := load_agent("pretrained", game).network):
-            shape = network.shape
-            settings |= _FINE_TUNING | {"hidden": list(shape.hidden), "any_board": shape.any_board}
+            shape = network.shape.model_dump(mode="json", include={"kind", *network.keys})
+            settings |= _FINE_TUNING | shape
     algorithm = "td" if game.fair_dice and game.hooks.features else "ppo"
     return learning_recipe(game, algorithm, steps, seed, **settings | sizes)
 

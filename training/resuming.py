@@ -16,7 +16,7 @@ from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import named_game
 from dicefort.support.errors import InputError
 from dicefort.training.algorithms import learner_class
-from dicefort.training.loading import Resolved, Settings, resolve, settings_in
+from dicefort.training.loading import Resolved, Settings, changed, resolve, settings_in
 from dicefort.training.opponents import PAST, SELF
 from dicefort.training.recipe import Recipe, migrated
 from dicefort.training.run_writer import RESUME_FILE, resume_header
@@ -32,10 +32,13 @@ def resumed(folder: Path, asked: Resolved, changes: Settings, trust: bool) -> Re
     run = RunFolder(folder)
     if asked.recipe.make_game() not in (run.game, named_game(run.game.name)):
         raise InputError(f"the run in {folder} is of {run.game}, not {asked.recipe.make_game()}")
-    source = Source(migrated(run.recipe), f"the run in {folder}", run=folder)
+    table = migrated(run.recipe)
+    table = changed(table, _with_own_pretrained(run, settings_in(table)))
+    source = Source(table, f"the run in {folder}", run=folder)
     trusted = None if trust else asked.recipe.specs_that_run_code()
     stored = resolve(source, {}, trusted).recipe
     changes = {**_edits(run, stored, asked), **changes}
+    changes |= _with_own_pretrained(run, changes)
     for key, value in changes.items():
         if key not in _MAY_CHANGE and resolve(source, {key: value}, None).recipe != stored:
             raise InputError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
@@ -68,6 +71,24 @@ def _migration(folder: Path, stored: Recipe) -> Settings:
     return {"device": "cpu"} if issubclass(kind, CompiledNetwork) else {}
 
 
+def _with_own_pretrained(run: RunFolder, settings: Settings) -> dict[str, Any]:
+    """Those settings that name agents, with the `pretrained` that a run of 0.2 began against."""
+    if not run.record["versions"]["dicefort"].startswith("0.2."):
+        return {}
+    pinned: dict[str, Any] = {}
+    if "opponents" in settings:
+        pinned["opponents"] = {_pin(spec): share for spec, share in settings["opponents"].items()}
+    if "evaluation.against" in settings:
+        pinned["evaluation.against"] = _pin(settings["evaluation.against"])
+    return pinned
+
+
+def _pin(text: str) -> str:
+    spec = parse_spec(text)
+    is_shipped = "pretrained" in (spec.target, spec.options.get("net"))
+    return f"{text}:version=2" if is_shipped and "version" not in spec.options else text
+
+
 def opponent_digests(recipe: Recipe) -> dict[str, str]:
     """A digest of the files behind each agent that a run meets. The agents must be loaded."""
     game, digests = recipe.make_game(), {}
@@ -94,9 +115,8 @@ def _files_of(spec: Spec, game: Game) -> Iterator[Path]:
             yield Path(file)
     elif path := stored_path(spec):
         yield RunFolder(path).best if path.is_dir() else path
-    elif spec.target == "pretrained" and game.hooks.pretrained:
-        version = int(spec.options.get("version", pretrained.NEWEST_VERSION))
-        if weights := game.hooks.pretrained.weights(game, version):
-            yield weights
+    elif spec.target == "pretrained" and (path := pretrained.weights_for(spec, game)):
+        yield path
     if net := spec.options.get("net"):
-        yield from _files_of(Spec(net, {}), game)
+        others = {key: each for key, each in spec.options.items() if key != "net"}
+        yield from _files_of(Spec(net, others), game)

@@ -21,6 +21,22 @@ RECIPE_FILE = "recipe.toml"
 # For a game with no recipe. At the defaults, the policy settles before it tells states apart.
 _PPO_FOR_ANY_GAME = {"learning_rate": 0.02, "entropy": 0.2, "minibatch": 256}
 
+GRAPH_FINE_TUNING = {
+    "steps": 1_000_000,
+    "network.kind": "graph",
+    "td.games": 256,
+    "td.rollout": 16,
+    "td.epochs": 1,
+    "td.learning_rate": 0.0007,
+    "td.gamma": 0.99,
+    "td.discount_to_heuristic": 0.5,
+    "td.exploration": 0.02,
+    "td.trace": 0.8,
+    "evaluation.games": 100,
+}
+"""For a built-in recipe that begins from a graph network, whose steps are slower and go further."""
+SPARRING = {"opponents": {"self": 1, "heuristic": 1}, "td.sparring_from": 20}
+
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
 Table = dict[str, Any]
 

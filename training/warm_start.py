@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from dicefort.agents.base import Agent
+from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.agents.specs import load_agent, load_evaluator
 from dicefort.envs.core.game import Game
@@ -17,6 +18,12 @@ from dicefort.training.learner import Learner
 from dicefort.training.recipe import Recipe
 
 _IMITATION_STREAM = 1 << 62
+
+
+def begins_from_graph(recipe: Recipe) -> bool:
+    """Whether the recipe's `init` is a graph network whose weights its algorithm could copy."""
+    as_graph = recipe.model_copy(update={"network": NetworkShape(kind="graph")})
+    return recipe.init is not None and _source_of(as_graph) is not None
 
 
 def widths_of_init(recipe: Recipe) -> dict[str, object]:

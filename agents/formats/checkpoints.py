@@ -64,8 +64,7 @@ def read_checkpoint(
     _check_finite(arrays, str(path))
     stored = Stored(path, arrays, header.has_policy, header.values_every_seat)
     if shape.kind == "walk" and header.dicefort_version.startswith("0.1."):
-        # Only shipped networks stand in, and TD trained those.
-        stored = stored._replace(values_every_seat=stand_in or _learnt_values(header, stored))
+        stored = stored._replace(values_every_seat=_learnt_values(header, stored))
     network = kind.restore(shape, own if is_moved else game, stored)
     header.check_features(network.features_version, path)
     return network.for_game(game)

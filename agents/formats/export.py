@@ -142,8 +142,7 @@ def _exportable(player: Agent) -> SparseNetwork | TorchNetwork | GraphNetwork:
             "no code of its own and no normalised observations. It can still be evaluated and "
             "served"
         )
-    uses_critic = expert.frozen_levels and not expert.values_moves
-    if isinstance(player, LevelAgent) and (uses_critic or moves_in_tensors(player.game) is None):
+    if isinstance(player, LevelAgent) and moves_in_tensors(player.game) is None:
         raise InputError(
             f"{refusal}: this level needs the engine to try each move. Export it without the "
             "level, since the JSON file beside the model has every level"

@@ -75,7 +75,7 @@ class OnnxFile:
             network = whole = (OnnxGraph if is_graph else OnnxNetwork)(self, game)
             if temperature is None and (level := self.metadata.get(LEVEL, EXPERT)) != EXPERT:
                 # The level's temperature is part of the model.
-                return LevelAgent(whole.agent(seed), level, whole.log_probabilities, 1.0, seed)
+                return LevelAgent(whole.agent(seed), level, whole.log_probabilities, seed)
         if temperature is None:
             temperature = Spec(str(self.path), self.metadata).number(TEMPERATURE, 0.0)
         return network.agent(seed, temperature)

@@ -66,13 +66,12 @@ class Choice:
 
     def __init__(self, agent: Agent) -> None:
         self.level, self.temperature = level_of(agent), agent.temperature
-        self.has_lapses = self.level != EXPERT and not expert_of(agent).frozen_levels
+        self.has_lapses = self.level != EXPERT
 
-    def probabilities(self, logits: Tensor, values: Tensor, is_legal: Tensor) -> Tensor:
-        """Of an agent without lapses. A frozen level's temperature is in the units of values."""
+    def probabilities(self, logits: Tensor, is_legal: Tensor) -> Tensor:
+        """Of an agent without lapses."""
         if self.temperature:
-            scores = logits if self.level == EXPERT else values
-            return (_below_best(scores, is_legal) / self.temperature).softmax(1)
+            return (_below_best(logits, is_legal) / self.temperature).softmax(1)
         return (torch.arange(logits.shape[1]) == logits.argmax(1, keepdim=True)).float()
 
     def with_lapses(
@@ -104,7 +103,7 @@ class Policy(nn.Module):
         logits: Tensor = self.network(observation, is_legal)
         values = logits * REWARD_PER_LOGIT if self.gives_rewards else logits.log_softmax(1)
         if self.moves is None:
-            chances = self.choice.probabilities(logits, values, is_legal)
+            chances = self.choice.probabilities(logits, is_legal)
         else:
             is_win = _wins(self.moves, observation, is_legal)
             chances = self.choice.with_lapses(values, is_legal, is_win, self.lapse_rate)

@@ -1,4 +1,4 @@
-"""The networks that ship with dicefort."""
+"""The networks that ship with dicefort. A version has only the files that it added or replaced."""
 
 from pathlib import Path
 
@@ -8,33 +8,37 @@ from dicefort.envs.core.game import Game
 from dicefort.support.errors import InputError
 
 FOLDER = Path(__file__).parent
-NEWEST_VERSION = 2
+OLDEST_VERSION, NEWEST_VERSION = 2, 3
 
 
-def first_shipped(version: int, *names: str) -> Path | None:
-    paths = (FOLDER / f"v{version}" / f"{name}.safetensors" for name in names)
-    return next((path for path in paths if path.exists()), None)
+def weights_for(spec: Spec, game: Game) -> Path | None:
+    """The checkpoint that a `pretrained` spec plays this variant with, if there is one."""
+    if spec.options.get("version") == "1":
+        raise InputError(
+            "version 1 of pretrained has been removed: leave the version out for the strongest, "
+            "or give version=2 for one that will not change"
+        )
+    version = spec.integer("version", NEWEST_VERSION, OLDEST_VERSION, NEWEST_VERSION)
+    if not game.hooks.pretrained:
+        return None
+    name = f"{game.hooks.pretrained(game)}.safetensors"
+    paths = (FOLDER / f"v{each}" / name for each in range(version, OLDEST_VERSION - 1, -1))
+    return next(filter(Path.exists, paths))
 
 
 def has_pretrained(game: Game) -> bool:
-    shipped = game.hooks.pretrained
-    return bool(shipped and shipped.weights(game, NEWEST_VERSION))
+    return game.hooks.pretrained is not None
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:
     spec.allow_only("temperature", "version")
     temperature = spec.number("temperature", 0.0)
-    version = spec.integer("version", NEWEST_VERSION, 1, NEWEST_VERSION)
-    shipped = game.hooks.pretrained
-    if shipped is None or (path := shipped.weights(game, version)) is None:
-        which = f" in version {version}" * (version < NEWEST_VERSION)
+    if (path := weights_for(spec, game)) is None:
         raise InputError(
-            f"there is no pretrained agent for {game}{which}: use expectimax, or make one with "
+            f"there is no pretrained agent for {game}: use expectimax, or make one with "
             "dicefort train"
         )
 
     from dicefort.agents.formats.checkpoints import read_checkpoint
 
-    agent = read_checkpoint(path, game, stand_in=True).agent(seed, temperature)
-    agent.frozen_levels = shipped.first_levels if version == 1 else None
-    return agent
+    return read_checkpoint(path, game, stand_in=True).agent(seed, temperature)

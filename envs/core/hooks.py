@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -40,13 +39,6 @@ class Help(NamedTuple):
 
     summary: str
     rules: Mapping[str, str]
-
-
-class Pretrained(NamedTuple):
-    weights: Callable[[Any, int], Path | None]
-    """`(game, version)`: the checkpoint for this variant, if there is one."""
-    first_levels: Mapping[str, float] | None = None
-    """The frozen temperatures of version 1's levels."""
 
 
 class FileOption(NamedTuple):
@@ -105,8 +97,8 @@ class Hooks:
     """`(index, style, sizes)`: the options of a generated variant, for a network that plays any."""
     graph = _Hook[Callable[..., Graph] | None]()
     """`(game, observations, masks or None)`: a batch of flat observations as graphs."""
-    pretrained = _Hook[Pretrained | None]()
-    """Where the `pretrained` agent finds its weights."""
+    pretrained = _Hook[Callable[[Any], str] | None]()
+    """`(game)`: the name of the shipped network that plays this variant."""
     horizon = _Hook[Callable[[Any], float] | None]()
     """`(game)`: about how many turns decide a game. Levels err less often in a long one."""
     solver = _Hook[type[Any] | None]()

@@ -63,7 +63,7 @@ class Fortify(Game):
         heuristic="dicefort.envs.fortify.heuristic:HEURISTIC",
         features="dicefort.envs.fortify.features:features",
         graph="dicefort.envs.fortify.graph_layout:as_graph",
-        pretrained="dicefort.agents.pretrained.fortify:PRETRAINED",
+        pretrained="dicefort.agents.pretrained.fortify:network_name",
         training_variant="dicefort.envs.fortify.variants:training_variant",
         horizon="dicefort.envs.fortify.variants:horizon",
         solver="dicefort.agents.solvers.fortify.solution:FortifySolution",

@@ -48,7 +48,7 @@ class Fortress(Game):
     hooks = Hooks(
         heuristic="dicefort.envs.fortress.heuristic:HEURISTIC",
         features="dicefort.envs.fortress.features:features",
-        pretrained="dicefort.agents.pretrained.fortress:PRETRAINED",
+        pretrained="dicefort.agents.pretrained.fortress:network_name",
         solver="dicefort.agents.solvers.fortress.solution:FortressSolution",
         picture="dicefort.envs.fortress.picture:fortress_scene",
         words="dicefort.envs.fortress.words:WORDS",

@@ -6,7 +6,8 @@ import pytest
 
 import dicefort
 from dicefort.agents.levels import LEVELS
-from dicefort.agents.pretrained import FOLDER, has_pretrained
+from dicefort.agents.pretrained import FOLDER, has_pretrained, weights_for
+from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import VARIANTS, named_game
 from helpers.pages import table_under
@@ -82,8 +83,24 @@ def test_it_beats_the_heuristic_at_a_large_fortress_table(players):
     assert result.adjusted_interval[0] > 0
 
 
-def test_a_variant_without_weights_says_what_to_do():
-    assert has_pretrained(make("fortify-2v2v2"))
+def test_a_version_has_its_own_networks_and_shares_the_rest():
+    def weights(spec, variant):
+        return weights_for(Spec.parse(spec), make(variant)).relative_to(FOLDER).as_posix()
+
+    assert weights("pretrained", "fortify-2v2v2") == "v3/fortify-any-board.safetensors"
+    assert weights("pretrained:version=2", "fortify-2v2v2") == "v2/fortify-any-board.safetensors"
+    assert weights("pretrained:version=3", "fortress") == "v2/fortress.safetensors"
     assert has_pretrained(dicefort.make_game("fortress", gambling=True, stake_unit=5))
-    with pytest.raises(ValueError, match=r"no pretrained agent for fortress \(6 players\)"):
-        dicefort.load_agent("pretrained:version=1", make("fortress-6"))
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("pretrained:version=1", "has been removed: leave the version out"),
+        ("expectimax:net=pretrained:version=1", "has been removed"),
+        ("pretrained:version=4", "from 2 to 3"),
+    ],
+)
+def test_a_version_that_is_not_shipped_says_what_to_do(spec, cause):
+    with pytest.raises(ValueError, match=cause):
+        dicefort.load_agent(spec, "fortify")

@@ -144,7 +144,7 @@ def test_a_request_changes_the_served_variant_only_if_it_asks_to():
     ("fields", "cause"),
     [
         ({"agent": "py:os:getcwd"}, "unknown agent"),
-        ({"agent": "pretrained:version=1"}, "unknown agent"),
+        ({"agent": "pretrained:version=2"}, "unknown agent"),
         ({"level": "eazy"}, "did you mean 'easy'"),
         ({"level": "easy", "agent": "random"}, "has no levels"),
         ({"seed": -1}, "seed must be"),

@@ -15,6 +15,7 @@ from dicefort.agents.pretrained import FOLDER
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.play.roster import Roster, level_spec
 from dicefort.play.table import Table
+from helpers.first_networks import first_network
 from helpers.variants import make
 
 
@@ -124,7 +125,11 @@ def test_every_seating_has_the_networks_levels():
 
 
 def test_a_guest_is_not_offered_where_it_cannot_play():
-    guests = ["pretrained:version=1:level=hard", "perfect:level=easy", "heuristic:level=hard"]
+    guests = [
+        f"{first_network('fortress')}:level=hard",
+        "perfect:level=easy",
+        "heuristic:level=hard",
+    ]
     roster = Roster(guests)
     offered = [
         [name for name in roster.choices(make(variant)) if name in guests]

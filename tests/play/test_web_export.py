@@ -19,6 +19,7 @@ from dicefort.support import outputs
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
 from helpers.examples import load_example
+from helpers.first_networks import first_network
 from helpers.paths import FIXTURES
 from helpers.variants import FIRST_VARIANTS, make
 from helpers.web_export import (
@@ -293,7 +294,9 @@ def test_the_title_names_the_dice_that_the_page_rolls(tmp_path):
         ("heuristic", "not a plain network"),
         ("expectimax:net=pretrained", "not a plain network"),
         ("pretrained:temperature=1", "in place of a temperature"),
-        pytest.param("pretrained:version=1", "is a dice network", marks=pytest.mark.slow),
+        pytest.param(
+            first_network("fortress"), "is a dice network", id="dice", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_what_cannot_be_exported_is_refused_before_anything_is_written(spec, cause, tmp_path):

@@ -16,10 +16,13 @@ import typer.main
 from safetensors.numpy import load_file
 
 import dicefort
+from dicefort.agents.base import softmax
 from dicefort.agents.formats.runs import RunFolder
 from dicefort.cli import app
+from dicefort.envs.core.registry import VARIANTS, named_game
 from dicefort.play import launch, server, service
 from dicefort.training.loading import load_recipe
+from helpers.first_networks import first_network
 from helpers.pages import DOCS, PAGES, table_under
 from helpers.paths import FIXTURES
 
@@ -182,10 +185,24 @@ def test_a_run_of_0_2_on_a_list_of_boards_goes_on(tmp_path):
     assert 0 < np.abs(after - before).max() < 0.01
 
 
-def test_the_first_pretrained_networks_play_as_they_did():
+def test_the_networks_that_0_1_shipped_play_as_they_did():
+    easy = {"fortress": 0.3, "fortify": 0.1}  # Its temperatures for that level.
     for case in json.loads((STORED / "pretrained.json").read_text()):
         game = dicefort.make_game(case["game"], **case["options"])
         state, action = game.from_position(case["position"]), case["action"]
-        assert dicefort.load_agent("pretrained:version=1", game).choose(state) == action
-        easy = dicefort.load_agent("pretrained:version=1:level=easy", game)
-        assert easy.policy(state)[action] == pytest.approx(case["easy"], abs=1e-3)
+        name = next((name for name in VARIANTS if named_game(name) == game), "fortify-any-board")
+        agent = dicefort.load_agent(first_network(name), game)
+        assert agent.choose(state) == action
+        policy = softmax(agent.evaluator.score_actions(state.array[None]), easy[game.name])
+        assert policy[0, action] == pytest.approx(case["easy"], abs=1e-3)
+
+
+def test_a_run_of_0_2_goes_on_against_the_pretrained_that_it_began_against(tmp_path):
+    shutil.unpack_archive(STORED_V2 / "td-boards-run.zip", tmp_path)
+    record = RunFolder(tmp_path).record
+    record["recipe"]["evaluation"]["against"] = "pretrained"
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    for steps in 192, 256:
+        changes = {"evaluation.against": "pretrained", "steps": steps}
+        run = dicefort.train("fortify", tmp_path, changes=changes, resume=True)
+        assert run.recipe["evaluation"]["against"] == "pretrained:version=2"

@@ -11,6 +11,7 @@ from dicefort.agents.networks.fortify import graph
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.fortify.variants import training_variant
 from dicefort.training import learn
+from dicefort.training.in_memory import learning_recipe, make_learner
 from dicefort.training.loading import load_recipe
 from dicefort.training.muon import WEIGHT_DECAY, muon_step
 from helpers.graph_networks import decisions
@@ -147,4 +148,62 @@ def test_with_no_future_the_values_are_the_heuristics_if_it_is_discounted_to():
         )
         return np.abs(agent.evaluator.move_values(moves) - expected).mean()
 
-    assert error(discount_to_heuristic=True) < error() / 2
+    assert error(discount_to_heuristic=1.0) < error() / 2
+
+
+def test_each_group_of_sizes_meets_each_seating():
+    boards = [nx.cycle_graph(nodes) for nodes in (9, 4, 7, 5)]
+    variants = {"boards": boards, "size_groups": 2, "seatings": [{}, {"num_players": 3}]}
+    recipe = learning_recipe(dicefort.make_game("fortify"), "td", 1, 0, **SMALL, **variants)
+    games = [variant.games.game for variant in make_learner(recipe).variants]
+    found = {(game.num_players, *(len(board.nodes) for board in game.boards)) for game in games}
+    assert found == {(2, 4, 5), (2, 7, 9), (3, 4, 5), (3, 7, 9)}
+
+
+def test_a_sparring_partner_plays_one_side_from_its_turn_on_and_every_move_is_learnt():
+    game = dicefort.make_game("fortify", board=nx.complete_graph(8))
+    settings = SMALL | {"opponents": {"heuristic": 1}, "sparring_from": 3, "exploration": 0.0}
+    learner = make_learner(learning_recipe(game, "td", 1, 0, **settings))
+    (variant,), asked = learner.variants, []
+    batch, partner = variant.games.batch, variant.games.opponents
+
+    def act(batch, rows):
+        asked.extend(zip(batch.turns[rows], batch.to_move[rows] == rows % 2, strict=True))
+        return batch.masks[rows].argmax(axis=1)
+
+    partner.act = act
+    (examples,) = learner.play(variant, np.random.default_rng(0))
+    assert {turn for turn, _ in asked} == {3, 4, 5} and not any(own for _, own in asked)
+    assert len(examples.states) == 8 * len(batch) and (batch.turns == 6).all()
+
+
+def test_what_a_sparring_partner_gives_away_counts_in_the_targets():
+    game = dicefort.make_game("fortify", board="petersen")
+
+    def own_sides_chance(**settings):
+        learner = make_learner(learning_recipe(game, "td", 1, 0, **settings))
+        learner.network.copy_from(dicefort.load_agent("pretrained", "fortify-realm").network)
+        (variant,) = learner.variants
+        (examples,) = learner.play(variant, np.random.default_rng(0))
+        rows = np.arange(len(examples.targets))
+        return examples.targets[rows, rows % 2].mean()
+
+    shape = {"kind": "graph", "layers": 8, "games": 256, "rollout": 8, "exploration": 0.0}
+    sparring = {"opponents": {"random": 1}, "sparring_from": 0}
+    assert own_sides_chance(**shape, **sparring) > own_sides_chance(**shape) + 0.1
+
+
+def test_only_a_graph_network_spars():
+    with pytest.raises(ValueError, match='sparring_from needs a network of kind "graph"'):
+        load_recipe("fortify", {"td.sparring_from": 5})
+
+
+def test_a_built_in_recipe_goes_on_training_the_graph_network_that_it_begins_from():
+    on_map = {"game.board": "highlands", "init": "pretrained"}
+    shipped = dicefort.load_agent("pretrained", "fortify-realm").network.shape
+    recipe = load_recipe("fortify", on_map)
+    assert (recipe.network.kind, recipe.network.layers) == ("graph", shipped.layers)
+    assert recipe.td.sparring_from is not None
+    assert load_recipe("fortify", on_map | {"opponents.random": 1}).td.sparring_from is None
+    for change in {"network.kind": "sparse"}, {"network.hidden": [32]}, {"init": "heuristic"}:
+        assert load_recipe("fortify", on_map | change).network.kind == "sparse"

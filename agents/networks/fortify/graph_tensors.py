@@ -55,7 +55,7 @@ class GraphPolicy(nn.Module):
             no_wins = torch.zeros_like(values)  # A 6 always saves the opponent.
             chances = self.choice.with_lapses(values, is_legal, no_wins, lapse_rate[:, None])
         else:
-            chances = self.choice.probabilities(logits, values, is_legal)
+            chances = self.choice.probabilities(logits, is_legal)
         return chances, torch.where(is_legal, values, ILLEGAL_LOGIT), *by_side
 
     def _vectors(self, nodes: Tensor, whole: Tensor, lines: Tensor, rival: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.engine.rules import FACES
 from dicefort.envs.fortify.paths import UNREACHED, walk_origins
+from helpers.first_networks import first_network
 from helpers.variants import make
 
 
@@ -215,7 +216,7 @@ def test_a_files_name_grants_no_trust(checkpoint, monkeypatch, name, options):
 def test_a_child_forked_after_torch_has_used_its_threads_has_as_many_and_plays():
     program = (
         "import os, signal, torch, dicefort; torch.set_num_threads(2);"
-        "agent = dicefort.load_agent('pretrained:version=1', 'fortress');"
+        f"agent = dicefort.load_agent({first_network('fortress')!r});"
         "batch = agent.game.batch(1000);"
         "agent.act(batch); child = os.fork(); signal.alarm(60); agent.act(batch);"
         "os._exit(torch.get_num_threads() != 2 or bool(child and os.waitpid(child, 0)[1]))"

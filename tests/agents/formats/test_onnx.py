@@ -20,6 +20,7 @@ from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.samples import sample_positions
 from dicefort.agents.wins import only_wins
+from helpers.first_networks import first_network
 from helpers.paths import FIXTURES
 from helpers.variants import make
 
@@ -37,10 +38,10 @@ def run(path, game, states):
         ("fortress", "pretrained", "reward"),
         ("fortress-money", "pretrained", "reward"),
         ("fortress-4-money", "pretrained", "reward"),
-        ("fortify-3", "pretrained", "reward"),
+        ("fortify-3", "pretrained:version=2", "reward"),
         ("fortify-2v2", "pretrained", "reward"),
-        ("fortify-2v2", "pretrained:version=1", "reward"),
-        ("fortress-3", "pretrained:version=1", "log_probability"),
+        pytest.param("fortify-2v2", first_network("fortify-teams"), "reward", id="walk"),
+        pytest.param("fortress-3", first_network("fortress-3p"), "log_probability", id="dice"),
     ],
 )
 def test_an_export_has_the_networks_policy_and_values(tmp_path, variant, spec, kind):
@@ -71,8 +72,8 @@ def test_an_export_has_the_networks_policy_and_values(tmp_path, variant, spec, k
         ("fortress", "pretrained"),
         ("fortress", "pretrained:temperature=0.3"),
         ("fortress", "pretrained:level=easy"),
-        ("fortify-3", "pretrained:level=hard"),
-        ("fortify-petersen", "pretrained:version=1:level=hard"),
+        ("fortify-3", "pretrained:version=2:level=hard"),
+        ("fortify-petersen", "agents_v1/pretrained/fortify-petersen.safetensors:level=hard"),
         ("fortress-money", "agents_v1/ppo-run:level=medium"),
     ],
 )
@@ -212,7 +213,6 @@ def branching():
     ("agent", "cause"),
     [
         (lambda: "heuristic", "not a plain network"),
-        (lambda: "pretrained:version=1:level=easy", "without the level"),
         (lambda: users_model("MultiInputPolicy", "dict"), "MlpPolicy on the box layout"),
         (lambda: users_model(Centred), "no code of its own"),
         (branching, "plays differently"),

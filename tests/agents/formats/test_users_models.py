@@ -14,13 +14,13 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import dicefort
-from dicefort.agents import pretrained
 from dicefort.agents.environments import GymEnv
 from dicefort.agents.formats.checkpoints import write_checkpoint
 from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.specs import load_evaluator
 from dicefort.suite.scoring import player_of
+from helpers.first_networks import first_network
 from helpers.paths import FIXTURES
 
 GAME = dicefort.make_game("fortress")
@@ -206,7 +206,7 @@ def test_a_wrapper_that_changes_nothing_is_let_through():
 @pytest.mark.parametrize("name", ["fortress", "fortify"])
 def test_networks_ignore_the_callers_autocast_and_default_dtype(name):
     batch = midgame(dicefort.make_game(name))
-    specs = ["pretrained:version=1", "expectimax:depth=1:net=pretrained:version=1"]
+    specs = [first_network(name), f"expectimax:depth=1:net={first_network(name)}"]
     specs += [trained(), trained(Centred)] if name == "fortress" else []
 
     def play():
@@ -233,7 +233,7 @@ def test_a_policys_logits_are_never_taken_for_values(tmp_path):
     for source in run, *(run / "checkpoints").iterdir(), saved, moved, copied:
         with pytest.raises(ValueError, match="does not judge"):
             load_evaluator(source, dicefort.load_agent(source).game)
-    values = shutil.copy(pretrained.FOLDER / "v1" / "fortify-4p.safetensors", tmp_path)
+    values = shutil.copy(first_network("fortify-4p"), tmp_path)
     for source in with_critic, RELEASED / "td-run", values:
         assert load_evaluator(source, dicefort.load_agent(source).game)
 

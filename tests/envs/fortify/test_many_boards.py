@@ -173,8 +173,10 @@ def test_what_cannot_take_an_option_refuses_it(option, tmp_path):
     game = game_with("fortify-petersen", option)
     for attempt, cause in [
         (lambda: dicefort.solve(game), "cannot be solved"),
-        (lambda: dicefort.load_agent("pretrained:version=1", game), "in version 1"),
-        (lambda: dicefort.export_onnx("pretrained", tmp_path / "a.onnx", game), "only the engine"),
+        (
+            lambda: dicefort.export_onnx("pretrained:version=2", tmp_path / "a.onnx", game),
+            "only the engine",
+        ),
     ]:
         with pytest.raises(ValueError, match=cause):
             attempt()
