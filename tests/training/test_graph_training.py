@@ -180,17 +180,19 @@ def test_a_sparring_partner_plays_one_side_from_its_turn_on_and_every_move_is_le
 def test_what_a_sparring_partner_gives_away_counts_in_the_targets():
     game = dicefort.make_game("fortify", board="petersen")
 
-    def own_sides_chance(**settings):
-        learner = make_learner(learning_recipe(game, "td", 1, 0, **settings))
+    shape = {"kind": "graph", "layers": 8, "games": 256, "rollout": 8, "exploration": 0.0}
+
+    def own_sides_chance(trace, **settings):
+        learner = make_learner(learning_recipe(game, "td", 1, 0, trace=trace, **shape, **settings))
         learner.network.copy_from(dicefort.load_agent("pretrained", "fortify-realm").network)
-        (variant,) = learner.variants
-        (examples,) = learner.play(variant, np.random.default_rng(0))
+        (examples,) = learner.play(learner.variants[0], np.random.default_rng(0))
         rows = np.arange(len(examples.targets))
         return examples.targets[rows, rows % 2].mean()
 
-    shape = {"kind": "graph", "layers": 8, "games": 256, "rollout": 8, "exploration": 0.0}
+    # The games are the same at either trace, so the gain is all in what later moves give away.
     sparring = {"opponents": {"random": 1}, "sparring_from": 0}
-    assert own_sides_chance(**shape, **sparring) > own_sides_chance(**shape) + 0.1
+    gain = own_sides_chance(1.0, **sparring) - own_sides_chance(0.0, **sparring)
+    assert gain > 5 * abs(own_sides_chance(1.0) - own_sides_chance(0.0)) and gain > 0.02
 
 
 def test_only_a_graph_network_spars():
