@@ -52,10 +52,8 @@ def print_speed(network: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--fortress", default="pretrained:version=1", help="a trained Fortress agent"
-    )
-    parser.add_argument("--fortify", default="pretrained:version=1", help="one for the default map")
+    parser.add_argument("--fortress", default="pretrained", help="a trained Fortress agent")
+    parser.add_argument("--fortify", default="pretrained", help="one for the default map")
     parser.add_argument("--games", type=int, default=10_000, help="the games of each factor")
     parser.add_argument("--only", choices=["speed", "factors"])
     given = parser.parse_args()

@@ -49,7 +49,7 @@ def main():
             seconds = [train(recipe, seed, run) for seed, run in enumerate(runs)]
             game = dicefort.load_agent(runs[0]).game
             against, games = (
-                ("perfect", 40_000) if is_solvable(game) else ("pretrained:version=1", 1000)
+                ("perfect", 40_000) if is_solvable(game) else ("pretrained:version=2", 1000)
             )
             scores = [points(run, game, against, games)[0] for run in runs]
             each = ", ".join(f"{score:.2%}" for score in scores)

@@ -26,7 +26,7 @@ def solved(seconds: int) -> None:
 
 def marches(seconds: int) -> None:
     print("| Agent on `marches` | Found | By |\n|---|--:|---|")
-    for agent in ("heuristic", "pretrained:version=1", "pretrained"):
+    for agent in ("heuristic", "pretrained"):
         print(f"| `{agent}` | {learnt(agent, 'fortify', seconds)} |", flush=True)
 
 

@@ -82,9 +82,7 @@ def run_apart(case: str, network: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
-    parser.add_argument(
-        "--network", default="pretrained:version=1", help="a trained Fortress agent"
-    )
+    parser.add_argument("--network", default="pretrained", help="a trained Fortress agent")
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if unknown := set(given.cases) - set(CASES):

@@ -1,19 +1,33 @@
 """Measure the shipped agents, and print the tables of docs/pretrained.md.
 
-python benchmarks/strength.py [perfect] [baselines] [variants] [unseen] [large]
+python benchmarks/strength.py [--agent pretrained] [TABLE ...]
+
+`unseen_maps/` has borders, railways, metros and game boards that no training or tuning has seen.
+A model wrote them from memory, so a border may be wrong here and there.
 """
 
-import sys
+import argparse
 import time
+from pathlib import Path
 
-import networkx as nx
+import numpy as np
+from camper import Camper
 
 import dicefort
-from dicefort.envs.boards import generate_board
+from dicefort.envs.boards import generate_board, generate_boards, load_board
 from dicefort.envs.core.registry import game_with
+from dicefort.training.loading import load_recipe
+from dicefort.training.variants import generated_boards
 
-FIRST = "pretrained:version=1"
+SECOND = "pretrained:version=2"
 SEED = 1 << 50  # Far from the dice of training, and from those that chose checkpoints.
+UNSEEN = sorted(Path(__file__).with_name("unseen_maps").iterdir())
+SEATINGS = {
+    **{f"{count} players": {"num_players": count} for count in (3, 4, 5, 6)},
+    "2 against 2": {"num_players": 4, "teams": 2},
+    "3 against 3": {"num_players": 6, "teams": 2},
+    "3 teams of 2": {"num_players": 6, "teams": 3},
+}
 
 
 def row(*cells):
@@ -26,85 +40,122 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
-def reward(agent, game, against, games):
+def reward(agent, game, against, games, luck=None):
     """The mean and half its 95% interval. Luck is measured exactly, or else by `pretrained`."""
-    luck = game.fair_dice and (against == "perfect" or "pretrained")
+    if luck is None:
+        luck = game.fair_dice and (against == "perfect" or "pretrained")
     result = dicefort.evaluate(agent, game, against, games, SEED, luck)
     low, high = result.adjusted_interval if luck else result.interval
     return result.adjusted_reward if luck else result.mean_reward, (high - low) / 2
 
 
-def points(agent, game, against, games):
+def points(*match):
     """As `reward`, on the scale of a two-sided game's wins, with an unfinished game as half."""
-    mean, margin = reward(agent, game, against, games)
+    mean, margin = reward(*match)
     return (1 + mean) / 2, margin / 2
 
 
-def as_points(*match):
-    mean, margin = points(*match)
-    return f"{mean:.2%} ± {100 * margin:.2f}"
+def mean_of(figures):
+    """Of independent means, each with its margin."""
+    means, margins = np.transpose(figures)
+    return means.mean(), np.sqrt(np.square(margins).sum()) / len(margins)
 
 
-def as_reward(*match):
-    return "{:+.3f} ± {:.3f}".format(*reward(*match))
+def as_points(figure):
+    return f"{figure[0]:.2%} ± {100 * figure[1]:.2f}"
 
 
-def against_perfect(specs):
+def as_reward(figure):
+    return "{:+.3f} ± {:.3f}".format(*figure)
+
+
+def fortify(board, **options):
+    return dicefort.make_game("fortify", board=board, **options)
+
+
+def perfect(agent):
     solved = game_with("fortress", {}), game_with("fortify-petersen", {})
     heading("Against `perfect`", "Fortress", "Fortify on `petersen`")
+    specs = {"random": 20_000, "heuristic": 20_000, "expectimax:depth=2": 4000}
+    specs |= {"mcts:sims=200": 1000, agent: 40_000, f"expectimax:net={agent}": 4000}
     for spec, games in specs.items():
-        row(f"`{spec}`", *(as_points(spec, game, "perfect", games) for game in solved))
+        row(f"`{spec}`", *(as_points(points(spec, game, "perfect", games)) for game in solved))
 
 
-def perfect():
-    against_perfect({FIRST: 10_000, "pretrained": 40_000, "expectimax:net=pretrained": 4000})
-
-
-def baselines():
-    searches = {"expectimax:depth=2": 4000, "expectimax:depth=3": 1000, "mcts:sims=200": 1000}
-    against_perfect({"random": 20_000, "heuristic": 20_000, **searches})
-
-
-def variants():
-    heading("Mean reward against", "Games", f"`{FIRST}`", "`heuristic`")
-    fortress = ["fortress", "fortress-money", "fortress-3p", "fortress-3p-money"]
-    cases = [(name, {}, 10_000) for name in fortress] + [("fortress-loaded", {}, 400_000)]
-    cases += [("fortress", {"num_players": count}, 10_000) for count in (4, 5, 6)]
-    cases += [("fortress", {"num_players": 6, "gambling": True}, 10_000)]
-    cases += [("fortify", {}, 3000), ("fortify-petersen", {}, 2000)]
-    cases += [("fortify-4p", {}, 600), ("fortify-teams", {}, 400)]
-    cases += [("fortify", {"board": name}, 400) for name in ("grid3x3", "highlands", "realm")]
-    cases += [("fortify", {"num_players": count}, 300) for count in (3, 5, 6)]
-    cases += [("fortify", {"num_players": 6, "teams": count}, 200) for count in (2, 3)]
+def variants(agent):
+    heading("Mean reward against `heuristic`", "")
+    cases = [("fortress", {"num_players": count}, 10_000) for count in (3, 6)]
+    cases += [("fortify", {}, 3000), ("fortify-4p", {}, 600), ("fortify-teams", {}, 400)]
+    cases += [("fortify", {"num_players": 6, "teams": 3}, 600), ("fortify-realm", {}, 400)]
     for name, options, games in cases:
         game = game_with(name, options)
-        has_first = game.name == "fortify" or game.num_players < 4
-        first = as_reward("pretrained", game, FIRST, games) if has_first else ""
-        row(game, f"{games:,}", first, as_reward("pretrained", game, "heuristic", games))
+        row(game, as_reward(reward(agent, game, "heuristic", games)))
 
 
-def unseen():
-    sizes = [(16, "citadel"), (24, "citadel"), (32, "citadel"), (48, "citadel"), (24, "open")]
-    boards = {f"{style}, {n} nodes": generate_board(n, 7, style) for n, style in sizes}
-    heading("Map", f"Against `{FIRST}`", "Against `heuristic`")
-    for name, board in (boards | {"A 4 by 4 grid": nx.grid_2d_graph(4, 4)}).items():
-        game = dicefort.make_game("fortify", board=board)
-        row(name, *(as_points("pretrained", game, each, 400) for each in (FIRST, "heuristic")))
+def unseen(agent):
+    heading("Map", "Nodes", "Lines", "`heuristic`", f"`{SECOND}`", "Camper", "Sudden death")
+    scores = []
+    for board in map(load_board, UNSEEN):
+        game, closing = fortify(board), fortify(board, sudden_death=20)
+        matches = [(game, "heuristic", 200), (game, SECOND, 200), (game, Camper(game), 100)]
+        matches.append((closing, "heuristic", 1000))
+        scores.append([points(agent, *match, False) for match in matches])
+        row(board.name, len(board.nodes), len(board.edges), *map(as_points, scores[-1]))
+    row("Mean", "", "", *(as_points(mean_of(each)) for each in zip(*scores, strict=True)))
 
 
-def large():
-    game = dicefort.make_game("fortify", board=generate_board(240, 7))
-    heading("Playing itself on 240 nodes", "Seconds a game", "Microseconds a turn")
-    for spec, games in (FIRST, 16), ("pretrained", 200):
-        agent = dicefort.load_agent(spec, game)
-        dicefort.evaluate(agent, game, agent, 2, luck=False, max_turns=2)  # Compiles.
-        began = time.perf_counter()
-        result = dicefort.evaluate(agent, game, agent, games, SEED, luck=False)
-        seconds = (time.perf_counter() - began) / games
-        row(f"`{spec}`", f"{seconds:.4f}", f"{1e6 * seconds / result.mean_turns:,.0f}")
+def seatings(agent):
+    heading("Mean reward against `heuristic`", "Unseen maps")
+    for name, options in SEATINGS.items():
+        games = [fortify(path, **options) for path in UNSEEN]
+        row(
+            name,
+            as_reward(mean_of([reward(agent, each, "heuristic", 60, False) for each in games])),
+        )
+
+
+def small(agent):
+    recipes = map(load_recipe, ("fortify-graph", "fortify-sparring"))
+    seen = [each for recipe in recipes for each in generated_boards(fortify(None), recipe.variants)]
+    games = [fortify(board) for board in generate_boards(24, 9, SEED, exclude=seen)]
+    heading("Against `perfect`", "24 unseen boards of 9 nodes")
+    for spec in "heuristic", SECOND, agent:
+        row(f"`{spec}`", as_points(mean_of([points(spec, each, "perfect", 400) for each in games])))
+
+
+def large(agent):
+    heading("Map", "`heuristic`", f"`{SECOND}`", "Sudden death", "Milliseconds a turn")
+    for nodes, style in (100, "roads"), (100, "metro"), (240, "citadel"), (240, "roads"):
+        board = generate_board(nodes, 7, style)
+        matches = [(fortify(board), each, 40) for each in ("heuristic", SECOND)]
+        matches.append((fortify(board, sudden_death=20), "heuristic", 200))
+        scores = [as_points(points(agent, *match, False)) for match in matches]
+        began = time.process_time()
+        result = dicefort.evaluate(agent, fortify(board), agent, 20, luck=False, max_turns=100)
+        seconds = (time.process_time() - began) / (20 * result.mean_turns)
+        row(f"`{style}`, {nodes} nodes", *scores, f"{1000 * seconds:.2f}")
+
+
+def search(agent):
+    heading("Against two plies of search over itself", "Unseen maps")
+    searcher = f"expectimax:depth=2:net={agent}"
+    for name, turns in ("The designer's rules, to 300 turns", None), ("Sudden death", 20):
+        games = [fortify(path, sudden_death=turns) for path in UNSEEN]
+        results = [
+            dicefort.evaluate(agent, game, searcher, 30, SEED, luck=agent, max_turns=300)
+            for game in games
+        ]
+        halves = [(each.adjusted_reward, np.ptp(each.adjusted_interval) / 2) for each in results]
+        row(name, as_points(mean_of([((1 + mean) / 2, margin / 2) for mean, margin in halves])))
 
 
 if __name__ == "__main__":
-    tables = {each.__name__: each for each in (perfect, baselines, variants, unseen, large)}
-    for name in sys.argv[1:] or tables:
-        tables[name]()
+    tables = {
+        each.__name__: each for each in (perfect, variants, unseen, seatings, small, large, search)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(tables)}")
+    parser.add_argument("--agent", default="pretrained")
+    given = parser.parse_args()
+    for name in given.tables or tables:
+        tables[name](given.agent)

@@ -7,8 +7,6 @@ import json
 import subprocess
 import tempfile
 
-from dicefort.agents.networks.kinds import new_network
-from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import game_with
 from dicefort.play.web_export import export_web
@@ -28,32 +26,22 @@ times.sort((a, b) => a - b);
 console.log(JSON.stringify([loaded - loading, (cpu() - loaded) / 2000, times[1000], times[1980]]));
 """
 MAP = {"board": generate_board(50, 7, "roads"), "sudden_death": 20}
-# A graph network's time depends on its channels and layers, so random weights serve.
 CASES = {
-    "`pretrained`, Fortress": ("fortress", {}, None),
-    "`pretrained`, `marches`": ("fortify", {}, None),
-    "`pretrained`, 50 nodes": ("fortify", MAP, None),
-    "`pretrained`, 120 nodes": ("fortify", {"board": generate_board(120, 7)}, None),
-    "`graph`, 32 by 4, 50 nodes": ("fortify", MAP, (32, 4)),
-    "`graph`, 32 by 4, 50 nodes, 6 players": ("fortify", MAP | {"num_players": 6}, (32, 4)),
-    "`graph`, 64 by 8, 50 nodes": ("fortify", MAP, (64, 8)),
+    "Fortress": ("fortress", {}),
+    "`marches`": ("fortify", {}),
+    "50 nodes": ("fortify", MAP),
+    "50 nodes, 6 players": ("fortify", MAP | {"num_players": 6}),
+    "120 nodes": ("fortify", {"board": generate_board(120, 7)}),
 }
 
 
-def agent_for(game, size):
-    if size is None:
-        return "pretrained"
-    shape = NetworkShape(kind="graph", channels=size[0], layers=size[1])
-    return new_network(shape, game, True).agent()
-
-
 if __name__ == "__main__":
-    print("| Agent | Weights, MB | Loading, CPU ms | A move: mean CPU ms | Median ms | 99% ms |")
+    print("| Game | Weights, MB | Loading, CPU ms | A move: mean CPU ms | Median ms | 99% ms |")
     print("|---|--:|--:|--:|--:|--:|")
-    for name, (base, options, size) in CASES.items():
+    for name, (base, options) in CASES.items():
         game = game_with(base, options)
         with tempfile.TemporaryDirectory() as temporary:
-            folder = export_web(agent_for(game, size), temporary, game)
+            folder = export_web("pretrained", temporary, game)
             command = ["node", "--input-type=module", "--eval", SCRIPT]
             loading, *times = json.loads(subprocess.check_output(command, cwd=folder))
             megabytes = (folder / "weights.safetensors").stat().st_size / 1e6

@@ -35,17 +35,21 @@ class VariantSettings(Section):
         return [make_game(name, board=board).options["board"] for board in boards]
 
 
+def generated_boards(game: Game, settings: VariantSettings) -> list[Any]:
+    if not settings.generated_boards:
+        return []
+    if (generate := game.hooks.training_variant) is None:
+        raise InputError(f"{game.name} has no generated boards")
+    styles = itertools.cycle(settings.generated_styles)
+    return [
+        generate(index, next(styles), settings.generated_nodes)["board"]
+        for index in range(settings.generated_boards)
+    ]
+
+
 def training_games(game: Game, settings: VariantSettings, network: TrainableNetwork) -> list[Game]:
     """The boards, mixed or one by one, and the seatings take each other in turn."""
-    boards = list(settings.boards)
-    if settings.generated_boards:
-        if (generate := game.hooks.training_variant) is None:
-            raise InputError(f"{game.name} has no generated boards")
-        styles = itertools.cycle(settings.generated_styles)
-        boards += [
-            generate(index, next(styles), settings.generated_nodes)["board"]
-            for index in range(settings.generated_boards)
-        ]
+    boards = [*settings.boards, *generated_boards(game, settings)]
     maps: list[dict[str, Any]] = [{"board": board} for board in boards] or [{}]
     no_teams = {"teams": None} if "teams" in game.options else {}
     seatings = [no_teams | each for each in settings.seatings] or [{}]
