@@ -58,11 +58,6 @@ class TrainingGames:
     def ask(self, agent: Agent) -> Ints:
         return ask(agent, self.batch, self._rows)
 
-    def opponents_to_move(self, from_turn: int) -> Ints:
-        """The rows, of games that have lasted so long, at which an opponent has a decision."""
-        is_due = ~self.opponents.is_self & (self.batch.turns >= from_turn)
-        return np.flatnonzero(is_due & self._awaits_opponent(self._rows))
-
     def step(self, actions: Ints) -> Step:
         if not self._opposed.size:
             rewards, ended, truncated, reached = self._move(actions, None)

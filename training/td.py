@@ -22,6 +22,7 @@ from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import afterstates, roll_every_way
 from dicefort.envs.engine.rules import MOVER
 from dicefort.support.arrays import Doubles, Flags, Floats, Ints
+from dicefort.training.games import TrainingGames
 from dicefort.training.learner import Figures, Learner, Variant
 from dicefort.training.settings import (
     Count,
@@ -34,6 +35,8 @@ from dicefort.training.settings import (
 )
 from dicefort.training.successors import count_replies, count_successors
 
+_TRAILING = 0.25  # The share of a loss that the heuristic must expect.
+
 
 class TdSettings(LearnerSettings):
     games: Count = 256
@@ -43,14 +46,17 @@ class TdSettings(LearnerSettings):
     learning_rate: LearningRate = 3e-3
     exploration: Fraction = 0.05
     """The share of moves made at random."""
+    opening_exploration: Fraction | None = None
+    """That share until the first turn is over, if it differs. A game has only one opening."""
     trace: Fraction = 0.7
     """The lambda of TD(lambda)."""
     discount_to_heuristic: Fraction = 0.0
     """How much of the heuristic's value `gamma` gives to endless play. Some makes a lead worth
     building; all of it makes a lead too precious to risk for the win."""
     sparring_from: Annotated[int, Field(ge=0)] | None = None
-    """Learn from the opponents' moves too, and let them play only from this turn on. Equals seldom
-    reach a won game that has still to be finished, and see no use in attacking a sound defence."""
+    """If set, the opponents play only from this turn on, and only for a side that trails. Equals
+    seldom reach a won game that has still to be finished, and see no use in attacking a sound
+    defence. Choosing by the position keeps a move's style from telling who will win."""
     seatings_at_once: Count = 4
     """How many of `variants.seatings` share each update."""
 
@@ -89,12 +95,7 @@ class TdLearner(Learner):
         steps, goes_on, explored = [], [], []
         back_ups = [self.back_up(network, batch.states, batch.states)]
         for _ in range(settings.rollout):
-            explores = rng.random(len(batch)) < settings.exploration
-            actions = np.where(explores, batch.random_actions(), back_ups[-1].best)
-            explores &= actions != back_ups[-1].best
-            if settings.sparring_from is not None:
-                rows = games.opponents_to_move(settings.sparring_from)
-                actions[rows], explores[rows] = games.opponents.act(batch, rows), False
+            actions, explores = self.choose_actions(games, back_ups[-1].best, rng)
             explored.append(explores[:, None])
             decisions = batch.states.copy()
             result = games.step(actions)
@@ -127,12 +128,27 @@ class TdLearner(Learner):
             examples.append(_following(played.decisions, scores.reshape(-1, game.num_actions)))
         return examples
 
+    def choose_actions(
+        self, games: TrainingGames, best: Ints, rng: np.random.Generator
+    ) -> tuple[Ints, Flags]:
+        """An action in each game, and whether it was drawn at random in place of the best."""
+        settings, batch = self.settings, games.batch
+        share = np.full(len(batch), settings.exploration)
+        if settings.opening_exploration is not None:
+            share[batch.turns == 0] = settings.opening_exploration
+        actions = np.where(rng.random(len(batch)) < share, batch.random_actions(), best)
+        explores = actions != best
+        if settings.sparring_from is not None:
+            is_due = ~games.opponents.is_self & (batch.turns >= settings.sparring_from)
+            rows = np.flatnonzero(is_due & _mover_trails(games.game, batch.states))
+            actions[rows], explores[rows] = games.opponents.act(batch, rows), False
+        return actions, explores
+
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""
         values = game.returns(positions)
         if weight := self.settings.discount_to_heuristic:
-            leads = score_states(game, game.hooks.heuristic or REWARD_SO_FAR, positions)
-            values += weight * (leads - values)
+            values += weight * (_heuristic_values(game, positions) - values)
         return values
 
     def back_up(self, network: TrainableNetwork, positions: Ints, decisions: Ints) -> BackUp:
@@ -155,6 +171,16 @@ class TdLearner(Learner):
         states = examples.states.take(chosen, axis=0)
         self.optimiser.add_gradient(network, states, examples.picks[chosen], loss)
         return errors
+
+
+def _heuristic_values(game: Game, states: Ints) -> Doubles:
+    return score_states(game, game.hooks.heuristic or REWARD_SO_FAR, states)
+
+
+def _mover_trails(game: Game, states: Ints) -> Flags:
+    values = _heuristic_values(game, states)[np.arange(len(states)), states[:, MOVER]]
+    trails: Flags = values < -_TRAILING / (game.num_sides - 1)
+    return trails
 
 
 def _estimates(
