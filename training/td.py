@@ -35,7 +35,7 @@ from dicefort.training.settings import (
 )
 from dicefort.training.successors import count_replies, count_successors
 
-_TRAILING = 0.25  # The share of a loss that the heuristic must expect.
+_TRAILING = 0.2  # The share of a loss that the heuristic must expect.
 
 
 class TdSettings(LearnerSettings):
@@ -53,6 +53,9 @@ class TdSettings(LearnerSettings):
     discount_to_heuristic: Fraction = 0.0
     """How much of the heuristic's value `gamma` gives to endless play. Some makes a lead worth
     building; all of it makes a lead too precious to risk for the win."""
+    short_horizon: Annotated[int, Field(ge=0)] = 0
+    """A variant whose `horizon` is no longer than this gets a tenth of the discount. Its games end
+    by themselves, so there the discount only biases the values."""
     sparring_from: Annotated[int, Field(ge=0)] | None = None
     """If set, the opponents play only from this turn on, and only for a side that trails. Equals
     seldom reach a won game that has still to be finished, and see no use in attacking a sound
@@ -110,7 +113,7 @@ class TdLearner(Learner):
         targets = np.array([each.values for each in back_ups[1:]])
         if settings.gamma < 1:
             endless = self.endless_values(game, played.positions).reshape(targets.shape)
-            targets = endless + settings.gamma * (targets - endless)
+            targets = endless + self.gamma_for(game) * (targets - endless)
         teacher = self.teacher and load_evaluator(self.teacher(game), game)[0]
         if teacher:
             outcomes = roll_every_way(game, played.positions)
@@ -143,6 +146,14 @@ class TdLearner(Learner):
             rows = np.flatnonzero(is_due & _mover_trails(games.game, batch.states))
             actions[rows], explores[rows] = games.opponents.act(batch, rows), False
         return actions, explores
+
+    def gamma_for(self, game: Game) -> float:
+        gamma, longest, horizon = (
+            self.settings.gamma,
+            self.settings.short_horizon,
+            game.hooks.horizon,
+        )
+        return 1 - (1 - gamma) / 10 if longest and horizon and horizon(game) <= longest else gamma
 
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""
