@@ -115,7 +115,7 @@ def seatings(agent):
 
 
 def small(agent):
-    recipes = map(load_recipe, ("fortify-graph", "fortify-sparring"))
+    recipes = map(load_recipe, ("fortify-graph", "fortify-graph-long"))
     seen = [each for recipe in recipes for each in generated_boards(fortify(None), recipe.variants)]
     games = [fortify(board) for board in generate_boards(24, 9, SEED, exclude=seen)]
     heading("Against `perfect`", "24 unseen boards of 9 nodes")

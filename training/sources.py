@@ -28,14 +28,16 @@ GRAPH_FINE_TUNING = {
     "td.rollout": 16,
     "td.epochs": 1,
     "td.learning_rate": 0.0007,
-    "td.gamma": 0.99,
-    "td.discount_to_heuristic": 0.5,
-    "td.exploration": 0.02,
+    "td.gamma": 0.985,
+    "td.discount_to_heuristic": True,
+    "td.short_horizon": 30,
+    "td.exploration": 0.03,
+    "td.opening_exploration": 0.3,
     "td.trace": 0.8,
     "evaluation.games": 100,
 }
 """For a built-in recipe that begins from a graph network, whose steps are slower and go further."""
-SPARRING = {"opponents": {"self": 1, "heuristic": 1}, "td.sparring_from": 20}
+SPARRING = {"opponents": {"self": 1, "heuristic": 3}, "td.sparring_from": 40}
 
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
 Table = dict[str, Any]

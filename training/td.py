@@ -50,9 +50,8 @@ class TdSettings(LearnerSettings):
     """That share until the first turn is over, if it differs. A game has only one opening."""
     trace: Fraction = 0.7
     """The lambda of TD(lambda)."""
-    discount_to_heuristic: Fraction = 0.0
-    """How much of the heuristic's value `gamma` gives to endless play. Some makes a lead worth
-    building; all of it makes a lead too precious to risk for the win."""
+    discount_to_heuristic: bool = False
+    """Let `gamma` value endless play as the heuristic does, so that a lead is worth building."""
     short_horizon: Annotated[int, Field(ge=0)] = 0
     """A variant whose `horizon` is no longer than this gets a tenth of the discount. Its games end
     by themselves, so there the discount only biases the values."""
@@ -157,10 +156,9 @@ class TdLearner(Learner):
 
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""
-        values = game.returns(positions)
-        if weight := self.settings.discount_to_heuristic:
-            values += weight * (_heuristic_values(game, positions) - values)
-        return values
+        if self.settings.discount_to_heuristic:
+            return _heuristic_values(game, positions)
+        return game.returns(positions)
 
     def back_up(self, network: TrainableNetwork, positions: Ints, decisions: Ints) -> BackUp:
         if meter := self.meter:

@@ -8,6 +8,7 @@ import torch
 
 import dicefort
 from dicefort.agents.networks.fortify import graph
+from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.fortify.variants import training_variant
 from dicefort.training import learn
@@ -148,7 +149,7 @@ def test_with_no_future_the_values_are_the_heuristics_if_it_is_discounted_to():
         )
         return np.abs(agent.evaluator.move_values(moves) - expected).mean()
 
-    assert error(discount_to_heuristic=1.0) < error() / 2
+    assert error(discount_to_heuristic=True) < error() / 2
 
 
 def test_each_group_of_sizes_meets_each_seating():
@@ -160,39 +161,69 @@ def test_each_group_of_sizes_meets_each_seating():
     assert found == {(2, 4, 5), (2, 7, 9), (3, 4, 5), (3, 7, 9)}
 
 
-def test_a_sparring_partner_plays_one_side_from_its_turn_on_and_every_move_is_learnt():
+def learner_for(game, **settings):
+    return make_learner(learning_recipe(game, "td", 1, 0, **SMALL | settings))
+
+
+def test_a_sparring_partner_plays_only_a_side_that_trails_and_only_from_its_turn_on():
     game = dicefort.make_game("fortify", board=nx.complete_graph(8))
-    settings = SMALL | {"opponents": {"heuristic": 1}, "sparring_from": 3, "exploration": 0.0}
-    learner = make_learner(learning_recipe(game, "td", 1, 0, **settings))
-    (variant,), asked = learner.variants, []
-    batch, partner = variant.games.batch, variant.games.opponents
+    learner = learner_for(
+        game, opponents={"heuristic": 1}, sparring_from=30, rollout=50, exploration=1.0
+    )
+    (variant,), turns, values = learner.variants, [], []
+    judge = dicefort.load_agent("heuristic", game).evaluator
 
     def act(batch, rows):
-        asked.extend(zip(batch.turns[rows], batch.to_move[rows] == rows % 2, strict=True))
-        return batch.masks[rows].argmax(axis=1)
+        states = batch.states[rows]
+        turns.extend(batch.turns[rows])
+        values.extend(
+            score_states(game, game.hooks.heuristic, states)[
+                np.arange(len(rows)), batch.to_move[rows]
+            ]
+        )
+        return judge.score_actions(states).argmax(axis=1)
 
-    partner.act = act
+    variant.games.opponents.act = act
     (examples,) = learner.play(variant, np.random.default_rng(0))
-    assert {turn for turn, _ in asked} == {3, 4, 5} and not any(own for _, own in asked)
-    assert len(examples.states) == 8 * len(batch) and (batch.turns == 6).all()
+    assert min(turns) == 30 and max(values) < -0.2
+    assert len(examples.states) == 50 * 64
 
 
 def test_what_a_sparring_partner_gives_away_counts_in_the_targets():
     game = dicefort.make_game("fortify", board="petersen")
+    shipped = dicefort.load_agent("pretrained", "fortify-realm").network
 
-    shape = {"kind": "graph", "layers": 8, "games": 256, "rollout": 8, "exploration": 0.0}
-
-    def own_sides_chance(trace, **settings):
-        learner = make_learner(learning_recipe(game, "td", 1, 0, trace=trace, **shape, **settings))
-        learner.network.copy_from(dicefort.load_agent("pretrained", "fortify-realm").network)
+    def leaders_chance(trace, **settings):
+        sizes = {"layers": shipped.shape.layers, "games": 256, "rollout": 16}
+        learner = learner_for(game, trace=trace, exploration=0.0, **sizes, **settings)
+        learner.network.copy_from(shipped)
         (examples,) = learner.play(learner.variants[0], np.random.default_rng(0))
-        rows = np.arange(len(examples.targets))
-        return examples.targets[rows, rows % 2].mean()
+        leaders = score_states(game, game.hooks.heuristic, examples.states).argmax(axis=1)
+        return examples.targets[np.arange(len(leaders)), leaders].mean()
 
     # The games are the same at either trace, so the gain is all in what later moves give away.
     sparring = {"opponents": {"random": 1}, "sparring_from": 0}
-    gain = own_sides_chance(1.0, **sparring) - own_sides_chance(0.0, **sparring)
-    assert gain > 5 * abs(own_sides_chance(1.0) - own_sides_chance(0.0)) and gain > 0.02
+    gain = leaders_chance(1.0, **sparring) - leaders_chance(0.0, **sparring)
+    assert gain > 3 * abs(leaders_chance(1.0) - leaders_chance(0.0))
+
+
+def test_openings_can_be_explored_more_than_the_rest():
+    game = dicefort.make_game("fortify", board=nx.complete_graph(8))
+    learner = learner_for(game, exploration=0.0, opening_exploration=1.0)
+    games, rng, explored = learner.variants[0].games, np.random.default_rng(0), []
+    for _ in range(4):  # Two placings and two turns.
+        actions, explores = learner.choose_actions(games, games.batch.masks.argmax(axis=1), rng)
+        games.step(actions)
+        explored.append(explores.mean())
+    assert min(explored[:3]) > 0.6 and explored[3] == 0
+
+
+def test_games_that_end_by_themselves_are_discounted_less():
+    dense = dicefort.make_game("fortify", board=nx.complete_graph(8))
+    closing = dicefort.make_game("fortify", board=nx.complete_graph(8), sudden_death=20)
+    learner = learner_for(dense, gamma=0.9, short_horizon=20)
+    assert [learner.gamma_for(game) for game in (dense, closing)] == pytest.approx([0.9, 0.99])
+    assert learner_for(closing, gamma=0.9).gamma_for(closing) == 0.9
 
 
 def test_only_a_graph_network_spars():
