@@ -143,7 +143,7 @@ def test_agents_see_that_ruins_have_closed_a_loop(agent):
 
 def test_a_sparse_network_sees_the_countdown_and_a_far_one_changes_nothing():
     plain = at(RING, "ae", 2, None)
-    network = dicefort.load_agent("pretrained", plain.game).network
+    network = dicefort.load_agent("pretrained:version=2", plain.game).network
 
     def features(state):
         found, starts = network.for_game(state.game).encode(state.array[None], np.array([0]))
