@@ -37,9 +37,12 @@ STORED = FIXTURES / "web_export_v1"
 pytestmark = needs_node
 
 
-@pytest.mark.parametrize("variant", ["fortress-4-money", "fortify-2v2v2"])
-def test_node_plays_as_the_engine_does(variant, tmp_path):
-    check_against_engine(dicefort.load_agent("pretrained", make(variant)), tmp_path, 500)
+@pytest.mark.parametrize(
+    ("variant", "version"), [("fortress-4-money", 3), ("fortify-2v2v2", 2), ("fortify-2v2v2", 3)]
+)
+def test_node_plays_as_the_engine_does(variant, version, tmp_path):
+    agent = dicefort.load_agent(f"pretrained:version={version}", make(variant))
+    check_against_engine(agent, tmp_path, 500)
 
 
 @pytest.mark.slow

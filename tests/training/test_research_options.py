@@ -68,10 +68,11 @@ def test_weights_follow_their_nodes_names_to_an_edited_board(tmp_path, algorithm
         assert heads[0][-3:] == pytest.approx(heads[1][-3:], abs=1e-6)
 
 
-def test_the_network_for_any_board_starts_a_run_on_one_at_its_own_strength():
+@pytest.mark.parametrize("spec", ["pretrained", "pretrained:version=2"])
+def test_the_network_for_any_board_starts_a_run_on_one_at_its_own_strength(spec):
     game = dicefort.make_game("fortify", board="highlands")
-    agent = learn(game, "td", 1, init="pretrained", learning_rate=1e-12, **SMALL)
-    assert agreement(agent, dicefort.load_agent("pretrained", game)) > 0.99
+    agent = learn(game, "td", 1, init=spec, learning_rate=1e-12, **SMALL)
+    assert agreement(agent, dicefort.load_agent(spec, game)) > 0.99
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "td"])

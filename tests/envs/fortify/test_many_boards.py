@@ -55,7 +55,7 @@ def test_a_list_of_one_board_gets_the_dice_of_that_board_alone():
         assert np.array_equal(listed.observations[:, :107], single.observations)
 
 
-@pytest.mark.parametrize("name", ["heuristic", "pretrained"])
+@pytest.mark.parametrize("name", ["heuristic", "pretrained", "pretrained:version=2"])
 @pytest.mark.parametrize(
     "options",
     [{"boards": SMALL}, {"boards": LARGE, "num_players": 4, "teams": 2, "sudden_death": 3}],

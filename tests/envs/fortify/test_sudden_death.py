@@ -132,7 +132,7 @@ def test_a_position_may_leave_the_countdown_out():
     assert at(RING, "ae", 6, 5, ruins=["b"]).position()["turns_left"] == 0
 
 
-@pytest.mark.parametrize("agent", ["heuristic", "pretrained"])
+@pytest.mark.parametrize("agent", ["heuristic", "pretrained", "pretrained:version=2"])
 def test_agents_see_that_ruins_have_closed_a_loop(agent):
     """From m, a 1 leads into either of two loops, one of which a ruin has broken."""
     lines = "ma ab bc cd de ea mp pq qr rs st tp mx xy yz"
