@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dicefort.agents.networks.fortify.graph_loops import LOOP_INPUTS, write_loops
 from dicefort.agents.networks.fortify.graph_paths import (
     LANE_BITS,
     ROUNDS,
@@ -72,7 +73,11 @@ LENGTH, ANY_ROLL, ENDLESS, ON_LOOPS = range(4)
 TERRAINS_AT, WALK_INPUTS = 29, 4
 OPEN_NOW, OPEN_TO_MOVER, OPEN_TO_RIVAL, ON_OWN_FORTS, ON_RIVAL_FORTS = range(5)
 TERRAINS = 5
-NODE_INPUTS = TERRAINS_AT + TERRAINS * WALK_INPUTS
+
+# Then those of `graph_loops`, for the mover's side and for the rival's.
+OWN_LOOPS = TERRAINS_AT + TERRAINS * WALK_INPUTS
+RIVAL_LOOPS = OWN_LOOPS + LOOP_INPUTS
+NODE_INPUTS = RIVAL_LOOPS + LOOP_INPUTS
 
 # The position's inputs.
 IS_PLACING, UNPLACED_SEATS, MORE_ENEMIES, MORE_SIDES, TEAMMATES, SMALLNESS, OWN_FORTS = range(7)
@@ -114,6 +119,8 @@ class _Work(NamedTuple):
     walk: Ints
     sets: Ints
     """Of nodes: where each roll's walks end, then _REACHED and _TAKEN."""
+    terrains: Ints
+    """The set of each one's nodes."""
     tried: Ints
     paths: Paths
 
@@ -129,6 +136,7 @@ def encode(game: Fortify, states: Ints, most_lines: int) -> Graphs:
         np.empty(game.state_size, np.int64),
         game.new_scratch(),
         np.empty((_TAKEN + 1, game.config[NODE_WORDS]), np.int64),
+        np.empty((TERRAINS, game.config[NODE_WORDS]), np.int64),
         np.empty(game.num_nodes, np.int64),
         new_paths(game.num_nodes, most_lines),
     )
@@ -156,9 +164,9 @@ def _find_rival(board: Ints, state: Ints) -> int:
 
 
 @rule
-def _write_pieces(board: Ints, position: Ints, rival: int, paths: Paths, nodes: Floats) -> None:
+def _write_pieces(board: Ints, rival: int, work: _Work, nodes: Floats) -> None:
     """Also sets out the terrains."""
-    mover = position[MOVER]
+    position, mover = work.position, work.position[MOVER]
     for word in range(board[NODE_WORDS]):
         forts, ruins = 0, ruin_word(board, position, word)
         for side in range(board[SIDES]):
@@ -173,6 +181,8 @@ def _write_pieces(board: Ints, position: Ints, rival: int, paths: Paths, nodes: 
             own & ~barred,
             rivals,
         )
+        for terrain in range(TERRAINS):
+            work.terrains[terrain, word] = terrains[terrain]
         for bit in range(min(WORD_BITS, len(nodes) - word * WORD_BITS)):
             node = unsigned(word * WORD_BITS + bit)
             inputs, degree = nodes[node], len(neighbour_slots(board, word * WORD_BITS + bit))
@@ -183,7 +193,7 @@ def _write_pieces(board: Ints, position: Ints, rival: int, paths: Paths, nodes: 
             lanes = 0
             for terrain in range(TERRAINS):
                 lanes |= (terrains[terrain] >> bit & 1) << terrain * LANE_BITS
-            paths.open[node] = lanes
+            work.paths.open[node] = lanes
 
 
 @rule
@@ -304,8 +314,14 @@ def _write_position(board: Ints, state: Ints, work: _Work, nodes: Floats, whole:
         erase_fort(board, position, here)
         add_bit(position, ruins_at(board), here)
         nodes[here, DOOMED] = 1
-    _write_pieces(board, position, rival, paths, nodes)
+    _write_pieces(board, rival, work, nodes)
     _write_walks(board, paths, nodes)
+    for at, is_open, forts in (
+        (OWN_LOOPS, OPEN_TO_MOVER, ON_OWN_FORTS),
+        (RIVAL_LOOPS, OPEN_TO_RIVAL, ON_RIVAL_FORTS),
+    ):
+        sets = work.terrains
+        write_loops(board, sets[is_open], sets[forts], work.tried, paths.queue, nodes[:, at:])
     _write_seats(board, rival, work, nodes, whole)
 
     whole[IS_PLACING], whole[SMALLNESS] = state[PLACING], 24 / (len(nodes) + 12)

@@ -16,10 +16,16 @@ const [RIVAL, OTHER_ENEMY, TEAMMATE] = [14, 19, 24];
 const [LENGTH, ANY_ROLL, ENDLESS, ON_LOOPS] = [0, 1, 2, 3];
 const [OPEN_NOW, OPEN_TO_MOVER, OPEN_TO_RIVAL, ON_OWN_FORTS, ON_RIVAL_FORTS] = [0, 1, 2, 3, 4];
 const [TERRAINS_AT, TERRAINS, WALK_INPUTS] = [29, 5, 4];
-const NODE_INPUTS = TERRAINS_AT + TERRAINS * WALK_INPUTS;
+// Then these for the mover's side and for the rival's: the loops through a node whose other nodes are
+// open to that side. A number counts its forts there.
+const [TRIANGLES, TRIANGLE_OF_1, TRIANGLE_OF_2, SQUARE, SQUARE_OF_2, SQUARE_OF_3, CLOSES_LOOP] = [0, 1, 2, 3, 4, 5, 6];
+const [OWN_LOOPS, LOOP_INPUTS] = [TERRAINS_AT + TERRAINS * WALK_INPUTS, 7];
+const RIVAL_LOOPS = OWN_LOOPS + LOOP_INPUTS;
+const NODE_INPUTS = RIVAL_LOOPS + LOOP_INPUTS;
 
 const LONGEST_FATAL_ROLL = 5;
 const LONGEST_MEASURED = 12;
+const MOST_TRIANGLES = 4;
 const MOST_TRIED = 12; // The mover is tried only on nodes so near to a counter that there are no more than this many.
 const { min, max, sqrt } = Math;
 
@@ -54,6 +60,8 @@ export class GraphInputs {
     }
     this.#writePieces(position, rival);
     this.#writeWalks();
+    this.#writeLoops(OPEN_TO_MOVER, ON_OWN_FORTS, OWN_LOOPS);
+    this.#writeLoops(OPEN_TO_RIVAL, ON_RIVAL_FORTS, RIVAL_LOOPS);
 
     const living = later.filter((seat) => counters[seat] !== DESTROYED);
     const isTeammate = (seat) => seat % sides === mover % sides;
@@ -136,6 +144,51 @@ export class GraphInputs {
         inputs[at + ANY_ROLL] = Number(length >= LONGEST_FATAL_ROLL);
         inputs[at + ENDLESS] = Number(length === LONGEST_MEASURED);
         inputs[at + ON_LOOPS] = inLane(twice[node], terrain);
+      }
+    });
+  }
+
+  /** A node two lines away makes a triangle if it is a neighbour, and a square if it is reached twice. */
+  #writeLoops(open, onForts, at) {
+    const forts = this.#open.map((lanes) => inLane(lanes, onForts));
+    const around = this.#rules.neighbours.map((near) => near.filter((node) => inLane(this.#open[node], open)));
+    const [ways, waysByForts] = [0, 1].map(() => new Int32Array(forts.length));
+    this.nodes.forEach((inputs, node) => {
+      let [corners, inTriangle, inSquare] = [0, 0, -1]; // The last two are the most forts in one.
+      ways.fill(0);
+      waysByForts.fill(0);
+      for (const middle of around[node]) {
+        for (const far of around[middle]) {
+          waysByForts[far] += forts[middle];
+          if (far !== node && ++ways[far] > 1) inSquare = max(inSquare, min(waysByForts[far], 2) + forts[far]);
+        }
+      }
+      for (const near of around[node]) {
+        corners += ways[near];
+        if (ways[near]) inTriangle = max(inTriangle, min(waysByForts[near], 1) + forts[near]);
+      }
+      inputs[at + TRIANGLES] = min(corners / 2, MOST_TRIANGLES) / 2;
+      inputs[at + TRIANGLE_OF_1] = Number(inTriangle >= 1);
+      inputs[at + TRIANGLE_OF_2] = Number(inTriangle === 2);
+      inputs[at + SQUARE] = Number(inSquare >= 0);
+      inputs[at + SQUARE_OF_2] = Number(inSquare >= 2);
+      inputs[at + SQUARE_OF_3] = Number(inSquare === 3);
+    });
+    this.#writeClosings(forts, at + CLOSES_LOOP);
+  }
+
+  /** A fort would close a loop, of any length, on a node that touches one group of forts twice. */
+  #writeClosings(forts, input) {
+    const seenFrom = new Int32Array(forts.length).fill(-1);
+    forts.forEach((isFort, first) => {
+      if (!isFort || seenFrom[first] >= 0) return;
+      const group = new Set([first]);
+      for (const node of group) {
+        for (const next of this.#rules.neighbours[node]) {
+          if (forts[next]) group.add(next);
+          else if (seenFrom[next] === first) this.nodes[next][input] = 1;
+          seenFrom[next] = first;
+        }
       }
     });
   }

@@ -2,8 +2,11 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from dicefort import make_game
 from dicefort.agents.networks.fortify import graph_inputs as inputs
+from dicefort.agents.networks.fortify.graph_loops import LOOP_INPUTS
 from dicefort.agents.networks.fortify.graph_paths import ROUNDS
+from dicefort.envs.boards import generate_board
 from dicefort.envs.core.state import State
 from dicefort.envs.core.tree import Moves, roll_every_way
 from dicefort.envs.engine.rules import MOVER, NOBODY
@@ -81,3 +84,35 @@ def test_every_other_counter_is_shown_in_its_role():
         roles = {inputs.RIVAL: enemies[:1], inputs.OTHER_ENEMY: enemies[1:], inputs.TEAMMATE: mates}
         for role, expected in roles.items():
             assert np.flatnonzero(nodes[:, role + inputs.COUNTER]).tolist() == sorted(expected)
+
+
+def loop_facts(graph, node, is_open, forts):
+    usable = graph.subgraph({node, *np.flatnonzero(is_open).tolist()})
+    near = nx.ego_graph(usable, node, 2)
+    cycles = [each for each in nx.simple_cycles(near, length_bound=4) if node in each]
+    counts = [(len(each), forts[each].sum() - forts[node]) for each in cycles]
+    triangles, squares = ([n for size, n in counts if size == length] for length in (3, 4))
+    built = graph.subgraph({node, *np.flatnonzero(forts).tolist()})
+    closes = not forts[node] and any(node in cycle for cycle in nx.cycle_basis(built))
+    in_triangle, in_square = max(triangles, default=0), max(squares, default=0)
+    of_triangles = min(len(triangles), 4) / 2, in_triangle >= 1, in_triangle == 2
+    return *of_triangles, bool(squares), in_square >= 2, in_square == 3, closes
+
+
+@pytest.mark.parametrize("nodes", [14, 70])
+def test_loops_are_those_that_networkx_finds(nodes):
+    game = make_game("fortify", board=generate_board(nodes, 2, "roads"))
+    graph, rng = nx.Graph(dict(enumerate(game.board.neighbours))), np.random.default_rng(0)
+    names, seen = game.board.nodes, []
+    for _ in range(280 // nodes):
+        owners = rng.choice([0, 1, -1], nodes, p=[0.4, 0.25, 0.35])
+        owners[:2] = -1
+        forts = {names[node]: int(side) for node, side in enumerate(owners) if side >= 0}
+        position = {"to_move": 0, "roll": 6, "counters": list(names[:2]), "forts": forts}
+        (found,), _ = encoded(game, game.from_position(position).array[None])
+        for side, at in enumerate([inputs.OWN_LOOPS, inputs.RIVAL_LOOPS]):
+            sets = owners != 1 - side, owners == side
+            expected = [loop_facts(graph, node, *sets) for node in range(nodes)]
+            np.testing.assert_array_equal(found[:, at : at + LOOP_INPUTS], expected)
+            seen += expected
+    assert np.any(seen, axis=0).all() and not np.all(seen, axis=0).any()
