@@ -55,7 +55,8 @@ class _Pipe(io.FileIO):
 
 app = typer.Typer(
     cls=_Commands,
-    help="Train, evaluate and play agents for the dice games Fortress and Fortify.",
+    help="Train, evaluate and play agents for the dice games Fortress and Fortify. Add "
+    "--help after a command to see what it takes.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -79,10 +80,14 @@ def _root(
     ] = False,
     modules: Annotated[
         list[str] | None,
-        typer.Option("--import", metavar="MODULE", help="Import a module that registers a game."),
+        typer.Option(
+            "--import",
+            metavar="MODULE",
+            help="Import this Python module first, so that it can register a game of your own.",
+        ),
     ] = None,
     show_traceback: Annotated[
-        bool, typer.Option("--traceback", help="Show where an error came from.")
+        bool, typer.Option("--traceback", help="If there is an error, show Python's traceback too.")
     ] = False,
 ) -> None:
     for name in modules or []:

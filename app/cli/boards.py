@@ -27,9 +27,18 @@ boards = typer.Typer(rich_markup_mode=None)
 Source = Annotated[str, typer.Argument(help="A built-in board's name, or a board file.")]
 Out = Annotated[Path, typer.Argument(metavar="OUT.json", help="Where to save the board.")]
 Picture = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also draw a heat map, as a .png or .svg file.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Also draw the board and the findings in this .png or .svg file."
+    ),
 ]
-FlipY = Annotated[bool, typer.Option("--flip-y", help="The file's y points down, as on a screen.")]
+FlipY = Annotated[
+    bool,
+    typer.Option(
+        "--flip-y",
+        help="Turn the map upside down. Use this if y points down in the file, as on a screen.",
+    ),
+]
 
 _MOST_NODES_PRINTED = 100
 _NOT_CURED = 1
@@ -37,7 +46,10 @@ _NOT_CURED = 1
 
 @boards.callback(invoke_without_command=True)
 def list_boards(context: typer.Context, as_json: options.AsJson = False) -> None:
-    """List, show, improve, convert or generate Fortify's boards."""
+    """List, show, improve, convert or generate Fortify's boards.
+
+    With no command, it lists the built-in boards. A board is a graph of nodes joined by lines.
+    """
     if context.invoked_subcommand is not None:
         if as_json:
             raise InputError(f"put --json after {context.invoked_subcommand}")
@@ -65,10 +77,18 @@ def show(
     teams: options.Teams = None,
     agents: Annotated[
         list[str] | None,
-        typer.Option("--agent", help="Who plays; may repeat. Default: random and heuristic."),
+        typer.Option(
+            "--agent",
+            metavar="AGENT",
+            help="The agent that plays every seat. Repeat the flag to try several. Default: "
+            "random, and then heuristic.",
+        ),
     ] = None,
     games: Annotated[
-        int | None, typer.Option(help="Games for each agent. Default: 1,000; fewer if large.")
+        int | None,
+        typer.Option(
+            help="How many games each agent plays. Default: 1,000, or fewer on a large board."
+        ),
     ] = None,
     max_turns: options.MaxTurns = 1000,
     seed: options.Seed = 0,
@@ -78,7 +98,12 @@ def show(
     flip_y: FlipY = False,
     sudden_death: options.SuddenDeath = None,
 ) -> None:
-    """Draw a board, and report its game length, seat balance, camps and starting places."""
+    """Draw a board, and measure how games go on it.
+
+    It reports how long games last, how often each seat wins, and the best and worst nodes to start
+    on. A game stalls if it reaches --max-turns. The report also lists the camps, which are the
+    loops that players walk round in stalled games.
+    """
     from dicefort.envs.drawing.output import picture_bytes
     from dicefort.envs.fortify.game import Fortify
     from dicefort.envs.fortify.heat_map import HeatMap
@@ -142,16 +167,32 @@ def improve(
     out: Out,
     players: Annotated[
         str | None,
-        typer.Option(help="The numbers of players to suit. Default: 2,4, or two to a team."),
+        typer.Option(
+            help="The numbers of players that the board must suit, with commas between. Default: "
+            "2,4, or with --teams, two players in each team."
+        ),
     ] = None,
     teams: options.Teams = None,
     keep: Annotated[
-        list[str] | None, typer.Option(metavar="A-B", help="A line never to cut; may repeat.")
+        list[str] | None,
+        typer.Option(
+            metavar="A-B",
+            help="Never cut the line between the nodes A and B. Repeat the flag for more.",
+        ),
     ] = None,
     agent: Annotated[
-        str | None, typer.Option(help="Who plays every seat. Default: heuristic and pretrained.")
+        str | None,
+        typer.Option(
+            help="The agent that plays every seat. By default, the board must suit both heuristic "
+            "and pretrained."
+        ),
     ] = None,
-    effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
+    effort: Annotated[
+        float,
+        typer.Option(
+            help="Search this many times as long. At 1, it takes up to about three minutes."
+        ),
+    ] = 1.0,
     max_turns: options.MaxTurns = 1000,
     seed: options.Seed = 0,
     picture: Picture = None,
@@ -159,7 +200,11 @@ def improve(
     as_json: options.AsJson = False,
     flip_y: FlipY = False,
 ) -> None:
-    """Cut as few lines as make games end and leave the seats fair. Exits with 1 if it cannot."""
+    """Remove lines from a board until its games end fairly.
+
+    It looks for the fewest lines to cut, so that games seldom reach --max-turns and no seat has a
+    clear advantage. If it cannot find such a board, it exits with status 1.
+    """
     from dicefort.envs.drawing.output import picture_bytes
     from dicefort.envs.fortify.boards.saving import board_json
     from dicefort.envs.fortify.game import Fortify
@@ -200,29 +245,45 @@ def improve(
 def generate(
     out: Annotated[
         Path,
-        typer.Argument(metavar="OUT", help="A .json file for the map, or with --count, a folder."),
+        typer.Argument(
+            metavar="OUT",
+            help="The .json file for the board, or with --count, the folder for the boards.",
+        ),
     ],
     nodes: Annotated[
-        str, typer.Option(help="How many, from 4 to 1,024. With --count, also a range: 12-24.")
+        str,
+        typer.Option(
+            help="The number of nodes, from 4 to 1,024. With --count, it may be a range such as "
+            "12-24."
+        ),
     ] = "24",
     seed: options.Seed = 0,
     style: Annotated[
         list[str] | None,
         typer.Option(
-            help="citadel (the default), open, roads, lattice, ring or metro. "
-            "With --count it may repeat, and the default is a mixture."
+            metavar="STYLE",
+            help="The kind of map: citadel (loops in the middle), open (loops all over), roads, "
+            "lattice, ring or metro. With --count, repeat the flag to mix several. "
+            "Default: citadel, or with --count a mixture of all.",
         ),
     ] = None,
     force: options.Force = False,
     count: Annotated[
-        int | None, typer.Option(help="Make this many maps, no two of the same shape.")
+        int | None, typer.Option(help="Make this many boards, no two of which have the same shape.")
     ] = None,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(help="With --count: a board, or a folder of them, not to repeat; may repeat."),
+        typer.Option(
+            metavar="BOARD",
+            help="With --count, make no board of the same shape as this board, or as those in this "
+            "folder. Repeat the flag for more.",
+        ),
     ] = None,
 ) -> None:
-    """Make a map for --board, or a folder of different maps for --boards."""
+    """Make a new board, or a folder of different boards.
+
+    Other commands take the board as --board, and the folder as --boards.
+    """
     from dicefort.envs.fortify.boards import generate_board, generate_boards
     from dicefort.envs.fortify.boards.saving import board_json, save_boards
 
@@ -247,19 +308,30 @@ def convert(
     out: Out,
     form: Annotated[
         str | None,
-        typer.Option(help="What a table's rows hold: lines, neighbours, paths or matrix."),
+        typer.Option(
+            help="What each row of a table holds: lines (the two ends of one line), neighbours (a "
+            "node and then its neighbours), paths (the stops along a route), or matrix (a row "
+            "of an adjacency matrix)."
+        ),
     ] = None,
     columns: Annotated[
         str | None,
-        typer.Option(help="Where a table's nodes are, as in 3,4 or From,To. 2- is from 2 on."),
+        typer.Option(
+            help="Which columns of a table name nodes, by number or title, as in 3,4 or From,To. "
+            "Write 2- for every column from the second on."
+        ),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="Of a file that is not Unicode, such as cp1252.")
+        str | None, typer.Option(help="The file's encoding, such as cp1252, if it is not Unicode.")
     ] = None,
     force: options.Force = False,
     flip_y: FlipY = False,
 ) -> None:
-    """Save a board file as JSON, which can be read in only one way."""
+    """Convert a board file to JSON.
+
+    Some tables could describe more than one board. Say how to read yours with --form and --columns,
+    and the JSON file will then need no such flags.
+    """
     from dicefort.envs.fortify.boards.saving import board_json
 
     reading = _read(file, flip_y, form=form, columns=columns, encoding=encoding)

@@ -23,26 +23,48 @@ _GAMES_BY_ACTIONS = 6000
 @commands.command()
 @options.with_variant
 def export(
-    agent: Annotated[str, typer.Argument(help="A run folder, a checkpoint, or pretrained.")],
+    agent: Annotated[
+        str,
+        typer.Argument(
+            help="The agent to export: pretrained, or a folder or checkpoint that training wrote."
+        ),
+    ],
     onnx: Annotated[
-        Path | None, typer.Option("--onnx", metavar="FILE", help="Write an ONNX file.")
+        Path | None,
+        typer.Option(
+            "--onnx",
+            metavar="FILE",
+            help="Write an ONNX model to this .onnx file, with a JSON description beside it.",
+        ),
     ] = None,
     web: Annotated[
         Path | None,
-        typer.Option("--web", metavar="DIR", help="Write a JavaScript module, and a page to play."),
+        typer.Option(
+            "--web",
+            metavar="DIR",
+            help="Write a JavaScript module into this folder, with a page on which to play against "
+            "it.",
+        ),
     ] = None,
     title: Annotated[
-        str | None, typer.Option("--title", help="The page's title, in place of the game's name.")
+        str | None,
+        typer.Option("--title", help="With --web, the page's title. Default: the game's name."),
     ] = None,
     flip_y: Annotated[
         bool,
-        typer.Option("--flip-y", help="Turn the page's map over, if the file's y points down."),
+        typer.Option(
+            "--flip-y",
+            help="With --web, turn the map upside down, if y points down in the board file.",
+        ),
     ] = False,
     game: options.GameName = None,
     variant: options.Variant = options.NO_FLAGS,
     force: options.Force = False,
 ) -> None:
-    """Export a network to JavaScript or ONNX, to play without Python."""
+    """Export a trained agent, to play without Python.
+
+    Give --web for JavaScript, --onnx for an ONNX model, or both.
+    """
     if not (onnx or web):
         raise InputError("say where to write: --web DIR, --onnx FILE, or both")
     if (title is not None or flip_y) and not web:

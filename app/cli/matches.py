@@ -15,22 +15,33 @@ from dicefort.support.errors import InputError
 from dicefort.support.outputs import Output
 
 _AGAINST_HELP = (
-    "Who plays the other sides; default: random. Repeat it for one on each side, in turn order."
+    "The agent that plays the other sides. Repeat the flag to give each side its own, "
+    "in turn order. Default: random."
 )
 
 LuckBy = Annotated[
     str | None,
     typer.Option(
-        "--luck-by", metavar="AGENT", help="Measure luck with this agent's values, as pretrained."
+        "--luck-by",
+        metavar="AGENT",
+        help="Estimate the luck of the dice with this agent, such as pretrained. Default: "
+        "exact values if the game can be solved, or else heuristic.",
     ),
 ]
 HtmlReport = Annotated[
     Path | None,
-    typer.Option("--report", metavar="FILE.html", dir_okay=False, help="Write a page with plots."),
+    typer.Option(
+        "--report",
+        metavar="FILE.html",
+        dir_okay=False,
+        help="Also write the result as a web page, with plots.",
+    ),
 ]
 CsvReport = Annotated[
     Path | None,
-    typer.Option("--csv", metavar="FILE.csv", dir_okay=False, help="Write a spreadsheet."),
+    typer.Option(
+        "--csv", metavar="FILE.csv", dir_okay=False, help="Also write the result as a spreadsheet."
+    ),
 ]
 
 commands = typer.Typer()
@@ -45,35 +56,64 @@ def evaluate(
         list[str] | None, typer.Option("--against", metavar="AGENT", help=_AGAINST_HELP)
     ] = None,
     games: Annotated[
-        int, typer.Option("--games", help="Rounded up to whole rotations of the seats.")
+        int,
+        typer.Option(
+            "--games",
+            help="How many games to play. It is rounded up, so that the agent plays each side "
+            "equally often.",
+        ),
     ] = 10_000,
     variant: options.Variant = options.NO_FLAGS,
     seed: options.Seed = 0,
     max_turns: options.MaxTurns = 1000,
     luck: Annotated[
         bool | None,
-        typer.Option("--luck/--no-luck", help="Also adjust for luck. On if the dice are fair."),
+        typer.Option(
+            "--luck/--no-luck",
+            help="Also give results with the luck of the dice taken out, which are more precise. "
+            "Default: on, unless the dice are loaded.",
+        ),
     ] = None,
     luck_by: LuckBy = None,
     blunders: Annotated[
-        int, typer.Option("--blunders", help="Solved games: how many of the worst moves to list.")
+        int,
+        typer.Option(
+            "--blunders",
+            help="In a game that can be solved, how many of the agent's worst moves to list.",
+        ),
     ] = 5,
     exploitability: Annotated[
-        bool, typer.Option("--exploitability", help="Solved games: find a best response. Slow.")
+        bool,
+        typer.Option(
+            "--exploitability",
+            help="In a game that can be solved, also find what the best possible opponent wins "
+            "against the agent. This is slow.",
+        ),
     ] = False,
     replays: Annotated[
-        Path | None, typer.Option("--replays", metavar="DIR", help="Save some games here.")
+        Path | None,
+        typer.Option("--replays", metavar="DIR", help="Save some of the games in this folder."),
     ] = None,
     replay_kind: Annotated[
-        str, typer.Option("--replay-kind", help="Which to save: any, wins, losses or truncated.")
+        str,
+        typer.Option(
+            "--replay-kind",
+            help="Which games to save: any, wins, losses, or truncated (stopped by --max-turns).",
+        ),
     ] = "any",
-    replay_count: Annotated[int, typer.Option("--replay-count", help="How many to save.")] = 10,
+    replay_count: Annotated[
+        int, typer.Option("--replay-count", help="How many games to save.")
+    ] = 10,
     as_json: options.AsJson = False,
     report: HtmlReport = None,
     csv: CsvReport = None,
     force: options.Force = False,
 ) -> None:
-    """Measure how well an agent plays against others."""
+    """Measure how well an agent plays against others.
+
+    The agent plays each side in turn, on the same dice. Its score is the share of games that it
+    wins. The sides that are left in an unfinished game share it equally.
+    """
     from dicefort.evaluation.recording import Recorder
     from dicefort.evaluation.reports import matches
 
@@ -103,26 +143,39 @@ def tournament(
     agents: Annotated[
         list[str],
         typer.Argument(
-            metavar="AGENT...", help="Specs, run folders, checkpoints or a sweep's folder."
+            metavar="AGENT...",
+            help=f"The agents to rate. {options.AGENT_HELP} A sweep's folder enters the agents "
+            "that it kept.",
         ),
     ],
     game: options.GameName = None,
-    games: Annotated[int, typer.Option("--games", help="The games of each match.")] = 2000,
+    games: Annotated[int, typer.Option("--games", help="How many games each match has.")] = 2000,
     variant: options.Variant = options.NO_FLAGS,
     seed: options.Seed = 0,
     max_turns: options.MaxTurns = 1000,
     luck: Annotated[
-        bool | None, typer.Option("--luck/--no-luck", help="Rate luck-adjusted scores. Off.")
+        bool | None,
+        typer.Option(
+            "--luck/--no-luck",
+            help="Take the luck of the dice out of the scores before rating them. Default: off.",
+        ),
     ] = None,
     luck_by: LuckBy = None,
     checkpoints: Annotated[
         int,
-        typer.Option("--checkpoints", help="The most checkpoints of a run to enter; 0: its best."),
+        typer.Option(
+            "--checkpoints",
+            help="The most checkpoints that each run folder enters. With 0, just its best.",
+        ),
     ] = 10,
     out: Annotated[
         Path | None,
         typer.Option(
-            "--out", metavar="DIR", file_okay=False, help="Keep matches here; a rerun skips them."
+            "--out",
+            metavar="DIR",
+            file_okay=False,
+            help="Keep finished matches in this folder, so that a second run need not play them "
+            "again.",
         ),
     ] = None,
     workers: options.Workers = None,
@@ -132,7 +185,11 @@ def tournament(
     csv: CsvReport = None,
     force: options.Force = False,
 ) -> None:
-    """Rate agents, or a run's checkpoints, by a round robin."""
+    """Rate agents by playing each against every other.
+
+    Ratings are Elo points above random play, which always takes part. A run folder enters several
+    of its checkpoints, so the ratings show how its training went.
+    """
     from dicefort.evaluation.reports import standings
     from dicefort.evaluation.reports.tables import printable
 
@@ -167,18 +224,34 @@ def exploit(
     variant: options.Variant = options.NO_FLAGS,
     seed: options.Seed = 0,
     learn: Annotated[
-        bool, typer.Option("--learn", help="Look for a response even if the game can be solved.")
+        bool,
+        typer.Option(
+            "--learn", help="Look for a response by training, even if the game can be solved."
+        ),
     ] = False,
     seconds: Annotated[
-        int, typer.Option("--seconds", help="About how long to look. An exact result ignores it.")
+        int,
+        typer.Option(
+            "--seconds",
+            help="About how long to look for a response. An exact result ignores this.",
+        ),
     ] = 120,
     steps: Annotated[
         int | None,
-        typer.Option("--steps", help="Train this long instead, for a repeatable result."),
+        typer.Option(
+            "--steps",
+            help="Train the response for this many decisions, in place of --seconds. The result is "
+            "then repeatable.",
+        ),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Measure what a best response earns against an agent."""
+    """Measure how much an opponent can win by aiming at an agent.
+
+    A response is an opponent made to beat this one agent. If the game is small enough to solve,
+    this finds the best response exactly. Otherwise it looks for one by training and by search, so a
+    better one may exist.
+    """
     from dicefort.evaluation.reports.tables import print_sections
 
     task = "looking for a response"

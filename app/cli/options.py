@@ -14,36 +14,76 @@ import typer
 if TYPE_CHECKING:
     from dicefort.envs.core.game import Game
 
-GAME_HELP = "fortress, fortify, or a built-in task's name."
+GAME_HELP = "The game: fortress, fortify, or a named variant such as fortify-petersen."
+AGENT_HELP = (
+    "An agent is random, heuristic, expectimax, mcts, perfect or pretrained; a folder or file "
+    "that training wrote; or py:module:name for your own. Options follow colons, as in "
+    "mcts:sims=50."
+)
+POSITION_HELP = (
+    'A position is JSON, as in {"to_move": 0, "walls": [[6], [6]], "monsters": [[6], [4]]} for '
+    "Fortress. The manual's page on each game gives its keys."
+)
+_OWN_GAME_HELP = f"{GAME_HELP} A trained agent supplies its own."
 
-AgentSpec = Annotated[str, typer.Argument(help="An agent spec, run folder or checkpoint.")]
-GameName = Annotated[str | None, typer.Option("--game", metavar="GAME", help=GAME_HELP)]
+AgentSpec = Annotated[str, typer.Argument(help=f"The agent that plays. {AGENT_HELP}")]
+GameName = Annotated[str | None, typer.Option("--game", metavar="GAME", help=_OWN_GAME_HELP)]
 Players = Annotated[int | None, typer.Option("--players", help="The number of players, 2 to 6.")]
-Teams = Annotated[int | None, typer.Option("--teams", help="Fortify: the number of teams.")]
+Teams = Annotated[int | None, typer.Option("--teams", help="Fortify: the number of teams, 2 or 3.")]
 BoardName = Annotated[
-    str | None, typer.Option("--board", help="Fortify: a built-in board's name, or a board file.")
+    str | None,
+    typer.Option(
+        "--board", help="Fortify: a board file, or a built-in board that `dicefort boards` lists."
+    ),
 ]
 BoardFolder = Annotated[
     str | None,
-    typer.Option("--boards", metavar="FOLDER", help="Fortify: draw each game's board from these."),
+    typer.Option(
+        "--boards",
+        metavar="FOLDER",
+        help="Fortify: play each game on a random board from this folder.",
+    ),
 ]
 SuddenDeath = Annotated[
     int | None,
-    typer.Option("--sudden-death", metavar="T", help="Fortify: after T turns, moves leave ruins."),
+    typer.Option(
+        "--sudden-death",
+        metavar="T",
+        help="Fortify: after T turns, each move leaves a ruin that nobody may enter, so that "
+        "games end.",
+    ),
 ]
 Gambling = Annotated[bool, typer.Option("--gambling", help="Fortress: play for money.")]
-Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
-MaxTurns = Annotated[int, typer.Option("--max-turns", help="Truncate a game after so many turns.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[
+    int, typer.Option("--seed", help="Fix the random choices. The same seed gives the same result.")
+]
+MaxTurns = Annotated[
+    int, typer.Option("--max-turns", help="Stop a game, unfinished, after this many turns.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Force = Annotated[
-    bool, typer.Option("--force", help="Also replace files that this command did not write.")
+    bool,
+    typer.Option(
+        "--force",
+        help="Replace existing files, even if this command did not write them or you have "
+        "changed them.",
+    ),
 ]
 Workers = Annotated[
     int | None,
-    typer.Option("--workers", help="Local processes; 0: this one. Default: one a core."),
+    typer.Option(
+        "--workers",
+        help="How many processes to work in. With 0, the work is done in this one. Default: "
+        "one for each core.",
+    ),
 ]
 Scheduler = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+    str | None,
+    typer.Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on the Dask cluster whose scheduler has this address.",
+    ),
 ]
 
 Variant = dict[str, Any]

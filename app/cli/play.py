@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from dicefort.play.table import Table
 
 _AGENT_HELP = (
-    "An opponent: a level (random, easy, medium, hard, expert, perfect), a run folder or any "
-    "agent spec. Repeat it for further seats; the page offers them all."
+    "Your opponent: random, easy, medium, hard, expert, perfect, a run folder, or any agent that "
+    "`dicefort evaluate` takes. Repeat the flag for further seats. Default: medium."
 )
 
 commands = typer.Typer()
@@ -29,26 +29,38 @@ def play(
     agent: Annotated[
         list[str] | None, typer.Option("--agent", "--against", metavar="AGENT", help=_AGENT_HELP)
     ] = None,
-    people: Annotated[int, typer.Option(help="How many seats people take; 0 to watch.")] = 1,
+    people: Annotated[
+        int, typer.Option(help="How many of the players are people. Give 0 to watch agents play.")
+    ] = 1,
     replay: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Open a saved game, and carry it on.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Fix the dice. Default: fresh ones.")] = None,
-    terminal: Annotated[bool, typer.Option("--terminal", help="Play in this terminal.")] = False,
+    seed: Annotated[
+        int | None, typer.Option(help="Fix the dice and the agents' random choices.")
+    ] = None,
+    terminal: Annotated[
+        bool, typer.Option("--terminal", help="Play in this terminal, and not in a browser.")
+    ] = False,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --terminal: save the replay here.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="With --terminal, save the game in this file after every move."
+        ),
     ] = None,
     port: Annotated[
-        int | None, typer.Option(help="The page's port. Default: 8642, or else a free one.")
+        int | None,
+        typer.Option(
+            help="The port on which to serve the page. Default: 8642, or else a free one."
+        ),
     ] = None,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the page's address, but do not open it.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="With --save: replace the file if it exists.")
+        bool, typer.Option("--force", help="With --save, replace the file if it exists.")
     ] = False,
 ) -> None:
-    """Play against agents or people, in the browser or the terminal."""
+    """Play against agents or people, in a browser or terminal."""
     from dicefort.envs.core.registry import game_taking
     from dicefort.envs.core.replay import Replay
     from dicefort.play.roster import DEFAULT_LEVEL, PERSON, Roster

@@ -12,10 +12,19 @@ from dicefort.cli import options
 from dicefort.support.errors import InputError
 
 ReplayFile = Annotated[
-    Path, typer.Argument(metavar="REPLAY", help="A game saved by `play` or `evaluate`.")
+    Path,
+    typer.Argument(
+        metavar="REPLAY", help="A game that `dicefort play` or `dicefort evaluate --replays` saved."
+    ),
 ]
-_JUDGE_HELP = "An agent that judges positions. Default: the solver, pretrained or heuristic."
-_BLUNDER_HELP = "The chance of winning that a blunder gives up, at least. Default: 0.05."
+_JUDGE_HELP = (
+    "The agent that says how good each position is. Default: exact values if the game "
+    "can be solved, or else pretrained, or else heuristic."
+)
+_BLUNDER_HELP = (
+    "Call a move a blunder if it gives up this much of the chance of winning. "
+    "Default: 0.05, which is five percentage points."
+)
 
 commands = typer.Typer()
 
@@ -24,12 +33,18 @@ commands = typer.Typer()
 def replay(
     file: ReplayFile,
     gif: Annotated[
-        Path | None, typer.Option(metavar="FILE.gif", help="Write an animation instead.")
+        Path | None,
+        typer.Option(
+            metavar="FILE.gif",
+            help="Write the game to this file as an animation, and do not print it.",
+        ),
     ] = None,
-    seconds: Annotated[float, typer.Option(help="How long the GIF shows each move.")] = 1.0,
+    seconds: Annotated[
+        float, typer.Option(help="How many seconds the GIF shows each move for.")
+    ] = 1.0,
     force: options.Force = False,
 ) -> None:
-    """Show a saved game move by move, or export it as a GIF."""
+    """Show a saved game move by move, or make a GIF of it."""
     from dicefort.envs.core.replay import Replay
     from dicefort.play.animation import save_gif
     from dicefort.play.transcripts import print_replay
@@ -51,7 +66,11 @@ def analyze(
     blunder: Annotated[float | None, typer.Option(help=_BLUNDER_HELP)] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Review a saved game: chances, luck, skill and blunders."""
+    """Review a saved game for its luck, skill and blunders.
+
+    It shows each player's chance of winning after every move, and how much of the result came from
+    the dice and how much from the moves.
+    """
     from dicefort.evaluation import analysis
     from dicefort.play.transcripts import print_review
 

@@ -23,15 +23,25 @@ def move(
     agent: options.AgentSpec,
     position: Annotated[
         str,
-        typer.Option(metavar="JSON|FILE|-", help="The position, a file of it, or - for stdin."),
+        typer.Option(
+            metavar="JSON|FILE|-",
+            help="The position itself, a file that holds it, or - to read standard input. "
+            + options.POSITION_HELP,
+        ),
     ],
     game: options.GameName = None,
     variant: options.Variant = options.NO_FLAGS,
-    level: Annotated[str | None, typer.Option(help="easy, medium, hard or expert.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Fix the agent's draws. Default: fresh.")] = None,
+    level: Annotated[
+        str | None,
+        typer.Option(
+            help="How well the agent plays: easy, medium, hard, or expert, which is its full "
+            "strength."
+        ),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Fix the agent's random choices.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Choose a move in one position."""
+    """Ask an agent for its move in one position."""
     from dicefort.envs.core.registry import game_with
     from dicefort.evaluation.reports.tables import Table, print_sections
     from dicefort.play.answers import answer, game_shown_by, load_at_level, read_json, read_position
@@ -58,19 +68,28 @@ def move(
 @options.with_variant
 def serve(
     agents: Annotated[
-        list[str], typer.Argument(metavar="AGENT...", help="Specs, run folders or checkpoints.")
+        list[str],
+        typer.Argument(metavar="AGENT...", help=f"The agents to serve. {options.AGENT_HELP}"),
     ],
     game: options.GameName = None,
     variant: options.Variant = options.NO_FLAGS,
     allow_origin: Annotated[
         list[str] | None,
-        typer.Option(metavar="URL", help="Let this site's pages ask. Repeat it for more."),
+        typer.Option(
+            metavar="URL",
+            help="Let web pages from this origin, such as http://localhost:5173, call the service. "
+            "Repeat the flag for more.",
+        ),
     ] = None,
     port: Annotated[
-        int | None, typer.Option(help=f"Default: {USUAL_PORT}, or else a free one.")
+        int | None,
+        typer.Option(help=f"The port to listen on. Default: {USUAL_PORT}, or else a free one."),
     ] = None,
 ) -> None:
-    """Answer positions over HTTP, on this machine alone."""
+    """Serve agents' moves over HTTP, to this machine only.
+
+    POST a position to /api/move to get a move. The page /docs describes the requests.
+    """
     from dicefort.envs.core.registry import game_taking, game_with
     from dicefort.support.checks import import_extra
 

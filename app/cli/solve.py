@@ -24,11 +24,19 @@ def solve(
     variant: options.Variant = options.NO_FLAGS,
     position: Annotated[
         str | None,
-        typer.Option("--position", metavar="JSON", help="Also value each move of this position."),
+        typer.Option(
+            "--position",
+            metavar="JSON",
+            help=f"Also show the value of each move in this position. {options.POSITION_HELP}",
+        ),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Solve a two-player game exactly, and keep its table for later."""
+    """Solve a small two-player game exactly.
+
+    It works out the value of every position under perfect play, and keeps them on disk. The agent
+    called "perfect" plays by those values.
+    """
     chosen = options.select_game(game, variant)
     state = None if position is None else chosen.from_position(_parse(position))
     solution = dicefort.solve(chosen)

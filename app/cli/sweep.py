@@ -23,7 +23,12 @@ commands = typer.Typer()
 @commands.command()
 def sweep(
     file: Annotated[
-        Path, typer.Argument(metavar="SWEEP.toml", help="The algorithms, tasks and seeds.")
+        Path,
+        typer.Argument(
+            metavar="SWEEP.toml",
+            help="A file that lists the algorithms, and perhaps the tasks and seeds, as in: "
+            "algorithms = ['td', 'my_module:train']",
+        ),
     ],
     out: Annotated[
         Path | None,
@@ -31,7 +36,8 @@ def sweep(
             "--out",
             metavar="DIR",
             file_okay=False,
-            help="Keeps finished jobs and the report. Default: sweeps/ and the file's name.",
+            help="The folder for the report and the finished jobs. Default: sweeps/NAME for a file "
+            "called NAME.toml.",
         ),
     ] = None,
     workers: options.Workers = None,
@@ -39,7 +45,11 @@ def sweep(
     as_json: options.AsJson = False,
     force: options.Force = False,
 ) -> None:
-    """Compare algorithms on the benchmark suite. Run it again to continue it."""
+    """Compare learning algorithms on the benchmark suite.
+
+    Each algorithm is trained on each task with each seed, and a report compares them with the
+    shipped baselines. Finished jobs are kept, so run the same command again to continue a sweep.
+    """
     from dicefort.evaluation.reports.tables import printable
     from dicefort.suite.sweeps import runner
 
@@ -68,7 +78,8 @@ def sweep(
 @commands.command()
 def report(
     sweeps: Annotated[
-        list[Path], typer.Argument(metavar="SWEEP_FOLDER...", help="Finished sweeps.")
+        list[Path],
+        typer.Argument(metavar="SWEEP_FOLDER...", help="The folders of the sweeps to merge."),
     ],
     out: Annotated[
         Path | None,
@@ -76,13 +87,17 @@ def report(
             "--out",
             metavar="DIR",
             file_okay=False,
-            help="Default: the sweep's own folder, or for several, sweeps/merged.",
+            help="The folder for the report. Default: the sweep's own folder if there is one "
+            "sweep, and otherwise sweeps/merged.",
         ),
     ] = None,
     as_json: options.AsJson = False,
     force: options.Force = False,
 ) -> None:
-    """Merge sweeps into one report, without running anything."""
+    """Merge finished sweeps into one report.
+
+    It reads their stored results, and trains nothing.
+    """
     from dicefort.suite.sweeps import merging
 
     _present(merging.report(sweeps, out, force=force), as_json)

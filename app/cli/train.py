@@ -13,7 +13,10 @@ import dicefort
 from dicefort.cli import options
 
 _REPORT_FILE = "evaluation.json"
-_OPPONENT_HELP = "self, past or any agent. Repeat it for a mixture: each has an equal share."
+_OPPONENT_HELP = (
+    "Train against this agent. Give self for self-play, or past for the learner's earlier selves. "
+    "Repeat the flag to give several an equal share of the games. Default: the recipe's."
+)
 _SEED = 1 << 61  # Far from the seeds of training, and of choosing checkpoints.
 _YARDSTICKS = ("random", "heuristic")
 
@@ -24,37 +27,85 @@ commands = typer.Typer()
 @options.with_variant
 def train(
     recipe: Annotated[
-        str, typer.Argument(metavar="GAME|CONFIG.toml", help="A game, a task or a recipe.")
+        str,
+        typer.Argument(
+            metavar="GAME|CONFIG.toml",
+            help="What to train: a game such as fortress, a built-in recipe such as fortify-graph, "
+            "or a recipe file of your own.",
+        ),
     ],
     out: Annotated[
-        Path | None, typer.Option("--out", metavar="DIR", help="Default: a new folder in runs/.")
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="DIR",
+            help="A new or empty folder for the run. Default: a new one in runs/.",
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option("--seed", help="Default: the recipe's.")] = None,
-    steps: Annotated[int | None, typer.Option("--steps", help="Default: the recipe's.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option("--seed", help="Fix the run's random choices. Default: the recipe's seed."),
+    ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            "--steps", help="How many decisions to learn from. Default: the recipe's number."
+        ),
+    ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in td.epochs=4."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a setting of the recipe, as in td.epochs=4. Repeat the flag for more.",
+        ),
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with the run in --out, or else the latest.")
+        bool,
+        typer.Option(
+            "--resume", help="Continue the run in --out, or else the latest run of this name."
+        ),
     ] = False,
-    device: Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:1, ...")] = None,
+    device: Annotated[
+        str | None,
+        typer.Option("--device", help="Where a torch network trains, such as cpu, cuda or cuda:1."),
+    ] = None,
     variant: options.Variant = options.NO_FLAGS,
     as_json: options.AsJson = False,
     algorithm: Annotated[
-        str | None, typer.Option("--algorithm", help="ppo, td or maskable-ppo.")
+        str | None,
+        typer.Option(
+            "--algorithm",
+            help="The algorithm: ppo, td (temporal-difference learning), or maskable-ppo "
+            "(sb3-contrib's). Default: the recipe's.",
+        ),
     ] = None,
     init: Annotated[
-        str | None, typer.Option("--init", metavar="AGENT", help="Start from this agent.")
+        str | None,
+        typer.Option(
+            "--init",
+            metavar="AGENT",
+            help="Start from this agent, such as pretrained or a run folder. Its weights are "
+            "copied if they fit, and otherwise its play is imitated.",
+        ),
     ] = None,
     opponents: Annotated[
         list[str] | None, typer.Option("--opponent", metavar="AGENT", help=_OPPONENT_HELP)
     ] = None,
     trust: Annotated[
-        bool, typer.Option("--trust", help="Let a run's stored recipe import the code it names.")
+        bool,
+        typer.Option(
+            "--trust",
+            help="Let the recipe stored in a run folder import the Python code that it names.",
+        ),
     ] = False,
 ) -> None:
-    """Train an agent, and show how well it plays."""
+    """Train an agent, and show how well it plays.
+
+    Training follows a recipe, which holds the game, the algorithm and their settings. Most flags
+    change one of those. The result is a run folder, which other commands take as an agent. Ctrl-C
+    saves the run, and --resume continues it.
+    """
     from dicefort.agents.formats.checkpoints import read_checkpoint
     from dicefort.agents.formats.headers import read_header
     from dicefort.evaluation.reports import matches
