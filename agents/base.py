@@ -25,10 +25,13 @@ if TYPE_CHECKING:
 
 
 class Agent(Opponent):
-    """Chooses moves in one game.
+    """Chooses moves in one game. `load_agent` gives one, or you can write a subclass.
 
-    A subclass defines `actions` if it is deterministic, and `probabilities` if it is not. Both
-    take many decisions at once, as rows of states. `choose` or `act` alone will do too.
+    `game` is the `Game` that it plays. `seed` starts its NumPy generator `rng`, and None draws a
+    fresh one. `name` is what results call it, by default the name of its class.
+
+    A subclass defines `actions` if it is deterministic, and `probabilities` if it is not. Both take
+    many decisions at once. Defining only `choose` or `act` will do too.
     """
 
     reads_batch = False
@@ -53,36 +56,47 @@ class Agent(Opponent):
                 setattr(self, attribute, default)
 
     def actions(self, states: Ints) -> Ints:
-        """One action for each state. By default, from whichever other method a subclass defines."""
+        """Return an integer array with one action for each of `states`, which are state rows.
+
+        By default they come from whichever other method a subclass defines.
+        """
         from dicefort.agents.external import UsersAgent
 
         return UsersAgent(self, self.game, 0, without="actions").actions(states)
 
     def probabilities(self, states: Ints) -> Doubles:
-        """The chance of each action in each state, as (states, actions)."""
+        """Return the policy in the state rows `states`, with shape (states, num_actions)."""
         return certainly(self.actions(states), self.game.num_actions)
 
     def scores(self, states: Ints) -> Doubles:
-        """(states, actions): the higher, the likelier; and -inf for illegal actions."""
+        """Return how the agent ranks each action in the state rows `states`.
+
+        The array has shape (states, num_actions). A higher score is likelier, and an illegal action
+        has -inf. By default these are the logarithms of `probabilities`.
+        """
         with np.errstate(divide="ignore"):
             logarithms: Doubles = np.log(self.probabilities(states))
         return logarithms
 
     def choose(self, state: State) -> int:
+        """Return the action that the agent plays in `state`, a `State` of an unfinished game."""
         return int(self.actions(self._decision(state))[0])
 
     def policy(self, state: State) -> dict[int, float]:
-        """The actions that the agent may choose, with their probabilities."""
+        """Return a dict from each action that it may choose in `state` to its probability."""
         chances = self.probabilities(self._decision(state))[0]
         return {int(action): float(chances[action]) for action in chances.nonzero()[0]}
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:
-        """Actions for those games of a batch (default: all), given as indices or as a mask."""
+        """Return an integer array with the agent's action in each game of `batch`.
+
+        `rows` chooses only some of the games, by their indices or by a boolean mask.
+        """
         states = self._decisions(batch, rows)[1]
         return self.actions(self.game.hide(states)) if len(states) else np.zeros(0, np.int64)
 
     def reseed(self, seed: int) -> None:
-        """Restart all of the agent's chance."""
+        """Restart all of the agent's random choices from the whole number `seed`."""
         restart_generator(self.rng, seed)
 
     def _decision(self, state: State) -> Ints:
@@ -134,6 +148,7 @@ class ScoringAgent(Agent):
         raise NotImplementedError
 
     def best_actions(self, states: Ints) -> Ints:
+        """Return the action with the highest score in each of the state rows `states`."""
         best: Ints = self.scores(states).argmax(axis=1)
         return best
 

@@ -27,7 +27,27 @@ if TYPE_CHECKING:
 
 
 class GymEnv(LearnerEnv):
-    """What `gymnasium.make` makes."""
+    """The env that `gymnasium.make` makes: one learner, with the other seats played for it.
+
+    An episode ends when the learner's side is out, or the game is over.
+
+    - `game` is a `Game` or a name. The ids of Fortress and Fortify supply it.
+    - `layout` is the form of an observation. "box" is a flat array, and "dict" and "rllib" put the
+      mask beside it. "graph" is as `Game.as_graph` gives it.
+    - `render_mode` is "ansi", "rgb_array", "human" or None.
+
+    The other `options` are the game's own, and these:
+
+    - `opponent` is anything that `load_agent` takes, and by default "random". It may also be a dict
+      of agents to weights, from which one is drawn for each episode.
+    - `teammate` takes the same, and by default is the opponent.
+    - `seat` fixes the learner's seat. By default it is drawn for each episode.
+    - `max_turns` truncates a game after that many turns of any player, by default 1,000. None sets
+      no limit.
+    - `on_illegal` says what a masked-out action does. "forfeit" eliminates the learner, and "raise"
+      raises an error. The default, "auto", forfeits until it is clear that the mask is being
+      ignored.
+    """
 
     def __init__(
         self, game: Game | str, layout: str = "box", render_mode: str | None = None, **options: Any
@@ -36,7 +56,15 @@ class GymEnv(LearnerEnv):
 
 
 class GymVectorEnv(LearnerVectorEnv):
-    """What `gymnasium.make_vec` makes."""
+    """The env that `gymnasium.make_vec` makes: `num_envs` games that step as one batch.
+
+    `game`, `layout`, `render_mode` and the other `options` are as for the single env, `GymEnv`, but
+    there is no "human" mode. `autoreset_mode` says when an ended game restarts:
+
+    - "NextStep" restarts it at the next step, which ignores its action and pays nothing.
+    - "SameStep" restarts it at once, and puts the ending in `info["final_obs"]`.
+    - "Disabled" waits for `reset(options={"reset_mask": ended})`.
+    """
 
     def __init__(
         self,
@@ -63,10 +91,22 @@ def make_sb3_vec_env(
     layout: str = "box",
     **game_options: Any,
 ) -> SB3VecEnv:
-    """A native `VecEnv` for MaskablePPO. The learner takes a random seat unless given one.
+    """Return a Stable-Baselines3 `VecEnv` of `num_envs` games, with one learner in each.
 
-    `opponent` and `teammate` each take an agent, or a mapping of agents to weights from which one
-    is drawn for each episode.
+    It has `action_masks()` for MaskablePPO, and needs no `Monitor`.
+
+    - `game` is a `Game` or a name, and any `game_options` take the place of its own.
+    - `opponent` is anything that `load_agent` takes. It may also be a dict of agents to weights,
+      from which one is drawn for each episode.
+    - `teammate` takes the same, and by default is the opponent.
+    - `seat` fixes the learner's seat. By default it is drawn for each episode.
+    - `seed` fixes the dice, the seats and the opponents' chance.
+    - `max_turns` truncates a game after that many turns of any player. None sets no limit.
+    - `on_illegal` says what a masked-out action does. "forfeit" eliminates the learner, and "raise"
+      raises an error. "auto" forfeits until it is clear that the mask is being ignored.
+    - `render_mode` is "rgb_array" or None.
+    - `layout` is the form of an observation. "box" is a flat array, and "dict" and "rllib" put the
+      mask beside it. "graph" is as `Game.as_graph` gives it.
     """
     from dicefort.envs.adapters.sb3 import SB3VecEnv
 

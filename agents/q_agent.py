@@ -16,10 +16,14 @@ from dicefort.support.errors import InputError
 
 
 class QAgent(NetworkAgent):
-    """Plays the legal action of the highest value, and takes that value as the state's.
+    """An agent that plays by your action values `q` in `game`, a `Game` or a name.
 
-    `q(observations)` gives each action's return to go for the mover, as (observations, actions).
-    It is a torch module or a function of arrays. It is not copied, so the agent follows training.
+    `q` is a torch module, or a function of NumPy arrays. It takes observations of shape
+    (states, observation_size). It returns the mover's reward still to come after each action, of
+    shape (states, num_actions).
+
+    The agent plays the legal action with the highest value, and takes that value as the state's.
+    `q` is not copied, so the agent follows its training.
     """
 
     def __init__(self, q: Callable[[Any], Any], game: Game | str) -> None:

@@ -18,9 +18,14 @@ Step = Callable[[Floats, Masks, Floats], tuple[ArrayLike, ArrayLike]]
 
 
 class RecurrentAgent(Agent):
-    """Plays `step(observations, masks, memory) -> (actions, memory)`.
+    """An agent with memory, which plays your function `step` in `game`, a `Game` or a name.
 
-    Each seat of each game has its own row of memory, which is zero when the game begins.
+    `step(observations, masks, memory)` gets NumPy arrays with a row for each decision, and returns
+    `(actions, memory)`. The memory is float32, of shape (decisions, `memory_size`). Each seat of
+    each game has its own row, which is zero when the game begins. `seed` starts the generator
+    `rng`, from which `step` may draw.
+
+    It plays in batches, environments and matches, but cannot answer a single position.
     """
 
     reads_batch = True
@@ -32,6 +37,7 @@ class RecurrentAgent(Agent):
         self.step, self.memory_size = step, whole_number("memory_size", memory_size, 1)
 
     def actions(self, states: Ints) -> Ints:
+        """Raise an error, since `states` alone do not tell what the agent remembers. Use `act`."""
         raise has_memory(self.name)
 
     def act(self, batch: Batch, rows: ArrayLike | None = None) -> Ints:

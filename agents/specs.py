@@ -26,9 +26,27 @@ AGENT_NAMES = ("random", *_BUILT_IN)
 
 
 def load_agent(spec: object, game: Game | str | None = None, seed: int | None = 0) -> Agent:
-    """An agent for `game`, from a spec, a path, an agent, an evaluator, a model or a function.
+    """Return an `Agent` for `game`, a `Game` or a name.
 
-    A run folder, checkpoint or agent object supplies the game when none is given.
+    `spec` is usually a string, with any options after colons, as in "mcts:sims=50":
+
+    - "random" and "heuristic" are the baselines.
+    - "expectimax" searches to a `depth`, and "mcts" for `sims` simulations. Each takes a `net` to
+      judge positions, such as "pretrained".
+    - "perfect" plays a solvable game exactly, and "pretrained" is the shipped network.
+    - A path names a run folder, a checkpoint, an .onnx file or a MaskablePPO .zip. One that runs
+      code as it loads needs `trust=true`.
+    - "py:module:name" calls your function `name(game, seed)` to get an agent.
+
+    The option `level`, which is "easy", "medium", "hard" or "expert", sets how well an agent plays.
+    `temperature` makes it sample its moves.
+
+    `spec` may also be an object: an `Agent`, an `Evaluator`, a MaskablePPO model, a torch module
+    from observations to logits, a function `f(observations, masks)` that returns an action for each
+    row, or anything with `choose(state)` or `act(batch, rows)`.
+
+    You may leave out `game` if the agent was made for one. `seed` fixes the agent's random choices,
+    and None draws fresh ones.
     """
     game = game_of(spec) if game is None else as_game(game)
     if not isinstance(spec, str | os.PathLike):

@@ -20,10 +20,16 @@ _ONE_AT_A_TIME = threading.RLock()  # A call switches the module's mode, and the
 
 
 class TorchAgent(NetworkAgent):
-    """Plays `module(observations)`, which gives logits or probabilities, alone or with values.
+    """An agent that plays your torch `module` in `game`, a `Game` or a name.
 
-    At temperature 0 it plays the likeliest legal move, and at 1 it samples the module's policy.
-    The module is not copied, so the agent follows its training. It is called in evaluation mode.
+    The module takes observations of shape (states, observation_size). It returns logits or
+    probabilities of shape (states, num_actions), alone or in a pair with values. Illegal actions
+    are masked for it. A value is the reward still to come: the mover's, of shape (states,), or each
+    seat's from the mover on, of shape (states, num_players).
+
+    At `temperature` 0 it plays the likeliest legal move, and at 1 it samples the module's policy.
+    `seed` fixes those samples. The module is called in evaluation mode. It is not copied, so the
+    agent follows its training.
     """
 
     def __init__(

@@ -43,7 +43,10 @@ def in_chunks(
 
 
 class Evaluator:
-    """Estimates each seat's total reward at the end, the reward so far included.
+    """A value function for `game`, a `Game` or a name. Subclass it to write your own.
+
+    It estimates each seat's total reward at the end of the game, including the reward so far. It
+    plays wherever an agent does, and can guide a search, measure luck or review a game.
 
     A subclass defines `decision_values` or `move_values`, and the other follows from the rules.
     Both may be called from several threads at once.
@@ -59,7 +62,10 @@ class Evaluator:
         self.game = as_game(game)
 
     def values(self, states: Ints) -> Doubles:
-        """(states, seats), for decisions and endings. An ending's value is its returns."""
+        """Return each seat's value in the state rows `states`, with shape (states, num_players).
+
+        The value of a finished game is its rewards.
+        """
         values = self.game.returns(states)
         live = np.flatnonzero(states[:, MOVER] != NOBODY)
         if len(live):
@@ -67,17 +73,27 @@ class Evaluator:
         return values
 
     def decision_values(self, states: Ints) -> Doubles:
-        """(states, seats), for decisions only. By default, the values of the mover's best move."""
+        """Return each seat's value in the state rows `states`, with shape (states, num_players).
+
+        None of the games is over. By default, these are the values of the mover's best move.
+        """
         moves = Moves(self.game, states)
         return best_values(moves, self.move_values(moves))
 
     def move_values(self, moves: Moves) -> Doubles:
-        """(moves, seats). By default, the average over the dice of what each move leads to."""
+        """Return each seat's value after each of `moves`, with shape (moves, num_players).
+
+        `moves` lists every legal move of some states: move `i` plays `moves.actions[i]` in
+        `moves.states[moves.parents[i]]`. By default, its value is the mean over the dice.
+        """
         outcomes = roll_every_way(self.game, moves.afterstates)
         return outcomes.expectation(self.values(outcomes.states))
 
     def score_actions(self, states: Ints) -> Doubles:
-        """(states, actions): each action's value to the mover, and -inf if it is illegal."""
+        """Return each action's value to the mover in the state rows `states`.
+
+        The array has shape (states, num_actions), and an illegal action has -inf.
+        """
 
         def score(piece: Ints) -> Doubles:
             moves = Moves(self.game, piece)
@@ -86,20 +102,24 @@ class Evaluator:
         return in_chunks(score, self.game, states)
 
     def preferences(self, states: Ints) -> Doubles:
-        """The scores that its agent plays by. No estimate comes before a win in one move."""
+        """Return the scores that it plays by in `states`, with shape (states, num_actions).
+
+        They are those of `score_actions`, but no estimate comes before a win in one move.
+        """
         scores = self.score_actions(states)
         return scores if self.may_put_off_wins else wins_first(self.game, states, scores)
 
     def best_actions(self, states: Ints) -> Ints:
+        """Return the action that it prefers in each of the state rows `states`."""
         best: Ints = self.preferences(states).argmax(axis=1)
         return best
 
     def compiled_policy(self) -> CompiledPolicy | None:
-        """`best_actions` as a compiled rule, if it has such a form."""
+        """Return `best_actions` as a compiled rule, or None if it has no such form."""
         return None
 
     def reseed(self, seed: int) -> None:
-        """Restart any chance that it has."""
+        """Restart any random choices that it makes from the whole number `seed`."""
 
 
 def total_values(game: Game, states: Ints, to_go: Doubles) -> Doubles:

@@ -1,5 +1,18 @@
 """Reinforcement learning on two dice games, Fortress and Fortify.
 
+`make_game` makes a game, and `load_agent` an agent to play it. `train` makes a better agent,
+`evaluate` measures one, and `solve` gives the exact values of a small game. Importing
+`dicefort.envs` registers the Gymnasium and PettingZoo environments.
+
+These terms recur in the docstrings:
+
+- A seat is a player's index, from 0. A side is a team, or a seat that plays alone.
+- The mover is the seat that must decide now. An action is a whole number, from 0.
+- A variant is a game with particular options, such as Fortify for three on a certain board.
+- A spec is a string that names an agent, such as "heuristic" or "runs/fortify-1".
+- State rows hold many states in one int64 array, with a row for each. Batches and simulators give
+  them. You may index, join and copy rows, but not edit them.
+
 Names load on first use, so that importing the package costs nothing.
 """
 

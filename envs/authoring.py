@@ -1,5 +1,25 @@
 """All that a game's author imports, besides `dicefort.Game` and `dicefort.register_game`.
 
+A game is six functions, each marked with `rule` and gathered in `Rules`. They work on two int64
+arrays: `config`, which never changes, and `state`. Number your own fields from `CONFIG_HEADER` and
+`STATE_HEADER`. The engine's fields come before those:
+
+- `config[PLAYERS]` and `config[SIDES]` count the seats and the sides.
+- `state[MOVER]` is the seat to move, or `NOBODY` once the game is over.
+- `state[DIE]` is the number of faces of the die that must land next, or 0.
+- `state[OUT]` has a bit for each seat whose side has lost.
+
+The other names each have their own help:
+
+- Rules may call `allow`, `allow_nothing`, `count_legal`, `end_game`, `left_of` and `right_of`.
+  `check_game` finds their mistakes.
+- `whole_number`, `list_of` and `mapping_with` check options and positions, and an `Event` tells
+  what happened.
+- `Hooks` holds the optional parts: a `Heuristic`, `Help`, `Words` with their `Note`s, and
+  `Features`, which are listed by `add_feature`.
+- A picture begins with `new_scene`, and leaves its top `HEADING_HEIGHT` pixels free. Draw on it
+  with `Box`, `Line`, `Polygon`, `Text`, `Paint`, `mark`, `die` and `colour_of`.
+
 These names keep working in later releases. The modules that they come from are internal.
 """
 

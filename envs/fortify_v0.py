@@ -1,7 +1,11 @@
-"""Fortify for PettingZoo.
+"""Fortify for PettingZoo. `env` and `raw_env` make an AEC env, and `parallel_env` a parallel one.
 
-The game's options are `num_players`, `teams`, `board` or `boards`, and `sudden_death`.
-The env's are `layout`, `render_mode`, `max_turns` and `on_illegal`.
+Each takes these keywords:
+
+- `game_options` are the game's own: `num_players`, `teams`, `board` or `boards`, and
+  `sudden_death`. `help(dicefort.make_game("fortify"))` explains them.
+- `layout`, `render_mode`, `max_turns` and `on_illegal` are the env's. `help(dicefort.make_aec_env)`
+  explains them.
 """
 
 from functools import partial
@@ -10,3 +14,4 @@ from dicefort.envs.adapters.pettingzoo_envs import GameAECEnv, GameParallelEnv
 
 env = raw_env = partial(GameAECEnv, "fortify")
 parallel_env = partial(GameParallelEnv, "fortify")
+env.__doc__ = parallel_env.__doc__ = __doc__

@@ -1,7 +1,11 @@
-"""Fortress for PettingZoo.
+"""Fortress for PettingZoo. `env` and `raw_env` make an AEC env, and `parallel_env` a parallel one.
 
-The game's options are `num_players`, `gambling`, `stake_unit`, `dice_weights` and `bag`.
-The env's are `layout`, `render_mode`, `max_turns` and `on_illegal`.
+Each takes these keywords:
+
+- `game_options` are the game's own: `num_players`, `gambling`, `stake_unit`, `dice_weights` and
+  `bag`. `help(dicefort.make_game("fortress"))` explains them.
+- `layout`, `render_mode`, `max_turns` and `on_illegal` are the env's. `help(dicefort.make_aec_env)`
+  explains them.
 """
 
 from functools import partial
@@ -10,3 +14,4 @@ from dicefort.envs.adapters.pettingzoo_envs import GameAECEnv, GameParallelEnv
 
 env = raw_env = partial(GameAECEnv, "fortress")
 parallel_env = partial(GameParallelEnv, "fortress")
+env.__doc__ = parallel_env.__doc__ = __doc__

@@ -19,7 +19,15 @@ BLUNDER = 0.05
 
 @dataclass(frozen=True)
 class MoveReview:
-    """`cost` is the chance of winning that the mover gave up by not playing `best_action`."""
+    """The review of one move. Chances are those of winning the game, from 0 to 1.
+
+    - `number` counts the moves from 1, and `seat` is the mover.
+    - `action` was played, and `best_action` was best. `move` and `best_move` are the same in words.
+    - `cost` is the chance that the mover gave up by that, and `blunder` says whether it was large.
+    - `luck` is what the dice that followed added to the mover's chance.
+    - `chances` has each seat's chance once those dice had fallen.
+    - `note` names a known kind of position, and `note_meaning` explains it. Both may be None.
+    """
 
     number: int
     seat: int
@@ -30,19 +38,19 @@ class MoveReview:
     cost: float
     blunder: bool
     luck: float
-    """What the dice that followed did to the mover's chance."""
     chances: list[float]
-    """Each seat's chance of winning once those dice had fallen."""
     note: str | None
     note_meaning: str | None = None
 
 
 @dataclass(frozen=True)
 class Split:
-    """How one seat came from `start` to `end`: the four parts add up to the difference.
+    """How one seat's value went from `start` to `end`. Four parts add up to the difference.
 
-    `skill` is what its own side's moves cost, and `opponents` what the others' moves gave it.
-    `unexplained` is the evaluator changing its mind as it sees more; 0 with exact values.
+    - `luck` is what the dice gave it.
+    - `skill` is what its own side's moves cost, against the best ones.
+    - `opponents` is what the other sides' moves gave it.
+    - `unexplained` is the judge changing its mind as it sees more. It is 0 with exact values.
     """
 
     start: float
@@ -55,6 +63,17 @@ class Split:
 
 @dataclass(frozen=True)
 class Analysis:
+    """The review of one game, which `analyze` returns.
+
+    - `game` and `players` name what was played, and by whom.
+    - `exact` says whether the values are a solver's, and `basis` says where they come from.
+    - `opening_chances` has each seat's chance of winning at the first decision.
+    - `moves` has a `MoveReview` for each move.
+    - `chance_split` has a `Split` for each seat, which divides its result into luck and skill. It
+      is in chance of winning. `reward_split` is the same in reward, which is what counts in a game
+      for money.
+    """
+
     game: str
     players: list[str]
     exact: bool
@@ -62,24 +81,27 @@ class Analysis:
     opening_chances: list[float]
     moves: list[MoveReview]
     chance_split: list[Split]
-    """For each seat, in chance of winning."""
     reward_split: list[Split]
-    """The same in reward, which is what counts in a game for money."""
 
     @property
     def blunders(self) -> list[MoveReview]:
+        """The `MoveReview`s of the moves that were blunders, in the order of play."""
         return [move for move in self.moves if move.blunder]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the review as the dict of JSON values that `dicefort analyze --json` prints."""
         return asdict(self)
 
 
 def analyze(
     replay: Replay | str | os.PathLike[str], judge: object = None, blunder: float = BLUNDER
 ) -> Analysis:
-    """Review a game. A blunder gives up at least `blunder` of the mover's chance of winning.
+    """Review a game move by move, and return an `Analysis` of its chances, luck and blunders.
 
-    `judge` is an evaluator, or an agent or spec that has one; by default the best at hand.
+    `replay` is a `Replay`, or the path of a saved one. `judge` values the positions, and is an
+    `Evaluator` or an agent that has values. By default it is the solver, or else the pretrained
+    network, or else the heuristic. A move is a blunder if it gives up at least `blunder` of the
+    mover's chance of winning, so 0.05 means five percentage points.
     """
     if not 0 < blunder <= 1:
         raise InputError(f"the blunder threshold must be above 0 and at most 1, not {blunder}")

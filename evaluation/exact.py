@@ -14,31 +14,46 @@ from dicefort.support.progress import progress_bar
 
 @dataclass(frozen=True)
 class ExactResult:
-    """What one side can expect, over both seats. There is no turn limit: endless play pays 0."""
+    """What one side can expect, with no sampling error and no turn limit. Endless play pays 0.
+
+    - `score` is its chance to win, with an endless game as half. It is None in a game for money.
+    - `mean_reward` is its expected reward in a game, over both seats.
+    - `going_first` is its expected reward when it makes the game's first move or placing, and
+      `going_second` when it does not.
+    """
 
     score: float | None
-    """Its chance to win, with an endless game as half. None in a game for money."""
     mean_reward: float
     going_first: float
-    """When it makes the game's first decision: the first move, or the first placing."""
     going_second: float
 
 
 def exploitability(agent: object, game: Game | str | None = None) -> float:
-    """What a best response earns a game against the agent. It is 0 only for perfect play."""
+    """Return the exact reward that a best response expects in a game against `agent`.
+
+    It is 0 only for perfect play. `agent` and `game` are as in `best_response`.
+    """
     # Both seats count, so anything below 0 is rounding.
     return max(0.0, best_response(agent, game).mean_reward)
 
 
 def best_response(agent: object, game: Game | str | None = None) -> ExactResult:
-    """The result of the best possible opponent of an agent, who knows its whole policy."""
+    """Return the `ExactResult` of the best opponent of `agent`, who knows its whole policy.
+
+    `agent` is anything that `load_agent` takes. `game` is a small two-player `Game` or its name,
+    which you may leave out if the agent was made for one.
+    """
     return _play_out(game_of(agent) if game is None else as_game(game), None, agent)
 
 
 def exact_match(
     agent: object, game: Game | str | None = None, against: object = "random"
 ) -> ExactResult:
-    """What `evaluate` would find with endlessly many games."""
+    """Return the `ExactResult` of `agent` against `against`, as endlessly many games would give it.
+
+    Both are anything that `load_agent` takes. `game` is a small two-player `Game` or its name,
+    which you may leave out if `agent` was made for one.
+    """
     return _play_out(game_of(agent) if game is None else as_game(game), agent, against)
 
 

@@ -43,20 +43,26 @@ def evaluate(
     on_progress: Callable[[int, int], None] | None = None,
     force: bool = False,
 ) -> Evaluation:
-    """Play `agent` on one side and `against` on the rest; each is a spec or an agent.
+    """Play a match, with `agent` on one side and `against` on the others. Return an `Evaluation`.
 
-    A list for `against` has one for each other side, in turn order: its first moves after `agent`.
-    `games` rounds up to whole rotations. A run folder or checkpoint supplies a missing `game`.
-
-    `luck` is what measures luck: by default the exact table if the game can be solved, the
-    heuristic if not, and nothing for loaded dice. It may be an `Evaluator`, or a spec or agent that
-    has one; False gives raw results alone, and is the fastest. The exact table also gives regret,
-    and the worst `blunders`. `exploitability` needs a game that can be solved, and is slow.
-
-    The first `replay_count` games of `replay_kind` ("any", "wins", "losses" or "truncated") are
-    saved in the folder `replays`, in place of an earlier match's. Only `force` replaces any that
-    `evaluate` did not write. A `Recorder` is left for the caller to save with other files.
-    `on_progress` is called with the games ended and their total.
+    - `agent` and `against` are anything that `load_agent` takes. `against` may also list an agent
+      for each other side, in turn order: the first moves after `agent`.
+    - `game` is a `Game` or a name. You may leave it out if an agent was made for one.
+    - `games` is rounded up to whole rotations. In a rotation, the agent plays each side once, on
+      the same dice.
+    - `seed` fixes the dice and the agents' random choices.
+    - `luck` says how to estimate the luck of the dice, which the adjusted figures leave out. By
+      default that is done with exact values if the game can be solved, with the heuristic if not,
+      and not at all for loaded dice. It may be an `Evaluator`, or an agent that has values. False
+      gives raw results alone, and is the fastest.
+    - `max_turns` stops a game after that many turns, and it then counts as unfinished.
+    - `blunders` is how many of the worst moves to list, when luck is measured with exact values.
+    - `exploitability` also finds what a best response earns against the agent. That needs a game
+      that can be solved, and is slow.
+    - `replays` is a folder in which to save the first `replay_count` games of `replay_kind`: "any",
+      "wins", "losses" or "truncated". They replace an earlier match's, and with `force` also files
+      that `evaluate` did not write.
+    - `on_progress(done, total)` is called with the number of games that have ended.
     """
     is_list = type(against) in (list, tuple)  # A named tuple may be an agent.
     others = list(cast(Sequence[object], against)) if is_list else [against]

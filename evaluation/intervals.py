@@ -17,6 +17,8 @@ NEGLIGIBLE_STD = 1e-5
 
 
 class Interval(NamedTuple):
+    """A 95% confidence interval, from `low` to `high`."""
+
     low: float
     high: float
 

@@ -20,7 +20,11 @@ Verdict = Literal["holds", "beaten", "unclear"]
 
 @dataclass(frozen=True)
 class Newcomer:
-    """`gain` is its reward a game above what the table's own agent would get in its place."""
+    """How `agent` did as the lone side among copies of another agent.
+
+    `gain` is its reward in a game, less what the other would get in its place. `interval` is the
+    95% interval of that.
+    """
 
     agent: str
     gain: float
@@ -29,18 +33,22 @@ class Newcomer:
 
 @dataclass(frozen=True)
 class AgentsTable:
-    """How the other entrants did, each as the lone side among copies of `agent`."""
+    """How the other entrants did, each as the lone side among copies of `agent`.
+
+    - `newcomers` has a `Newcomer` for each of them, best first.
+    - `best_newcomer` names the best, and `gain` is its gain in reward.
+    - `interval` is the 95% interval of the most that any of them gains. It allows for the best
+      having been picked.
+    - `verdict` is "holds" if every newcomer clearly loses, "beaten" if one clearly gains, and
+      otherwise "unclear".
+    """
 
     agent: str
     best_newcomer: str
     gain: float
-    """The best newcomer's."""
     interval: Interval
-    """For the most that any of them gains. It allows for the best having been picked."""
     verdict: Verdict
-    """It "holds" if every newcomer clearly loses, and is "beaten" if one clearly gains."""
     newcomers: list[Newcomer]
-    """The best first."""
 
 
 def agents_tables(game: Game, matches: Sequence[Mapping[str, Any]]) -> list[AgentsTable]:

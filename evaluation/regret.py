@@ -16,7 +16,11 @@ TOLERANCE = 1e-5
 
 @dataclass(frozen=True)
 class Blunder:
-    """A move, and the expected reward that it lost against the best one."""
+    """A move that lost `regret` in expected reward, compared with the best move.
+
+    In `position`, the agent played `action` where `best_action` was best. `move` and `best_move`
+    are the same in words.
+    """
 
     regret: float
     position: dict[str, Any]
@@ -28,7 +32,13 @@ class Blunder:
 
 @dataclass(frozen=True)
 class Regret:
-    """`decisions` counts the agent's decisions that had more than one legal move."""
+    """The expected reward that an agent's moves gave away, compared with perfect ones.
+
+    - `per_game` is the mean loss in a game, and `per_game_interval` its 95% interval.
+    - `decisions` counts the agent's decisions that had more than one legal move. `per_decision` is
+      the mean loss in those, and `best_move_share` the share in which it played a best move.
+    - `blunders` lists the costliest moves as `Blunder`s, worst first.
+    """
 
     decisions: int
     per_decision: float

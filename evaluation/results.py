@@ -16,25 +16,41 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The result of `evaluate`, from the agent's side. Intervals are 95%, as `[low, high]`.
+    """The result of `evaluate`, from the agent's side. Each interval is 95%, as (low, high).
 
-    What was not measured is None here, and left out of `to_json`.
+    - `score` is the share of games won, where the sides that are left in an unfinished game share
+      it equally. `score_interval` is its interval, and `even_score` is what equal agents get.
+    - `won`, `unfinished` and `lost` are shares of the games, and sum to 1. `win_rate` is the same
+      as `won`, and has `win_interval`.
+    - `mean_reward` is the reward in a game for each player on the agent's side, and has `interval`.
+    - `games` and `rotations` count what was played, and `truncated` counts the games that reached
+      `max_turns`. `mean_turns` is the mean length of a game.
+    - `agent` and `against` name the players. `against` is a list if it was given as one. `game`,
+      `options` and `seed` say what they played.
+    - `notes` lists remarks on the result, and `replays` the files of any saved games.
+
+    The following are None if they were not measured:
+
+    - `adjusted_score`, `adjusted_reward` and, with two sides, `adjusted_win_rate` have the luck of
+      the dice taken out. They have `adjusted_score_interval`, `adjusted_interval` and
+      `adjusted_win_interval`.
+    - `luck` names what measured the luck, such as "exact" or "heuristic". `luck_weight` is the
+      share of it that was taken out, from 0 to 1. `variance_factor` is how many raw, independent
+      games one adjusted game is worth.
+    - `regret` is a `Regret`, which says what the agent's moves lost against perfect ones.
+    - `exploitability` is what a best response earns in a game against the agent.
     """
 
     agent: str
     against: str | list[str]
-    """Given a list, the name of each other side's agent, in turn order."""
     game: str
     options: dict[str, Any] = field(repr=False)
     score: float
-    """The share of games won, with an unfinished game as an equal share of its wins."""
     score_interval: Interval
     won: float
     unfinished: float
-    """The share of games that were cut off with the agent's side still in."""
     lost: float
     even_score: float
-    """What the agent would score against its equals."""
     seed: int
     max_turns: int
     games: int
@@ -46,9 +62,7 @@ class Evaluation:
     win_rate: float
     win_interval: Interval
     luck: str | None = None
-    """What luck was measured with: "exact", "heuristic", or the name of the user's choice."""
     luck_weight: float | None = None
-    """The share of the measured luck that was taken out, from 0 to 1."""
     adjusted_score: float | None = None
     adjusted_score_interval: Interval | None = None
     adjusted_reward: float | None = None
@@ -56,14 +70,13 @@ class Evaluation:
     adjusted_win_rate: float | None = None
     adjusted_win_interval: Interval | None = None
     variance_factor: float | None = None
-    """How many raw, independent games one adjusted game is worth."""
     regret: Regret | None = None
     exploitability: float | None = None
     replays: list[str] | None = None
     notes: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints, as plain values."""
+        """Return the dict that `dicefort evaluate --json` prints. It leaves out what is None."""
         return {"format_version": FORMAT_VERSION, **asdict(self, dict_factory=json_fields)}
 
 

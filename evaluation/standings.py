@@ -24,9 +24,13 @@ _Results = Mapping[tuple[str, str], dict[str, Any]]
 
 @dataclass(frozen=True)
 class Rating:
-    """`rating` is in Elo points above `random`. The score and shares are means over opponents.
+    """How the agent named `agent` did in a tournament, over all its `games`.
 
-    With more than two sides, they are of the matches in which the agent was the lone side.
+    - `rating` is in Elo points above "random", and `interval` is its 95% interval.
+    - `score` is its share of the wins. `won`, `unfinished` and `lost` are shares of its games. Each
+      is a mean over its opponents. With more than two sides, they count only the matches in which
+      it was the lone side.
+    - For a checkpoint, `run` names its run, and `steps` is how long it had trained.
     """
 
     agent: str
@@ -43,6 +47,8 @@ class Rating:
 
 @dataclass(frozen=True)
 class Failure:
+    """A match of `agent` against `against` that could not be finished, and its `error`."""
+
     agent: str
     against: str
     error: str
@@ -53,7 +59,21 @@ class Failure:
 
 @dataclass(frozen=True)
 class Tournament:
-    """The result of `tournament`. `ratings` has the strongest agent first."""
+    """The result of `tournament`.
+
+    - `ratings` has a `Rating` for each agent, strongest first. They are relative to the agent named
+      `anchor`. `unrated` names those that no chain of finished matches links to it.
+    - `scores[a][b]` is the score of `a` as one side, with `b` on all the others. `even_score` is
+      what equal agents get.
+    - `pairwise[a][b]` is how often `a` finished ahead of `b`, with a tie as half.
+    - With more than two sides, `tables` has an `AgentsTable` for each agent, hardest first. It says
+      what a lone newcomer gains against copies of that agent. `unranked` lists the pairs that no
+      rating can order, since each loses at the other's table, or each gains.
+    - `matches` has a dict for each match, with "agent", "against" and an `Evaluation`'s figures.
+      `reused` counts those that an earlier run had finished, and `failures` lists any that failed.
+    - `game`, `options`, `seed`, `max_turns` and `games_per_match` say what was played. `luck` names
+      what measured luck, or is None.
+    """
 
     game: str
     options: dict[str, Any] = field(repr=False)
@@ -63,25 +83,18 @@ class Tournament:
     anchor: str
     luck: str | None
     tables: list[AgentsTable]
-    """With more than two sides: what a lone newcomer gains at each agent's table, least first."""
     ratings: list[Rating]
     unrated: list[str]
-    """The agents that no chain of finished matches links to the anchor."""
     scores: dict[str, dict[str, float]]
-    """`scores[a][b]` is the score of `a` as one side, with `b` on all the others."""
     even_score: float
     pairwise: dict[str, dict[str, float]]
-    """`pairwise[a][b]` is how often `a` finished ahead of `b`, a tie counting half."""
     matches: list[dict[str, Any]] = field(repr=False)
-    """Each match's `agent`, `against`, and figures as in an `Evaluation`."""
     reused: int
-    """How many of the matches an earlier run had finished."""
     failures: list[Failure]
     unranked: list[list[str]]
-    """Pairs that no rating can order, since each loses at a table of the other, or each gains."""
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints, as plain values."""
+        """Return the result as the dict of JSON values that `dicefort tournament --json` prints."""
         return {"format_version": FORMAT_VERSION, **asdict(self, dict_factory=json_fields)}
 
 

@@ -23,25 +23,38 @@ _NETWORK_COST = 3  # About what a move of `pretrained` costs, in moves of `heuri
 
 
 class Diagnosis(NamedTuple):
+    """What `diagnose` found, in games with `players` players.
+
+    `survey` is the `Survey` of the games. `camps` lists each `Camp`, a loop on which games stall,
+    commonest first. `starts` rates the starting places, or is None if they were not rated.
+    """
+
     players: int
     survey: Survey
     camps: list[Camp]
     starts: Starts | None = None
 
     def to_json(self) -> dict[str, Any]:
+        """Return the diagnosis as a dict of JSON values."""
         camps = [camp.to_json() for camp in self.camps]
         starts = self.starts and self.starts.to_json()
         return self.survey.to_json() | {"players": self.players, "camps": camps, "starts": starts}
 
 
 class Improvement(NamedTuple):
+    """What `improve` found.
+
+    - `board` is the new `Board`, and `cuts` lists the lines that were cut, as pairs of names.
+    - `before` and `after` have a `Diagnosis` for each variant. It is that of the agent that fares
+      worst, on dice that the search did not use.
+    - `faults` says in words what is still wrong with the board. It is empty if the board is cured.
+    """
+
     board: Board
     cuts: list[cuts.Line]
     before: list[Diagnosis]
-    """One for each variant, of the agent that fares worst, on dice that the search did not use."""
     after: list[Diagnosis]
     faults: list[str]
-    """What is still wrong with `board`."""
 
 
 def survey(
@@ -51,6 +64,12 @@ def survey(
     seed: int = 0,
     max_turns: int = DEFAULT_MAX_TURNS,
 ) -> Survey:
+    """Return a `Survey` of a board: how long games last, how many stall, and which seats win.
+
+    `game` is a Fortify `Game` with one board. `agent`, which is anything that `load_agent` takes,
+    plays every seat of `games` games. `seed` fixes them, and a game stalls if it reaches
+    `max_turns` turns.
+    """
     return diagnose(game, agent, games, seed, max_turns, with_starts=False).survey
 
 
@@ -71,7 +90,12 @@ def diagnose(
     with_starts: bool = True,
     report: Report = silently,
 ) -> Diagnosis:
-    """A survey and its camps. Rating the starting places takes three times as many games more."""
+    """Return a `Diagnosis` of a board: its survey, where games stall, and where best to start.
+
+    `game`, `agent`, `games`, `seed` and `max_turns` are as in `survey`. Rating the starting places
+    takes three times as many games again, and `with_starts=False` leaves it out. `report` is called
+    with the share of the work that is done, from 0 to 1.
+    """
     game.require_one_board("a survey")
     streams = range(whole_number("the number of games", games, 1, MAX_SURVEY_GAMES))
     player, share = load_agent(agent, game, seed), 0.25 if with_starts else 1
@@ -92,10 +116,18 @@ def improve(
     effort: float = 1.0,
     report: Report = silently,
 ) -> Improvement:
-    """Cut as few lines of the variants' board as make its games end, and leave its seats fair.
+    """Cut as few lines as make a board's games end and leave its seats fair.
 
-    By default the board must suit both `heuristic` and `pretrained`, since each stalls on some
-    boards where the other does not.
+    Return an `Improvement`, which has the new board and says whether any fault is left.
+
+    - `variants` lists the Fortify `Game`s to suit, all on that board, such as one for two players
+      and one for four.
+    - `keep` lists lines that must not be cut, as pairs of nodes' names.
+    - `agent` is the spec of the agent that plays every seat. By default the board must suit both
+      "heuristic" and "pretrained", since each stalls on some boards where the other does not.
+    - `seed` fixes the result, and a game stalls if it reaches `max_turns` turns.
+    - `effort` multiplies the length of the search, which at 1 takes up to about three minutes.
+    - `report` is called with the share of the work that is done, from 0 to 1.
     """
     for game in variants:
         game.require_one_board("cutting lines")

@@ -43,16 +43,22 @@ def tournament(
     scheduler: str | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Tournament:
-    """Rate specs or agents by a round robin. A mapping names them; `random` always plays.
+    """Play every agent against every other, and return a `Tournament` with their ratings.
 
-    Each pair plays a match of `games`, as in `evaluate`. With more than two sides it plays two:
-    each agent is once alone against the other, and `tables` has what it gained there. `luck` is
-    as in `evaluate`, but off by default. A run folder enters up to `checkpoints` of its
-    checkpoints; with 0, its best one.
+    "random" always takes part, and has the rating 0. With more than two sides, each pair plays two
+    matches, so that each agent is once alone against copies of the other.
 
-    Matches run on `workers` local processes (default: one a core; 0: in this process) or on the
-    Dask `scheduler`. Finished ones are kept in the folder `out`, and not played again. One that
-    fails is listed in `failures`. `on_progress` is called with the matches done and their total.
+    - `agents` is a list of whatever `load_agent` takes, a dict that names them, or one run folder.
+    - `game` is a `Game` or a name. You may leave it out if an agent was made for one.
+    - `games` is the number of games in each match. It, `seed`, `max_turns` and `luck` are as in
+      `evaluate`, but `luck` is off unless you give True or an agent.
+    - `checkpoints` is the most checkpoints that a run folder enters. With 0, it enters its best.
+    - `out` is a folder that keeps finished matches, so that they are not played again.
+    - `workers` is the number of local processes, by default one for each core. With 0, matches run
+      in this process. `scheduler` is the address of a Dask scheduler to use instead.
+    - `on_progress(done, total)` is called with the number of matches that are done.
+
+    A match that fails does not stop the rest, and is listed in the result's `failures`.
     """
     game, entrants = enter(agents, game, checkpoints)
     match = Match(game, games, seed, max_turns)

@@ -107,13 +107,17 @@ def _ending(start: State, first_side: int) -> State:
 
 
 class Options(NamedTuple):
-    """A decision's legal actions, best first, with (actions, seats) values and chances."""
+    """The legal `actions` of a decision, best first, and what each is worth.
+
+    `values` has each seat's expected total reward after each action, and `chances` each seat's
+    chance of winning. Both have shape (actions, num_players). `wins` says whether each action wins
+    at once. Those come first, and no estimate is as sure.
+    """
 
     actions: list[int]
     values: Doubles
     chances: Doubles
     wins: Flags
-    """Whether each wins at once. Those come first, and no estimate is as sure."""
 
 
 class ValueFunction(NamedTuple):

@@ -23,7 +23,11 @@ def save_gif(
     *,
     force: bool = False,
 ) -> None:
-    """One frame for the opening and one for each move, captioned with what happened."""
+    """Write `replay`, a `Replay`, to `path` as a GIF, with a captioned frame for each move.
+
+    Each frame lasts `seconds_per_move`, from 0.02 to 60. Without `force`, it replaces only a file
+    that it wrote itself and that is unchanged.
+    """
     if not 0.02 <= seconds_per_move <= 60:
         raise InputError(f"a move is shown for 0.02 to 60 seconds, not {seconds_per_move}")
     if (moves := len(replay.moves)) > MAX_GIF_MOVES:

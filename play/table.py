@@ -21,7 +21,11 @@ LONG_GAME_TURNS = 200
 
 
 class Table:
-    """The seed fixes each move's dice and agents' random choices, so undoing changes neither."""
+    """One game in progress among people and agents. `Table.deal` begins a new one.
+
+    Call `reply` while `awaits_agent`, and `play` while `awaits_person`. The attribute `replay`
+    records the game, and `replay.state` is where it stands.
+    """
 
     def __init__(
         self,
@@ -30,7 +34,11 @@ class Table:
         seed: int | None = None,
         seats: Sequence[str] | None = None,
     ) -> None:
-        """Carry on from `replay`. A player whom the roster does not know is played by a person."""
+        """Carry on the game in `replay`. `seats`, `roster` and `seed` are as in `Table.deal`.
+
+        By default the seats are the replay's players, and a person plays for any that the roster
+        does not know.
+        """
         self.replay = replay
         self.game = replay.game
         self.roster = roster or Roster()
@@ -51,20 +59,30 @@ class Table:
     def deal(
         cls, game: Game, seats: Sequence[str], roster: Roster | None = None, seed: int | None = None
     ) -> Table:
-        """Begin a game. Each seat is "person", a level, or one of the roster's guests."""
+        """Return a table with a new game of `game`, a `Game`.
+
+        `seats` says who plays each seat: "person", or one of the levels "random", "easy", "medium",
+        "hard", "expert" and "perfect". To seat other agents, list their specs in `roster`, as
+        `dicefort.play.roster.Roster(specs)`.
+
+        `seed` fixes each move's dice and the agents' random choices, so undoing changes neither.
+        """
         seats = list_of("seats (one a player)", seats, game.num_players)
         return cls(Replay(game, branch_key(seed_key(seed), 0), seats), roster, seed, seats)
 
     @property
     def is_finished(self) -> bool:
+        """Whether the game is over, or has reached the limit of 1,000 turns."""
         return self.replay.state.is_over or self.replay.truncated
 
     @property
     def awaits_agent(self) -> bool:
+        """Whether an agent is to move, so that `reply` may be called."""
         return not self.is_finished and self._mover != PERSON
 
     @property
     def awaits_person(self) -> bool:
+        """Whether a person is to move, so that `play` may be called."""
         return not self.is_finished and self._mover == PERSON
 
     @property
@@ -75,11 +93,12 @@ class Table:
 
     @property
     def can_undo(self) -> bool:
+        """Whether a person has made a move that `undo` can take back."""
         return any(self.seats[move.seat] == PERSON for move in self.replay.moves)
 
     @property
     def absent(self) -> dict[int, str]:
-        """The seats that a person is about to take over, and who played them."""
+        """A dict from each seat that a person is about to take over to its earlier player."""
         named = enumerate(() if self.is_finished else self.replay.players)
         return {
             seat: name
@@ -88,13 +107,13 @@ class Table:
         }
 
     def play(self, action: int) -> Move:
-        """Make a person's move."""
+        """Play `action` for the person who is to move, and return the `Move`."""
         if not self.awaits_person:
             raise InputError("the game is over" if self.is_finished else "an agent is to move")
         return self._advance(action)
 
     def reply(self) -> Move:
-        """Let the agent whose turn it is make one move."""
+        """Let the agent whose turn it is make one move, and return the `Move`."""
         if not self.awaits_agent:
             raise InputError("the game is over" if self.is_finished else "a person is to move")
         if recorded := self._next_recorded:
@@ -115,6 +134,7 @@ class Table:
         self._credit()
 
     def hint(self) -> Options:
+        """Return the mover's `Options`: the legal actions, best first, and what each is worth."""
         if self.is_finished:
             raise InputError("the game is over")
         return best_value_function(self.game).options(self.replay.state)

@@ -31,22 +31,28 @@ _SOLVED_RESOLUTION, _RESOLUTION = 0.001, 0.05
 
 @dataclass(frozen=True)
 class Measurement:
+    """How an agent did on a task, against the agent that the task measures it by.
+
+    - `reward` is its mean reward in a game, which is what is scored. `margin` is half the width of
+      the 95% interval of that, and `luck_adjusted` says whether luck was taken out of it.
+    - `raw_reward` and `win_rate` never have luck taken out.
+    - `games` counts the games, and `truncated` those that reached the turn limit.
+    - `regret` is how much less `reward` is than the best possible. It is None if that is unknown.
+    - `bias` is the mean of the agent's value estimates less the optimal values, and `error` is the
+      root mean square of those differences. They are None unless the task has a fixed opponent and
+      the agent has values.
+    """
+
     reward: float
-    """The mean against the reference, which is what is scored."""
     margin: float
-    """Half the width of its 95% interval."""
     luck_adjusted: bool
-    """Whether the luck is taken out of `reward`. It never is of the next two."""
     raw_reward: float
     win_rate: float
     games: int
     truncated: int
     regret: float | None = None
-    """How much less `reward` is than the best possible, where that is known."""
     bias: float | None = None
-    """Against a fixed opponent: the mean of an agent's estimates less the optimal values."""
     error: float | None = None
-    """The root mean square of those differences."""
 
 
 def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measurement:

@@ -41,7 +41,11 @@ EverySeat = TypeVar("EverySeat", GameAECEnv, GameParallelEnv)
 
 
 class Point(NamedTuple):
-    """Of a learning curve: what had been spent, and the reward against the reference."""
+    """One point of a learning curve.
+
+    `steps`, `model_calls` and `cpu_seconds` are what had been spent. `reward`, `regret`, `bias` and
+    `error` are as in a `Measurement`.
+    """
 
     steps: int
     reward: float
@@ -59,10 +63,17 @@ def make_task(
     out: str | os.PathLike[str] | None = None,
     **keys: Any,
 ) -> Trial:
-    """A task of the suite, or one of your own on a `Game`, as a sweep hands it to an algorithm.
+    """Return a `Trial`, the `task` that a sweep hands to an algorithm, for use outside a sweep.
 
-    `keys` are those of a task in a sweep file, such as `steps`, `reference`, `opponent`,
-    `validation_boards` and `test_boards`.
+    - `name` names a task of the suite, such as "fortress" or "exact-gem". A `Game` in its place
+      makes a task of your own.
+    - `seed` fixes the task's environments, and the dice on which agents are scored.
+    - `suite_version` is the version of the suite that you expect. Any other is refused.
+    - `out` is the folder for your files and logs. The default is sweeps/tasks/NAME/seed-N.
+    - `keys` are those of a task in a sweep file. `steps` sets the budget, and `games` the length of
+      an evaluation. A task of your own also takes `reference`, the built-in agent that scores 1, or
+      `opponent`, a built-in agent to find the best response to. In Fortify it takes
+      `training_boards`, `validation_boards` and `test_boards` too.
     """
     check_suite_version(suite_version)
     named = {"name": f"own-{name.name}", "game": name} if isinstance(name, Game) else {"name": name}
@@ -72,10 +83,21 @@ def make_task(
 
 
 class Trial:
-    """One run on a task. It makes environments, and counts each action that they are given.
+    """One run on a task. It makes environments, counts what they are used for, and scores agents.
 
-    Every maker takes its interface's usual options. An environment plays all of `games`, and a
-    batch or simulator the first, unless `game=` names one. They come seeded from the run's seed.
+    An algorithm gets one as its `task`, and `make_task` gives one too. It has these attributes:
+
+    - `name` and `seed` are the task's name and the run's seed.
+    - `steps` is the budget of steps. A step is one move by any policy of yours.
+    - `model_budget` is the budget of model calls. Each successor state that a simulator or a search
+      looks at is one.
+    - `games` has every `Game` to train on, and `game` is the first.
+    - `opponent` names the agent to beat, if the task is to find a best response. Otherwise it is
+      None.
+    - `points` has a `Point` for each `report` that was due.
+
+    Environments come seeded from the run's seed. They share their episodes among all of `games`,
+    while a batch or a simulator plays the first. Give `game=` to choose one of them.
     """
 
     def __init__(
@@ -89,9 +111,7 @@ class Trial:
         self.game, self.model_budget = self.games[0], task.model_budget
         self.seed = whole_number("seed", seed, 0)
         self.opponent = task.fixed_opponent
-        """The agent that the task is to beat and that its environments seat, if it has one."""
         self.points: list[Point] = []
-        """One for each `report` that was due."""
         self.counters = Counter(), Counter()
         """Of steps, and of model calls."""
         self.seconds_measuring = 0.0
@@ -103,6 +123,11 @@ class Trial:
     # Environments with one learner.
 
     def gym_env(self, **options: Any) -> GymEnv:
+        """Return a Gymnasium env with one learner, whose steps are counted.
+
+        `options` are those of `gymnasium.make`. By default, `opponent` is the task's own, or else
+        "heuristic".
+        """
         games, seed = self._take_games_and_seed(options)
         env = self._for_learner(GymEnv, games, seed, options)
         if seed is not None:
@@ -111,65 +136,95 @@ class Trial:
         return env
 
     def vector_env(self, num_envs: int, **options: Any) -> GymVectorEnv:
+        """Return a Gymnasium vector env of `num_envs` games, whose steps are counted.
+
+        `options` are those of `gymnasium.make_vec`, and the opponent is as in `gym_env`.
+        """
         games, seed = self._take_games_and_seed(options)
         return self._for_learner(GymVectorEnv, games, seed, {"num_envs": num_envs, **options})
 
     def sb3_vec_env(self, num_envs: int, **options: Any) -> SB3VecEnv:
+        """Return a Stable-Baselines3 `VecEnv` of `num_envs` games, whose steps are counted.
+
+        `options` are those of `make_sb3_vec_env`, and the opponent is as in `gym_env`.
+        """
         games, seed = self._take_games_and_seed(options)
         return self._for_learner(make_sb3_vec_env, games, seed, {"num_envs": num_envs, **options})
 
     # Environments in which the algorithm plays every seat.
 
     def aec_env(self, **options: Any) -> GameAECEnv:
+        """Return a PettingZoo AEC env, whose steps are counted.
+
+        `options` are those of `make_aec_env`.
+        """
         return self._for_every_seat(boards.AECEnvOnBoards, options)
 
     def parallel_env(self, **options: Any) -> GameParallelEnv:
+        """Return a PettingZoo parallel env, whose steps are counted.
+
+        `options` are those of `make_parallel_env`.
+        """
         return self._for_every_seat(boards.ParallelEnvOnBoards, options)
 
     def batch(self, size: int, **options: Any) -> Batch:
+        """Return a `Batch` of `size` games, whose steps are counted.
+
+        `options` are those of `Game.batch`.
+        """
         games, seed = self._take_games_and_seed(options)
         batch: Batch = games[0].batch(size, seed, **options)
         count_steps(batch, self.counters[0], is_batch=True)
         return batch
 
     def simulator(self, game: Game | None = None) -> Simulator:
-        """The game's simulator. Each successor that it gives is a model call."""
+        """Return a `Simulator` of `game`, by default the task's first, which counts model calls.
+
+        Each successor that it gives is one. Pass it to `search` to count that search's too.
+        """
         return CountedSimulator(self._own(self.game if game is None else game), self.counters[1])
 
     # Progress.
 
     @property
     def steps_taken(self) -> int:
+        """The number of steps that have been counted so far."""
         return self.counters[0].total
 
     @property
     def model_calls(self) -> int:
+        """The number of model calls that have been counted so far."""
         return self.counters[1].total
 
     @property
     def spent(self) -> float:
-        """The share of the budget that is used: of steps or of model calls, whichever is more."""
+        """The share of the budget that is used, in steps or model calls, whichever is more."""
         return self._task.share_spent(self.steps_taken, self.model_calls)
 
     @property
     def cpu_seconds(self) -> float:
-        """Since the task was made, less what compiling and the learning curve took."""
+        """The CPU time since the task was made, less what compiling and the learning curve took."""
         return self._clock.seconds
 
     @property
     def curve(self) -> list[tuple[int, float]]:
+        """The learning curve so far, as a (steps, reward) pair for each of `points`."""
         return [point[:2] for point in self.points]
 
     def count(self, steps: int) -> None:
-        """Declare steps that were taken outside this task's environments."""
+        """Count `steps` steps that you took outside this task's environments."""
         self.counters[0].add(whole_number("steps", steps, 0))
 
     def count_model_calls(self, calls: int) -> None:
-        """Declare successors that came from anywhere but this task's simulator."""
+        """Count `calls` successor states that did not come from this task's simulator."""
         self.counters[1].add(whole_number("calls", calls, 0))
 
     def report(self, agent: object) -> None:
-        """Offer the agent so far for the learning curve. This is cheap unless a point is due."""
+        """Offer `agent`, as it is now, for the learning curve.
+
+        It is anything that `load_agent` takes. Call this as often as you like, since it is measured
+        only when a point is due, which by default is after each tenth of the budget.
+        """
         points = self._curve_points
         passed = max(
             self.steps_taken * points // self.steps, self.model_calls * points // self.model_budget
@@ -179,6 +234,7 @@ class Trial:
             self.add_point(agent)
 
     def add_point(self, agent: object) -> None:
+        """Measure `agent` now, and add it to the learning curve, whether or not a point is due."""
         started, cpu = time.perf_counter(), self.cpu_seconds
         steps, calls, task = self.steps_taken, self.model_calls, self._task
         brief = replace(task, games=max(task.games // _CURVE_SHARE_OF_GAMES, 1))
@@ -189,11 +245,16 @@ class Trial:
         self._clock.turn_back_to(cpu)
 
     def score(self, agent: object) -> float:
-        """The agent's score on validation dice and boards: 0 is `random`, and 1 the reference."""
+        """Return the score of `agent`: 0 for random play, and 1 for play as good as the reference.
+
+        The reference is the agent that the task measures against, or the best response to its
+        `opponent`. Each halving of the gap to it earns about the same. This uses the validation
+        dice and boards, and never those of the final exam.
+        """
         return score_of(self.measure(agent).reward, self._zero, self._task)
 
     def measure(self, agent: object) -> Measurement:
-        """What that score rests on: the `reward`, and where known `regret`, `bias` and `error`."""
+        """Return the `Measurement` of `agent` that `score` rests on, with its reward and regret."""
         return measure(agent, self._task, self.seed)
 
     @cached_property
@@ -216,7 +277,11 @@ class Trial:
         step: int | None = None,
         **named: Any,
     ) -> None:
-        """Numbers for TensorBoard: `log(loss=x)`, `log({"loss": x})` or `log("loss", x)`."""
+        """Record numbers for TensorBoard, in the folder `out`.
+
+        Give them as `named` arguments, as in `log(loss=x)`. Or else give a dict of `figures`, or
+        one name and its `value`, as in `log("loss", x)`. `step` is by default `steps_taken`.
+        """
         given = {figures: value} if isinstance(figures, str) else figures or {}
         if not isinstance(given, Mapping) or (value is not None and not isinstance(figures, str)):
             raise InputError('task.log takes loss=x, {"loss": x} or "loss", x; and a step as step=')

@@ -22,7 +22,11 @@ class MissingExtraError(ImportError):
 
 
 def whole_number(what: str, value: object, low: int, high: int | None = None) -> int:
-    """Return `value` as an int, if it is a whole number from `low` to `high`."""
+    """Return `value` as an int, if it is a whole number from `low` to `high` inclusive.
+
+    A `high` of None sets no upper limit. Anything else raises an `InputError` that calls the value
+    `what`.
+    """
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise InputError(f"{what} must be a whole number, not {reprlib.repr(value)}")
     if value < low or (high is not None and value > high):
@@ -53,6 +57,11 @@ def one_of(what: str, name: object, known: Collection[str]) -> str:
 
 
 def list_of(what: str, value: object, length: int | None = None) -> Sequence[Any]:
+    """Return `value`, if it is a list or tuple that has `length` entries (by default, any number).
+
+    An array is returned as a list. Anything else raises an `InputError` that calls the value
+    `what`.
+    """
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, list | tuple):
@@ -65,7 +74,10 @@ def list_of(what: str, value: object, length: int | None = None) -> Sequence[Any
 def mapping_with(
     what: str, value: object, required: Collection[str], optional: Collection[str] = ()
 ) -> Mapping[str, Any]:
-    """Return `value`, if it is a mapping with every required key and no unknown one."""
+    """Return `value`, if it is a mapping with every `required` key, and perhaps `optional` ones.
+
+    Anything else raises an `InputError` that calls the value `what`.
+    """
     if not isinstance(value, Mapping):
         raise InputError(f"{what} must be a mapping, not {reprlib.repr(value)}")
     for key in value:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """Bad input, with its cause. Any other error is a fault, and keeps its traceback."""
+    """The `ValueError` that dicefort raises for bad input. Its message names the cause."""
 
 
 @contextmanager

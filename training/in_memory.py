@@ -58,7 +58,15 @@ def learn(
     shape_rewards: RewardShaper | None = None,
     **settings: Any,
 ) -> Agent:
-    """Train with "ppo", "td" or "maskable-ppo", calling `on_progress` after each update."""
+    """Train an agent in memory, with no run folder or evaluations, and return the `Agent`.
+
+    - `game` is a `Game` or a name, and `algorithm` is "ppo", "td" or "maskable-ppo".
+    - `steps` is how many decisions to learn from, and `seed` fixes the run.
+    - `on_progress(steps, agent)` is called after each update, with the steps so far.
+    - `shape_rewards` is as in `train`.
+    - `settings` change the built-in recipe. Give each key without the name of its table, as in
+      `learning_rate=0.001` or `hidden=[64, 64]`.
+    """
     recipe = learning_recipe(as_game(game), algorithm, steps, seed, **settings)
     learner = make_learner(recipe, shape_rewards)
     warm_start(learner, quiet=True)

@@ -53,10 +53,20 @@ def train(
     shape_rewards: RewardShaper | None = None,
     trust: bool = False,
 ) -> RunFolder:
-    """Train by a recipe's name, path or model. `changes` have keys like `ppo.learning_rate`.
+    """Train an agent, with evaluations and checkpoints on the way, and return its `RunFolder`.
 
-    `callback` gets the figures of each update, and stops the run by returning False.
-    `trust` lets the recipe that a run folder stores import the code that it names.
+    - `config` is a recipe, which holds the settings of a run: a built-in one's name, a TOML file, a
+      dict or a `Recipe`. A `Game`, or the name of one, gets the recipe that suits it.
+    - `out` is a new or empty folder for the run. The default is runs/NAME-N.
+    - `seed`, `steps` and `device` replace the recipe's. A step is one decision of the learner's.
+    - `changes` replaces any other settings, as in `{"ppo.learning_rate": 0.001}`.
+    - `resume` continues the run in `out`, or else the latest of that name.
+    - `quiet` hides the progress.
+    - `callback` is given a dict of figures after each update. If it returns False, the run saves a
+      checkpoint and stops.
+    - `shape_rewards(before, actions, after, rewards)` returns the rewards for "ppo" to learn from.
+      It gets state rows before and after a move, and rewards of shape (games, num_players).
+    - `trust` lets a recipe that is stored in a run folder import the code that it names.
     """
     flags = {"seed": seed, "steps": steps, "device": device}
     changes = settings_in(changes or {})

@@ -55,9 +55,17 @@ def export_onnx(
     *,
     force: bool = False,
 ) -> None:
-    """Write a network agent, or a spec for one, to `path`, and its description to `path`.json.
+    """Write a network agent to `path` as an ONNX model. This needs the `onnx` extra.
 
-    Only `force` replaces a file that is not an export's own.
+    `agent` is anything that `load_agent` takes, if it plays a network. `game` is a `Game` or a
+    name, which you may leave out if the agent was made for one. A description of the model is
+    written beside it, with ".json" added to the name.
+
+    The model takes "observation" and "action_mask", or for a graph network what
+    `graph_network_inputs` gives. It returns "probabilities" and "values", each of shape
+    (states, num_actions).
+
+    Without `force`, it replaces only files that an export wrote and that are unchanged.
     """
     output = Output("export", force)
     output.check(*onnx_paths(path))

@@ -24,7 +24,11 @@ def is_run_folder(path: str | os.PathLike[str]) -> bool:
 
 
 class RunFolder(os.PathLike[str]):
-    """It is also a path, so it serves as an agent spec."""
+    """The folder of a training run, which `train` returns. `RunFolder(path)` opens an earlier one.
+
+    `path` is the folder, and `recipe` is a dict of every setting that the run used. It works
+    wherever an agent or a path does, and as an agent it plays its `best` checkpoint.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -43,11 +47,12 @@ class RunFolder(os.PathLike[str]):
 
     @property
     def game(self) -> Game:
+        """The `Game` that the run was evaluated on."""
         return stored_game(*self._game)
 
     @property
     def best(self) -> Path:
-        """The checkpoint that did best in the run's own evaluations."""
+        """The path of the checkpoint that the run's own evaluations chose."""
         if (self.path / BEST_FILE).exists():
             return self.path / BEST_FILE
         if saved := self.checkpoints():
@@ -55,16 +60,17 @@ class RunFolder(os.PathLike[str]):
         raise InputError(f"the run in {self.path} has no checkpoint yet")
 
     def checkpoint_at(self, steps: int) -> Path:
+        """Return the path that a checkpoint has if it was saved after exactly `steps` steps."""
         return self.path / CHECKPOINTS / f"step-{steps:010d}.safetensors"
 
     def checkpoints(self) -> list[tuple[int, Path]]:
-        """(steps, file) of each checkpoint kept, oldest first."""
+        """Return a (steps, path) pair for each checkpoint that was kept, oldest first."""
         files = (self.path / CHECKPOINTS).glob("step-*.safetensors")
         numbered = ((file.stem.removeprefix("step-"), file) for file in files)
         return sorted((int(steps), file) for steps, file in numbered if steps.isdecimal())
 
     def metrics(self) -> list[dict[str, float]]:
-        """A row for each evaluation."""
+        """Return a list with a dict of figures, such as "score", for each evaluation in turn."""
         if not (self.path / METRICS_FILE).exists():
             return []
         with (self.path / METRICS_FILE).open(encoding="utf-8-sig", newline="") as file:

@@ -77,9 +77,13 @@ def save_checkpoint(
     trust: bool = False,
     force: bool = False,
 ) -> Path:
-    """Save a MaskablePPO model, its `.zip` (given `trust`) or a network agent as a checkpoint.
+    """Write `model` to `path` as a checkpoint, which `load_agent` opens, and return its `Path`.
 
-    Only `force` replaces a file that this function did not write.
+    `model` is a MaskablePPO model with a plain `MlpPolicy`, or the agent that `learn` returns. It
+    may also be the path of a MaskablePPO .zip, which runs code as it loads and so needs `trust`.
+    `game` is the `Game` that it plays, or a name. A checkpoint is a .safetensors file.
+
+    Without `force`, it replaces only a file that it wrote itself and that is unchanged.
     """
     game, output = as_game(game), Output("save_checkpoint", force)
     if Path(path).suffix.lower() in (".zip", ".onnx"):

@@ -111,11 +111,11 @@ class NetworkAgent(ScoringAgent):
         return None if self.temperature else self._network.compiled_policy()
 
     def for_game(self, game: Game) -> "NetworkAgent":
-        """This agent on another board or seating, if its network is not tied to one."""
+        """Return this agent for `game`, another board or seating, if its network allows that."""
         return self._network.for_game(game).agent(temperature=self.temperature)
 
     def looks_alike(self, game: Game) -> bool:
-        """Whether a variant's observations and actions have the same shapes as its own game's."""
+        """Return whether the variant `game` has observations and actions of the same sizes."""
         shapes = {
             (each.name, each.observation_size, each.num_actions) for each in (game, self.game)
         }

@@ -21,7 +21,11 @@ DISCOUNT = 1 - 1e-6
 
 
 class Expectimax(Evaluator):
-    """Looks `depth` decisions ahead, the mover's included; `leaves` scores the last one's moves."""
+    """A search that tries every move and every roll. It is an `Evaluator`, and plays as an agent.
+
+    It looks `depth` decisions ahead, from 1 to 8, counting the mover's own. The `Evaluator`
+    `leaves` values the moves of the last one, and supplies the game, whose dice must be fair.
+    """
 
     def __init__(self, leaves: Evaluator, depth: int = DEFAULT_DEPTH) -> None:
         super().__init__(leaves.game)

@@ -57,15 +57,20 @@ class Summary(NamedTuple):
 
 
 class SearchResult(NamedTuple):
+    """What `search` found. Each array has a row for each state.
+
+    - `actions` has the move to play.
+    - `policy` is the improved policy, a target for training, of shape (states, num_actions).
+    - `values` is the reward still to come to each mover, of shape (states,).
+    - `visits` counts the simulations of each action, with shape (states, num_actions).
+    - `seat_values` is the reward still to come to each seat, of shape (states, num_players).
+    """
+
     actions: Ints
     policy: Doubles
-    """(states, actions): the improved policy, a target for training."""
     values: Doubles
-    """The reward still to come to each mover."""
     visits: Ints
-    """(states, actions)."""
     seat_values: Doubles
-    """(states, seats): the reward still to come to each seat."""
 
 
 def search(
@@ -78,12 +83,19 @@ def search(
     noise: bool = True,
     simulator: Simulator | None = None,
 ) -> SearchResult:
-    """Run `sims` simulations from each of a simulator's states, calling `network` once a round.
+    """Run a Gumbel tree search from each of `states` at once, and return a `SearchResult`.
 
-    `network` is a spec, an agent, a torch module, or `f(observations, masks) -> (logits, values)`.
-    With `noise`, the actions sample an improved policy, as self-play needs, and each call draws
-    afresh unless given a `seed`. Without, they are the best found, and the same at every call.
-    `simulator.count` is told of every state that the search makes.
+    - `game` is a `Game` or a name. Its dice must be fair.
+    - `states` is state rows, or a list of `State`s. None may be over.
+    - `network` judges new positions. It is a spec, an agent, an `Evaluator`, a torch module, or a
+      function `f(observations, masks)` that returns `(logits, values)`. The logits have shape
+      (states, num_actions). A value is the reward still to come to the mover, or to each seat from
+      the mover on.
+    - `sims` is the number of simulations from each state. Each calls the network once for all.
+    - With `noise`, the actions sample the improved policy, as self-play needs, and each call draws
+      afresh unless you give a `seed`. Without it, they are the best moves found, and the same at
+      every call.
+    - `simulator` may be a task's simulator, which then counts the search's model calls.
     """
     game = as_game(game)
     game.require_fair_dice("search")

@@ -27,9 +27,12 @@ _MARGIN = 1e-6
 
 
 class TreeSearch(Evaluator):
-    """Gumbel search without noise. Its dice follow from the seed and the position alone.
+    """Gumbel tree search, without noise. It is an `Evaluator`, and plays as an agent.
 
-    `leaves` is an evaluator, or any network that `search` takes; by default, the game's heuristic.
+    `game` is a `Game` or a name, and its dice must be fair. It runs `simulations` simulations for
+    each decision, with dice that follow from `seed` and the position alone. `leaves` judges new
+    positions. It is an `Evaluator` or any network that `search` takes, and by default the game's
+    heuristic.
     """
 
     is_search = True
@@ -57,7 +60,10 @@ class TreeSearch(Evaluator):
         return self._search(moves.states, _values)
 
     def preferences(self, states: Ints) -> Doubles:
-        """Beside a policy, a move that was hardly searched is told apart by its prior."""
+        """Return the scores that it plays by in `states`, with shape (states, num_actions).
+
+        If `leaves` has a policy, moves that were hardly searched are told apart by their prior.
+        """
         if self.guide.network is None:
             return super().preferences(states)
         return only_wins(self.game, states, self._search(states, _scores))

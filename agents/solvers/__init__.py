@@ -35,11 +35,17 @@ def solve(game: Game | str, *, agent: object = None, against: object) -> Matchup
 
 
 def solve(game: Game | str, *, agent: object = None, against: object = None) -> Solution | Matchup:
-    """The exact values of a two-player game. An error says why there are none.
+    """Return the exact values of `game`, a two-player `Game` or its name.
 
-    By default they are those of perfect play. With `against`, they are V* and Q* of the env that
-    has that opponent. With `agent` too, they are V and Q of the agent's policy as it is now.
-    Both take whatever `load_agent` does.
+    - `solve(game)` gives a `Solution`, with the values of perfect play. Its table is built at the
+      first call, which may take up to a minute, and is then kept on disk.
+    - With `against`, it gives a `Matchup` with the values of the best response to that opponent.
+      These are V* and Q* of the env that has that opponent.
+    - With `agent` too, the `Matchup` has V and Q of that agent's policy, as it is now.
+
+    `agent` and `against` are anything that `load_agent` takes. Every result has `value(state)`,
+    `action_values(state)`, `state_values(states)` and `q_values(states)`. If the game cannot be
+    solved, an `InputError` says why.
     """
     game = as_game(game)
     if against is None:
@@ -57,23 +63,28 @@ def solve(game: Game | str, *, agent: object = None, against: object = None) -> 
 
 
 def perfect_values(game: Game) -> ExactValues:
-    """What `perfect` plays by. It also covers a game that draws one of several solvable boards."""
+    """Return the values by which the agent "perfect" plays the `Game` `game`.
+
+    Unlike `solve`, this also covers a game that draws one of several solvable boards.
+    """
     solver = _solver_hook(game) if game.num_players == 2 else None
     return (solver.in_parts(game) if solver else None) or solve(game)
 
 
 def is_solvable(game: Game | str) -> bool:
+    """Return whether `solve(game)` can find perfect play in `game`, a `Game` or a name."""
     return _obstacle(as_game(game)) is None
 
 
 def solver_for(game: Game) -> type[Solution]:
+    """Return the subclass of `Solution` that solves `game`. An error says why there is none."""
     if obstacle := _obstacle(game):
         raise InputError(f"{game} cannot be solved exactly: {obstacle}")
     return cast(type[Solution], game.hooks.solver)
 
 
 def matchup_solver(game: Game) -> MatchupSolver:
-    """How to solve the game against an agent. An error says why it cannot be."""
+    """Return how to solve `game` against an agent, or raise an error that says why it cannot be."""
     require_open_duel(game)
     return (_solver_hook(game) or Solution).matchup_solver(game)
 

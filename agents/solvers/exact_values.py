@@ -23,10 +23,11 @@ class ExactValues(Evaluator):
     may_put_off_wins = True
 
     def q_values(self, states: Rows) -> Doubles:
-        """(states, actions): the reward that the mover has yet to get, after each action.
+        """Return the reward still to come to the mover after each action, in each of `states`.
 
-        `states` is a list of `State`s, or rows from a batch, a simulator or a vector env.
-        An illegal action has -inf, as has every action of a finished game.
+        `states` is a list of `State`s, or state rows from a batch, a simulator or a vector env. The
+        array has shape (states, num_actions). An illegal action has -inf, as has every action of a
+        finished game.
         """
         rows = self.game.as_rows(states)
         values = np.full((len(rows), self.game.num_actions), -np.inf)
@@ -36,7 +37,10 @@ class ExactValues(Evaluator):
         return values
 
     def state_values(self, states: Rows) -> Doubles:
-        """For each of `states`, the reward that its mover has yet to get; 0 in a finished game."""
+        """Return the reward still to come to the mover in each of `states`, with shape (states,).
+
+        `states` is a list of `State`s, or state rows. A finished game has 0.
+        """
         rows = self.game.as_rows(states)
         to_come = self.values(rows) - self.game.returns(rows)
         return to_come[np.arange(len(rows)), rows[:, MOVER]]
@@ -45,25 +49,28 @@ class ExactValues(Evaluator):
         return super().values(self.game.as_rows(states))
 
     def value(self, state: State) -> float:
-        """The mover's expected reward."""
+        """Return the mover's expected total reward in `state`, a `State` of an unfinished game."""
         return float(self.values(self._decision(state))[0, state.to_move])
 
     def action_values(self, state: State) -> dict[int, float]:
-        """The mover's expected reward after each legal action. A finished game has none."""
+        """Return a dict from each legal action in `state` to the mover's expected total reward."""
         if self.game.check_state(state).is_over:
             return {}
         scores = self.score_actions(self._decision(state))[0]
         return {action: float(scores[action]) for action in state.legal_actions()}
 
     def best_actions(self, states: Rows) -> Ints:
-        """For each decision, the one of its best moves that brings the end nearest."""
+        """Return a best action for each of `states`, a list of `State`s or state rows.
+
+        Of equally good moves, it is the one that brings the end nearest. No game may be over.
+        """
         rows = self.game.as_rows(states)
         if (rows[:, MOVER] == NOBODY).any():
             raise InputError("a game is over, so there is nothing to choose")
         return in_chunks(self._best_actions, self.game, rows).astype(np.int64, copy=False)
 
     def delays(self, moves: Moves) -> Doubles:
-        """A number for each move. Of equally good moves, the lowest makes progress."""
+        """Return a number for each of `moves`. Of equally good moves, the lowest makes progress."""
         return np.zeros(len(moves))
 
     def _best_actions(self, states: Ints) -> NDArray[Any]:

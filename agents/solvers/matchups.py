@@ -13,16 +13,23 @@ from dicefort.support.progress import Report
 
 
 class Matchup(ExactValues):
-    """The values of a player against an opponent. In every state, that player is the mover.
+    """The exact values of one player against a fixed opponent, from `solve(game, against=...)`.
 
-    It follows the policy `own`, or without one the best response. `mean_reward` is what it expects
-    of a game, over both seats. `going_first` and `going_second` are what it expects when it does
-    and does not make the game's first decision.
+    In every state, that player is the mover. Values have no discount and no turn limit, and a game
+    that never ends is worth 0.
+
+    `mean_reward` is the player's expected reward in a game, over both seats. `going_first` and
+    `going_second` are the same when it does and does not make the game's first decision. `name` and
+    `against` name the two players.
     """
 
     def __init__(
         self, solver: MatchupSolver, own: AgentPolicy | None, enemy: AgentPolicy, report: Report
     ) -> None:
+        """Play out the policy `own`, or with None the best response, against the policy `enemy`.
+
+        `solver` does the work, and calls `report` with the share of it that is done.
+        """
         super().__init__(enemy.agent.game)
         self.name = "the best response" if own is None else own.agent.name
         self.against = enemy.agent.name

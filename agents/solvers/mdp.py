@@ -21,31 +21,39 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TabularMDP:
-    """A state is a decision of the learner's, and a step lasts until its next one."""
+    """An env as matrices. A state is a decision of the learner's, and a step lasts to its next one.
+
+    - `transitions` has a SciPy sparse matrix for each action, of shape (states, states), with the
+      chance of going from the row's state to the column's. What a row lacks of 1 is the chance that
+      the episode ends. An illegal action's row is empty.
+    - `rewards` has each step's expected reward, with shape (states, num_actions). It is 0 for an
+      illegal action.
+    - `masks` has the same shape, and is True for each legal action.
+    - `start` has each state's chance of being an episode's first, with the learner in a random
+      seat.
+    - `observations` has what the env shows in each state, with shape (states, observation_size).
+    - `states` has each state's row, which solvers, simulators and agents take.
+    """
 
     transitions: list[sparse.csr_array]
-    """For each action, (states, states) chances. What a row lacks of 1 is the chance that the
-    episode ends. An illegal action's row is empty."""
     rewards: Doubles
-    """(states, actions): the step's expected reward; 0 for an illegal action."""
     masks: Flags
-    """(states, actions): whether the action is legal."""
     start: Doubles
-    """Each state's chance of being an episode's first, with the learner in a random seat."""
     observations: Floats
-    """What the env shows in each state."""
     states: Ints
-    """Each state's row, for `q_values`, an agent or a simulator."""
 
     def __repr__(self) -> str:
         return f"<MDP of {len(self.start):,} states and {len(self.transitions)} actions>"
 
 
 def tabular_mdp(game: Game | str, against: object = "random") -> TabularMDP:
-    """The MDP of the Gymnasium env with that opponent and no turn limit.
+    """Return the Gymnasium env of a small game as a `TabularMDP`, with no turn limit.
 
-    It takes a game for two with fair dice and up to 1.1 million states. The states are all that any
-    play can reach. Those that look alike are one, unless the opponent treats them differently.
+    `game` is a `Game` or a name. It must have two players, fair dice and at most 1.1 million
+    states. `against` is the opponent, and is anything that `load_agent` takes.
+
+    The MDP has every state that any play can reach. States that look alike are merged, unless the
+    opponent treats them differently.
     """
     game = as_game(game)
     require_open_duel(game)

@@ -25,10 +25,17 @@ class Label(NamedTuple):
 
 
 class Solution(ExactValues, ABC):
-    """The value of every position under perfect play. A game that never ends is worth 0."""
+    """The value of every position of `game` under perfect play. `solve(game)` gives one.
+
+    Values are expected rewards, with no discount and no turn limit. A game that never ends is worth
+    0. A solution also plays as an agent.
+
+    To solve a game of your own, subclass this and name the class in its `solver` hook. Define
+    `build`, and a `decision_values` that looks values up in `self.tables`. Raise the class's
+    `version` whenever the tables change, so that stored ones are built again.
+    """
 
     version: ClassVar[int] = 1
-    """Raised whenever a solver's tables change, so that stored ones are left behind."""
     labels: ClassVar[Mapping[str, Label]] = {}
     """How `dicefort solve` prints each of the `findings`."""
 
@@ -40,7 +47,7 @@ class Solution(ExactValues, ABC):
 
     @property
     def path(self) -> Path | None:
-        """The file that holds the tables; None if they could not be stored."""
+        """The file that holds the tables, or None if they could not be stored."""
         path = table_path(self._name, self._key)
         # Path.is_file raises where the folder may not be read.
         return path if path and os.path.isfile(path) else None  # noqa: PTH113
@@ -49,21 +56,24 @@ class Solution(ExactValues, ABC):
 
     @abstractmethod
     def build(self, report: Report) -> Tables:
-        """Solve the game, into named arrays that are then cached as `self.tables`."""
+        """Solve the game, and return a dict of NumPy arrays, which are cached as `self.tables`.
+
+        Call `report` with the share of the work that is done, from 0 to 1, to move a progress bar.
+        """
 
     @staticmethod
     def obstacle(game: Any) -> str | None:
-        """Why this two-player variant cannot be solved, if it cannot."""
+        """Return why the two-player variant `game` cannot be solved, or None if it can."""
         hidden = "it needs fair dice, as the bias of loaded dice is hidden"
         return None if game.fair_dice else hidden
 
     @classmethod
     def in_parts(cls, game: Any) -> ExactValues | None:
-        """Perfect play, if the game is a draw among variants that can each be solved."""
+        """Return exact values if `game` draws one of several solvable variants, or else None."""
         return None
 
     def variant(self) -> str:
-        """What the tables depend on, besides the rules."""
+        """Return text that names whatever the tables depend on, besides the rules."""
         return self.game.identity
 
     @property
@@ -72,12 +82,12 @@ class Solution(ExactValues, ABC):
         return max(table.size for table in self.tables.values())
 
     def findings(self) -> dict[str, Any]:
-        """What solving shows about the game as a whole, as JSON values."""
+        """Return a dict of JSON values about the game as a whole, which `dicefort solve` prints."""
         return {}
 
     @staticmethod
     def matchup_solver(game: Any) -> MatchupSolver:
-        """How to solve the game against an agent. By default, every state is listed."""
+        """Return how to solve `game` against an agent. By default, every state is listed."""
         return graph_solver(game)
 
     def _build_with_bar(self) -> Tables:

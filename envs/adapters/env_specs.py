@@ -68,6 +68,7 @@ class SettingsInSpec(Settings):
 
     @property
     def spec(self) -> EnvSpec | None:
+        """The `EnvSpec` from which Gymnasium makes this env again, with its present settings."""
         return self._specs[0] if self._specs else None
 
     @spec.setter

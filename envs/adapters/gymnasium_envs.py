@@ -51,11 +51,12 @@ class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
 
     @property
     def game_state(self) -> State:
+        """The `State` of the game, with any loaded dice dealt afresh."""
         return self.core.state(0)
 
     @property
     def seat(self) -> int:
-        """The learner's seat in this episode."""
+        """The learner's seat in this episode. Setting it takes effect from the next episode."""
         return int(self.core.seats[0])
 
     @seat.setter
@@ -64,6 +65,7 @@ class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
 
     @property
     def render_mode(self) -> str | None:
+        """What `render` does: "ansi", "rgb_array", "human" or None."""
         return self._render_mode
 
     @render_mode.setter
@@ -74,21 +76,33 @@ class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
+        """Begin an episode, and return the learner's first observation and an info dict.
+
+        `seed` fixes the dice, the learner's seats and the opponents' chance. `options` may give a
+        "position" to begin from.
+        """
         self.core.reset(self._new_seed() if seed is None else seed, position_in(options))
         super().reset(seed=None if seed is None else int(seed))
         self._seeded_from = self.np_random
         return self._view(illegal_actions=0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        """Play `action`, and then the other seats' moves, up to the learner's next decision.
+
+        Return `(observation, reward, terminated, truncated, info)`. The reward is all that the
+        learner was paid in that time. `info` has its "action_mask" and its "seat".
+        """
         rewards, terminated, truncated, illegal = self.core.step([self.game.check_action(action)])
         observation, info = self._view(illegal.item())
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Flags:
+        """Return the learner's legal actions, as a boolean array of shape (num_actions,)."""
         mask: Flags = self.core.masks()[0].view(np.bool_)
         return mask
 
     def render(self) -> Any:
+        """Return the game as text or RGB pixels, or show it in a window, by `render_mode`."""
         return self._renderer.render(self.game_state, self.render_mode)
 
     def close(self) -> None:
@@ -143,6 +157,7 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
+        """Gymnasium's `AutoresetMode`, which says when an ended game restarts."""
         return self._mode
 
     def reset(
@@ -151,7 +166,12 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         seed: int | Sequence[int | None] | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> tuple[Any, Info]:
-        """`options` may hold a `position` for every game, and Gymnasium's `reset_mask`."""
+        """Begin an episode in every game, and return the observations and an info dict.
+
+        `seed` is one seed, or a list with one for each game, which are mixed into one. `options`
+        may give a "position" for all to begin from, and a boolean "reset_mask" of the games to
+        restart.
+        """
         position, one_seed = position_in(options), _one_seed(seed, self.num_envs)
         if options is not None and "reset_mask" in options:
             self.core.begin(self._rows_to_reset(options["reset_mask"], one_seed), position)
@@ -161,6 +181,12 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         return self._view(np.zeros(self.num_envs, np.int64))
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, Info]:
+        """Play `actions`, one for each game, and then the other seats' moves.
+
+        Return `(observations, rewards, terminated, truncated,
+        info)`, each with an entry for every game. `info["action_mask"]` has shape
+        (num_envs, num_actions).
+        """
         results = self._step_or_restart(actions) if self._waiting.any() else self.core.step(actions)
         rewards, terminated, truncated, illegal_actions = results
         observations, info = self._view(illegal_actions)
@@ -170,7 +196,10 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         return None if self.render_mode is None else self.call("render")
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """As in Gymnasium's own vector envs, `name` may be a method or an attribute."""
+        """Return a tuple with each game's answer to `name`, which is a method or an attribute.
+
+        A method is called with the `arguments` and `keywords`.
+        """
         rows = range(self.num_envs)
         if name.endswith("_wrapper_attr") or callable(getattr(type(self), name, None)):
             return tuple(self._call(name, rows, *arguments, **keywords))
@@ -179,10 +208,15 @@ class LearnerVectorEnv(SettingsInSpec, SharedSettings, VectorEnv[Any, Any, Any])
         return tuple(self._get(name, rows))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Return a tuple with each game's value of the attribute `name`, such as "game_state"."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """`values` is one value, or a list that holds the same one for each game."""
+        """Change the setting `name`: "opponent", "teammate", "seat", "max_turns" or "on_illegal".
+
+        The games share their settings, so `values` is one value, or a list that repeats it for each
+        game. A new seat holds from the next episode, and the rest at once.
+        """
         if not isinstance(values, list | tuple):
             values = [values] * self.num_envs
         first = list_of(f"the values of {name}", values, self.num_envs)[0]

@@ -48,60 +48,69 @@ def make_jax_env(
     auto_reset: bool = False,
     **game_options: Any,
 ) -> JaxEnv:
-    """A game, or a name with options, as an env with Pgx's interface. It runs on the CPU.
+    """Return a `JaxEnv`, which has Pgx's interface. It needs the `jax` extra, and runs on the CPU.
 
-    A game is truncated after `max_turns` turns, or never if that is None. With `auto_reset`,
-    `step` does what Pgx's wrapper of that name does, but rolls openings only for games that end.
+    `game` is a `Game` or a name, and any `game_options` take the place of its own. A game is
+    truncated after `max_turns` turns, or never if that is None. With `auto_reset`, a step that ends
+    a game starts a new one, as Pgx's wrapper of that name does, but faster.
     """
     return JaxEnv(game_with(game, game_options), max_turns, auto_reset)
 
 
 @dataclasses.dataclass(frozen=True)
 class JaxState:
-    """A pytree with the fields of a Pgx state. Under `vmap`, each has a leading axis of games."""
+    """One game as a pytree, with Pgx's fields. Under `vmap`, each has a leading axis of games.
+
+    - `current_player` is the mover's seat, or 0 once the game is over.
+    - `observation` is what that seat sees, as float32 of shape (observation_size,).
+    - `rewards` is what the last step paid each seat, of shape (num_players,).
+    - `terminated` says that the game is over, and `truncated` that it reached the turn limit.
+    - `legal_action_mask` is boolean, of shape (num_actions,). It is all true once the game has
+      terminated.
+    """
 
     current_player: jax.Array
-    """The mover's seat, or 0 once the game is over."""
     observation: jax.Array
-    """What `current_player` sees."""
     rewards: jax.Array
-    """What the last step paid each seat."""
     terminated: jax.Array
     truncated: jax.Array
     legal_action_mask: jax.Array
-    """All true once the game has terminated."""
     _step_count: jax.Array
     _turns: jax.Array
     _words: jax.Array
     _game: Game = dataclasses.field(metadata={"static": True})
 
     def replace(self, **changes: Any) -> JaxState:
-        """A copy with other values in these fields."""
+        """Return a copy with the `changes`, which give new values by field name."""
         return dataclasses.replace(self, **changes)
 
     @property
     def env_id(self) -> str:
+        """The name of the game."""
         return self._game.name
 
     @property
     def states(self) -> Ints:
-        """Outside `jit`: a row for each game, for agents, solvers and the simulator."""
+        """Each game's state row, for agents, solvers and simulators. Use it outside `jit`."""
         words = np.array(self._words, order="C").view(np.int64)
         return self._game.hide(self._game.as_rows(words.reshape(-1, words.shape[-1])))
 
     @property
     def game_state(self) -> State:
-        """Outside `jit`: the `State` of one game."""
+        """The `State` of a single game. Use it outside `jit`."""
         if self._words.ndim != 1:
             raise InputError("game_state is for one game; `states` has a row for each of many")
         return State(self._game, self.states[0])
 
     def to_svg(self) -> str:
-        """A picture of the game, or of all the games side by side."""
+        """Return a picture of the game, or of all the games side by side, as SVG text."""
         return svg_grid([State(self._game, row) for row in self.states])
 
     def save_svg(self, filename: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write that picture. Only `force` replaces another's file."""
+        """Write the picture that `to_svg` gives to `filename`.
+
+        Without `force`, it replaces only a file that it wrote itself and that is unchanged.
+        """
         Output("save_svg", force).write({Path(filename): self.to_svg().encode()})
 
 
@@ -109,7 +118,11 @@ jax.tree_util.register_dataclass(JaxState)
 
 
 class JaxEnv:
-    """Pure functions of one game, for `jit`, `vmap` and `scan`. A batch is one compiled loop."""
+    """A game as pure functions, for `jit`, `vmap` and `scan`. `make_jax_env` makes one.
+
+    Each method is for one game, so use `jax.vmap` for many. As in Pgx, the env has `id`, `version`,
+    `num_players`, `num_actions` and `observation_shape`.
+    """
 
     def __init__(self, game: Game, max_turns: int | None, auto_reset: bool) -> None:
         self._game, self._max_turns = game, max_turns
@@ -123,30 +136,33 @@ class JaxEnv:
 
     @property
     def game(self) -> Game:
+        """The `Game` that this env plays."""
         return self._game
 
     @property
     def max_turns(self) -> int | None:
+        """The number of turns after which a game is truncated, or None if there is no limit."""
         return self._max_turns
 
     def init(self, key: jax.Array) -> JaxState:
-        """The first decision of a new game, whose opening dice come from `key`."""
+        """Return the `JaxState` of a new game, whose opening dice come from the JAX `key`."""
         state: JaxState = self._run(BEGIN, _key_words(key), np.int32(0), ())
         return state
 
     def step(self, state: JaxState, action: Any, key: jax.Array | None = None) -> JaxState:
-        """Play `action`, and roll on to the next decision with dice that come from `key`.
+        """Play `action` in `state`, and return the `JaxState` of the next decision or the ending.
 
-        An action that is masked out, or outside the space, forfeits. A game that has terminated
-        or been truncated stays as it is, with no reward. With `auto_reset`, a step that ends a game
-        gives a new one instead, with the old one's rewards and flags.
+        The dice come from the JAX `key`, which is required. An action that is masked out, or
+        outside the space, forfeits. A game that has terminated or been truncated stays as it is,
+        with no reward. With `auto_reset`, a step that ends a game gives a new one instead, with the
+        old one's rewards and flags.
         """
         operands = _key_words(key), _choice("action", action), self._progress(state)
         after: JaxState = self._run(STEP_AND_RESET if self._auto_reset else STEP, *operands)
         return after
 
     def observe(self, state: JaxState, player_id: Any = None) -> jax.Array:
-        """What the seat `player_id` sees; by default `state.current_player`."""
+        """Return what the seat `player_id` sees in `state`. By default, that is the mover."""
         progress = self._progress(state)
         if isinstance(player_id, int | np.integer):
             self._game.check_seat(player_id)
@@ -154,7 +170,10 @@ class JaxEnv:
         return self._run(VIEW, _NO_KEY, seat, progress).observation
 
     def state_at(self, states: State | Rows) -> JaxState:
-        """The env's state at one `State`, or a batch of them at many. No turn has yet passed."""
+        """Return the `JaxState` at `states`, with no turn yet counted towards the limit.
+
+        One `State` gives one game. State rows, or a list of `State`s, give a batch.
+        """
         if isinstance(states, State):
             one: JaxState = jax.tree.map(lambda field: field[0], self.state_at([states]))
             return one

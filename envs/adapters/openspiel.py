@@ -42,7 +42,11 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
 def load(
     game: Game | str, position: object = None, max_turns: int | None = DEFAULT_MAX_TURNS
 ) -> SpielGame:
-    """Any game with fair dice as an OpenSpiel game, which begins at `position` if given one."""
+    """Return `game`, a `Game` or a name, as an OpenSpiel game. Its dice must be fair.
+
+    Games begin at `position`, a dict such as `State.position` gives, or by default with the opening
+    roll. They end after `max_turns` turns, or never if that is None.
+    """
     game = as_game(game)
     start = None if position is None else game.from_position(position).position()
     recipe = _quoted([game.name, game.options, start])
@@ -51,7 +55,10 @@ def load(
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
-    """All reward comes at the end, which the turn limit also brings about."""
+    """A game as OpenSpiel takes it, from `load` or `pyspiel.load_game`. `game` is our `Game`.
+
+    All reward comes at the end, and reaching the turn limit is an ending too.
+    """
 
     def __init__(self, name: str, params: dict[str, Any] | None = None) -> None:
         params = _defaults(name) | (params or {})
@@ -80,15 +87,17 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         super().__init__(_game_type(name, is_zero_sum), info, params)
 
     def new_initial_state(self) -> SpielState:
+        """Return the `SpielState` in which a game begins."""
         return SpielState(self, self.setting.start)
 
     def state_at(self, state: State) -> SpielState:
-        """One of our states as OpenSpiel's, with no history."""
+        """Return our `state` as a `SpielState`, which has no history."""
         made = SpielState(self, self.game.check_state(state).array)
         made.origin = str(made)
         return made
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
+        """Return OpenSpiel's observer of the type `iig_obs_type`. It takes no `params`."""
         if params:
             raise InputError(f"observations take no parameters, but were given {params}")
         return _Observer(self.game, bool(iig_obs_type and iig_obs_type.perfect_recall))
@@ -110,7 +119,7 @@ class _Setting(NamedTuple):
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
-    """Chance outcome `i` is the face `i + 1`."""
+    """A state for OpenSpiel. Its actions are ours, and chance outcome `i` is the face `i + 1`."""
 
     origin = ""
     """The position at which the history begins, unless that is the game's own start."""
@@ -122,7 +131,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     @property
     def game_state(self) -> State:
-        """Our state, at a decision or an ending."""
+        """Our `State`. A chance node has none."""
         if self._array[DIE]:
             raise InputError("a die must land first: this is a chance node")
         return State(self._setting.game, self._array)
@@ -139,16 +148,20 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             self._player = _TERMINAL
 
     def current_player(self) -> int:
+        """Return the mover's seat, or OpenSpiel's id for chance or for a terminal state."""
         return self._player
 
     def is_terminal(self) -> bool:
+        """Return whether the game is over, or has reached the turn limit."""
         return self._player == _TERMINAL
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Return an (outcome, probability) pair for each face of the waiting die."""
         faces = int(self._array[DIE])
         return [(face, 1 / faces) for face in range(faces)]
 
     def returns(self) -> list[float]:
+        """Return each seat's reward since the game began. All are 0 until it has ended."""
         game, start = self._setting[:2]
         if not self.is_terminal():
             return [0.0] * game.num_players
@@ -205,9 +218,11 @@ class _Observer:
 
 
 class BotPlayer:
-    """Lets OpenSpiel's bots play wherever one of our agents can. They are shown no history.
+    """An agent that plays OpenSpiel's bots, wherever one of our agents can play.
 
-    `bot` is one bot, a list or mapping of them by seat, or a function that makes a seat's bot.
+    `spiel_game` is the OpenSpiel game that the bots were made for. `bot` is a list or dict with a
+    bot for each seat, a function from a seat to its bot, or one bot that can play any seat. The
+    bots are shown no history.
     """
 
     def __init__(self, bot: Any, spiel_game: SpielGame) -> None:
@@ -225,6 +240,7 @@ class BotPlayer:
         self.name = type(next(iter(self._bots.values()))).__name__
 
     def choose(self, state: State) -> int:
+        """Return the action that the mover's bot plays in `state`."""
         seat, theirs = int(state.array[MOVER]), self.spiel_game.state_at(state)
         if (bot := self._bots.get(seat)) is None:
             raise InputError(f"seat {seat} has no bot. {_REMEDY}")

@@ -47,6 +47,17 @@ class _Players:
         on_illegal: str = AUTO,
         **game_options: Any,
     ) -> None:
+        """Make an env of `game`, a `Game` or a name, with any `game_options` in place of its own.
+
+        - `layout` is the form of an observation. "dict" has "observation" and "action_mask", and
+          "rllib" names the first "observations". "box" is the bare array, with the mask in the
+          info. "graph" is as `Game.as_graph` gives it.
+        - `render_mode` is "ansi", "rgb_array", "human" or None.
+        - `max_turns` truncates a game after that many turns of any player. None sets no limit.
+        - `on_illegal` says what a masked-out action does. "forfeit" eliminates the mover, and
+          "raise" raises an error. "auto" forfeits, but raises once it is clear that the mask is
+          being ignored.
+        """
         self.game = game = game_with(game, game_options)
         self._single = SingleGame(game, max_turns, on_illegal)
         self._layout = Layout(layout, game)
@@ -68,22 +79,26 @@ class _Players:
         self.state_space = observation_box(game)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the observation space of `agent`, a name such as "player_0"."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the discrete action space of `agent`, a name such as "player_0"."""
         return self.action_spaces[agent]
 
     @property
     def game_state(self) -> State:
+        """The `State` of the game, with any loaded dice dealt afresh."""
         self._require_reset("game_state")
         return self._single.state()
 
     def state(self) -> Floats:
-        """The whole table, as seat 0 sees it: nothing visible is private in these games."""
+        """Return seat 0's flat observation. In the built-in games, that shows the whole table."""
         self._require_reset("state()")
         return self._single.observation_of(0)
 
     def render(self) -> Any:
+        """Return the game as text or RGB pixels, or show it in a window, by `render_mode`."""
         self._require_reset("render()")
         return self._renderer.render(self._single.state(), self.render_mode)
 
@@ -96,9 +111,13 @@ class _Players:
 
 
 class GameAECEnv(_Players, AECEnv):  # type: ignore[misc]
-    """Options are `layout`, `render_mode`, `max_turns`, `on_illegal` and the game's own."""
+    """A game as a PettingZoo AEC env, in which the agents "player_0", "player_1", ... take turns.
+
+    A destroyed player stays in `agents` and is skipped, and all agents finish together.
+    """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Begin a game. `seed` fixes the dice, and `options` may give a starting "position"."""
         self._single.reset(seed, position_in(options))
         self.agents = agents = self.possible_agents.copy()
         self.agent_selection = agents[self._single.mover]
@@ -188,11 +207,19 @@ class GameAECEnv(_Players, AECEnv):  # type: ignore[misc]
 
 
 class GameParallelEnv(_Players, ParallelEnv):  # type: ignore[misc]
-    """Only the mover's action counts. Every other mask allows action 0 alone, as a pass."""
+    """A game as a PettingZoo parallel env, with the agents "player_0", "player_1" and so on.
+
+    Only the mover's action counts. Every other agent's mask allows action 0 alone, as a pass.
+    "active_agent" in each info is the mover's seat, or -1 at the end.
+    """
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Info]]:
+        """Begin a game, and return each agent's observation and info, as two dicts.
+
+        `seed` fixes the dice, and `options` may give a "position" to begin from.
+        """
         self._single.reset(seed, position_in(options))
         self.agents = self.possible_agents.copy()
         return self._views()
@@ -200,6 +227,10 @@ class GameParallelEnv(_Players, ParallelEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]:
+        """Play the mover's entry of `actions`, a dict by agent.
+
+        Return five dicts by agent: observations, rewards, terminations, truncations and infos.
+        """
         single, agents = self._single, self.possible_agents
         if not self.agents:
             raise ResetNeededError("no episode is under way: call reset() before step()")

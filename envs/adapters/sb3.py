@@ -20,9 +20,10 @@ from dicefort.support.arrays import Floats, Ints
 
 
 class SB3VecEnv(SharedSettings, VecEnv):
-    """All that changes is in `core`, and in `episode_returns` and `episode_lengths`.
+    """A Stable-Baselines3 `VecEnv` with one learner in each game. `make_sb3_vec_env` makes one.
 
-    It stands in for a `Monitor`: an ended episode's info has the `episode` entry.
+    It stands in for a `Monitor`, so the info of an ended episode has the "episode" entry. All that
+    changes as it runs is in `core`, `episode_returns` and `episode_lengths`.
     """
 
     spec = None

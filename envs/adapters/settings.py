@@ -12,23 +12,30 @@ from dicefort.support.arrays import Flags, Ints
 from dicefort.support.errors import InputError
 
 
-def _setting(name: str) -> Any:
+def _setting(name: str, meaning: str) -> Any:
     def read(env: "Settings") -> object:
         value = getattr(env.core, name)
         return value.given if isinstance(value, Player) else value
 
-    return property(read, lambda env, value: env._change(name, value))
+    return property(read, lambda env, value: env._change(name, value), doc=meaning)
 
 
 class Settings:
     """A new `seat` holds from the next episode, and the rest at once."""
 
     core: LearnerBatch
-    opponent, teammate, seat = _setting("opponent"), _setting("teammate"), _setting("seat")
-    max_turns, on_illegal = _setting("max_turns"), _setting("on_illegal")
+    opponent = _setting("opponent", "The agent, or dict of agents to weights, for the other sides.")
+    teammate = _setting("teammate", "The agent for the learner's team, or None for the opponent.")
+    seat = _setting("seat", "The learner's seat, or None if it is drawn for each episode.")
+    max_turns = _setting("max_turns", "The number of turns after which a game is truncated.")
+    on_illegal = _setting("on_illegal", 'What illegal actions do: "auto", "forfeit" or "raise".')
 
     def set_opponent(self, opponent: object) -> None:
-        """A method, since `call` and `env_method` reach one through any wrappers and processes."""
+        """Play against `opponent` from the next move on: an agent, or a dict of agents to weights.
+
+        Unlike an attribute, this method can be reached through wrappers and processes, with `call`
+        or `env_method`.
+        """
         self.opponent = opponent
 
     def _change(self, name: str, value: object) -> None:
@@ -43,11 +50,11 @@ class SharedSettings(Settings):
 
     @property
     def states(self) -> Ints:
-        """A new array with each game's row, for `q_values`, a simulator or a search."""
+        """A new array of each game's state row, which solvers, simulators and searches take."""
         return self.core.states(np.arange(self.core.size))
 
     def action_masks(self) -> Flags:
-        """Every learner's legal actions, in one array."""
+        """Return the learners' legal actions, as booleans of shape (num_envs, num_actions)."""
         return self.core.masks().view(np.bool_)
 
     def _get(self, name: str, rows: Iterable[int]) -> list[Any]:

@@ -38,11 +38,15 @@ _AGENTS_SEED = 1 << 64  # Beyond the seeds that people choose.
 
 
 class Batch(BatchBase):
-    """`observations`, `masks`, `to_move` and `states` are overwritten by the next step.
+    """Many games that step together, in which you play every seat. `Game.batch` makes one.
 
-    Games with the same entry in `streams` (default: their index) get the same dice. With
-    `restart=False` an ended game waits, with `to_move` -1, for `begin`. Calls from several
-    threads take turns.
+    Read `observations`, `masks` and `to_move`, and call `step` with an action for each game. The
+    next step overwrites those arrays and `states`, so copy whatever you keep. An ended game
+    restarts at once, unless the batch was made with `restart=False`.
+
+    `game` is the `Game`, and `size` the number of games. `forfeits` counts the illegal actions that
+    each game has ever been given. `memories` is a dict in which an agent may keep its memory, under
+    a key of its own. Calls from several threads take turns.
     """
 
     def __init__(
@@ -60,9 +64,7 @@ class Batch(BatchBase):
         self.restart = true_or_false("restart", restart)
         self.threads = usable_cores() if threads is None else whole_number("threads", threads, 1)
         self.forfeits: Ints = np.zeros(size, np.int64)
-        """How many illegal actions each game has been given since the batch was made."""
         self.memories: dict[object, Any] = {}
-        """For an agent with memory, under its own key. What is here lasts as long as the batch."""
         self._last_episodes: list[tuple[object, Ints]] = []  # Agents need not be hashable.
         self._is_watched = False  # Whether a caller may hold `states` or `final_states`.
         self._for_agents: Batch | None = None
@@ -106,30 +108,33 @@ class Batch(BatchBase):
 
     @property
     def observations(self) -> Floats:
+        """What each game's mover sees, as a float32 array of shape (size, observation_size)."""
         return self.arrays.observations
 
     @property
     def masks(self) -> Masks:
+        """An int8 array of shape (size, num_actions), with 1 for each legal action."""
         return self.arrays.masks
 
     @property
     def to_move(self) -> Ints:
+        """Each game's mover, as an array of shape (size,). It is -1 where an ended game waits."""
         return self.arrays.to_move
 
     @property
     def states(self) -> Ints:
-        """A row for each game, which a simulator, a search, an agent or an evaluator takes."""
+        """Each game's state row, which simulators, searches, solvers and agents take."""
         self._watch()
         return self.arrays.states
 
     @property
     def final_states(self) -> Ints:
-        """How each game's latest finished or truncated episode ended."""
+        """The state row in which each game's latest episode ended or was truncated."""
         self._watch()
         return self.arrays.final_states
 
     def states_at(self, rows: Ints) -> Ints:
-        """A copy of those rows of `states`, which costs later steps nothing."""
+        """Return a copy of `states` at the indices `rows`, without slowing later steps."""
         states = self.arrays.states.take(rows, axis=0)
         return states if self._is_watched else self.game.seal(states)
 
@@ -144,7 +149,11 @@ class Batch(BatchBase):
         return bool(self.memories or self._last_episodes)
 
     def episode_starts(self, agent: object, rows: ArrayLike | None = None) -> Flags:
-        """Where `agent` asks for the first time in this episode of a game, in the mover's seat."""
+        """Return a boolean for each game in `rows` (by default, all): whether it is new to `agent`.
+
+        An agent with memory passes itself, and clears its memory where the answer is True. That is
+        at its first call in each episode, for each seat that it plays.
+        """
         last = next((episodes for asker, episodes in self._last_episodes if asker is agent), None)
         if last is None:
             last = np.zeros((self.size, self.game.num_players), np.int64)
@@ -156,7 +165,7 @@ class Batch(BatchBase):
         return is_start
 
     def for_agents(self) -> Batch:
-        """The same games, with other dice to come and nothing hidden in their states."""
+        """Return the same games as agents may see them: with other dice to come, and no secrets."""
         if self._source:
             return self
         self._watch()
@@ -182,7 +191,7 @@ class Batch(BatchBase):
         return seen
 
     def state_dict(self) -> dict[str, Any]:
-        """The live arrays that decide all that follows. Copying saved ones into them rewinds."""
+        """Return the live arrays that decide all that follows. Overwrite them to rewind."""
         arrays = self.arrays
         live = {
             name: getattr(arrays, name) for name in ("clocks", "observations", "masks", "to_move")
@@ -196,9 +205,13 @@ class Batch(BatchBase):
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None
     ) -> tuple[Floats, Flags, Flags]:
-        """Play one action in every game, or in `rows` alone (ascending indices).
+        """Play `actions`, one for each game, and return `(rewards, terminated, truncated)`.
 
-        Returns new arrays with an entry for each action: rewards per seat, terminated, truncated.
+        `rewards` is a float32 array of shape (games, num_players), with what this step paid each
+        seat. The other two are boolean arrays of shape (games,). All three are new.
+
+        To step only some of the games, give their ascending indices as `rows`. The actions and the
+        results then have an entry for each of those.
         """
         arrays = self.arrays
         with self._pool.lock:
@@ -216,10 +229,10 @@ class Batch(BatchBase):
             return arrays.rewards[:count].copy(), terminated.copy(), truncated.copy()
 
     def final_observations(self, seats: ArrayLike) -> Floats:
-        """How `seats` saw the end of the games that the last step ended; a row for each seat.
+        """Return how `seats` saw the endings of the games that the last step ended.
 
-        Give one seat for each ended game, or one for every game of the batch (or a single seat),
-        in which case the rows of the other games are zero.
+        Give a single seat, or one for every game, to get shape (size, observation_size), with zeros
+        for the games that go on. Give one for each ended game to get only their observations.
         """
         rows, has_ended = self._last_step
         ended = rows[has_ended]
@@ -234,7 +247,7 @@ class Batch(BatchBase):
         return observations
 
     def random_actions(self) -> Ints:
-        """A uniformly chosen legal action for each game. The dice are not disturbed."""
+        """Return a uniformly random legal action for each game, without disturbing the dice."""
         if self._source and (source := self._source()):
             return source.random_actions()  # They must follow its seed.
         with self._pool.lock:
@@ -243,7 +256,11 @@ class Batch(BatchBase):
             return self.arrays.actions.copy()
 
     def begin(self, rows: ArrayLike, start: State | Rows | None = None) -> None:
-        """Start the next episode of these games: from a roll, a state, or a state row for each."""
+        """Start a new episode in the games whose ascending indices are `rows`.
+
+        By default each rolls an opening. `start` may be one `State` for them all to begin from, or
+        a state or state row for each.
+        """
         if start is not None:
             # A copy, since these may be the batch's own rows.
             start = self.game.as_rows([start] if isinstance(start, State) else start).copy()
@@ -260,7 +277,10 @@ class Batch(BatchBase):
             self.seal(chosen)
 
     def seal(self, rows: Ints) -> None:
-        """Call this after moving those games. Checksums are made only once states are watched."""
+        """Renew the checksums of the games at `rows`, after a kernel has moved them.
+
+        Checksums are made only once somebody has read `states`.
+        """
         if self._is_watched:
             for states in self.arrays.states, self.arrays.final_states:
                 seal_moved(self.game.checksum_keys, states, rows)

@@ -61,6 +61,7 @@ class BatchBase(ABC):
 
     @property
     def max_turns(self) -> int:
+        """The number of turns after which a game is truncated. Set it to None for no limit."""
         return self._max_turns
 
     @max_turns.setter
@@ -71,19 +72,21 @@ class BatchBase(ABC):
         return self.size
 
     def chosen_rows(self, rows: ArrayLike | None) -> Ints:
-        """The indices that `rows` select, whether they are indices, a mask or None for all."""
+        """Return the indices of the games in `rows`: indices, a boolean mask, or None for all."""
         indices: Ints = np.arange(self.size, dtype=np.int64)
         if rows is not None:
             indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
         return indices
 
     def state(self, row: int) -> State:
+        """Return the `State` of the game whose index is `row`."""
         return State(self.game, self._state_and_clock(self._check_row(row))[0])
 
     def dice_key(self, row: int, decision: int | None = None) -> int:
-        """The key of the dice after a decision (default: the next) of a game's current episode.
+        """Return the integer key that fixes the dice after a `decision` of the game at index `row`.
 
-        Decision 0 is the opening. `Game.open` and `State.advance` retrace a game from its keys.
+        Decision 0 is the opening of the current episode, and the default is the decision that is
+        due. `Replay.from_batch_keys` retraces a game from its keys.
         """
         clock = self._state_and_clock(self._check_row(row))[1]
         decision = int(clock[DECISIONS]) + 1 if decision is None else decision

@@ -36,10 +36,12 @@ _CONNECTIONS = {
 
 
 class CudaBatch(BatchBase):
-    """The same games as `Batch`, bit for bit. All work is queued on torch's current stream.
+    """A batch on a GPU, which takes and gives torch tensors. `Game.batch` makes one.
 
-    `observations`, `masks` and `to_move` are overwritten by the next step. Tables are stored
-    column by column, so they are not `is_contiguous()`. A batch belongs to one thread at a time.
+    It plays the same games as `Batch`, bit for bit, and queues its work on torch's current stream.
+    `observations`, `masks` and `to_move` have the same shapes as there, and the next step
+    overwrites them. They are stored column by column, so they are not `is_contiguous()`. A batch
+    belongs to one thread at a time.
     """
 
     def __init__(
@@ -112,10 +114,11 @@ class CudaBatch(BatchBase):
 
     @property
     def states(self) -> Ints:
-        """A copy on the host, for agents, which judge positions there."""
+        """Each game's state row, copied to the host as a NumPy array."""
         return self.game.seal(_on_host(self._states))
 
     def states_at(self, rows: Ints) -> Ints:
+        """Return the state rows of the games at the indices `rows`, as a NumPy array."""
         return self.states[rows]
 
     @property
@@ -124,7 +127,10 @@ class CudaBatch(BatchBase):
         return self._clocks[:, TURNS].clone()
 
     def step(self, actions: Tensor | ArrayLike) -> tuple[Tensor, Tensor, Tensor]:
-        """Play one action in every game; return new tensors: rewards, terminated, truncated."""
+        """Play `actions`, one for each game, and return `(rewards, terminated, truncated)`.
+
+        They are new tensors. `rewards` has shape (size, num_players), and the others (size,).
+        """
         if self.max_turns != self._recorded_max_turns:
             self._connect()  # A recorded launch keeps its arguments.
         self._actions.copy_(self._integers("actions", actions, self.size))
@@ -143,7 +149,7 @@ class CudaBatch(BatchBase):
         return results
 
     def random_actions(self) -> Tensor:
-        """A uniformly chosen legal action for each game. The dice are not disturbed."""
+        """Return a uniformly random legal action for each game, without disturbing the dice."""
         if self._random_attempts:
             self._queue_pick(self._random_attempts)
         else:
@@ -152,7 +158,10 @@ class CudaBatch(BatchBase):
         return self._actions.clone()
 
     def final_observations(self, seats: Tensor | ArrayLike) -> Tensor:
-        """As `Batch.final_observations`. A seat for each ended game makes torch count those."""
+        """Return how `seats` saw the endings of the last step, as `Batch.final_observations` does.
+
+        Giving one seat for each ended game is slower, since torch must then count those games.
+        """
         has_ended = self._endings.any(1)
         viewers = self._column()
         if np.ndim(seats) == 0:

@@ -32,6 +32,10 @@ class FeatureList(NamedTuple):
 
 @rule
 def add_feature(out: FeatureList, index: int, weight: float) -> None:
+    """Add the feature numbered `index` to the list `out`, with `weight` as its value.
+
+    Call this from the `write` rule of your `Features`, which is given `out`.
+    """
     length = np.uint64(out.counts[LENGTH])
     if length >= np.uint64(len(out.indices)) or np.uint64(index) >= np.uint64(out.counts[FEATURES]):
         raise InputError("a game listed more features than `most`, or one outside its tables")
@@ -46,30 +50,41 @@ def _any_reward(config: Ints, state: Ints, seat: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Features:
+    """The facts of a state that a sparse network reads, in place of the observation.
+
+    - `write(config, state, seat, scratch, out)` is a rule that calls `add_feature` for each fact
+      that the seat sees.
+    - `tables` maps names to shapes, as in `{"scores": [101, 101], "turn": [2]}`. Features are
+      numbered table by table, row-major. An axis may be a list of names in place of a length, and
+      weights then move between variants by name.
+    - `most` is the most features that `write` adds for one state.
+    - `version` is recorded in checkpoints. Raise it whenever a feature's meaning changes.
+    - `before_roll` says that `write` can also read the state right after a move, before its dice.
+    - `bounds(config, state, seat)` is a rule that returns the least and the most that the seat can
+      end with. The default is -1 and 1.
+    - `scratch` is an int64 array of constants or working memory. Each thread gets its own copy.
+    - `known` lists (field, value) pairs of the config for which `write` is compiled specially.
+    - `in_tensors` is the "module:name" of a torch module that finds the same features from
+      observations.
+    """
+
     write: Callable[[Ints, Ints, int, Ints, FeatureList], None]
-    """The rule `(config, state, seat, scratch, out)`: call `add_feature` for what the seat sees."""
     tables: Mapping[str, Sequence[Axis]]
-    """Features are numbered table by table, row-major. Weights move between variants by name."""
     most: int
-    """The most that are active at once."""
     version: int = 1
-    """Checkpoints record it. Raise it whenever a feature's meaning changes."""
     before_roll: bool = False
-    """Whether `write` can also read the state right after a move, with dice in the air."""
     bounds: Callable[[Ints, Ints, int], tuple[float, float]] = _any_reward
-    """The rule `(config, state, seat)`: the least and the most that the seat can end with."""
     scratch: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """Each thread gets a copy, so it can hold constants as well as working memory."""
     known: Known = ()
-    """(field, value) pairs of the config for which `write` is compiled specially."""
     in_tensors: str | None = None
-    """The `module:name` of a torch module that finds the same features from observations."""
 
     @functools.cached_property
     def size(self) -> int:
+        """The number of features in all the tables."""
         return table_starts(self.tables)[-1]
 
     def new_list(self, states: int = 1) -> FeatureList:
+        """Return an empty list, for `write`, with room for the features of `states` states."""
         room = states * self.most
         counts = np.array([0, self.size])
         return FeatureList(np.empty(room, np.uint32), np.empty(room, np.float32), counts)

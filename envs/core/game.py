@@ -42,7 +42,20 @@ if TYPE_CHECKING:
 
 
 class Game(ABC):
-    """One variant of a game. `make_game(game.name, **game.options)` makes an equal one."""
+    """One variant of a game: its rules, and the options that it was made with.
+
+    Get one from `make_game`. `new_state` then begins a single game, `batch` plays many at once, and
+    `simulator` gives a model to plan with. A game has these attributes:
+
+    - `name` and `options` make an equal game, as `make_game(game.name, **game.options)`.
+    - `num_players` and `num_sides` count the seats and the sides. `sides[seat]` is a seat's side.
+    - `num_actions` and `observation_size` are the lengths of a mask and of an observation.
+    - `fair_dice` is False if the dice are loaded.
+    - `hooks` holds its optional parts, such as its heuristic and its picture.
+
+    To add a game, subclass this. Set `name` and `rules`, and define `describe` and
+    `write_position`. `dicefort.envs.authoring` has all else that you need.
+    """
 
     name: ClassVar[str]
     rules: ClassVar[Rules]
@@ -75,7 +88,15 @@ class Game(ABC):
         config_fields: Sequence[int] = (),
         scratch_size: int = 0,
     ) -> None:
-        """`options` are JSON values. `state_fields` counts the header, not the legal actions."""
+        """Give the engine the sizes of a variant. A subclass calls this from its own constructor.
+
+        - `options` holds every argument of that constructor, as JSON values.
+        - `num_players` is from 2 to 63. Seat `i` is on side `i % num_sides`, and by default alone.
+        - `num_actions` and `observation_size` are the lengths of a mask and of an observation.
+        - `state_fields` is one more than the index of the last field that the rules use.
+        - `config_fields` are the integers that the rules read from `config[CONFIG_HEADER]` on.
+        - `scratch_size` is the length of the working memory that the rule `land` is given.
+        """
         self.options = dict(options)
         self.num_players = num_players
         self.num_sides = num_sides or num_players
@@ -92,53 +113,69 @@ class Game(ABC):
 
     @abstractmethod
     def describe(self, action: int) -> str:
-        """The action in words."""
+        """Return `action` in words, such as "monster 6 attacks wall 3"."""
 
     @abstractmethod
     def write_position(self, array: Ints) -> dict[str, Any]:
-        """A state as JSON values."""
+        """Return the state whose row is `array` as a position: a dict of JSON values."""
 
     def read_position(self, position: object, array: Ints) -> None:
-        """Write a position over a newly started state; raise ValueError if it is not one."""
+        """Write `position`, as `write_position` gives it, into `array`, a newly started state.
+
+        Define this to let games begin from a position. Raise `ValueError` if it is not a valid one.
+        """
         raise InputError(f"{self.name} cannot begin from a position")
 
     def describe_in(self, array: Ints, action: int) -> str:
-        """The action in words, for a game in which they depend on the state."""
+        """Return `action` in words, as they are in the state whose row is `array`."""
         return self.describe(action)
 
     def differs_only_in_house_rules(self, other: Game) -> bool:
-        """Whether `other` has the same seats, board and actions, so that a network may carry on."""
+        """Return whether `other` has the same seats, board and actions as this variant."""
         return self == other
 
     def board_of(self, array: Ints) -> Any:
-        """What `State.board` gives."""
+        """Return the board of the state whose row is `array`, for `State.board`."""
         raise AttributeError(f"{self.name} has no board")
 
     def narrate_move(self, before: Ints, action: int, after: Ints) -> list[Event]:
+        """Return the `Event`s of playing `action`, from the state row `before` to `after`."""
         seat = int(before[MOVER])
         return [Event("move", seat, f"Player {seat}: {self.describe(action)}.")]
 
     def narrate_die(self, before: Ints, face: int, after: Ints) -> list[Event]:
+        """Return the `Event`s of a die showing `face`, from the state row `before` to `after`."""
         seat = int(before[MOVER])
         return [Event("roll", seat, f"Player {seat} rolls a {face}.", {"face": face})]
 
     def deal(self, states: Ints, keys: Ints) -> None:
-        """Fill in each state's `hidden_fields` by its key: by default, as a new game would."""
+        """Draw the `hidden_fields` of the rows `states` afresh, in place, each from one of `keys`.
+
+        By default they are drawn as a new game would draw them.
+        """
         for state, key in zip(states, keys.tolist(), strict=True):
             state[self.hidden_fields] = self.started(key)[self.hidden_fields]
 
     # States.
 
     def new_state(self, rng: np.random.Generator) -> State:
-        """Roll an opening and return the first decision."""
+        """Return the first decision of a new game, rolled with the NumPy generator `rng`."""
         return self.open(int(draw_keys(rng, 1)[0])).state
 
     def open(self, dice: int | Sequence[int]) -> Transition:
-        """`new_state`, with `dice` either a key (see `Batch.dice_key`) or the faces that fall."""
+        """Begin a game with the given `dice`, and return the `Transition` to its first decision.
+
+        `dice` is a list of the faces that fall, or an integer key that fixes them, such as
+        `Batch.dice_key` gives.
+        """
         return settle(self, self.started(key_of(dice) or 0), dice, [])
 
     def from_position(self, position: object, rng: np.random.Generator | None = None) -> State:
-        """The state of a JSON position. `rng` deals what it leaves out, such as loaded dice."""
+        """Return the `State` of `position`, a dict such as `State.position` gives.
+
+        The game must not be over. The NumPy generator `rng` draws what a position does not show,
+        such as where loaded dice lie. Without it, that is the same at every call.
+        """
         if isinstance(position, Mapping) and position.get("to_move", 0) is None:
             raise InputError("to_move is null, so the game is over: a position must be a decision")
         array = self.started(0 if rng is None else int(draw_keys(rng, 1)[0]))
@@ -147,12 +184,15 @@ class Game(ABC):
         return State(self, self.seal(array))
 
     def openings(self) -> list[tuple[float, State]]:
-        """Every first decision, with its probability."""
+        """Return every possible first decision, as a list of (probability, `State`).
+
+        This is refused for loaded dice, and for Fortress with more than two players.
+        """
         self.require_fair_dice("listing openings")
         return distinct_outcomes(self, self.started())
 
     def opening_arrays(self) -> tuple[Doubles, Ints]:
-        """`openings`, as an array of probabilities and one of states."""
+        """Return `openings` as two arrays: the probabilities, and the state rows."""
         chances, states = zip(*self.openings(), strict=True)
         return np.array(chances), self.as_rows(states)
 
@@ -181,7 +221,19 @@ class Game(ABC):
         restart: bool = True,
         threads: int | None = None,
     ) -> Batch | CudaBatch:
-        """Many games that step together; see `Batch`, and `CudaBatch` for the device "cuda"."""
+        """Return a `Batch` of `size` games that step together, in which you play every seat.
+
+        - `seed` fixes the dice, and None draws fresh ones.
+        - `device` is "cpu", or "cuda" or "cuda:N" for a `CudaBatch`, which uses torch tensors.
+        - `max_turns` truncates a game after that many turns. None sets no limit.
+        - `on_illegal` says what a masked-out action does: "raise" an error, or "forfeit" the game.
+        - `streams` has an integer for each game, by default its index. Games that have the same one
+          get the same dice.
+        - With `restart=False`, an ended game waits for `Batch.begin`, and its `to_move` is -1.
+        - `threads` is the most threads to use. By default, it is one for each core.
+
+        The last two are for the CPU only.
+        """
         name = str(device)  # It may be a torch.device.
         if one_of("device", re.sub(r":\d+$", "", name), ["cpu", "cuda"]) == "cpu":
             return Batch(self, size, seed, max_turns, on_illegal, streams, restart, threads)
@@ -192,12 +244,16 @@ class Game(ABC):
         return CudaBatch(self, size, seed, max_turns, on_illegal, streams, name)
 
     def simulator(self) -> Simulator:
+        """Return a `Simulator`, which steps any states of this game, many at once."""
         return Simulator(self)
 
     # Many states at once, as rows of an array.
 
     def hide(self, states: Ints) -> Ints:
-        """The states as agents get them: what is hidden is dealt again, from what can be seen."""
+        """Return the rows `states` as agents get them, with whatever is hidden drawn afresh.
+
+        The draw depends only on what the players can see.
+        """
         if self.hidden_fields is None:
             return states
         seen = self.as_rows(states).copy()
@@ -206,7 +262,11 @@ class Game(ABC):
         return self.seal(seen)
 
     def observations(self, states: Rows, seats: ArrayLike | None = None) -> Floats:
-        """What `seats` see; by default the movers, and seat 0 where the game is over."""
+        """Return what is seen in `states`, as a float32 array of shape (states, observation_size).
+
+        `states` is state rows, or a list of `State`s. `seats` has the observer's seat for each. By
+        default that is the mover, or seat 0 where the game is over.
+        """
         states = self.as_rows(states)
         if seats is None:
             viewers = np.maximum(states[:, MOVER], 0)
@@ -219,21 +279,36 @@ class Game(ABC):
         return out
 
     def masks(self, states: Rows) -> Masks:
+        """Return an int8 array of shape (states, num_actions), with 1 for each legal action.
+
+        `states` is state rows, or a list of `State`s.
+        """
         states = self.as_rows(states)
         out = np.empty((len(states), self.num_actions), np.int8)
         write_masks(self.config, states, out)
         return out
 
     def returns(self, states: Rows) -> Doubles:
+        """Return each seat's reward so far, as an array of shape (states, num_players).
+
+        `states` is state rows, or a list of `State`s.
+        """
         states = self.as_rows(states)
         out = np.empty((len(states), self.num_players))
         self.kernels.payoffs(self.config, states, out)
         return out
 
     def as_graph(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Graph:
-        """What `layout="graph"` gives in place of one flat observation, or of an array of them.
+        """Return Fortify's flat `observations` as the dict of arrays that `layout="graph"` gives.
 
-        Without `masks`, the legal actions are worked out from what is seen.
+        `observations` has shape (..., observation_size), and each result keeps its leading axes.
+        With N nodes on the largest board, P players and S sides, the keys are:
+
+        - "nodes", (N, P + S + 1), marks each seat's counter, each side's forts, and ruins.
+        - "adjacency", (N, N), is 1 where a line joins two nodes.
+        - "node_mask", (N,), is 1 for the board's own nodes, and 0 for padding.
+        - "globals", (2P + 9,), has the roll and the other facts that belong to no node.
+        - "action_mask", (2N + 1,), is `masks` if you give them. Otherwise it is worked out.
         """
         if (convert := self.hooks.graph) is None:
             raise InputError(f"{self} is not played on a graph, so it has no graph layout")
@@ -248,7 +323,10 @@ class Game(ABC):
         return {key: part.reshape(leading + part.shape[1:]) for key, part in graph.items()}
 
     def as_rows(self, states: Rows) -> Ints:
-        """`states` in the one form that kernels take, if they are unaltered and of this variant."""
+        """Return `states`, a list of `State`s or state rows, as a contiguous array of state rows.
+
+        Raise an `InputError` if any has been edited, or belongs to another variant.
+        """
         if isinstance(states, list | tuple) and all(isinstance(each, State) for each in states):
             arrays = [self.check_state(each).array for each in states]
             return np.array(arrays, np.int64).reshape(len(arrays), self.state_size)
@@ -264,13 +342,14 @@ class Game(ABC):
         return rows
 
     def seal(self, states: Ints) -> Ints:
-        """Write the checksum of a state, or of each of many, that the rules made or changed."""
+        """Write the checksums of `states`, rows that the rules changed, and return them."""
         seal_all(self.checksum_keys, states.reshape(1, -1) if states.ndim == 1 else states)
         return states
 
     # Checks.
 
     def check_action(self, action: Any) -> int:
+        """Return `action` as an int, or raise an `InputError` if it is outside the action space."""
         try:
             index = operator.index(action)
         except TypeError:
@@ -283,9 +362,11 @@ class Game(ABC):
         return index
 
     def check_seat(self, seat: object) -> int:
+        """Return `seat` as an int, or raise an `InputError` if the game has no such seat."""
         return whole_number("seat", seat, 0, self.num_players - 1)
 
     def check_state(self, state: object) -> State:
+        """Return `state`, or raise an error if it is not a `State` of this variant."""
         if not isinstance(state, State):
             raise TypeError(f"expected a State, not {type(state).__name__}")
         if state.game != self:
@@ -293,12 +374,14 @@ class Game(ABC):
         return state
 
     def why_illegal(self, array: Ints, action: int) -> str:
+        """Return the message that refuses `action` in the state whose row is `array`."""
         return (
             f"action {action} ({self.describe_in(array, action)}) is illegal "
             f"in the position {json.dumps(self.write_position(array))}"
         )
 
     def require_fair_dice(self, purpose: str) -> None:
+        """Raise an `InputError` if the dice are loaded, saying that `purpose` needs fair ones."""
         if not self.fair_dice:
             raise InputError(f"{purpose} needs fair dice: the bias of loaded dice is hidden")
 
@@ -306,6 +389,7 @@ class Game(ABC):
 
     @property
     def kernels(self) -> StateKernels:
+        """The compiled rules, in the form that the engine calls from Python."""
         return state_kernels(self.rules)
 
     @property
@@ -315,17 +399,18 @@ class Game(ABC):
         return usual if all(self.config[field] == value for field, value in usual) else ()
 
     def started(self, key: int = 0) -> Ints:
-        """The state before the opening dice land."""
+        """Return the state row before the opening dice land. `key` fixes what is hidden."""
         array = np.zeros(self.state_size, np.int64)
         self.kernels.start(self.config, array, key)
         return self.seal(array)
 
     def new_scratch(self) -> Ints:
-        """Working memory for one thread's calls of `rules.land`."""
+        """Return working memory for one thread's calls of `rules.land`."""
         return np.zeros(self.scratch_size, np.int64)
 
     @cached_property
     def checksum_keys(self) -> Ints:
+        """The integers from which the checksums of this variant's state rows are made."""
         return checksum_keys(self.name_and_options, self.state_size)
 
     @cached_property
@@ -338,7 +423,10 @@ class Game(ABC):
 
     @cached_property
     def name_and_options(self) -> str:
-        """For what users keep. A user's game has another `identity` in another Python version."""
+        """Text that names this variant in what users keep.
+
+        Unlike the `identity` of a user's game, it is the same in every version of Python.
+        """
         return json.dumps([self.name, self.options], sort_keys=True)
 
     def __eq__(self, other: object) -> bool:

@@ -24,18 +24,25 @@ Score = Callable[[Ints, Ints, Ints, Doubles], object]
 
 
 class Heuristic(NamedTuple):
-    """A compiled estimate of who is winning."""
+    """A compiled estimate of who is winning, for a game's `heuristic` hook.
+
+    - `score(config, state, scratch, values)` is a rule that writes each seat's expected total
+      reward into `values`, which arrives holding the reward so far.
+    - With `before_roll`, it is given the state right after a move, and not the next decision.
+    - `memory_size` asks for that many more integers in `scratch`, after the game's own. They begin
+      at 0, and last between calls. The rule must work without them too.
+    """
 
     score: Score
-    """The rule `(config, state, scratch, values)`: write each seat's expected total reward."""
     before_roll: bool = False
-    """Whether it looks at the state right after a move, or at the next decision."""
     memory_size: int = 0
-    """Words that may follow the game's in `scratch`. They begin at 0, and last between calls."""
 
 
 class Help(NamedTuple):
-    """The game in one line, and its rules by topic."""
+    """What the table tells players about a game, for its `help` hook.
+
+    `summary` is the game in one line, and `rules` maps each topic to its text.
+    """
 
     summary: str
     rules: Mapping[str, str]
@@ -87,12 +94,27 @@ class _Hook(Generic[Value]):
 
 
 class Hooks:
-    """A game's class sets `hooks = Hooks(heuristic=..., picture="module:name")`."""
+    """The optional parts of a game. Its class sets `hooks = Hooks(heuristic=..., picture=...)`.
+
+    Each hook is `given` by keyword, as an object or as a "module:name" to import at first use:
+
+    - `heuristic` is a `Heuristic`. It drives the agent of that name, the leaves of search, hints
+      and luck adjustment.
+    - `features(game, any_variant)` returns the `Features` that a sparse network reads. With
+      `any_variant`, their tables must be the same for every variant.
+    - `horizon(game)` returns about how many turns decide a game. The easier levels of an agent err
+      less often in a long one.
+    - `solver` is a subclass of `dicefort.agents.solvers.Solution`.
+    - `picture(state)` returns a drawing of a `State`, begun with `new_scene`.
+    - `words` is an instance of `Words`, which writes a state as text.
+    - `help` is a `Help`, with the rules in brief.
+    - `variants` names sets of options, as in `{"pig-100": {"goal": 100}}`.
+
+    The other hooks serve the built-in games.
+    """
 
     heuristic = _Hook[Heuristic | None]()
-    """Drives the `heuristic` agent, the leaves of search, hints and luck adjustment."""
     features = _Hook[Callable[[Any, bool], Any] | None]()
-    """`(game, any_variant)`: the `Features` that a sparse network reads."""
     training_variant = _Hook[Callable[[int, str, list[int]], dict[str, Any]] | None]()
     """`(index, style, sizes)`: the options of a generated variant, for a network that plays any."""
     graph = _Hook[Callable[..., Graph] | None]()
@@ -100,17 +122,11 @@ class Hooks:
     pretrained = _Hook[Callable[[Any], str] | None]()
     """`(game)`: the name of the shipped network that plays this variant."""
     horizon = _Hook[Callable[[Any], float] | None]()
-    """`(game)`: about how many turns decide a game. Levels err less often in a long one."""
     solver = _Hook[type[Any] | None]()
-    """A subclass of `dicefort.agents.solvers.Solution`."""
     picture = _Hook[Picture | None]()
-    """Draws a state as a `Scene`, leaving room for the heading."""
     words = _Hook[Words](Words())
-    """Writes a state as text."""
     help = _Hook[Help](Help("Your own game.", {"Rules": "The game gives none: ask its maker."}))
-    """The rules in brief, for the table."""
     variants = _Hook[Mapping[str, Mapping[str, Any]]]({})
-    """Names that stand for the game with certain options, as in `{"pig-100": {"goal": 100}}`."""
     table = _Hook[TableView](TableView())
     """What the page needs for the scene that it has of a built-in game."""
     file_options = _Hook[Mapping[str, FileOption]]({})
@@ -125,4 +141,5 @@ class Hooks:
         self.given = {name: value for name, value in given.items() if value is not None}
 
     def only(self, *names: str) -> Hooks:
+        """Return a copy that has just the hooks with these `names`."""
         return Hooks(**{name: self.given.get(name) for name in names})

@@ -41,12 +41,12 @@ class Opponent:
         """Restart all of its chance."""
 
     def compiled_policy(self) -> CompiledPolicy | None:
-        """The same choices as a compiled rule, which environments then run."""
+        """Return its choices as a compiled rule for environments to run, or else None."""
         return None
 
     @property
     def given(self) -> object:
-        """What the user gave as this player."""
+        """What the user gave as this player, which an environment reports as its `opponent`."""
         return self
 
 

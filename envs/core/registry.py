@@ -39,7 +39,11 @@ VARIANTS = _Variants()
 
 
 def register_game(name: str, factory: Callable[..., Game]) -> None:
-    """Let `make_game(name, **options)` call `factory(**options)`."""
+    """Register a game of your own, so that its `name` works wherever a game is named.
+
+    `factory` is your subclass of `Game`, or a function that returns an instance of one.
+    `make_game(name, **options)` then calls `factory(**options)`.
+    """
     if not isinstance(name, str) or not name:
         raise InputError(f"a game's name must be text, not {name!r}")
     if not callable(factory):
@@ -113,6 +117,16 @@ def _unknown_option(game: str, option: str, known: Collection[str]) -> UnknownOp
 
 
 def make_game(name: str, **options: Any) -> Game:
+    """Return the `Game` called `name`: "fortress", "fortify", or one that you have registered.
+
+    Both built-in games take `num_players`, from 2 to 6. Their other `options` are:
+
+    - For Fortress, `gambling`, `stake_unit`, `dice_weights` and `bag`.
+    - For Fortify, `teams`, `board`, `boards` and `sudden_death`.
+
+    `help(make_game(name))` explains each of them. The first time that a variant of your own game is
+    made, its rules are tested with `check_game`.
+    """
     factory = _factory(name)
     parameters = inspect.signature(factory).parameters
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):

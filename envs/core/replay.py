@@ -33,7 +33,11 @@ UNKNOWN = "unknown"
 
 
 class Move(NamedTuple):
-    """One decision, and all that followed it up to the next."""
+    """One decision of a replay, and all that followed it up to the next.
+
+    `seat` played `action` in the state `before`, which led to the state `after`. `dice` lists the
+    faces that fell in between, and `events` what happened.
+    """
 
     seat: int
     action: int
@@ -44,9 +48,17 @@ class Move(NamedTuple):
 
 
 class Replay:
-    """A game so far. It grows only through the rules, so every replay is a legal game.
+    """A record of one game. It grows only through the rules, so it is always a legal game.
 
-    `players` names who sat in each seat. `truncated` says that the turn limit stopped the game.
+    `Replay.load` opens a saved one. To record your own, construct one and call `play`:
+
+    - `game` is a `Game`.
+    - `opening` is the `State` to begin from, a list of the faces of the opening roll, or an integer
+      key that fixes those faces.
+    - `players` has a name for each seat.
+
+    The attribute `moves` lists each `Move` so far. `truncated` says whether the turn limit stopped
+    the game.
     """
 
     def __init__(
@@ -55,7 +67,6 @@ class Replay:
         opening: int | Sequence[int] | State,
         players: Sequence[str] | None = None,
     ) -> None:
-        """`opening` is a dice key, the faces of the opening roll, or a state to begin from."""
         self.game = game
         self.players = _check_players(game, players)
         self.truncated = False
@@ -77,7 +88,12 @@ class Replay:
         players: Sequence[str] | None = None,
         truncated: bool = False,
     ) -> Replay:
-        """Retrace a batch's game, where `keys[d]` is `batch.dice_key(row, d)` and 0 the opening."""
+        """Return the replay of an episode of `game` that was played in a batch.
+
+        `actions` lists its moves. `keys[d]` is `batch.dice_key(row, d)`, where 0 is the opening, so
+        there is one more key than actions. `players` has a name for each seat, and `truncated` says
+        whether the turn limit stopped the episode.
+        """
         if len(keys) <= len(actions):
             raise InputError(f"{len(actions)} actions need {len(actions) + 1} dice keys")
         replay = cls(game, int(keys[0]), players)
@@ -88,16 +104,20 @@ class Replay:
 
     @property
     def state(self) -> State:
-        """The latest position."""
+        """The latest `State`."""
         return self.moves[-1].after if self.moves else self.opening.state
 
     @property
     def states(self) -> list[State]:
-        """The first decision, then the position after each move."""
+        """A list of the first decision, and then the state after each move."""
         return [self.opening.state, *(move.after for move in self.moves)]
 
     def play(self, action: int, dice: int | Sequence[int], key: int = 0) -> Move:
-        """Add a move, with `dice` either a key or the faces that fall. `key` goes with faces."""
+        """Add the legal `action` to the game, and return its `Move`.
+
+        `dice` lists the faces that fall before the next decision, or is an integer key that fixes
+        them. When you list the faces of loaded dice, the integer `key` fixes which die lies where.
+        """
         game, before = self.game, self.state
         after, events, faces = before.advance(action, dice)
         if key and game.hidden_fields:
@@ -110,7 +130,7 @@ class Replay:
         return self.moves[-1]
 
     def rewind(self, moves: int) -> None:
-        """Keep only the first `moves` moves."""
+        """Keep only the first `moves` moves, and drop the rest."""
         del self.moves[whole_number("the number of moves", moves, 0, len(self.moves)) :]
         del self.keys[moves + 1 :]
         self.truncated = False
@@ -118,6 +138,7 @@ class Replay:
     # Files.
 
     def to_json(self) -> dict[str, Any]:
+        """Return the replay as a dict of JSON values, which `from_json` reads."""
         start = self.opening.state.position() if self.from_position else self.opening.dice
         keys = [{"key": f"{key:x}"} if key and self.game.hidden_fields else {} for key in self.keys]
         return {
@@ -136,7 +157,7 @@ class Replay:
         }
 
     def dumps(self) -> str:
-        """The JSON text, with one move a line so that it can be read and compared."""
+        """Return the replay as JSON text with one move on each line, which `loads` reads."""
         stored = self.to_json()
         moves = ",".join(f"\n  {json.dumps(move)}" for move in stored.pop("moves"))
         header = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in stored.items())
@@ -149,11 +170,15 @@ class Replay:
         return text
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Only `force` replaces a file that this method did not write."""
+        """Write the replay to `path` as JSON.
+
+        Without `force`, it replaces only a file that it wrote itself and that is unchanged.
+        """
         Output("Replay.save", force).write({Path(path): self.dumps()})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Replay:
+        """Return the replay that is saved in the file `path`."""
         with Path(path).open("rb") as file:
             content = file.read(MAX_REPLAY_BYTES + 1)
         try:
@@ -163,7 +188,7 @@ class Replay:
 
     @classmethod
     def loads(cls, content: bytes | str) -> Replay:
-        """Read JSON text, or the bytes of a file."""
+        """Return the replay in `content`, which is JSON text or the bytes of a file."""
         if len(content) > MAX_REPLAY_BYTES:
             raise InputError(f"a replay has at most {MAX_REPLAY_BYTES >> 20} MiB")
         try:
@@ -177,7 +202,10 @@ class Replay:
 
     @classmethod
     def from_json(cls, stored: object) -> Replay:
-        """Play a stored game through the rules; an error names the first move that breaks one."""
+        """Return the replay in `stored`, a dict such as `to_json` gives.
+
+        Every move is played through the rules, and an `InputError` names the first that breaks one.
+        """
         if not isinstance(stored, Mapping) or stored.get("format") != FORMAT:
             raise InputError(f'this is not a replay: it lacks "format": "{FORMAT}"')
         check_format_version("the replay", stored.get("version"), FORMAT_VERSION)

@@ -47,9 +47,10 @@ class RulesError(InputError):
 
 
 def check_game(game: Game, decisions: int = 300, seed: int = 0) -> None:
-    """Play random `decisions` with the rules as plain Python, then compile them.
+    """Test `game`, a `Game` of your own, and raise an `InputError` for its first mistake.
 
-    Raises InputError for the first mistake.
+    It plays `decisions` random moves with the rules as plain Python, where every index is checked.
+    Then it compiles them, and tries the hooks. `seed` fixes the moves and the dice.
     """
     whole_number("decisions", decisions, 1)
     check_rules(game)

@@ -27,17 +27,20 @@ _MOVES_AT_ONCE = 1024  # Their outcomes stay in the processor's cache.
 
 
 class Simulator:
-    """Functions of many states at once. It keeps nothing between calls, and has no turn limit.
+    """A model of a game that steps many states at once. `Game.simulator` makes one.
 
-    States are the rows of an integer array, the same as a batch's: index, join, repeat and store
-    them freely. Loaded dice are dealt again in all that it gives, so it tells nothing of them.
+    It keeps nothing between calls, and has no turn limit. It gives states as the rows of an int64
+    array, as a batch does. You may index, join and copy rows, but not edit them. Its methods take
+    such rows, or a list of `State`s.
+
+    Loaded dice are dealt afresh in every state that it gives, so it does not reveal where they lie.
     """
 
     def __init__(self, game: Game) -> None:
         self.game = game
 
     def new(self, count: int, rng: np.random.Generator) -> Ints:
-        """The first decisions of `count` new games."""
+        """Return the state rows of `count` new games, rolled with the NumPy generator `rng`."""
         game = self.game
         keys = draw_keys(rng, whole_number("the number of states", count, 0, MAX_GAMES))
         states = np.zeros((len(keys), game.state_size), np.int64)
@@ -45,30 +48,42 @@ class Simulator:
         return game.hide(game.seal(states))
 
     def stack(self, states: Iterable[State]) -> Ints:
+        """Return the rows of `states`, an iterable of `State`s."""
         return self.pack([self.game.check_state(state) for state in states])
 
     def state(self, row: ArrayLike) -> State:
+        """Return the `State` of a single `row`, such as `states[0]`."""
         return State(self.game, self.pack([State(self.game, row)])[0])
 
     def observations(self, states: Rows, seats: ArrayLike | None = None) -> Floats:
-        """What `seats` see; by default the movers, and seat 0 where the game is over."""
+        """Return what is seen in `states`, as a float32 array of shape (states, observation_size).
+
+        `seats` has the observer's seat for each state. By default that is the mover, or seat 0
+        where the game is over.
+        """
         return self.game.observations(states, seats)
 
     def masks(self, states: Rows) -> Masks:
+        """Return the legal actions of `states`, as an int8 array of shape (states, num_actions)."""
         return self.game.masks(states)
 
     def to_move(self, states: Rows) -> Ints:
-        """Each state's mover, or -1 where the game is over."""
+        """Return the mover's seat in each of `states`, or -1 where the game is over."""
         return self.game.as_rows(states)[:, MOVER].copy()
 
     def returns(self, states: Rows) -> Doubles:
-        """Each seat's reward so far."""
+        """Return each seat's reward so far in `states`, with shape (states, num_players)."""
         return self.game.returns(states)
 
     def step(
         self, states: Rows, actions: ArrayLike, rng: np.random.Generator
     ) -> tuple[Ints, Doubles, Flags]:
-        """Play a move in each state and roll: the new states, each seat's reward, which ended."""
+        """Play one of `actions` in each of `states`, and roll with the NumPy generator `rng`.
+
+        Return `(after, rewards, ended)`. `after` has the new state rows. `rewards` has shape
+        (states, num_players), with what the step paid each seat. `ended` has a boolean for each
+        state. An illegal action raises an `InputError`.
+        """
         game = self.game
         after, actions = self._check_moves(states, actions)
         keys, rewards = draw_keys(rng, len(after)), np.empty((len(after), game.num_players))
@@ -79,7 +94,12 @@ class Simulator:
         return game.hide(game.seal(after)), rewards, after[:, MOVER] == NOBODY
 
     def outcomes(self, states: Rows, actions: ArrayLike) -> tuple[Ints, Doubles, Ints]:
-        """Each distinct result of each move: its parent's index, its chance, and the state."""
+        """List all that can follow from playing one of `actions` in each of `states`.
+
+        Return `(parents, chances, after)`, each with an entry for every distinct outcome: the index
+        of the state that it came from, its probability, and its state row. This is refused for
+        loaded dice.
+        """
         self.game.require_fair_dice("listing outcomes")
         rolling = afterstates(self.game, *self._check_moves(states, actions))
         pieces = []
@@ -94,14 +114,17 @@ class Simulator:
         return parents, chances, after
 
     def count(self, calls: int) -> None:
-        """Told of every successor made, by `search` too. A subclass can meter them."""
+        """Note that `calls` successor states were made, here or by `search`.
+
+        It does nothing, unless a subclass keeps a tally.
+        """
 
     def pack(self, states: Rows) -> Ints:
-        """A checked copy, with loaded dice dealt again."""
+        """Return a checked copy of `states` as rows, with loaded dice dealt afresh."""
         return self.game.hide(self.unpack(states))
 
     def unpack(self, states: Rows) -> Ints:
-        """A checked copy."""
+        """Return a checked copy of `states` as rows."""
         return self.game.as_rows(states).copy()
 
     def _check_moves(self, states: Rows, given: ArrayLike) -> tuple[Ints, Ints]:

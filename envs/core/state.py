@@ -28,7 +28,11 @@ Rows: TypeAlias = "Ints | Sequence[State]"
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened to a seat, in words and as JSON values."""
+    """Something that happened in a game, such as a move or a roll.
+
+    `kind` names it in a word, such as "roll". `seat` is the player that it concerns, `text` tells
+    it in a sentence, and `details` is a dict of JSON values.
+    """
 
     kind: str
     seat: int
@@ -40,7 +44,11 @@ class Event:
 
 
 class Transition(NamedTuple):
-    """An opening or a move, with the faces of its dice in the order they fell."""
+    """The result of an opening or a move.
+
+    `state` is the next decision or the ending. `events` lists what happened, and `dice` the faces
+    in the order that they fell.
+    """
 
     state: State
     events: list[Event]
@@ -48,9 +56,13 @@ class Transition(NamedTuple):
 
 
 class State:
-    """A decision or an ending. A `Game` makes states; `array` is its row, read-only.
+    """One moment of a game: a decision that a player must make, or an ending.
 
-    States are equal when they look the same to the players, wherever loaded dice lie.
+    Get one from `Game.new_state` or `Game.from_position`. `State(game, array)` makes one from a
+    `Game` and a single state row, such as `batch.states[0]`.
+
+    States are immutable and hashable. They are equal when they look the same to the players,
+    wherever loaded dice lie.
     """
 
     __slots__ = ("_bytes", "_game")
@@ -63,19 +75,23 @@ class State:
 
     @property
     def game(self) -> Game:
+        """The `Game` that this is a state of."""
         return self._game
 
     @property
     def array(self) -> Ints:
+        """This state's row, as a read-only int64 array."""
         return np.frombuffer(self._bytes, np.int64)
 
     @property
     def to_move(self) -> int | None:
+        """The seat that must decide, or None once the game is over."""
         mover = int(self.array[MOVER])
         return None if mover == NOBODY else mover
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended."""
         return self.to_move is None
 
     @property
@@ -84,51 +100,69 @@ class State:
         return self.game.board_of(self.array)
 
     def describe(self, action: int) -> str:
-        """The action in words, as they are in this state."""
+        """Return `action` in words. In Fortify, they use the names on this state's board."""
         return self.game.describe_in(self.array, action)
 
     def has_lost(self, seat: int) -> bool:
-        """Whether the seat's whole side is out."""
+        """Return whether the whole side of `seat` is out of the game."""
         return bool(self.array[OUT] >> self.game.check_seat(seat) & 1)
 
     def position(self) -> dict[str, Any]:
+        """Return this state as a dict of JSON values, which `Game.from_position` reads."""
         return self.game.write_position(self.array)
 
     def mask(self) -> Masks:
+        """Return an int8 array of shape (num_actions,), with 1 for each legal action."""
         mask: Masks = self.game.masks(self.array[None])[0]
         return mask
 
     def legal_actions(self) -> list[int]:
+        """Return the legal actions in ascending order. A finished game has none."""
         actions: list[int] = self.mask().nonzero()[0].tolist()
         return actions
 
     def observe(self, seat: int) -> dict[str, Any]:
-        """What `seat` sees. Its mask is empty unless it is to move."""
+        """Return what `seat` sees, as a dict with an "observation" and an "action_mask".
+
+        The first is float32, of shape (observation_size,). The second is as `mask` gives it, or all
+        zeros if another seat is to move.
+        """
         seat = self.game.check_seat(seat)
         observation: Floats = self.game.observations(self.array[None], np.array([seat]))[0]
         mask = self.mask() if seat == self.to_move else np.zeros(self.game.num_actions, np.int8)
         return {"observation": observation, "action_mask": mask}
 
     def returns(self) -> list[float]:
-        """Each seat's reward so far."""
+        """Return a list of each seat's reward so far."""
         returns: list[float] = self.game.returns(self.array[None])[0].tolist()
         return returns
 
     def step(self, action: int, rng: np.random.Generator) -> tuple[State, list[Event]]:
-        """Play a legal action and roll on to the next decision or the end."""
+        """Play the legal `action`, and roll the dice that follow with the NumPy generator `rng`.
+
+        Return the next decision or the ending, and a list of the `Event`s on the way. This state is
+        not changed.
+        """
         action = self._check_legal(action)
         state, events, _ = self.advance(action, int(draw_keys(rng, 1)[0]))
         return state, events
 
     def advance(self, action: int, dice: int | Sequence[int]) -> Transition:
-        """`step`, with `dice` either a key (see `Batch.dice_key`) or the faces that fall."""
+        """Play the legal `action` with the given `dice`, and return the `Transition`.
+
+        `dice` is a list of the faces that fall, or an integer key that fixes them, such as
+        `Batch.dice_key` gives.
+        """
         action = self._check_legal(action)
         game, array = self.game, self.array.copy()
         game.kernels.play(game.config, array, action, key_of(dice) or 0)
         return settle(game, game.seal(array), dice, game.narrate_move(self.array, action, array))
 
     def outcomes(self, action: int) -> list[tuple[float, State]]:
-        """Each distinct next decision or ending after `action`, with its probability."""
+        """Return all that the legal `action` can lead to, as a list of (probability, `State`).
+
+        Each is a different decision or ending. This is refused for loaded dice.
+        """
         self.game.require_fair_dice("listing outcomes")
         actions = np.array([self._check_legal(action)])
         return distinct_outcomes(self.game, afterstates(self.game, self.array[None], actions)[0])

@@ -13,19 +13,22 @@ MANY_STALLS = 0.1
 
 
 class Note(NamedTuple):
-    """A known kind of position, which a review points out."""
+    """A known kind of position, which a review points out by its `name` and its `meaning`."""
 
     name: str
     meaning: str
 
 
 class Words:
-    """Serves any game. A game's subclass overrides what it can say better."""
+    """Writes a game's states as text, for its `words` hook.
+
+    This class serves any game. Subclass it, and override whatever you can say better.
+    """
 
     shared_win = "win"
 
     def headline(self, state: State) -> str:
-        """Whose turn it is, or who has won."""
+        """Return one line that says whose turn it is in `state`, or who has won."""
         if not state.is_over:
             return f"Player {state.to_move} to move"
         seats = range(state.game.num_players)
@@ -37,22 +40,27 @@ class Words:
         return f"Players {', '.join(winners[:-1])} and {winners[-1]} {self.shared_win}"
 
     def lines(self, state: State) -> list[str]:
-        """The whole position, with no control codes."""
+        """Return the whole position of `state` as lines of text, with no control codes."""
         items = state.position().items()
         return [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in items]
 
     def note(self, state: State) -> Note | None:
+        """Return a `Note` if `state` is a position that reviews should point out, or None."""
         return None
 
     def stall_advice(self, game: Any, max_turns: int) -> str | None:
-        """How to make this variant's games end, for when they reach a limit of `max_turns`."""
+        """Return advice for when games of `game` reach a limit of `max_turns` turns, or None."""
         return None
 
     def shorthand(self, move: str) -> str | None:
-        """What to type in a terminal for a described move; None for its number in a menu."""
+        """Return what to type in a terminal for `move`, an action as `describe` words it.
+
+        With None, the player types its number in a menu.
+        """
         return None
 
     def player(self, state: State, seat: int) -> str:
+        """Return a label for `seat`, with a mark if it is to move in `state`."""
         return f"{'>' if seat == state.to_move else ' '} Player {seat}"
 
 
@@ -65,6 +73,6 @@ def advice_on_stalls(game: Game, unfinished: float, max_turns: int) -> list[str]
 
 
 def text(state: State) -> str:
-    """The headline and the whole position, as plain lines."""
+    """Return `state` as plain text: whose turn it is, and then the whole position."""
     words = state.game.hooks.words
     return "\n".join([f"{state.game}: {words.headline(state)}", *words.lines(state)])

@@ -35,7 +35,10 @@ class Drawable(Protocol):
 
 
 def svg(subject: State | Drawable, caption: str | None = None) -> str:
-    """`caption` goes under a state's heading, in place of the game's name."""
+    """Return the picture of `subject`, a `State` or a `Board`, as SVG text.
+
+    `caption` goes under a state's heading, in place of the game's name.
+    """
     return to_svg(_scene(subject, caption))
 
 
@@ -45,7 +48,11 @@ def svg_grid(states: Sequence[State]) -> str:
 
 
 def image(subject: State | Drawable, caption: str | None = None) -> Pixels:
-    """(height, width, 3) bytes. All the states of one game have the same size."""
+    """Return the picture of `subject`, a `State` or a `Board`, as RGB pixels.
+
+    The array is uint8, of shape (height, width, 3), and has one size for all the states of a game.
+    `caption` goes under a state's heading, in place of the game's name.
+    """
     from dicefort.envs.drawing.raster import to_pixels
 
     return to_pixels(_scene(subject, caption))
@@ -54,7 +61,10 @@ def image(subject: State | Drawable, caption: str | None = None) -> Pixels:
 def save_picture(
     subject: State | Drawable, path: str | os.PathLike[str], *, force: bool = False
 ) -> None:
-    """Write a PNG or an SVG, as the name says. Only `force` replaces another's file."""
+    """Write the picture of `subject`, a `State` or a `Board`, to `path`, a .png or .svg file.
+
+    Without `force`, it replaces only a file that it wrote itself and that is unchanged.
+    """
     Output("save_picture", force).write({Path(path): picture_bytes(subject, path)})
 
 

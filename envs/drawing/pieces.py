@@ -37,6 +37,7 @@ HEADING_HEIGHT = 96
 
 
 def colour_of(side: int) -> str:
+    """Return the "#rrggbb" colour of `side`, from 0 to 5."""
     return _SIDE_COLOURS[side]
 
 
@@ -47,7 +48,11 @@ def tint(colour: str, strength: float) -> str:
 
 
 def mark(side: int, centre: Point, radius: float, paint: Paint | None = None) -> Polygon:
-    """A side's own shape, about as heavy as a disc of `radius`."""
+    """Return the token of `side`, from 0 to 5, as a `Polygon`. Each side has its own shape.
+
+    It lies at `centre`, (x, y) in pixels, and looks about as large as a disc of `radius`. `paint`
+    is a `Paint` to use in place of the side's colour.
+    """
     corners, turn, reaches = _SIDE_OUTLINES[side]
     points = []
     for corner in range(corners):
@@ -58,6 +63,10 @@ def mark(side: int, centre: Point, radius: float, paint: Paint | None = None) ->
 
 
 def die(face: int, centre: Point, size: float, body: str = WHITE) -> list[Shape]:
+    """Return a list of shapes that draw a die showing `face`, from 1 to 6.
+
+    It lies at `centre`, (x, y) in pixels, and is `size` pixels wide. `body` is its colour.
+    """
     x, y = centre
     pips, edge = (INK, FAINT_INK) if body == WHITE else (WHITE, body)
     return [
@@ -82,5 +91,9 @@ def battlements(x: float, y: float, width: float, height: float, merlons: int) -
 
 
 def new_scene(width: float, height: float) -> Scene:
-    """An empty page, whose top is kept for the heading. Video encoders want sizes in sixteens."""
+    """Return an empty `Scene` of `width` by `height` pixels, for a game's `picture` hook.
+
+    Draw with its `add` method, and leave the top `HEADING_HEIGHT` pixels free for the heading. Both
+    sizes are rounded up to a multiple of 16, which video encoders need.
+    """
     return Scene(16 * math.ceil(width / 16), 16 * math.ceil(height / 16), PAPER)

@@ -8,7 +8,10 @@ Anchor: TypeAlias = Literal["start", "middle", "end"]
 
 
 class Paint(NamedTuple):
-    """Colours are `#rrggbb`. An outline is centred on the edge."""
+    """How a shape is coloured: its `fill`, and an optional `outline` that is `width` pixels wide.
+
+    Colours are "#rrggbb". The outline is centred on the shape's edge.
+    """
 
     fill: str
     outline: str | None = None
@@ -16,6 +19,11 @@ class Paint(NamedTuple):
 
 
 class Box(NamedTuple):
+    """A rectangle of `width` by `height` pixels, with its top left at `x`, `y`.
+
+    `corner` is the radius of its corners, and `paint` is a `Paint`.
+    """
+
     x: float
     y: float
     width: float
@@ -25,11 +33,18 @@ class Box(NamedTuple):
 
 
 class Polygon(NamedTuple):
+    """A closed shape through `points`, a list of (x, y) in pixels. `paint` is a `Paint`."""
+
     points: list[Point]
     paint: Paint
 
 
 class Line(NamedTuple):
+    """A straight line from `start` to `end`, each (x, y) in pixels.
+
+    `colour` is "#rrggbb", and `width` is in pixels.
+    """
+
     start: Point
     end: Point
     colour: str
@@ -37,7 +52,12 @@ class Line(NamedTuple):
 
 
 class Text(NamedTuple):
-    """One line, with its middle at height `y`. `spare` stands in where no font has its letters."""
+    """One line of `text`, in letters of `size` pixels and the "#rrggbb" `colour`.
+
+    Its middle is at the height `y`. `anchor` says which part of it is at `x`: its "start", "middle"
+    or "end". It may be `bold`, and have an outline of the colour `halo`. The text `spare` stands in
+    for it where no font has its letters.
+    """
 
     x: float
     y: float
@@ -51,6 +71,7 @@ class Text(NamedTuple):
 
     @property
     def baseline(self) -> float:
+        """The height, in pixels from the top, on which the letters stand."""
         return self.y + 0.36 * self.size
 
 
@@ -59,7 +80,11 @@ Shape: TypeAlias = Box | Polygon | Line | Text
 
 @dataclass
 class Scene:
-    """Shapes from back to front, in pixels from the top left."""
+    """A picture of `width` by `height` pixels, which `new_scene` makes.
+
+    `shapes` are drawn in order over the colour `background`, with places measured from the top
+    left. `title` names the picture in its SVG form.
+    """
 
     width: int
     height: int
@@ -68,6 +93,7 @@ class Scene:
     shapes: list[Shape] = field(default_factory=list)
 
     def add(self, *shapes: Shape) -> None:
+        """Draw `shapes` in front of the others. Each is a `Box`, `Line`, `Polygon` or `Text`."""
         self.shapes += shapes
 
 

@@ -23,7 +23,11 @@ AS_RULE = {"strict": False, "jit_options": _RULE_OPTIONS}
 
 
 def rule(function: Function) -> Function:
-    """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
+    """Mark `function` as one that compiled code may call, and return it. Use this as a decorator.
+
+    Numba compiles it, so it may make no lists, arrays or text. The values of any globals that it
+    reads are fixed then. It stays an ordinary Python function too.
+    """
     add_rule(function)
     register_jitable(**_RULE_OPTIONS)(function)
     return function

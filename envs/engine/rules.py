@@ -40,45 +40,52 @@ def fair_die(config: Ints, state: Ints, key: int) -> int:
 
 
 class Rules(NamedTuple):
-    """A game's functions, each decorated with `rule`. They change `state` in place.
+    """A game's functions, each marked with `rule`. They change `state` in place.
 
-    A `key` is random bits. Only what players cannot see may depend on the key of `start` or
-    `play`; all visible chance goes through `land`, so that outcomes can be listed.
+    - `start(config, state, key)` sets up a zeroed state.
+    - `play(config, state, action, key)` makes a legal move. It returns 1 if the move counts as a
+      turn, and 0 if not.
+    - `land(config, state, face, scratch)` applies the waiting die's face, counted from 1.
+    - `forfeit(config, state)` eliminates the mover.
+    - `payoff(config, state, seat)` returns the seat's reward so far.
+    - `observe(config, state, seat, out)` writes the seat's view into the zeroed float32 array
+      `out`, as numbers from 0 to 1.
+    - `draw(config, state, key)` returns the face that the waiting die shows. The default is fair.
+
+    A `key` is random bits. Only what players cannot see may depend on the key of `start` or `play`.
+    All visible chance goes through `land`, so that outcomes can be listed.
     """
 
     start: Callable[[Ints, Ints, int], None]
-    """`(config, state, key)`: set up a zeroed state."""
     play: Callable[[Ints, Ints, int, int], int]
-    """`(config, state, action, key)`: make a legal move; return 1 if it counts as a turn."""
     land: Callable[[Ints, Ints, int, Ints], None]
-    """`(config, state, face, scratch)`: the waiting die shows `face`, counted from 1."""
     forfeit: Callable[[Ints, Ints], None]
-    """`(config, state)`: eliminate the mover."""
     payoff: Callable[[Ints, Ints, int], float]
-    """`(config, state, seat)`: the seat's reward so far."""
     observe: Callable[[Ints, Ints, int, Floats], None]
-    """`(config, state, seat, out)`: write the seat's view, from 0 to 1, into zeroed `out`."""
     draw: Callable[[Ints, Ints, int], int] = fair_die
-    """`(config, state, key)`: the face that the waiting die shows."""
 
 
 @rule
 def right_of(config: Ints, seat: int) -> int:
+    """Return the seat after `seat`, round the table of players in `config`."""
     return seat + 1 if seat + 1 < config[PLAYERS] else 0
 
 
 @rule
 def left_of(config: Ints, seat: int) -> int:
+    """Return the seat before `seat`, round the table of players in `config`."""
     return seat - 1 if seat > 0 else config[PLAYERS] - 1
 
 
 @rule
 def allow(config: Ints, state: Ints, action: int) -> None:
+    """Make `action` legal in `state`, a state of the game that has this `config`."""
     add_bit(state, config[LEGAL_AT], action)
 
 
 @rule
 def allow_nothing(config: Ints, state: Ints) -> None:
+    """Clear the legal actions of `state`, a state of the game that has this `config`."""
     for word in range(config[LEGAL_WORDS]):
         state[config[LEGAL_AT] + word] = 0
 
@@ -90,6 +97,7 @@ def is_legal(config: Ints, state: Ints, action: int) -> bool:
 
 @rule
 def count_legal(config: Ints, state: Ints) -> int:
+    """Return how many actions are legal in `state`, a state of the game that has this `config`."""
     return count_members(state, config[LEGAL_AT], config[LEGAL_WORDS])
 
 
@@ -107,6 +115,10 @@ def random_legal(config: Ints, state: Ints, key: int) -> int:
 
 @rule
 def end_game(config: Ints, state: Ints) -> None:
+    """Mark `state`, a state of the game that has this `config`, as over.
+
+    It then has no mover, no waiting die and no legal action. Set `state[OUT]` yourself.
+    """
     state[MOVER] = NOBODY
     state[DIE] = 0
     allow_nothing(config, state)

@@ -17,24 +17,35 @@ _PER_NODE = 0.1  # A longer loop must hold this much more of the stay for each n
 
 
 class Camp(NamedTuple):
+    """A loop that a player walks round and round, so that the game stalls.
+
+    `loop` names its nodes. `games` is the `Share` of all games that stall with a player on it.
+    """
+
     loop: tuple[str, ...]
     games: Share
-    """The games that stall with a player on this loop."""
 
     def to_json(self) -> dict[str, Any]:
+        """Return the camp as a dict of JSON values."""
         return {"loop": self.loop, "share": self.games.mean, "interval": self.games[1:]}
 
 
 class Starts(NamedTuple):
-    """What the first to place scores from a node, when the others place as they like."""
+    """How good each node is to start on, for the player who places first.
+
+    `scores` maps each node's name to that player's share of the wins from there, when the others
+    place as they like. `best` and `worst` map up to three nodes each to a `Share`, measured again
+    in `games_each` new games.
+    """
 
     scores: dict[str, float]
     best: dict[str, Share]
     worst: dict[str, Share]
     games_each: int
-    """Behind each figure of `best` and `worst`."""
 
     def to_json(self) -> dict[str, Any]:
+        """Return the scores as a dict of JSON values."""
+
         def listed(named: dict[str, Share]) -> list[dict[str, Any]]:
             return [{"node": n, "score": s.mean, "interval": s[1:]} for n, s in named.items()]
 

@@ -57,6 +57,24 @@ class NoBoardError(InputError, AttributeError):
 
 
 class Fortify(Game):
+    """Fortify, in which players walk a graph by the roll of a die, and block each other with forts.
+
+    Make one with `make_game("fortify", ...)`, which takes these options:
+
+    - `num_players` is from 2 to 6.
+    - `teams` is 2 for four or six players, or 3 for six. By default, each player is alone.
+    - `board` is a built-in board's name, a file, a networkx graph, a `Board`, or a dict such as
+      `{"edges": [["a", "b"], ...]}`. The default is "marches".
+    - `boards`, in place of `board`, is a list of boards or a folder of them. Each game is played on
+      one, drawn by chance.
+    - `sudden_death` is a number of turns. After that many, each move leaves a ruin where it began.
+      Nobody may enter a ruin, so games end.
+
+    The attribute `boards` is a tuple of all its `Board`s. `num_nodes` counts the nodes of the
+    largest, to which actions and observations are padded. With N nodes, action `i` goes to node
+    `i`, action `N + i` neutralises the fort on node `i`, and action `2 * N` fortifies.
+    """
+
     name = "fortify"
     rules = RULES
     hooks = Hooks(
@@ -108,7 +126,6 @@ class Fortify(Game):
         self.boards = _boards_for(players, board, boards)
         self.most_faces = max(FACES, len(self.boards))
         self.num_nodes = nodes = max(len(each.nodes) for each in self.boards)
-        """Of the largest board, to which actions and observations are padded."""
         sides, words, has_ruins = self.teams or players, words_for(nodes), sudden_death is not None
         sets = sides + has_ruins
         usual_size = sections(players, sides, nodes)[-1]
@@ -142,6 +159,7 @@ class Fortify(Game):
 
     @cached_property
     def board(self) -> Board:
+        """The game's one `Board`. In a game made with `boards`, use `State.board` instead."""
         if self.draws_board:
             raise NoBoardError(
                 f"{self} draws its board at each start: use state.board or game.boards, "
@@ -150,6 +168,7 @@ class Fortify(Game):
         return self.boards[0]
 
     def require_one_board(self, purpose: str) -> None:
+        """Raise an `InputError` if the game draws its board, since `purpose` needs just one."""
         if self.draws_board:
             raise InputError(
                 f"{purpose} needs a game of one board, but {self} draws its board at each start: "
@@ -162,7 +181,10 @@ class Fortify(Game):
     # Positions and words.
 
     def describe(self, action: int) -> str:
-        """With many boards, by the node's number: `describe_in` gives its name."""
+        """Return `action` in words, such as "go to Gate".
+
+        A game of many boards gives the node's number. `State.describe` gives its name.
+        """
         return self._in_words(action, () if self.draws_board else self.board.nodes)
 
     def describe_in(self, array: Ints, action: int) -> str:
@@ -182,7 +204,7 @@ class Fortify(Game):
         positions.read_position(self.config, self.boards, position, array, self.new_scratch())
 
     def openings(self) -> list[tuple[float, State]]:
-        """Listed directly, since a draw among many boards would overflow the tree's stack."""
+        """Return every possible first decision, as a list of (probability, `State`)."""
         dice = [self.num_players, *[len(self.boards)] * self.draws_board]
         rolls = itertools.product(*(range(1, faces + 1) for faces in dice))
         return [(1 / math.prod(dice), self.open(faces).state) for faces in rolls]

@@ -22,7 +22,7 @@ _LAST_TURNS = 120
 
 
 class Share(NamedTuple):
-    """A share of some games, and its Clopper-Pearson interval."""
+    """A share of some games: `mean`, from 0 to 1, with its 95% interval from `low` to `high`."""
 
     mean: float
     low: float
@@ -30,6 +30,10 @@ class Share(NamedTuple):
 
     @classmethod
     def of(cls, count: float, games: int, tail: float = 0.025) -> "Share":
+        """Return the share that `count` is of `games`, with its Clopper-Pearson interval.
+
+        `tail` is the chance that the truth lies beyond each end.
+        """
         from scipy.special import betaincinv
 
         low = betaincinv(count, games - count + 1, tail) if count > 0 else 0
@@ -42,7 +46,14 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class Survey:
-    """Games in which one agent plays every seat. A truncated game counts as `max_turns` long."""
+    """How `games` games went on a board, with the agent named `agent` in every seat.
+
+    - `truncation_rate` is the share of games that stalled: they reached `max_turns` turns.
+    - `median_turns` and `mean_turns` are their length. A stalled game counts as `max_turns` long.
+    - `win_shares` has each side's share of the finished games, in order of play. It is None if none
+      finished.
+    - `advice` names the rule that would make games end, unless they have it already.
+    """
 
     agent: str
     games: int
@@ -51,24 +62,26 @@ class Survey:
     mean_turns: float
     truncation_rate: float
     win_shares: tuple[float, ...] | None
-    """Each side's share of the finished games, in order of play; None if none finished."""
     advice: str | None = None
-    """The rule that would make games end, unless they have it."""
 
     @property
     def finished(self) -> int:
+        """The number of games that ended within the turn limit."""
         return round(self.games * (1 - self.truncation_rate))
 
     @property
     def stalls(self) -> Share:
+        """`truncation_rate` as a `Share`, which has its interval."""
         return Share.of(self.games - self.finished, self.games)
 
     @property
     def wins(self) -> list[Share]:
+        """`win_shares` as a list of `Share`s, which have their intervals."""
         return [Share.of(round(s * self.finished), self.finished) for s in self.win_shares or ()]
 
     @property
     def warning(self) -> str | None:
+        """A warning with a remedy if a quarter or more of the games stalled, or else None."""
         if self.truncation_rate < _RARELY_ENDS:
             return None
         how = "rarely end" if self.truncation_rate > 0.5 else "often do not end"
@@ -81,6 +94,7 @@ class Survey:
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Return the survey and its intervals as a dict of JSON values."""
         return asdict(self) | {
             "advice": self.warning and self.advice,
             "finished": self.finished,

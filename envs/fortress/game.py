@@ -43,6 +43,18 @@ MAX_STAKE_UNIT = 10**9
 
 
 class Fortress(Game):
+    """Fortress, in which players attack each other's walls of dice with monsters of dice.
+
+    Make one with `make_game("fortress", ...)`, which takes these options:
+
+    - `num_players` is from 2 to 6.
+    - `gambling` plays for money, so that rewards vary in size.
+    - `stake_unit` is the coins staked for each pip. It changes only how finely the pot divides.
+    - `dice_weights` loads the dice. It has a row for each player, with the relative chances of the
+      faces 1 to 6 on the dice that they bring.
+    - `bag` mixes all the players' loaded dice. With False, players keep their own.
+    """
+
     name = "fortress"
     rules = RULES
     hooks = Hooks(

@@ -49,7 +49,17 @@ def export_web(
     title: str | None = None,
     flip_y: bool = False,
 ) -> Path:
-    """Write the module into `folder`. Only `force` replaces a file that is not an export's own."""
+    """Write a network agent into `folder` as a JavaScript module, and return the folder's `Path`.
+
+    The module is agent.js, which has the rules too. index.html is a page to play against it.
+
+    - `agent` is "pretrained", a run folder, a checkpoint or another agent that plays a network.
+    - `game` is a `Game` of Fortress or Fortify, or a name. You may leave it out if the agent was
+      made for one.
+    - `title` is the page's title, in place of the game's name.
+    - `flip_y` turns the page's map over, for a board whose y points down.
+    - Without `force`, it replaces only files that an export wrote and that are unchanged.
+    """
     player, output = load_agent(agent, game), Output("export", force, Path(folder))
     output.check(*web_names(player.game))
     output.write(web_files(agent, player, title, flip_y))

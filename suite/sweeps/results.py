@@ -24,39 +24,64 @@ BASELINE = "baseline: "
 
 @dataclass(frozen=True)
 class TaskSummary:
+    """One task of a sweep, called `name`.
+
+    - `steps` and `model_budget` are its budgets of steps and of model calls.
+    - An agent plays `games` games against `reference`. `random_reward` is the mean reward of random
+      play there, which scores 0.
+    - `best_response` is the best possible reward, if the task is to find that response.
+    - `exam` says whether final results are on the exam's dice and boards, or on validation ones.
+    - `is_standard` says that it is a task of the suite, with its own budget, games and dice.
+    - `training_boards` counts the boards to train on, if it is a test of generalisation. No
+      aggregate includes such a task. `series` is the same for those that differ only in that count.
+    """
+
     name: str
     steps: int
     games: int
     reference: str
     random_reward: float | None
     is_standard: bool
-    """Whether this is a task of the suite, with its own budget, number of games and dice."""
     model_budget: int | None = None
     exam: bool = True
     best_response: float | None = None
-    """Its reward, if the task is to find the best response to the reference."""
     training_boards: int | None = None
-    """How many, if it is a test of generalisation. No aggregate includes such a task."""
     series: str | None = None
-    """The same for such tasks that differ only in their number of training boards."""
 
     @property
     def definition(self) -> Definition | None:
-        """The suite's. A user's own task may have the name of one that is newer."""
+        """The suite's numbers for this task, or None for a user's own task of any name."""
         found = DEFINITIONS.get(self.name)
         return found if found and found.random_reward == self.random_reward else None
 
 
 @dataclass(frozen=True)
 class Run:
-    """A stored run of version 1 of the suite has nothing from `auc` on."""
+    """The result of one `algorithm` on one `task` with one `seed`.
+
+    - `score` is 0 for random play, and 1 for play as good as the task's reference.
+    - `reward`, `margin`, `luck_adjusted`, `raw_reward`, `win_rate`, `games`, `truncated`, `regret`,
+      `bias` and `error` are the final `Measurement`, on which the score rests.
+    - `steps`, `model_calls`, `seconds` and `cpu_seconds` are what it spent, and `machine` says
+      where. `over_budget` says that it went more than 5% over a budget.
+    - `curve` has the steps and the score at each point of the learning curve. `curve_costs` has the
+      model calls and CPU seconds there, and `curve_figures` any known regret, bias and error. `auc`
+      is the area under the curve: the mean score over the budget.
+    - `track` is "model-free" or "model-based". `inputs` says whether the agent reads the
+      "observation", the game's "features" or the whole "state".
+    - `folder` is what was `task.out`, relative to the report's folder. `agent` is the spec of the
+      agent that was kept: a built-in one, or a file in that folder.
+    - In a test of generalisation, `training_score` and `training_regret` are measured on the
+      training boards. `generalisation_gap` is `training_score` less `score`.
+
+    A stored run of version 1 of the suite has nothing from `auc` on, in the order of the fields.
+    """
 
     algorithm: str
     task: str
     seed: int
     score: float
     reward: float
-    """What is scored. If it is `luck_adjusted`, `raw_reward` and `win_rate` still are not."""
     win_rate: float
     games: int
     truncated: int
@@ -64,41 +89,31 @@ class Run:
     over_budget: bool
     seconds: float = field(compare=False)
     curve: list[tuple[int, float]] = field(repr=False)
-    """Steps and score."""
     luck_adjusted: bool | None = None
     raw_reward: float | None = None
     margin: float | None = None
-    """Half the width of the 95% interval of `reward`."""
     folder: str | None = None
-    """What was `task.out`, from the report's folder."""
     agent: str | None = None
-    """The spec of the kept agent: a built-in one, or a file in `folder`."""
     auc: float | None = None
-    """The area under the curve: the mean score over the budget."""
     track: str = ""
     inputs: str = ""
     model_calls: int | None = None
     cpu_seconds: float | None = field(default=None, compare=False)
     curve_costs: list[tuple[int, float]] = field(default_factory=list, repr=False, compare=False)
-    """The model calls and CPU seconds at each point of the curve."""
     machine: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
     regret: float | None = None
-    """How much less `reward` is than the best possible, where that is known."""
     bias: float | None = None
-    """Against a fixed opponent: the mean of the agent's estimates less the optimal values."""
     error: float | None = None
-    """The root mean square of those differences."""
     curve_figures: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
-    """Whichever of those three are known, at each point of the curve."""
     training_score: float | None = None
-    """In a test of generalisation: the score on training boards, on the scale of `score`."""
     training_regret: float | None = None
     generalisation_gap: float | None = None
-    """`training_score` less `score`."""
 
 
 @dataclass(frozen=True)
 class Failure:
+    """A failed job. `job` is its label, `error` the cause in a line, and `traceback` the rest."""
+
     job: str
     error: str
     traceback: str = field(repr=False)
@@ -106,7 +121,17 @@ class Failure:
 
 @dataclass(frozen=True)
 class AlgorithmSummary:
-    """The aggregates are None unless every run finished: leaving some out would bias them."""
+    """One algorithm's results over all the tasks of a sweep.
+
+    - `label` is what the report calls it, and `name` and `settings` are what was run.
+    - `iqm` is the mean of the middle half of its runs' scores, and `mean` that of them all. `auc`
+      is the mean area under its learning curves. They have the 95% intervals `iqm_interval`,
+      `mean_interval` and `auc_interval`, given two seeds or more. All are None unless every run
+      finished, since leaving some out would bias them.
+    - `cannot_play` maps tasks to the reason why it cannot play them. They count as 0.
+    - `seeds` is how many runs it has on every task. `track` and `inputs` are as in a `Run`.
+    - `steps`, `model_calls` and `cpu_seconds` are the cost of one seed of all its tasks.
+    """
 
     label: str
     name: str
@@ -118,34 +143,46 @@ class AlgorithmSummary:
     auc: float | None = None
     auc_interval: tuple[float, float] | None = None
     cannot_play: dict[str, str] = field(default_factory=dict)
-    """Tasks, each with the reason. They count as 0 in the aggregates."""
     seeds: int = 0
-    """How many it has on every task."""
     track: str = ""
     inputs: str = ""
     steps: int = 0
-    """For one seed of all its tasks, as are the next two."""
     model_calls: int | None = None
     cpu_seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Improvement:
+    """The `probability` that a run of `algorithm` beats one of `over`, on a random task.
+
+    `interval` is its 95% interval, and `tasks` counts those that both finished with every seed.
+    """
+
     algorithm: str
     over: str
     tasks: int
-    """How many tasks both finished with every seed."""
     probability: float
     interval: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class SweepResult:
+    """The result of `sweep`.
+
+    - `algorithms` has an `AlgorithmSummary` for each algorithm, best first. `improvements` compares
+      them in pairs.
+    - `runs` has a `Run` for each algorithm, task and seed that finished. `failures` lists the jobs
+      that failed.
+    - `baselines` and `baseline_runs` are the same for the shipped baselines, on the suite's tasks.
+    - `title`, `seeds` and `suite_version` describe the sweep, and `tasks` has each `TaskSummary`.
+    - `jobs_run` counts the jobs that ran now, and `jobs_reused` those that had finished earlier.
+    - `folder` is where the report was written.
+    """
+
     title: str
     seeds: list[int]
     tasks: list[TaskSummary]
     algorithms: list[AlgorithmSummary]
-    """Best first."""
     improvements: list[Improvement]
     runs: list[Run] = field(repr=False)
     failures: list[Failure]
@@ -153,24 +190,24 @@ class SweepResult:
     jobs_reused: int = 0
     suite_version: int = SUITE_VERSION
     baselines: list[AlgorithmSummary] = field(default_factory=list)
-    """The shipped ones, on those of the tasks that are the suite's."""
     baseline_runs: list[Run] = field(default_factory=list, repr=False)
     folder: Path | None = field(default=None, compare=False)
-    """Where the report was written."""
 
     @cached_property
     def pooled(self) -> "SweepResult":
-        """With only the tasks that count in aggregates."""
+        """This result, with only the tasks that count in aggregates."""
         return replace(self, tasks=[task for task in self.tasks if not task.training_boards])
 
     def tasks_of(self, algorithm: AlgorithmSummary) -> list[str]:
-        """The names of those that it can play."""
+        """Return the names of the tasks that `algorithm`, an `AlgorithmSummary`, can play."""
         return [task.name for task in self.tasks if task.name not in algorithm.cannot_play]
 
     def runs_of(self, algorithm: str, task: str) -> list[Run]:
+        """Return the `Run`s of the algorithm labelled `algorithm` on the task named `task`."""
         return self._runs_by_cell.get((algorithm, task), [])
 
     def failures_of(self, algorithm: str, task: str) -> int:
+        """Return how many runs failed, of the algorithm labelled `algorithm` on `task`."""
         return self._failures_by_cell[job_label(algorithm, task, 0).removesuffix("0")]
 
     @cached_property
@@ -185,7 +222,7 @@ class SweepResult:
         return Counter(each.job.rstrip(string.digits) for each in self.failures)
 
     def to_json(self) -> dict[str, Any]:
-        """What `report.json` holds and `--json` prints."""
+        """Return the result as the dict of JSON values that report.json holds."""
         return {
             "format_version": FORMAT_VERSION,
             "suite_version": self.suite_version,

@@ -38,14 +38,19 @@ def sweep(
     on_done: Callable[[Outcome, int], None] | None = None,
     force: bool = False,
 ) -> SweepResult:
-    """Run a sweep file, or a mapping with the same keys, and write the report into `out`.
+    """Run algorithms on tasks over several seeds, write a report, and return a `SweepResult`.
 
-    Jobs that `out` holds already are not run again. `workers` is the number of local processes,
-    and `scheduler` a Dask address to use instead. `on_done` gets each outcome, and the number of
-    jobs in all. `force` lets the report replace files of the user's.
-
-    By default `out` is in `sweeps/`, and the result's `folder` says where. Each different mapping
-    gets its own, and takes over the jobs that it shares with the others.
+    - `config` is a TOML file, or a dict with the same keys, such as `{"algorithms": [train],
+      "tasks": ["fortress"], "seeds": 3}`. An algorithm is a built-in name, or a function
+      `(task, steps, seed)` that returns an agent. A file names a function as "module:name".
+    - `out` is the folder for the report and the finished jobs, which are not run again. By default
+      it is in sweeps/, and the result's `folder` says where. Each different dict gets its own
+      folder there, and reuses the jobs that it shares with the others.
+    - `workers` is the number of local processes, by default one for each core. With 0, jobs run in
+      this process. `scheduler` is the address of a Dask scheduler to use instead.
+    - `on_done(outcome, total)` is called for each of the `total` jobs as it ends. The outcome has
+      `job.label`, `seconds`, `reused` and any `error`.
+    - Without `force`, the report replaces only files that a sweep wrote and that are unchanged.
     """
     if isinstance(config, Mapping):
         described, home = validate(Sweep, dict(config), "the sweep"), Path.cwd()

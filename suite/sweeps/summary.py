@@ -51,7 +51,11 @@ def baselines_file(tasks: str) -> Path:
 
 @functools.cache
 def load_baselines(suite_version: int = SUITE_VERSION, tasks: str = "default") -> SweepResult:
-    """The shipped baselines of a set of tasks, as the sweep that made them."""
+    """Return the shipped baselines as a `SweepResult`, with every run and its learning curve.
+
+    `tasks` names their set of tasks: "default", "exact" or "maps". `suite_version` is the version
+    of the suite that you expect, and any other is refused.
+    """
     check_suite_version(suite_version)
     return read_result(baselines_file(one_of("set of tasks", tasks, SETS)))
 

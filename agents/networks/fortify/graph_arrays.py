@@ -34,7 +34,12 @@ class GraphArrays(NamedTuple):
 
 
 def graph_network_inputs(game: Game | str, states: Rows) -> dict[str, NDArray[Any]]:
-    """What the ONNX model of a `graph` network takes, by name, for states or their rows."""
+    """Return the inputs of a graph network's ONNX model, as a dict of arrays by input name.
+
+    `game` is a Fortify `Game` or its name. `states` is a list of its `State`s, or state rows, and
+    none may be over. Each array has a row for each state. Pass the dict as it is to
+    `onnxruntime.InferenceSession.run`.
+    """
     game = as_game(game)
     if not isinstance(game, Fortify):
         raise InputError(f"a graph network plays only fortify, not {game.name}")

@@ -36,13 +36,21 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 @dataclass(frozen=True)
 class Board:
-    """Make one with `Board.build` or `load_board`. Equal boards have equal nodes and lines."""
+    """A Fortify board: named nodes, joined by lines. Make one with `Board.build` or `load_board`.
+
+    - `nodes` has the nodes' names, in the order that actions and observations use.
+    - `edges` has a pair of names for each line.
+    - `name` is what the board is called.
+    - `coordinates` has an (x, y) for each node, with y pointing up. It is None if the source gave
+      no drawing.
+
+    Boards are equal if their nodes and lines are.
+    """
 
     nodes: tuple[str, ...]
     edges: tuple[tuple[str, str], ...]
     name: str = field(default="custom", compare=False)
     coordinates: tuple[Point, ...] | None = field(default=None, compare=False)
-    """Where to draw each node, with y pointing up; None if the source gave no drawing."""
 
     @classmethod
     def build(
@@ -52,7 +60,12 @@ class Board:
         name: str = "custom",
         coordinates: Mapping[str, Point] | None = None,
     ) -> Board:
-        """Check a board and put it in canonical order. Repeated lines count once."""
+        """Return the board called `name` that has these `edges`, each a pair of nodes' names.
+
+        The lines must connect every node, including any that `nodes` names besides. A repeated line
+        counts once. `coordinates` maps names to (x, y), and is used only if it has every node. The
+        nodes are sorted by name, with "n2" before "n10".
+        """
         pairs = list(edges)
         names = {*nodes, *(node for pair in pairs for node in pair)}
         if not 2 <= len(names) <= MAX_NODES:
@@ -80,7 +93,10 @@ class Board:
 
     @classmethod
     def from_graph(cls, graph: Any, name: str | None = None) -> Board:
-        """From a networkx graph. Nodes may give their place as `pos`, or as `x` and `y`."""
+        """Return the board of a networkx `graph`, called `name` or else by the graph's own name.
+
+        A node may give its place in the attribute "pos", or in "x" and "y".
+        """
         names = [str(node) for node in graph.nodes]
         if len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
@@ -94,6 +110,7 @@ class Board:
 
     @classmethod
     def from_json(cls, value: object) -> Board:
+        """Return the board in `value`, a dict of "edges" and perhaps "name" and "coordinates"."""
         given = mapping_with("the board", value, ["edges"], ["name", "coordinates"])
         edges = [list_of("a line", edge, 2) for edge in list_of("edges", given["edges"])]
         coordinates = given.get("coordinates")
@@ -103,17 +120,21 @@ class Board:
         return cls.build(pairs, name=str(given.get("name", "custom")), coordinates=coordinates)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the board as a dict of JSON values, which `from_json` and `board=` take."""
         stored: dict[str, Any] = {"name": self.name, "edges": [list(edge) for edge in self.edges]}
         if self.coordinates is not None:
             stored["coordinates"] = dict(zip(self.nodes, map(list, self.coordinates), strict=True))
         return stored
 
     def flipped(self) -> Board:
-        """The board upside down, for coordinates whose y points down."""
+        """Return the board upside down, which mends coordinates whose y points down."""
         return replace(self, coordinates=tuple((x, -y) for x, y in self.coordinates or ()) or None)
 
     def lines_named(self, text: str) -> list[tuple[str, str]]:
-        """The lines that `A-B` or `A-B,C-D` names, either way round. Names may hold hyphens."""
+        """Return the pairs of `edges` that `text` names, as in "A-B" or "A-B,C-D".
+
+        The ends may come in either order, and their names may hold hyphens.
+        """
         spelt = [(f"{a}-{b}", line) for line in self.edges for a, b in (line, line[::-1])]
         found = [line for name, line in spelt if _tidy(name) == _tidy(text)]
         if not found and "," in text:
@@ -123,6 +144,7 @@ class Board:
         return found
 
     def index(self, name: object) -> int:
+        """Return the index in `nodes` of the node called `name`."""
         if not isinstance(name, str):
             raise InputError(f"node names are strings, unlike {name!r}")
         if name not in self._indices:
@@ -144,7 +166,8 @@ class Board:
         return hashlib.sha256(json.dumps(self.edges).encode()).hexdigest()[:16]
 
     def scene(self) -> Any:
-        """Its picture, for `drawing`. `picture` imports this module, so it is loaded by name."""
+        """Return its picture as a `Scene`, for `dicefort.envs.drawing`."""
+        # `picture` imports this module, so it is loaded by name.
         return resolve_name("dicefort.envs.fortify.picture:board_scene")(self)
 
     def _repr_svg_(self) -> str:

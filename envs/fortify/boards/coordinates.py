@@ -27,7 +27,10 @@ _COST_IF_NEAR = 150
 
 
 def layout(board: Board) -> tuple[Point, ...]:
-    """A point for each node, in index order, with y up: the board's own, or a tidy arrangement."""
+    """Return where to draw each node of `board`, as an (x, y) for each, with y pointing up.
+
+    These are the board's own coordinates if it has distinct ones, or else a tidy arrangement.
+    """
     own = board.coordinates
     # Editors save nodes that nobody has placed at one and the same point.
     if own is not None and len(set(own)) == len(own):

@@ -41,16 +41,22 @@ _GRAPH_FORMATS = {
 
 
 class Reading(NamedTuple):
+    """A `board`, and how it was read from its file.
+
+    - `summary` says so in words, as in "neighbours in rows: 42 nodes, 83 lines".
+    - `warnings` lists any doubts about the file.
+    - `form` is what a table's rows were taken to hold. It is None for a graph format.
+    - `columns` are those that were read, numbered from 1.
+    """
+
     board: Board
     summary: str
-    """How the file was read, such as "neighbours in rows: 42 nodes, 83 lines"."""
     warnings: list[str]
     form: str | None = None
-    """Which of `FORMS` a table was read as; None for a graph format."""
     columns: tuple[int, ...] = ()
-    """The columns that were read, numbered from 1."""
 
     def warn(self) -> Board:
+        """Issue each of `warnings` as a Python warning, and return the board."""
         for message in self.warnings:
             warnings.warn(message, stacklevel=3)
         return self.board
@@ -77,10 +83,10 @@ def examine(
     columns: Columns | None = None,
     encoding: str | None = None,
 ) -> Reading:
-    """Read a file's content, or raise `AmbiguousFileError` if that takes a choice.
+    """Return the `Reading` of `content`, the bytes of a file called `filename`.
 
-    `form` is what a table's rows hold, one of `FORMS`. `columns` are where its nodes are, by title
-    or by number from 1: a line's two ends, a node and then its neighbours, or a path's stops.
+    `form`, `columns` and `encoding` are as in `examine_board`. If the file needs one of them to be
+    read in just one way, this raises `AmbiguousFileError`.
     """
     if form is not None:
         one_of("form", form, FORMS)
@@ -111,7 +117,11 @@ def examine(
 def preview(
     content: bytes, filename: str = "custom", encoding: str | None = None
 ) -> list[list[str]]:
-    """A table's first rows, in the columns that `examine` numbers. A graph format has none."""
+    """Return the first rows of the table in `content`, in the columns that `examine` numbers.
+
+    Each row is a list of cells, and a graph format has no rows. `filename` hints at the format, and
+    `encoding` is as in `examine_board`.
+    """
     text = _text(content, filename, encoding)
     rows = [] if _graph_reader(text, filename) else cut(text).rows
     return [row.cells for row in select(rows[:_ROWS_PREVIEWED], range(width(rows)))]
@@ -125,7 +135,11 @@ def read_board_bytes(
     columns: Columns | None = None,
     encoding: str | None = None,
 ) -> Board:
-    """The board in a file's content. `filename` names it and hints at its format, no more."""
+    """Return the `Board` in `content`, the bytes of a file.
+
+    `filename` names the board and hints at its format, and is never opened. `form`, `columns` and
+    `encoding` are as in `examine_board`.
+    """
     return examine(content, filename, form, columns, encoding).warn()
 
 

@@ -38,11 +38,13 @@ _REFINEMENTS = 4
 
 
 def generate_board(nodes: int = 24, seed: int = 0, style: str = "citadel") -> Board:
-    """A connected map with coordinates, and nodes named "0", "1", ...
+    """Return a connected `Board` of `nodes` nodes, from 4 to 1,024, named "0", "1" and so on.
 
-    A `citadel` has its loops in the middle, which the players must then fight for.
-    An `open` map has them all over, and good players can each keep to one for ever.
-    `roads`, `lattice`, `ring` and `metro` are like the maps that people draw.
+    The same arguments, with the same `seed`, give the same map in every release. `style` is one of:
+
+    - "citadel" has its loops in the middle, which the players must then fight for.
+    - "open" has loops all over, and good players can each keep to one for ever.
+    - "roads", "lattice", "ring" and "metro" are like the maps that people draw.
     """
     nodes = whole_number("nodes", nodes, MIN_GENERATED_NODES, MAX_NODES)
     seed = whole_number("seed", seed, 0)
@@ -60,11 +62,15 @@ def generate_boards(
     exclude: Iterable[BoardSource] | BoardSource | None = None,
     styles: Sequence[str] | str | None = None,
 ) -> list[Board]:
-    """`count` maps, none of them isomorphic to another or to a board in `exclude`.
+    """Return a list of `count` generated `Board`s, no two of which are isomorphic.
 
-    `nodes` is one number, the fewest and the most, or a `range`. `exclude` may hold folders of
-    boards. A style that `styles` names twice is drawn twice as often. A larger `count` gives the
-    same boards first.
+    - `nodes` is their size: one number, a pair of the fewest and the most, or a `range`.
+    - `seed` fixes the list. A larger `count` gives the same boards first.
+    - `exclude` lists boards, or folders of them, to which none may be isomorphic.
+    - `styles` lists the styles of `generate_board` to draw from, and one that is named twice is
+      drawn twice as often. By default all are mixed, with "roads" the most often.
+
+    Small maps repeat, so it raises an `InputError` if it cannot find enough.
     """
     count = whole_number("count", count, 1, MAX_GENERATED_BOARDS)
     sizes, mixture = _sizes(nodes), _mixture(styles)

@@ -27,7 +27,7 @@ BoardsSource: TypeAlias = Iterable[BoardSource] | str | os.PathLike[str]
 
 
 def load_boards(source: BoardsSource) -> tuple[Board, ...]:
-    """The boards of a folder, or of a list of boards and folders."""
+    """Return a tuple of the `Board`s in `source`: a folder, or a list of boards and folders."""
     sources = _listed(source)
     if not sources:
         advice = ", in a list if it is read twice" * isinstance(source, Iterator)

@@ -14,7 +14,10 @@ from dicefort.support.outputs import Output
 
 
 def save_board(board: Board, path: str | os.PathLike[str], *, force: bool = False) -> None:
-    """Only `force` replaces a file that this function did not write, or that has changed since."""
+    """Write `board`, a `Board`, to the .json file `path`, with its coordinates.
+
+    Without `force`, it replaces only a file that it wrote itself and that is unchanged.
+    """
     if Path(path).suffix.lower() != ".json":
         raise InputError(f"a board is saved as JSON, so {os.fspath(path)} must end in .json")
     Output("save_board", force).write({Path(path): board_json(board)})
@@ -23,7 +26,11 @@ def save_board(board: Board, path: str | os.PathLike[str], *, force: bool = Fals
 def save_boards(
     boards: Sequence[Board], folder: str | os.PathLike[str], *, force: bool = False
 ) -> None:
-    """Save a set as `00000.json` and so on. A folder is read whole, so it may hold no others."""
+    """Write `boards`, a list of `Board`s, into `folder` as 00000.json, 00001.json and so on.
+
+    `boards=` reads a whole folder, so this one may hold no other boards. Without `force`, it
+    replaces only files that it wrote itself and that are unchanged.
+    """
     folder = Path(folder)
     if folder.suffix.lower() == ".json":
         raise InputError(f"several boards are saved in a folder, so {folder} must not end in .json")

@@ -34,6 +34,7 @@ BoardSource: TypeAlias = Board | Graph | Mapping[str, Any] | str | os.PathLike[s
 
 @functools.cache
 def builtin_names() -> tuple[str, ...]:
+    """Return the names of the built-in boards, in alphabetical order."""
     return tuple(sorted(path.stem for path in _MAPS.glob("*.json")))
 
 
@@ -53,7 +54,16 @@ def examine_board(
     columns: Columns | None = None,
     encoding: str | None = None,
 ) -> Reading:
-    """A built-in board or a file's, and how it was read. The choices are those of `examine`."""
+    """Read `source`, a file or a built-in board's name, and return a `Reading`.
+
+    That has the `board`, and says how the file was read. A file that could mean several boards is
+    refused, until these settle it:
+
+    - `form` is what a table's rows hold: "lines", "neighbours", "paths" or "matrix".
+    - `columns` says where a table's nodes are, by title or by number from 1, as in `[3, 4]` or
+      "From,To". "2-" means from the second column on.
+    - `encoding` is that of a file that is not Unicode, such as "cp1252".
+    """
     if isinstance(source, str) and source in builtin_names():
         if form or columns or encoding:
             raise InputError(f"{source} is built in, so it has no form, columns or encoding")
@@ -71,7 +81,12 @@ def examine_board(
 
 
 def load_board(source: BoardSource) -> Board:
-    """A `Path` is always a file; so is a string, unless it is exactly a built-in name."""
+    """Return the `Board` of `source`, which is anything that `board=` takes.
+
+    That is a built-in board's name, a file, a networkx graph, a `Board`, or a dict such as
+    `{"edges": [["a", "b"], ...]}`. A `Path` always means a file, even if it has a built-in name.
+    For a table that could be read in several ways, use `examine_board`.
+    """
     if isinstance(source, Board):
         return source
     if isinstance(source, str | os.PathLike):
@@ -104,7 +119,7 @@ def read_upload(
 
 
 def board_option(board: Board) -> str | dict[str, Any]:
-    """The JSON value that `load_board` turns back into `board` on any machine."""
+    """Return the JSON value that `load_board` turns back into `board` on any machine."""
     if board.name in builtin_names():
         builtin = _builtin(board.name)
         if board == builtin and board.coordinates == builtin.coordinates:
