@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from dicefort.agents.solvers.mdp import tabular_mdp as tabular_mdp
     from dicefort.agents.specs import load_agent as load_agent
     from dicefort.agents.torch_agent import TorchAgent as TorchAgent
-    from dicefort.envs.adapters.jax_env import make_jax_env as make_jax_env
+    from dicefort.envs.adapters.make_jax import make_jax_env as make_jax_env
     from dicefort.envs.adapters.pettingzoo_envs import make_aec_env as make_aec_env
     from dicefort.envs.adapters.pettingzoo_envs import make_parallel_env as make_parallel_env
     from dicefort.envs.core.game import Game as Game
@@ -72,7 +72,7 @@ _HOMES = {
     "load_agent": "agents.specs",
     "make_aec_env": "envs.adapters.pettingzoo_envs",
     "make_game": "envs.core.registry",
-    "make_jax_env": "envs.adapters.jax_env",
+    "make_jax_env": "envs.adapters.make_jax",
     "make_parallel_env": "envs.adapters.pettingzoo_envs",
     "make_sb3_vec_env": "agents.environments",
     "make_task": "suite.trial",

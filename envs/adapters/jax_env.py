@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dicefort.envs.core.batch_base import DEFAULT_MAX_TURNS, check_limits
+from dicefort.envs.core.batch_base import check_limits
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import game_with
 from dicefort.envs.core.state import Rows, State
 from dicefort.envs.drawing.output import svg_grid
 from dicefort.envs.engine.compile import c_function, fingerprint
@@ -39,22 +38,6 @@ else:
 
 _ONE_GAME = "Use jax.vmap for many games"
 _NO_KEY = np.zeros(1, np.uint32)
-
-
-def make_jax_env(
-    game: Game | str,
-    *,
-    max_turns: int | None = DEFAULT_MAX_TURNS,
-    auto_reset: bool = False,
-    **game_options: Any,
-) -> JaxEnv:
-    """Return a `JaxEnv`, which has Pgx's interface. It needs the `jax` extra, and runs on the CPU.
-
-    `game` is a `Game` or a name, and any `game_options` take the place of its own. A game is
-    truncated after `max_turns` turns, or never if that is None. With `auto_reset`, a step that ends
-    a game starts a new one, as Pgx's wrapper of that name does, but faster.
-    """
-    return JaxEnv(game_with(game, game_options), max_turns, auto_reset)
 
 
 @dataclasses.dataclass(frozen=True)

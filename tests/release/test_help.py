@@ -2,12 +2,16 @@
 
 import inspect
 import json
+import pydoc
 import re
+import sys
 from functools import cached_property, partial
 from pkgutil import resolve_name
 
+import pytest
 import typer.main
 
+import dicefort
 from dicefort.cli import app
 from helpers.paths import FIXTURES
 
@@ -122,6 +126,14 @@ def test_every_public_name_has_a_docstring_that_mentions_its_parameters():
         for kind in kinds:
             found |= class_faults(resolve_name(f"dicefort.{module}:{kind}"), is_constructed=False)
     assert not found, "\n".join(sorted(found))
+
+
+def test_the_packages_help_needs_no_jax(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.delitem(sys.modules, "dicefort.envs.adapters.jax_env", raising=False)
+    assert "make_jax_env(game" in pydoc.render_doc(dicefort, renderer=pydoc.plaintext)
+    with pytest.raises(ImportError, match=r"dicefort\[jax\]"):
+        dicefort.make_jax_env("fortress")
 
 
 def test_every_command_and_option_has_help():
