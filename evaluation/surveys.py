@@ -11,7 +11,7 @@ from dicefort.envs.fortify.diagnosis import Camp, Starts, find_camps, rate_start
 from dicefort.envs.fortify.game import Fortify
 from dicefort.envs.fortify.surveys import MAX_SURVEY_GAMES, play_games, seconds_per_turn
 from dicefort.envs.fortify.surveys import Survey as Survey
-from dicefort.support.checks import whole_number
+from dicefort.support.checks import list_of, whole_number
 from dicefort.support.errors import InputError
 from dicefort.support.progress import Report, part_of, silently
 
@@ -149,6 +149,7 @@ def improve(
         return [max(found[at :: len(variants)], key=_badness) for at in range(len(variants))]
 
     board = variants[0].board
+    keep = [_line_of(board, ends) for ends in keep]
     if not all(usual_games(game, spec, max_turns) for spec in agents for game in variants):
         raise InputError(
             f"with {len(board.edges):,} lines, this board is too slow to play on: "
@@ -171,6 +172,14 @@ def improve(
             lines, after = tried, found
     kept = board if _faults(after) and not lines else cuts.without(board, lines)
     return Improvement(kept, lines, worst(before), worst(after), _faults(after))
+
+
+def _line_of(board: Board, ends: object) -> cuts.Line:
+    """The search knows a line only with its ends in the board's order."""
+    first, second = sorted(list_of("a line to keep", ends, 2), key=board.index)
+    if (first, second) not in board.edges:
+        raise InputError(f"no line joins {first!r} and {second!r}, so it cannot be kept")
+    return first, second
 
 
 def _severity(found: list[Diagnosis]) -> float:

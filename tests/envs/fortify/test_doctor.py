@@ -85,6 +85,15 @@ def test_improve_reports_the_agent_that_stalls_most_and_cures_for_both():
     assert improvement_table(found).rows[0][0] == "2 pretrained, before"
 
 
+def test_a_line_is_kept_whichever_end_is_named_first():
+    variants, backwards = [Fortify(board=TWINS)], [line[::-1] for line in TWINS.edges]
+    found = improve(variants, backwards, "heuristic", max_turns=100, effort=0.01)
+    assert found.faults
+    assert found.cuts == []
+    with pytest.raises(ValueError, match="no line joins"):
+        improve(variants, [(TWINS.nodes[0], TWINS.nodes[-1])])
+
+
 def test_long_work_is_not_silent_in_a_pipe(monkeypatch, capsys):
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter(range(0, 99, 4)).__next__))
     with progress.progress_bar("Searching") as report:
