@@ -11,6 +11,7 @@ from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import Opponent
 from dicefort.envs.core.policies import UNDECIDED, choose_all
+from dicefort.envs.core.registry import named_game
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import draw_keys
 from dicefort.envs.engine.rules import MOVER, NOBODY
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 class Agent(Opponent):
     """Chooses moves in one game. `load_agent` gives one, or you can write a subclass.
 
-    `game` is the `Game` that it plays. `seed` starts its NumPy generator `rng`, and None draws a
-    fresh one. `name` is what results call it, by default the name of its class.
+    `game` is the `Game` that it plays, or a name. `seed` starts its NumPy generator `rng`, and None
+    draws a fresh one. `name` is what results call it, by default the name of its class.
 
     A subclass defines `actions` if it is deterministic, and `probabilities` if it is not. Both take
     many decisions at once. Defining only `choose` or `act` will do too.
@@ -45,8 +46,8 @@ class Agent(Opponent):
     ranks_moves = False
     """Whether it has values or a policy, and not only a choice."""
 
-    def __init__(self, game: Game, seed: int | None = None, name: str | None = None) -> None:
-        self.game = game
+    def __init__(self, game: Game | str, seed: int | None = None, name: str | None = None) -> None:
+        self.game = named_game(game) if isinstance(game, str) else game
         self.name = name or type(self).__name__
         self.rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
         # A user's subclass may have these names already. As class attributes, they would hide

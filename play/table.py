@@ -9,6 +9,7 @@ from dicefort.agents.recurrent import RecurrentAgent
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import consult, legal_answer
+from dicefort.envs.core.registry import as_game
 from dicefort.envs.core.replay import UNKNOWN, Move, Replay
 from dicefort.envs.core.state import State
 from dicefort.envs.engine.dice import branch_key, seed_key
@@ -57,9 +58,13 @@ class Table:
 
     @classmethod
     def deal(
-        cls, game: Game, seats: Sequence[str], roster: Roster | None = None, seed: int | None = None
+        cls,
+        game: Game | str,
+        seats: Sequence[str],
+        roster: Roster | None = None,
+        seed: int | None = None,
     ) -> Table:
-        """Return a table with a new game of `game`, a `Game`.
+        """Return a table with a new game of `game`, a `Game` or a name.
 
         `seats` says who plays each seat: "person", or one of the levels "random", "easy", "medium",
         "hard", "expert" and "perfect". To seat other agents, list their specs in `roster`, as
@@ -67,6 +72,7 @@ class Table:
 
         `seed` fixes each move's dice and the agents' random choices, so undoing changes neither.
         """
+        game = as_game(game)
         seats = list_of("seats (one a player)", seats, game.num_players)
         return cls(Replay(game, branch_key(seed_key(seed), 0), seats), roster, seed, seats)
 

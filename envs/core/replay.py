@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.registry import stored_game
+from dicefort.envs.core.registry import as_game, stored_game
 from dicefort.envs.core.state import Event, State, Transition, key_of, settle
 from dicefort.support.checks import (
     check_format_version,
@@ -52,7 +52,7 @@ class Replay:
 
     `Replay.load` opens a saved one. To record your own, construct one and call `play`:
 
-    - `game` is a `Game`.
+    - `game` is a `Game` or a name.
     - `opening` is the `State` to begin from, a list of the faces of the opening roll, or an integer
       key that fixes those faces.
     - `players` has a name for each seat.
@@ -63,11 +63,11 @@ class Replay:
 
     def __init__(
         self,
-        game: Game,
+        game: Game | str,
         opening: int | Sequence[int] | State,
         players: Sequence[str] | None = None,
     ) -> None:
-        self.game = game
+        self.game = game = as_game(game)
         self.players = _check_players(game, players)
         self.truncated = False
         self.from_position = isinstance(opening, State)
@@ -82,7 +82,7 @@ class Replay:
     @classmethod
     def from_batch_keys(
         cls,
-        game: Game,
+        game: Game | str,
         keys: Sequence[int],
         actions: Sequence[int],
         players: Sequence[str] | None = None,

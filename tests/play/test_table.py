@@ -293,3 +293,10 @@ def test_a_port_that_is_taken_is_named(cli):
         code, _, err = cli("play", "--no-browser", "--port", port)
     assert code == 2
     assert f"cannot listen on port {port}" in err
+
+
+def test_a_games_name_serves_a_table_a_replay_and_an_agent():
+    game = dicefort.make_game("fortress", num_players=3)
+    assert Table.deal("fortress-3p", ["person"] * 3).game == game
+    assert dicefort.Replay("fortress-3p", 7).state == game.open(7).state
+    assert dicefort.Agent("fortress-3p").game == game
