@@ -1,11 +1,10 @@
 """Fortress for PettingZoo. `env` and `raw_env` make an AEC env, and `parallel_env` a parallel one.
 
-Each takes these keywords:
+Each takes the keywords `layout`, `render_mode`, `max_turns` and `on_illegal`, which
+`help(dicefort.make_aec_env)` explains.
 
-- `game_options` are the game's own: `num_players`, `gambling`, `stake_unit`, `dice_weights` and
-  `bag`. `help(dicefort.make_game("fortress"))` explains them.
-- `layout`, `render_mode`, `max_turns` and `on_illegal` are the env's. `help(dicefort.make_aec_env)`
-  explains them.
+Any other keywords are `game_options`: `num_players`, `gambling`, `stake_unit`, `dice_weights` and
+`bag`. `help(dicefort.make_game("fortress"))` explains those.
 """
 
 from functools import partial

@@ -47,17 +47,6 @@ class _Players:
         on_illegal: str = AUTO,
         **game_options: Any,
     ) -> None:
-        """Make an env of `game`, a `Game` or a name, with any `game_options` in place of its own.
-
-        - `layout` is the form of an observation. "dict" has "observation" and "action_mask", and
-          "rllib" names the first "observations". "box" is the bare array, with the mask in the
-          info. "graph" is as `Game.as_graph` gives it.
-        - `render_mode` is "ansi", "rgb_array", "human" or None.
-        - `max_turns` truncates a game after that many turns of any player. None sets no limit.
-        - `on_illegal` says what a masked-out action does. "forfeit" eliminates the mover, and
-          "raise" raises an error. "auto" forfeits, but raises once it is clear that the mask is
-          being ignored.
-        """
         self.game = game = game_with(game, game_options)
         self._single = SingleGame(game, max_turns, on_illegal)
         self._layout = Layout(layout, game)
@@ -114,6 +103,15 @@ class GameAECEnv(_Players, AECEnv):  # type: ignore[misc]
     """A game as a PettingZoo AEC env, in which the agents "player_0", "player_1", ... take turns.
 
     A destroyed player stays in `agents` and is skipped, and all agents finish together.
+
+    - `game` is a `Game` or a name, and any `game_options` take the place of its own.
+    - `layout` is the form of an observation. "dict" has "observation" and "action_mask", and
+      "rllib" names the first "observations". "box" is the bare array, with the mask in the info.
+      "graph" is as `Game.as_graph` gives it.
+    - `render_mode` is "ansi", "rgb_array", "human" or None.
+    - `max_turns` truncates a game after that many turns of any player. None sets no limit.
+    - `on_illegal` says what a masked-out action does. "forfeit" eliminates the mover, and "raise"
+      raises an error. "auto" forfeits, but raises once it is clear that the mask is being ignored.
     """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -211,6 +209,9 @@ class GameParallelEnv(_Players, ParallelEnv):  # type: ignore[misc]
 
     Only the mover's action counts. Every other agent's mask allows action 0 alone, as a pass.
     "active_agent" in each info is the mover's seat, or -1 at the end.
+
+    `game`, `game_options`, `layout`, `render_mode`, `max_turns` and `on_illegal` are as in
+    `make_aec_env`.
     """
 
     def reset(
