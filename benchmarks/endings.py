@@ -1,4 +1,4 @@
-"""How long Fortify's games last, with and without sudden death, for docs/fortify.md.
+"""How long Fortify's games last, with and without sudden death, for docs/reference/fortify.md.
 
 python benchmarks/endings.py
 """

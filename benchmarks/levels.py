@@ -2,7 +2,10 @@
 
 python benchmarks/levels.py [--agent pretrained] [--games 1000] [BOARD ...]
 
-Each BOARD is added to the usual maps, with sudden death.
+Each BOARD is added to the usual maps, with sudden death. Seats rotate, and a figure is the share of
+the decided games. The levels' constants were chosen on Fortress, the built-in boards, a world map
+and other generated maps than these. A *gross* mistake gives up over 20 points of the chance of
+winning, by the agent's own values.
 """
 
 import argparse

@@ -1,4 +1,8 @@
-"""Measure Fortify's maps: `python benchmarks/maps.py [built-in | generated | choose | improve]`."""
+"""Measure Fortify's maps: `python benchmarks/maps.py [built-in | generated | choose | improve]`.
+
+`highlands` and `realm` are the first citadel maps on which, as on `marches`, games end, last 15
+turns or more, and are fair to the first mover. `choose` finds their seeds.
+"""
 
 import argparse
 import itertools

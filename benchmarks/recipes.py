@@ -1,4 +1,4 @@
-"""Time and measure built-in recipes, for the table of docs/training.md. Keep the cores idle.
+"""Time and measure built-in recipes, for docs/reference/training.md. Keep the cores idle.
 
 python benchmarks/recipes.py [--seeds N] [--out DIR] [RECIPE ...]
 """

@@ -1,4 +1,4 @@
-"""Measure the shipped agents, and print the tables of docs/pretrained.md.
+"""Measure the shipped agents, and print the tables of docs/reference/pretrained.md.
 
 python benchmarks/strength.py [--agent pretrained] [TABLE ...]
 

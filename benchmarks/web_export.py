@@ -1,4 +1,4 @@
-"""Time the web export's moves in Node, for the figures in docs/shipping.md.
+"""Time the web export's moves in Node, for the figures in docs/reference/web-export.md.
 
 python benchmarks/web_export.py
 """

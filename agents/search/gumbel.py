@@ -1,4 +1,16 @@
-"""Gumbel search (Danihelka et al., 2022) from many roots at once, with a node for every die."""
+"""Gumbel search (Danihelka et al., 2022) from many roots at once, with a node for every die.
+
+Three choices differ from the paper's or mctx's. Each was tried both ways on the Fortress positions
+of benchmarks/regret.py. With 4, 16 and 200 simulations, this search loses 16.3, 13.0 and 4.8
+thousandths of reward a move.
+
+- The paper's mixed value also stands for the untried rolls of a visited move. With the critic's
+  value of the position in its place, the losses are 16.8, 16.4 and 6.3.
+- Sigma takes values in units of reward. Stretching each node's values from 0 to 1, as mctx does,
+  gives 20.4, 13.1 and 5.7.
+- A decision backs up its best move, which makes small endgames exact. The mean over its visits is
+  within noise of that: 16.3, 12.7 and 5.1.
+"""
 
 import functools
 from collections.abc import Callable, Sequence

@@ -7,14 +7,10 @@ import pytest
 
 from dicefort.envs.adapters.pettingzoo_envs import GameAECEnv
 from helpers.models import random_game
-from helpers.pages import DOCS, table_under
+from helpers.pages import page_text, table_under
 from helpers.variants import VARIANTS, make
 
 both_games = pytest.mark.parametrize("name", ["fortress", "fortify"])
-
-
-def page(name):
-    return (DOCS / f"{name}.md").read_text("utf-8")
 
 
 def defaults_of(factory):
@@ -45,10 +41,10 @@ def test_actions(name):
 
 def test_sizes():
     fortress, fortify = make("fortress"), make("fortify")
-    assert f"`Discrete({fortress.num_actions})`" in page("fortress")
-    assert f"{fortress.observation_size // 2} entries for each seat" in page("fortress")
+    assert f"`Discrete({fortress.num_actions})`" in page_text("fortress")
+    assert f"{fortress.observation_size // 2} entries for each seat" in page_text("fortress")
     assert fortify.num_actions == 2 * len(fortify.board.nodes) + 1
-    assert f"`marches` has {len(fortify.board.nodes)}" in page("fortify")
+    assert f"`marches` has {len(fortify.board.nodes)}" in page_text("fortify")
 
 
 @both_games
@@ -64,4 +60,4 @@ def test_events(name):
 
 @both_games
 def test_versions(name):
-    assert f"`{name}_v{make(name).observation_version}`" in page(name)
+    assert f"`{name}_v{make(name).observation_version}`" in page_text(name)

@@ -1,4 +1,4 @@
-"""Two kinds of network and an algorithm, written as docs/architecture.md says."""
+"""Two kinds of network and an algorithm, as docs/reference/developers/architecture.md says."""
 
 import numpy as np
 

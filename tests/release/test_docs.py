@@ -1,23 +1,25 @@
 import re
+import shlex
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
+import typer.main
 
 import dicefort
+from dicefort.cli import app
+from dicefort.suite.sweeps.config import Sweep
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
-from helpers.pages import DOCS, PAGES, table_under
-
-ROOT = DOCS.parent
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text("utf-8"))
+from helpers.pages import PAGES, page_text, table_under
+from helpers.paths import ROOT
 
 
-PROGRAMS = {page.name: found for page in PAGES if (found := blocks(page, "python"))}
+def blocks(name, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page_text(name))
+
+
+PROGRAMS = {page.stem: found for page in PAGES if (found := blocks(page.stem, "python"))}
 
 
 @pytest.mark.slow
@@ -32,9 +34,8 @@ def test_python_blocks_run(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, _, anchor in re.findall(
-        r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text("utf-8")
-    ):
+    links = r"""(?:\]\(|src=")(?!http)([^)#"]*)(?:#([^)]+))?[)"]"""
+    for target, anchor in re.findall(links, page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
@@ -42,9 +43,33 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_code_names_only_pages_that_exist():
+    folders = (each for each in ROOT.iterdir() if each.name != "build" and each.name[0] != ".")
+    code = "\n".join(file.read_text("utf-8") for each in folders for file in each.rglob("*.py"))
+    named = {ROOT / name for name in re.findall(r"docs/[\w/-]+\.md", code)}
+    assert named and named <= set(PAGES)
+
+
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
-    assert listed == {Path(page).name for page in PAGES[1:]}
+    listed = re.findall(r"\]\((docs/[\w/-]+\.md)", page_text("README"))
+    assert {ROOT / name for name in listed} == set(PAGES[1:])
+
+
+def test_the_commands_have_the_flags_that_they_are_given():
+    shell = "".join(block for page in PAGES for block in blocks(page.stem, "sh"))
+    lines = re.findall(r"(?m)^dicefort (.*)$", shell.replace("\\\n", ""))
+    assert lines
+    for line in lines:
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        flags = {flag for each in command.params for flag in each.opts + each.secondary_opts}
+        assert {word for word in words if word.startswith("--")} <= flags, line
+
+
+@pytest.mark.parametrize("name", ["benchmarking", "suite"])
+def test_the_sweep_files_are_valid(name):
+    assert [Sweep.model_validate(tomllib.loads(block)) for block in blocks(name, "toml")]
 
 
 def test_the_changelog_begins_with_this_release():
@@ -53,7 +78,7 @@ def test_the_changelog_begins_with_this_release():
 
 
 def test_the_listed_recipe_has_every_key_at_its_default():
-    [listing] = blocks(DOCS / "training.md", "toml")
+    [listing] = blocks("training", "toml")
     defaults = load_recipe({"game": "fortress"})
     assert load_recipe(tomllib.loads(listing)) == defaults
 
@@ -67,7 +92,7 @@ def test_the_listed_recipe_has_every_key_at_its_default():
 
 def test_every_built_in_recipe_is_listed():
     algorithms = {row[0]: row[1] for row in table_under("training", "Built-in recipes")}
-    page = (DOCS / "training.md").read_text("utf-8")
+    page = page_text("training")
     for name in recipe_names():
         assert f"`{name}`" in page
         assert load_recipe(name).algorithm == algorithms.get(name, "td")

@@ -23,7 +23,7 @@ from dicefort.envs.core.registry import VARIANTS, named_game
 from dicefort.play import launch, server, service
 from dicefort.training.loading import load_recipe
 from helpers.first_networks import first_network
-from helpers.pages import DOCS, PAGES, table_under
+from helpers.pages import PAGES, page_text, table_under
 from helpers.paths import FIXTURES
 
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
@@ -128,7 +128,7 @@ def test_the_move_service_keeps_its_routes_and_fields():
 @pytest.mark.parametrize("name", dicefort.__all__)
 def test_each_root_name_is_pinned_and_in_the_reference(name):
     assert f"dicefort:{name}" in INTERFACE["python"]
-    assert f"`{name}" in (DOCS / "reference.md").read_text("utf-8")
+    assert f"`{name}" in page_text("api")
 
 
 @pytest.mark.parametrize("name", POLICIES)

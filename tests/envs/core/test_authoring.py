@@ -10,7 +10,7 @@ import dicefort
 from dicefort.envs import authoring
 from dicefort.envs.core import registry
 from helpers.examples import EXAMPLES, load_example
-from helpers.pages import DOCS
+from helpers.pages import page_text
 from helpers.paths import FIXTURES
 
 PIG = (EXAMPLES / "pig.py").read_text("utf-8")
@@ -99,7 +99,7 @@ def test_a_stored_game_that_is_not_registered_says_what_to_do():
 def test_each_name_is_pinned_and_documented(name):
     pinned = json.loads((FIXTURES / "interface.json").read_bytes())
     assert f"dicefort.envs.authoring:{name}" in pinned["python"]
-    assert re.search(rf"[`@\[]{name}\b", (DOCS / "new-game.md").read_text("utf-8"))
+    assert re.search(rf"[`@\[]{name}\b", page_text("new-game"))
 
 
 def test_reading_what_scratch_held_before_is_named(define):

@@ -1,4 +1,4 @@
-"""A worked case for each sentence and ruling of docs/fortify.md. Nodes are letters."""
+"""A worked case for each sentence and ruling of docs/reference/fortify.md. Nodes are letters."""
 
 import networkx as nx
 import numpy as np

@@ -1,4 +1,4 @@
-"""A worked case for each sentence and ruling of docs/fortress.md."""
+"""A worked case for each sentence and ruling of docs/reference/fortress.md."""
 
 from itertools import combinations_with_replacement
 

@@ -1,4 +1,8 @@
-"""Telling what a table's rows hold, where they can hold only one thing."""
+"""Telling what a table's rows hold, where they can hold only one thing.
+
+That is so if it has two columns of names and no other column names a node; if its titles name a
+line's ends or a node's neighbours; if its rows name each other as neighbours; or if it is a matrix.
+"""
 
 from dicefort.envs.core.hooks import AmbiguousFileError
 from dicefort.envs.fortify.boards.board import MAX_NODES
