@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dicefort.training.recipe import Recipe
 
 _TINY = 1e-25
-_STRIPE = 256  # Threads take the vectors in stripes this long, which evens out their work.
+_FEWEST_TO_SHARE = 2048  # Vectors.
 
 
 class _Adam(NamedTuple):
@@ -82,10 +82,17 @@ class CompiledAdam(Optimiser):
         rate = learning_rate * math.sqrt(1 - adam.beta_2**steps) / (1 - adam.beta_1**steps)
         scale = 1.0
         if max_norm is not None:
-            scale = max_norm / max(math.sqrt(_squared_norm(adam)), max_norm)
+            scale = max_norm / max(math.sqrt(_squared_norm(adam, self._touched())), max_norm)
         if self._muon_shape:
             self._step_by_muon(self._muon_shape, learning_rate * adam.later_layers_rate, scale)
-        in_parallel(lambda shard: _update(adam, shard, rate, scale), range(self.shards))
+        touched = self._touched()
+        parts = np.array_split(touched, min(self.shards, len(touched) // _FEWEST_TO_SHARE + 1))
+        in_parallel(lambda part: _update(adam, part, rate, scale), parts)
+        adam.touched[:] = False
+
+    def _touched(self) -> Ints:
+        """Where each vector begins that any shard has added to."""
+        return np.flatnonzero(self._adam.touched.any(axis=0)) * LANES
 
     def _step_by_muon(self, shape: tuple[int, ...], learning_rate: float, scale: float) -> None:
         """Adam then finds these weights untouched. Its mean holds Muon's momentum."""
@@ -112,14 +119,6 @@ class CompiledAdam(Optimiser):
 
 
 @rule
-def _is_touched(adam: _Adam, vector: int) -> bool:
-    touched = False
-    for shard in range(len(adam.touched)):
-        touched |= adam.touched[shard, vector]
-    return touched
-
-
-@rule
 def _whole_gradient(adam: _Adam, first: int) -> Vector:
     gradient = load(adam.gradients[0], first)
     for shard in range(1, len(adam.gradients)):
@@ -128,34 +127,27 @@ def _whole_gradient(adam: _Adam, first: int) -> Vector:
 
 
 @kernel
-def _squared_norm(adam: _Adam) -> float:
+def _squared_norm(adam: _Adam, touched: Ints) -> float:
     norm = 0.0
-    for vector in range(adam.touched.shape[1]):
-        if _is_touched(adam, vector):
-            gradient = _whole_gradient(adam, vector * LANES)
-            norm += total(gradient * gradient)
+    for at in touched:
+        gradient = _whole_gradient(adam, at)
+        norm += total(gradient * gradient)
     return norm
 
 
 @kernel
-def _update(adam: _Adam, thread: int, rate: float, scale: float) -> None:
-    shards, vectors = adam.touched.shape
+def _update(adam: _Adam, touched: Ints, rate: float, scale: float) -> None:
     beta_1, beta_2 = adam.beta_1, adam.beta_2
-    for stripe in range(thread * _STRIPE, vectors, shards * _STRIPE):
-        for vector in range(stripe, min(stripe + _STRIPE, vectors)):
-            if not _is_touched(adam, vector):
-                continue
-            at = vector * LANES
-            gradient = _whole_gradient(adam, at) * scale
-            mean = beta_1 * load(adam.mean, at) + (1 - beta_1) * gradient
-            square = beta_2 * load(adam.square, at) + (1 - beta_2) * gradient * gradient
-            # Neither may decay into subnormal numbers, which processors are slow at.
-            mean, square = mean + _TINY - _TINY, square + _TINY
-            factor = 1.0 if at < adam.first_layer_size else adam.later_layers_rate
-            change = rate * factor * mean / (root(square) + adam.epsilon)
-            store(adam.parameters, at, load(adam.parameters, at) - change)
-            store(adam.mean, at, mean)
-            store(adam.square, at, square)
-            for shard in range(shards):
-                store(adam.gradients[shard], at, gradient * 0)
-                adam.touched[shard, vector] = False
+    for at in touched:
+        gradient = _whole_gradient(adam, at) * scale
+        mean = beta_1 * load(adam.mean, at) + (1 - beta_1) * gradient
+        square = beta_2 * load(adam.square, at) + (1 - beta_2) * gradient * gradient
+        # Neither may decay into subnormal numbers, which processors are slow at.
+        mean, square = mean + _TINY - _TINY, square + _TINY
+        factor = 1.0 if at < adam.first_layer_size else adam.later_layers_rate
+        change = rate * factor * mean / (root(square) + adam.epsilon)
+        store(adam.parameters, at, load(adam.parameters, at) - change)
+        store(adam.mean, at, mean)
+        store(adam.square, at, square)
+        for shard in range(len(adam.gradients)):
+            store(adam.gradients[shard], at, gradient * 0)

@@ -166,9 +166,9 @@ class PpoLearner(Learner):
         def loss(outputs: Floats, rows: slice) -> Floats:
             gradient, policy = np.zeros_like(outputs), new_policy(game.num_actions)
             figures = totals[rows.start] = np.zeros(len(FIGURES))
-            loss_gradient(
-                game.config, rollout, chosen[rows], outputs, weights, policy, gradient, figures
-            )
+            # Gathered first, since the kernel would wait for memory at each row.
+            part = Rollout._make(column.take(chosen[rows], axis=0) for column in rollout)
+            loss_gradient(game.config, part, outputs, weights, policy, gradient, figures)
             return gradient
 
         self.optimiser.add_gradient(network, states, states[:, MOVER], loss)
@@ -229,7 +229,6 @@ def sample(
 def loss_gradient(
     config: Ints,
     rollout: Rollout,
-    chosen: Ints,
     outputs: Floats,
     weights: Coefficients,
     policy: Policy,
@@ -241,15 +240,15 @@ def loss_gradient(
     A teacher's move, marked by an infinite log-probability, is imitated by cross-entropy instead.
     """
     players = rollout.returns.shape[1]
-    for row, decision in enumerate(chosen):
-        choices = softmax(config, rollout.states[decision], outputs[row], policy)
-        action, advantage = rollout.actions[decision], rollout.advantages[decision]
+    for row in range(len(outputs)):
+        choices = softmax(config, rollout.states[row], outputs[row], policy)
+        action, advantage = rollout.actions[row], rollout.advantages[row]
         entropy = log_probability = 0.0
         for rank in range(choices):
             entropy -= policy.probabilities[rank] * policy.logs[rank]
             log_probability += policy.logs[rank] * (policy.actions[rank] == action)
 
-        log_ratio = log_probability - rollout.log_probabilities[decision]
+        log_ratio = log_probability - rollout.log_probabilities[row]
         if log_ratio == -math.inf:
             log_ratio, advantage = 0.0, 1.0
         ratio = math.exp(min(log_ratio, 20.0))
@@ -264,7 +263,7 @@ def loss_gradient(
             gradient[row, policy.actions[rank]] = weights.scale * (of_entropy - of_surrogate)
 
         for place in range(players):
-            error = outputs[row, config[ACTIONS] + place] - rollout.returns[decision, place]
+            error = outputs[row, config[ACTIONS] + place] - rollout.returns[row, place]
             of_error = weights.value * 2 * error / players
             gradient[row, config[ACTIONS] + place] = weights.scale * of_error
             figures[VALUE_LOSS] += error * error / players

@@ -103,18 +103,17 @@ def _apply_layer(
 ) -> None:
     parameters, indices, weights = layers.parameters, inputs.indices, inputs.weights
     rows, width = layers.layout[layer, WEIGHTS], layers.layout[layer, WIDTH]
-    for lane in range(0, width, LANES):
-        # Two sums, since each addition must wait for the one before it.
-        even = load(parameters, layers.layout[layer, BIASES] + lane)
-        odd = even * 0
-        for entry in range(first, last - 1, 2):
-            one, other = unsigned(entry), unsigned(entry + 1)
-            even += weights[one] * load(parameters, rows + indices[one] * width + lane)
-            odd += weights[other] * load(parameters, rows + indices[other] * width + lane)
-        if (last - first) & 1:
-            one = unsigned(last - 1)
-            even += weights[one] * load(parameters, rows + indices[one] * width + lane)
-        store(hidden, layers.layout[layer, UNITS] + lane, _rectified(layers, even + odd))
+    biases, units = layers.layout[layer, BIASES], layers.layout[layer, UNITS]
+    # Two vectors at once, since each addition must wait for the one before it. An odd one repeats.
+    for left in range(0, width, 2 * LANES):
+        right = min(left + LANES, width - LANES)
+        left_sum, right_sum = load(parameters, biases + left), load(parameters, biases + right)
+        for entry in range(unsigned(first), unsigned(last)):
+            row = rows + indices[entry] * width
+            left_sum += weights[entry] * load(parameters, row + left)
+            right_sum += weights[entry] * load(parameters, row + right)
+        store(hidden, units + left, _rectified(layers, left_sum))
+        store(hidden, units + right, _rectified(layers, right_sum))
     _activate(layers, layer, hidden)
 
 

@@ -185,7 +185,7 @@ def _emit_lanes(builder: Any, vector: Any) -> Any:
 _define_load(load, LANES)
 _define_load(load_half, HALF)
 overload(store, **AS_RULE)(_compile_store)
-_define(relu, _VECTOR, lambda builder, each: builder.select(_positive(builder, each), each, _ZEROS))
+_define(relu, _VECTOR, lambda builder, vector: _call(builder, "maxnum", _LLVM, vector, _ZEROS))
 _define(step, _VECTOR, lambda builder, each: builder.uitofp(_positive(builder, each), _LLVM))
 _define(root, _VECTOR, lambda builder, vector: _call(builder, "sqrt", _LLVM, vector))
 _define(total, types.float32, _emit_total)

@@ -147,7 +147,8 @@ def test_the_written_gradient_and_its_clipping_are_autograds(variant, kind, acti
     )
     game, network, rng = learner.game, learner.network, np.random.default_rng(0)
     rollout = learner.play(learner.variants[0], rng)
-    rollout.log_probabilities[:] += rng.normal(0, 0.3, len(rollout.actions))  # So that some clip.
+    # Some ratios clip. Rounding keeps them off the edges, where the gradient jumps.
+    rollout.log_probabilities[:] += rng.normal(0, 0.3, len(rollout.actions)).round(2)
     twin = SparsePolicy(network)
     states, actions, old_logs, advantages, returns = map(torch.from_numpy, rollout)
     seen = torch.from_numpy(game.observations(rollout.states))
