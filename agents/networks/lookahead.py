@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dicefort.agents.networks.estimates import Cache, key_of, recall, remember
 from dicefort.agents.networks.layers import Layers, find_hidden, find_output, list_legal
 from dicefort.envs.core.features import LENGTH, FeatureList, Known
 from dicefort.envs.core.outcomes import TOO_MANY, DiceStack, settling
 from dicefort.envs.core.policies import UNDECIDED
-from dicefort.envs.engine.bits import unsigned
 from dicefort.envs.engine.compile import kernel, routine, rule
 from dicefort.envs.engine.rules import (
     MOVER,
@@ -35,8 +35,6 @@ from dicefort.support.errors import InputError
 MARGIN = 1e-6
 """An estimate stays this far inside the bounds, so that a real win comes before any."""
 
-_MULTIPLIER = 6364136223846793005
-
 
 class Estimator(NamedTuple):
     layers: Layers
@@ -46,11 +44,10 @@ class Estimator(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's memory. Estimates are cached, since different rolls allow the same moves."""
+    """One thread's memory, but for a cache that may be shared."""
 
     estimator: Estimator
-    keys: Ints
-    cached: Doubles
+    cache: Cache
     scratch: Ints
     actions: Ints
     after: Ints
@@ -64,15 +61,6 @@ class Kernels(NamedTuple):
     write_values: Callable[..., None]
     back_up: Callable[..., None]
     choose: Callable[[Ints, Ints, Workspace], int]
-
-
-@rule
-def _key_of(state: Ints, viewer: int) -> int:
-    key = (viewer + 1) * _MULTIPLIER
-    for word in range(len(state) - 1):  # Not the checksum, which is still the parent's.
-        key = (key ^ state[word]) * _MULTIPLIER
-        key ^= key >> 29
-    return key | 1
 
 
 @rule
@@ -129,14 +117,11 @@ def kernels(rules: Rules, write: Any, bounds: Any, before_roll: bool, known: Kno
         if state[MOVER] == NOBODY or state[OUT] >> seat & 1:
             return payoff(config, state, seat)
         viewer = state[MOVER] if config[SIDES] == 2 else seat
-        key = _key_of(state, viewer)
-        slot = unsigned(key >> 1 & len(work.keys) - 1)
-        if work.keys[slot] != key:
-            work.keys[slot], work.cached[slot] = (
-                key,
-                estimate(config, state, viewer, work.estimator),
-            )
-        found: float = work.cached[slot]
+        key = key_of(work.cache, state, viewer)
+        is_known, found = recall(work.cache, key)
+        if not is_known:
+            found = estimate(config, state, viewer, work.estimator)
+            remember(work.cache, key, found)
         return found if _are_allies(config, seat, viewer) else -found
 
     @rule

@@ -8,9 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dicefort.agents.networks import activations, layers, lookahead
+from dicefort.agents.networks import activations, estimates, layers, lookahead
 from dicefort.agents.networks.base import finite
-from dicefort.agents.networks.compiled import Backward, CompiledNetwork, aligned_zeros
+from dicefort.agents.networks.compiled import (
+    Backward,
+    CompiledNetwork,
+    aligned_empty,
+    aligned_zeros,
+)
 from dicefort.agents.networks.layers import (
     BIASES,
     HEAD,
@@ -49,7 +54,7 @@ from dicefort.support.arrays import Doubles, Floats, Ints
 from dicefort.support.errors import InputError
 from dicefort.support.threads import in_parallel
 
-_CACHED_ESTIMATES = 4096
+_CHEAP_FEATURES = 32  # An estimate from so few is as quick as a look-up in a large table.
 _LARGEST_RANDOM_TABLE = 1024
 _STATES_AT_ONCE, _BACK_UPS_AT_ONCE = 2048, 256
 _FIRST_LAYER, _STORED_ROWS = "layer0.weight", "layer0.rows"
@@ -104,6 +109,9 @@ class SparseNetwork(CompiledNetwork):
             size += count * width + max(width, _padded(self.output_count))
         self.layout: Ints = np.array(layout)
         self.parameters, self.first_layer_size = aligned_zeros(size), layout[0][BIASES]
+        self._multipliers = estimates.new_multipliers(game.state_size)
+        self._is_fixed = np.array(False)
+        """Whether estimates may outlive a call. All networks with these weights share the flag."""
 
     @classmethod
     def restore(cls, shape: NetworkShape, game: Game, stored: Stored) -> Self:
@@ -116,6 +124,7 @@ class SparseNetwork(CompiledNetwork):
         network = cls(shape, game, stored.has_policy)
         for name, view in network.arrays().items():
             view[rows if name == _FIRST_LAYER else ...] = arrays[name]
+        network._is_fixed[...] = True
         return network
 
     def stored_arrays(self, dtype: DTypeLike) -> Arrays:
@@ -130,6 +139,7 @@ class SparseNetwork(CompiledNetwork):
 
     def arrays(self) -> dict[str, Floats]:
         """Views of the parameters, without their padding."""
+        self._is_fixed[...] = False  # Whoever holds a view may write to it.
         shapes, views = array_shapes(self.features.size, self.shape.hidden, self.output_count), []
         for place in self.layout:
             weights = self.parameters[place[WEIGHTS] : place[BIASES]].reshape(-1, place[WIDTH])
@@ -200,6 +210,7 @@ class SparseNetwork(CompiledNetwork):
             return super().for_game(game)
         other = object.__new__(type(self))
         vars(other).update(vars(self), game=game)
+        other._multipliers = estimates.new_multipliers(game.state_size)
         other.features = features_of(game, self.shape, self.has_policy)
         if other.features.tables == self.features.tables:
             return other
@@ -213,11 +224,12 @@ class SparseNetwork(CompiledNetwork):
 
     def __getstate__(self) -> dict[str, Any]:
         """Rules cannot be pickled, so the game gives its features again."""
-        return vars(self) | {"features": None}
+        return vars(self) | {"features": None, "_multipliers": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.features = features_of(self.game, self.shape, self.has_policy)
+        self._multipliers = estimates.new_multipliers(self.game.state_size)
 
     @property
     def kernels(self) -> lookahead.Kernels:
@@ -233,12 +245,14 @@ class SparseNetwork(CompiledNetwork):
         return Layers(self.parameters, self.layout, activation, self._units, active)
 
     def new_workspace(self) -> Workspace:
+        """A checkpoint's estimates last, since games pass through the same early positions."""
         game, features = self.game, self.features
         hidden = aligned_zeros(self._hidden_size)
+        lasts = self._is_fixed and features.most > _CHEAP_FEATURES
+        table = estimates.lasting_table() if lasts else estimates.new_table()
         return Workspace(
             Estimator(self.new_layers(), features.new_list(), hidden, features.scratch.copy()),
-            np.zeros(_CACHED_ESTIMATES, np.int64),
-            np.empty(_CACHED_ESTIMATES),
+            estimates.Cache(self._multipliers, table),
             game.new_scratch(),
             np.empty(game.num_actions, np.int64),
             np.empty(game.state_size, np.int64),
@@ -258,11 +272,11 @@ class SparseNetwork(CompiledNetwork):
         states, units = self.game.as_rows(states), self._hidden_size
         work = Pass(
             *self.encode(states, picks),
-            aligned_zeros(len(states) * units),
+            aligned_empty(len(states) * units),
             int(units),
             np.empty(self.output_count, np.int64),
-            aligned_zeros(layers.BLOCK * units),
-            aligned_zeros(self.layout[HEAD, WEIGHTS] - self.layout[0, BIASES]),
+            aligned_empty(layers.BLOCK * units),
+            aligned_empty(self.layout[HEAD, WEIGHTS] - self.layout[0, BIASES]),
         )
         outputs = np.empty((len(states), self.output_count), np.float32)
         arguments = self.game.config, states, self.new_layers(), work, self.logit_count

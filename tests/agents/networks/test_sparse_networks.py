@@ -8,12 +8,15 @@ import pytest
 import torch
 
 import dicefort
+from dicefort.agents.formats.checkpoints import read_checkpoint, write_checkpoint
+from dicefort.agents.networks import estimates
 from dicefort.agents.networks.kinds import new_network
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.networks.sparse_tensors import SparsePolicy
 from dicefort.envs.authoring import Features, Hooks
-from dicefort.envs.boards import generate_board
+from dicefort.envs.boards import generate_board, generate_boards
 from dicefort.envs.core.tree import Moves, afterstates
+from dicefort.envs.engine.rules import MOVER
 from dicefort.training import learn
 from helpers import gifts
 from helpers.variants import FIRST_VARIANTS, VARIANTS, make
@@ -98,6 +101,50 @@ def test_a_value_network_never_passes_over_a_win(name):
     actions = noisy_network(game, "td", 3.0).agent().actions(states)
     assert len(states) > 100
     assert (afterstates(game, states, actions)[:, 0] < 0).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"num_players": 4, "teams": 2},
+        {"num_players": 3, "sudden_death": 6},
+        {"boards": generate_boards(3, nodes=(9, 10), seed=0)},
+        {"num_players": 3, "board": generate_board(140, 1, "open")},
+    ],
+    ids=["teams", "sudden death", "many boards", "large"],
+)
+def test_features_do_not_depend_on_the_position_before(options):
+    game = dicefort.make_game("fortify", **options)
+    network, states = noisy_network(game, "td"), decisions(game, 6, 40)
+    by_game = states.reshape(40, 6, -1).swapaxes(0, 1).reshape(states.shape)
+    positions = Moves(game, np.concatenate([states[:60], by_game])).afterstates
+    together, starts = network.encode(positions, positions[:, MOVER])
+    for row, position in enumerate(positions):
+        alone, (_, count) = network.encode(position[None], position[None, MOVER])
+        own = slice(starts[row], starts[row + 1])
+        assert alone.indices[:count].tolist() == together.indices[own].tolist()
+        assert alone.weights[:count].tolist() == together.weights[own].tolist()
+
+
+def test_lasting_estimates_serve_only_their_own_weights_and_board(tmp_path):
+    game, other = (dicefort.make_game("fortify", board=generate_board(12, s)) for s in (1, 2))
+    source = noisy_network(game, "td", any_board=True)
+    write_checkpoint(source, tmp_path / "a.safetensors", 0)
+    loaded = read_checkpoint(tmp_path / "a.safetensors")
+    moved = loaded.for_game(other)
+
+    def values(network):
+        """The placings are the same rows on both boards."""
+        return network.move_values(Moves(network.game, decisions(network.game, 4, 4)))
+
+    estimates.lasting_table()[:] = 0
+    for network in loaded, moved, loaded:
+        assert np.array_equal(values(network), values(source.for_game(network.game)))
+    assert estimates.lasting_table().any()
+    for network in source, loaded:
+        network.arrays()["head.bias"][:] += 1
+    for network in loaded, moved:
+        assert np.array_equal(values(network), values(source.for_game(network.game)))
 
 
 def test_features_of_another_version_are_refused(tmp_path, monkeypatch):
