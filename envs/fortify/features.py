@@ -135,23 +135,6 @@ def _spot_kind(own: Ints, enemy: Ints, forts: int, word: int, bit: int) -> int:
 
 
 @rule
-def _like(nodes: int, bit: int) -> int:
-    """The set if it has that node, and else its complement."""
-    return nodes ^ (nodes >> bit & 1) - 1
-
-
-@rule
-def _spots_like(own: Ints, enemy: Ints, forts: int, word: int, bit: int) -> int:
-    """One word of the nodes that agree with this one in all that `_spot_kind` reads."""
-    alike = _like(forts, bit)
-    for nodes in range(CORE, BESIDE_FORTS + 1):
-        alike &= _like(own[set_at(nodes, word)], bit)
-    for nodes in range(REGION, JUNCTIONS + 1):
-        alike &= _like(enemy[set_at(nodes, word)], bit)
-    return alike
-
-
-@rule
 def _add_rolls(
     config: Ints, own: Ints, enemy: Ints, first: int, weight: float, out: FeatureList
 ) -> None:
@@ -174,10 +157,7 @@ def _add_rolls(
 def _add_ground(
     config: Ints, forts: Ints, own: Ints, enemy: Ints, first: int, weight: float, out: FeatureList
 ) -> None:
-    """The region's nodes, by their kind and by whether no, one or several rolls land on them.
-
-    Nodes that are alike are listed once, with the sum of their weights.
-    """
+    """Each node of the region, by its kind and by whether no, one or several rolls land on it."""
     for word in range(config[NODE_WORDS]):
         once = twice = 0
         for roll in range(FACES):
@@ -185,13 +165,9 @@ def _add_ground(
             once |= own[set_at(LANDINGS + roll, word)]
         waiting = own[set_at(REGION, word)]
         while waiting:
-            bit = lowest_bit(waiting)
-            alike = waiting & _like(once, bit) & _like(twice, bit)
-            alike &= _spots_like(own, enemy, forts[word], word, bit)
-            kind = _spot_kind(own, enemy, forts[word], word, bit) * 3
-            kind += (once >> bit & 1) + (twice >> bit & 1)
-            add_feature(out, first + kind, weight * count_bits(alike))
-            waiting &= ~alike
+            bit, waiting = lowest_bit(waiting), without_lowest_bit(waiting)
+            kind = _spot_kind(own, enemy, forts[word], word, bit)
+            add_feature(out, first + kind * 3 + (once >> bit & 1) + (twice >> bit & 1), weight)
 
 
 @rule
