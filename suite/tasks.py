@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dicefort.envs.boards import load_board
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import VARIANTS, game_with, named_game
 from dicefort.envs.fortify.variants import MAPS, UNSEEN_TRAINING_SEEDS, unseen_board
@@ -105,9 +106,15 @@ class Task:
         return len(boards) if boards and self.test_games != self.training_games else None
 
     def seen_game(self) -> Game:
-        """Where such a task has its training score. Each board may have to be solved."""
+        """Where such a task has its training score. Each board may have to be solved.
+
+        It keeps a largest board, so that observations and actions are padded as in training.
+        """
         (game,) = self.training_games
-        return game_with(game, {"boards": game.options["boards"][:_MOST_TRAINING_BOARDS_SCORED]})
+        boards = game.options["boards"]
+        largest = max(boards, key=lambda board: len(load_board(board).nodes))
+        scored = boards[:_MOST_TRAINING_BOARDS_SCORED]
+        return game_with(game, {"boards": scored if largest in scored else [*scored, largest]})
 
 
 def check_suite_version(wanted: object) -> None:

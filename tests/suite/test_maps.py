@@ -13,7 +13,7 @@ import torch
 import dicefort
 from dicefort.envs.boards import load_board, save_boards
 from dicefort.suite import learners
-from dicefort.suite.scoring import measure
+from dicefort.suite.scoring import measure, measure_on_seen_boards
 from dicefort.suite.sweeps.config import Sweep
 from dicefort.suite.sweeps.plan import Plan
 from dicefort.suite.sweeps.summary import collect
@@ -120,6 +120,14 @@ def test_our_learners_play_larger_boards_unless_their_inputs_are_flat(
             task.measure(learned)
     else:
         assert task.measure(learned).regret > 0
+
+
+def test_the_training_score_has_the_training_sizes_though_the_largest_board_comes_late():
+    task = own_task(boards=[SMALL[0]] * 40 + [SMALL[1]], test_boards=[SMALL[2]])
+    module = torch.nn.Linear(task.game.observation_size, task.game.num_actions)
+    assert task._task.seen_game().boards == task.game.boards[8:]
+    assert measure_on_seen_boards(module, task._task, seed=0) < 0
+    assert TASKS["maps-64"].seen_game().boards == TASKS["maps-64"].training_games[0].boards[:32]
 
 
 def test_a_set_stands_for_its_tasks_and_an_own_task_keeps_its_name(tmp_path):
