@@ -1,6 +1,9 @@
 """A task as a user describes it: one of the suite's, or one of their own."""
 
-import itertools
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,9 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from dicefort.agents.solvers import solve
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
-from dicefort.envs.boards import load_board
+from dicefort.envs.boards import Board, load_board
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_with, with_files_beside
+from dicefort.envs.fortify.boards.generator import isomorphism_hash
 from dicefort.suite.tasks import DEFINITIONS, SETS, TASKS, Task, suite_task
 from dicefort.support.errors import InputError
 
@@ -49,6 +53,14 @@ class TaskEntry(BaseModel):
         if not isinstance(game, str | Game | None):
             raise InputError(f"must be a game or its name, not {game!r:.80}")
         return game
+
+    @field_validator("training_boards", "validation_boards", "test_boards", mode="before")
+    @classmethod
+    def _as_list(cls, boards: object) -> object:
+        """A game's `boards` may be a tuple or one path, so these may too."""
+        if isinstance(boards, str | os.PathLike):
+            return [boards]
+        return list(boards) if isinstance(boards, tuple) else boards
 
     def check(self) -> None:
         own = self.model_fields_set - {"name", "steps", "games"}
@@ -106,21 +118,34 @@ class TaskEntry(BaseModel):
             return tuple(game_on(board=each) for each in boards) or training
 
         validation, test = held_out(self.validation_boards), held_out(self.test_boards)
-        if self.validation_boards and self.test_boards:
-            _refuse_shared_boards(validation, test)
+        if self.test_boards:
+            if self.validation_boards and (shared := _shared_board(validation, test)):
+                raise InputError(f"the validation board {shared}, so tuning would see it")
+            # Only such a task's report calls its test boards unseen.
+            if "boards" in training[0].options and (shared := _shared_board(training, test)):
+                warnings.warn(
+                    f"in task {self.name}, the training board {shared}, so the generalisation gap "
+                    "will be too small. generate_boards(exclude=...) keeps sets of boards apart",
+                    stacklevel=1,
+                )
         return [training, validation, test]
 
 
-def _refuse_shared_boards(validation: tuple[Game, ...], test: tuple[Game, ...]) -> None:
-    for first, second in itertools.product(_graphs(validation), _graphs(test)):
-        if nx.faster_could_be_isomorphic(first, second) and nx.vf2pp_is_isomorphic(first, second):
-            raise InputError(
-                f"the validation board {first.name} has the same lines as the test board "
-                f"{second.name}, whatever their nodes are called, so tuning would see it"
-            )
+def _shared_board(games: tuple[Game, ...], test: tuple[Game, ...]) -> str | None:
+    """In words, a board of `games` that is isomorphic to one of `test`, if there is any."""
+    by_hash = defaultdict(list)
+    for board in _boards_of(test):
+        by_hash[isomorphism_hash(board)].append(board)
+    for board in _boards_of(games):
+        for other in by_hash[isomorphism_hash(board)]:
+            if nx.vf2pp_is_isomorphic(nx.Graph(board.edges), nx.Graph(other.edges)):
+                return (
+                    f"{board.name} has the same lines as the test board {other.name}, whatever "
+                    "their nodes are called"
+                )
+    return None
 
 
-def _graphs(games: tuple[Game, ...]) -> list[nx.Graph]:
-    stored = (game.options.get("boards") or [game.options["board"]] for game in games)
-    boards = map(load_board, itertools.chain(*stored))
-    return [nx.Graph(board.edges, name=board.name) for board in boards]
+def _boards_of(games: tuple[Game, ...]) -> Iterator[Board]:
+    for game in games:
+        yield from map(load_board, game.options.get("boards") or [game.options["board"]])

@@ -130,6 +130,21 @@ def test_the_training_score_has_the_training_sizes_though_the_largest_board_come
     assert TASKS["maps-64"].seen_game().boards == TASKS["maps-64"].training_games[0].boards[:32]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_test_board_that_was_trained_on_under_other_names_is_pointed_out():
+    renamed = nx.relabel_nodes(SMALL[1], dict(enumerate("edcba")))
+    with pytest.warns(UserWarning, match="training board House Graph has the same lines"):
+        own_task(test_boards=[SMALL[2], renamed])
+    own_task(test_boards=SMALL[2:])
+
+
+def test_held_out_boards_may_be_a_tuple_or_one_folder(tmp_path):
+    boards = dicefort.make_game("fortify", boards=SMALL[2:]).boards
+    save_boards(boards, tmp_path)
+    for given in boards, tmp_path, str(tmp_path):
+        assert set(own_task(test_boards=given)._task.test_games[0].boards) == set(boards)
+
+
 def test_a_set_stands_for_its_tasks_and_an_own_task_keeps_its_name(tmp_path):
     def planned(*tasks):
         plan = Plan(validate(Sweep, {"algorithms": ["random"], "tasks": list(tasks)}, ""), tmp_path)

@@ -74,18 +74,18 @@ def generate_boards(
     """
     count = whole_number("count", count, 1, MAX_GENERATED_BOARDS)
     sizes, mixture = _sizes(nodes), _mixture(styles)
-    excluded = set(map(_fingerprint, _boards_in(() if exclude is None else exclude)))
+    excluded = set(map(isomorphism_hash, _boards_in(() if exclude is None else exclude)))
     allowed = _SPARE_DRAWS + _DRAWS_PER_BOARD * (count + len(excluded))
     boards: list[Board] = []
     seen: set[int] = set()
     seen_before = 0
     for draws, board in enumerate(_draws(sizes, mixture, whole_number("seed", seed, 0)), 1):
-        fingerprint = _fingerprint(board)
-        if fingerprint not in seen and fingerprint not in excluded:
+        key = isomorphism_hash(board)
+        if key not in seen and key not in excluded:
             boards.append(board)
             if len(boards) == count:
                 return boards
-        seen.add(fingerprint)
+        seen.add(key)
         if draws % _DRAWS_PER_CHECK == 0:
             # New boards only grow rarer, so stop once even the latest rate would not be enough.
             rate, seen_before = (len(seen) - seen_before) / _DRAWS_PER_CHECK, len(seen)
@@ -132,7 +132,7 @@ def _boards_in(sources: Any) -> Iterator[Board]:
     return map(load_board, with_folders_opened(sources if is_many else [sources]))
 
 
-def _fingerprint(board: Board) -> int:
+def isomorphism_hash(board: Board) -> int:
     """Equal for isomorphic boards, and very seldom for others, which a set can do without.
 
     Colour refinement, from each node's degree and triangles. Hashes of integers are not salted.
