@@ -111,6 +111,12 @@ class LearnersOnBoards:
         own, board = divmod(int(self._slots[row]), len(self.cores))
         return self.cores[board].state(own)
 
+    def states(self, rows: Ints) -> Ints:
+        raise InputError(
+            "each of this env's boards is a game of its own, so no one array holds its states: "
+            'use call("game_state"), or make the env with game= one of task.games'
+        )
+
     def _show_settings(self) -> None:
         """An env reads them here. Every board has the same."""
         for name in _SETTINGS:

@@ -145,6 +145,15 @@ def test_held_out_boards_may_be_a_tuple_or_one_folder(tmp_path):
         assert set(own_task(test_boards=given)._task.test_games[0].boards) == set(boards)
 
 
+def test_an_env_of_several_games_says_how_to_get_its_states():
+    task = dicefort.make_task(dicefort.make_game("fortify"), training_boards=SMALL[1:3])
+    mixed, single = task.vector_env(2), task.vector_env(2, game=task.games[1])
+    with pytest.raises(ValueError, match="with game= one of"):
+        mixed.get_attr("states")
+    assert {state.game for state in mixed.call("game_state")} == set(task.games)
+    assert (task.games[1].masks(single.states) == single.action_masks()).all()
+
+
 def test_a_set_stands_for_its_tasks_and_an_own_task_keeps_its_name(tmp_path):
     def planned(*tasks):
         plan = Plan(validate(Sweep, {"algorithms": ["random"], "tasks": list(tasks)}, ""), tmp_path)
