@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.base import Agent
+from dicefort.agents.external import CheckedEvaluator
+from dicefort.agents.networks.base import NetworkValues
 from dicefort.agents.networks.functions import FunctionNetwork
 from dicefort.agents.solvers import Matchup, is_solvable, solve
+from dicefort.agents.values import Evaluator
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.opponents import AgentError
@@ -79,7 +82,7 @@ class _ValueMeter(Watcher):
         q_values, places = self._solution.q_values(states), np.arange(len(rows))
         optimal, self._expected[rows] = q_values.max(axis=1), q_values[places, actions]
         self._lost[rows] += optimal - self._expected[rows]
-        if (evaluator := self._agent.evaluator) and self._has_values(states):
+        if (evaluator := self._agent.evaluator) and _has_values(evaluator, states):
             to_come = evaluator.values(states) - played.game.returns(states)
             self.errors.append(to_come[places, states[:, MOVER]] - optimal)
 
@@ -87,6 +90,9 @@ class _ValueMeter(Watcher):
         """Putting a win off costs nothing at any move, but a game that is cut off never pays it."""
         self.regrets.add(played.by_rotation(self._lost + played.truncated * self._expected))
 
-    def _has_values(self, states: Ints) -> bool:
-        network = self._agent.network
-        return not isinstance(network, FunctionNetwork) or network.gives_values(states[:1])
+
+def _has_values(evaluator: Evaluator, states: Ints) -> bool:
+    """A user's module may give a policy alone, also through their subclass of `TorchAgent`."""
+    own = evaluator.inner if isinstance(evaluator, CheckedEvaluator) else evaluator
+    network = own.network if isinstance(own, NetworkValues) else None
+    return not isinstance(network, FunctionNetwork) or network.gives_values(states[:1])

@@ -90,6 +90,16 @@ def test_regret_has_no_sampling_error_and_only_an_agent_with_values_has_a_bias()
         assert (found.bias is None) == (agent is module)
 
 
+def test_a_subclass_of_torch_agent_needs_no_values():
+    class Mine(dicefort.TorchAgent):
+        def actions(self, states):
+            return super().actions(states)
+
+    module = torch.nn.Linear(GAME.observation_size, GAME.num_actions)
+    task = dicefort.make_task("exact-gem", games=20)
+    assert task.measure(Mine(module, GAME)) == task.measure(module)
+
+
 def test_the_curve_of_a_large_game_estimates_the_same_regret(monkeypatch):
     task = dicefort.make_task("exact-gem")
     truth = task.measure(first_legal).regret
