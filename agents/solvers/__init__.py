@@ -85,11 +85,11 @@ def solver_for(game: Game) -> type[Solution]:
 
 def matchup_solver(game: Game) -> MatchupSolver:
     """Return how to solve `game` against an agent, or raise an error that says why it cannot be."""
-    require_open_duel(game)
+    require_two_player_perfect_information(game)
     return (_solver_hook(game) or Solution).matchup_solver(game)
 
 
-def require_open_duel(game: Game) -> None:
+def require_two_player_perfect_information(game: Game) -> None:
     if game.num_players != 2:
         raise InputError(f"exact values against an agent are for two players, not for {game}")
     game.require_fair_dice("solving")

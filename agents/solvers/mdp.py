@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dicefort.agents.solvers import require_open_duel
+from dicefort.agents.solvers import require_two_player_perfect_information
 from dicefort.agents.solvers.graph import GameGraph, graph_of
 from dicefort.agents.solvers.policies import AgentPolicy, opponent_policy
 from dicefort.envs.core.game import Game
@@ -56,7 +56,7 @@ def tabular_mdp(game: Game | str, against: object = "random") -> TabularMDP:
     opponent treats them differently.
     """
     game = as_game(game)
-    require_open_duel(game)
+    require_two_player_perfect_information(game)
     graph = graph_of(game)
     policy = opponent_policy(against, game)
     onward = [_until_decision(graph, policy, seat) for seat in (0, 1)]

@@ -55,7 +55,15 @@ class AgentPolicy:
         self._asked = 0
 
     def __call__(self, states: Ints) -> Doubles:
-        chances = _chances_of(self.agent, states)
+        try:
+            chances = _chances_of(self.agent, states)
+        except AgentError as error:
+            if not isinstance(error.__cause__, LookupError):
+                raise
+            raise AgentError(
+                f"{error}. An exact result asks about every position, even those that no game "
+                "reaches, so a table needs a default"
+            ) from error.__cause__
         swap_seats = None if self.depends_on_seat else self.swap_seats
         self._asked += len(states)
         in_full = self._asked <= _ALL_PROBED or (swap_seats is not None and not self.is_seat_blind)

@@ -330,6 +330,8 @@ class Game(ABC):
         if isinstance(states, list | tuple) and all(isinstance(each, State) for each in states):
             arrays = [self.check_state(each).array for each in states]
             return np.array(arrays, np.int64).reshape(len(arrays), self.state_size)
+        if isinstance(states, State):
+            raise InputError("this takes many states, so put a single one in a list: [state]")
         rows = as_array("states", states)  # type: ignore[arg-type]
         if rows.shape[1:] != (self.state_size,) or rows.dtype != np.int64:
             raise InputError(

@@ -282,6 +282,19 @@ def test_q_values_take_states_in_any_form(options):
         values.q_values(PAW.batch(2).states)
     with pytest.raises(ValueError, match="int64 rows"):
         values.q_values(HOUSE.observations(rows))
+    with pytest.raises(ValueError, match="single one in a list"):
+        values.q_values(states[0])
+
+
+def test_a_table_of_reachable_states_is_told_that_it_needs_a_default():
+    mdp = dicefort.tabular_mdp(HOUSE)
+    table = dict(zip(map(bytes, mdp.observations), mdp.masks.argmax(axis=1), strict=True))
+
+    def look_up(observations, masks):
+        return [table[bytes(seen)] for seen in observations]
+
+    with pytest.raises(ValueError, match="no game reaches, so a table needs a default"):
+        dicefort.solve(HOUSE, agent=look_up, against="random")
 
 
 class Impatient:
