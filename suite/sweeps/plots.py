@@ -178,7 +178,7 @@ def _longest_series(result: SweepResult) -> list[TaskSummary]:
 def _draw_generalisation(result: SweepResult, tasks: list[TaskSummary], axes: Axes) -> None:
     """A dotted line with hollow markers is the training score."""
     lines, names, seen = [], [], []
-    of_training = {"linestyle": ":", "markerfacecolor": "white"}
+    of_training: dict[str, Any] = {"linestyle": ":", "markerfacecolor": "white"}
     for algorithm, style in _styles(result):
         for figure, own in ("training_score", of_training), ("score", {}):
             means = (task_mean(result, algorithm.label, task.name, figure) for task in tasks)
