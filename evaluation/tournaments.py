@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.external import PREFIX
+from dicefort.agents.pretrained import upgraded_weights
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.evaluation.entrants import Entrant, enter
@@ -80,9 +81,11 @@ def tournament(
     def job(names: tuple[str, str], *reasons: str) -> Job:
         players = [attached[name] for name in names]
         own = {"players": players, "names": names, "seed": _seed_of(match.seed, names)}
-        if revision := [*reasons, *(changed[name] for name in names if name in changed)]:
-            own["revision"] = revision
-        return Job(" against ".join(names), play_pairing, shared | own)
+        revision = [*reasons, *(changed[name] for name in names if name in changed)]
+        revision += upgraded_weights(
+            (each.agent for each in entrants if each.name in names), [game]
+        )
+        return Job(" against ".join(names), play_pairing, shared | own, revision=revision)
 
     done = itertools.count(1)
 
@@ -126,9 +129,8 @@ def play_pairing(
     seed: int,
     max_turns: int,
     luck: object,
-    revision: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """One match of a tournament, as a job. A `revision` keeps it apart from an outdated one."""
+    """One match of a tournament, as a job."""
     match = Match(game, games, seed, max_turns)
     # What an agent prints must not end up in the tournament's JSON.
     with redirect_stdout(sys.stderr), match.seating(players) as (agent, against):

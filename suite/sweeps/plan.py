@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dicefort.agents.external import PREFIX, import_object
+from dicefort.agents.pretrained import upgraded_weights
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.boards import board_option, load_board
@@ -104,7 +105,8 @@ class Plan:
         boards = () if self.sweep.exam else task.validation_games
         task = replace(task, steps=0, validation_games=boards)
         arguments, former = {"task": task}, {"task": self._in_0_2(task)}
-        return Job(f"the scale of {task.name}", random_reward, arguments, arguments_in_0_2=former)
+        label, revision = f"the scale of {task.name}", _revision(task)
+        return Job(label, random_reward, arguments, arguments_in_0_2=former, revision=revision)
 
     def run_job(self, seed: int, task: Task, variant: Variant, folder: Path) -> Job:
         arguments = {
@@ -117,7 +119,8 @@ class Plan:
         }
         run = variant.label, task.name, seed
         out, former = folder / run_folder(*run), {"task": self._in_0_2(task)}
-        return Job(job_label(*run), run_trial, arguments, self._files, out, former)
+        revision = _revision(task, variant.algorithm, *variant.settings.values())
+        return Job(job_label(*run), run_trial, arguments, self._files, out, former, revision)
 
     def _in_0_2(self, task: Task) -> list[object]:
         """A task as it stood in 0.2's keys: with the suite's version, and no default validation."""
@@ -143,6 +146,13 @@ class Plan:
         for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
             if each.is_file() and "__pycache__" not in each.parts:
                 yield each.relative_to(self._folder).as_posix(), each
+
+
+def _revision(task: Task, *values: object) -> list[str]:
+    """Any of `values` may be an agent's spec, or hold several, as `opponents` does."""
+    held = (each if isinstance(each, dict | list) else [each] for each in values)
+    games = *task.training_games, *task.validation_games, *task.test_games
+    return upgraded_weights(itertools.chain([task.reference], *held), games)
 
 
 def _variants(entry: AlgorithmEntry) -> Iterator[Variant]:

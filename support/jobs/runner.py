@@ -42,6 +42,8 @@ class Job:
     """If given, the function gets an empty folder as `out`, and what it leaves there comes here."""
     arguments_in_0_2: Mapping[str, Any] = field(default_factory=dict)
     """Those that had another form in the keys of release 0.2."""
+    revision: Sequence[str] = ()
+    """Part of the key, for whatever would make an earlier result of the same call outdated."""
 
     @property
     def call(self) -> Call:
@@ -146,10 +148,10 @@ def _pack(
     payload.files |= packed.files
     code, versions = payload.add_modules(frozenset(packed.modules))
     files = code, payload.add_files(job.files)
-    key = key_of((job.function, job.arguments), files, versions, packer)
+    key = key_of((job.function, job.arguments, *job.revision), files, versions, packer)
     for store in stores:
         kept = store.read(key)
-        if not kept and store.keys_of_0_2:
+        if not kept and store.keys_of_0_2 and not job.revision:
             call = job.function, {**job.arguments, **job.arguments_in_0_2}
             every = dict.fromkeys(packed.modules) | versions
             found = store.keys_of_0_2.intersection(keys_in_0_2(call, files, every, packer))

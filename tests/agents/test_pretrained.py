@@ -10,6 +10,13 @@ from dicefort.agents.pretrained import FOLDER, has_pretrained, weights_for
 from dicefort.agents.spec_syntax import Spec
 from dicefort.envs.boards import generate_board
 from dicefort.envs.core.registry import VARIANTS, named_game
+from dicefort.suite.sweeps.config import Sweep
+from dicefort.suite.sweeps.plan import Plan
+from dicefort.support.jobs.keys import keys_in_0_2
+from dicefort.support.jobs.payload import Packer
+from dicefort.support.jobs.runner import Job, run_jobs
+from dicefort.support.jobs.store import Store
+from dicefort.support.jobs.workers import Reply
 from helpers.pages import table_under
 from helpers.variants import make
 
@@ -104,3 +111,43 @@ def test_a_version_has_its_own_networks_and_shares_the_rest():
 def test_a_version_that_is_not_shipped_says_what_to_do(spec, cause):
     with pytest.raises(ValueError, match=cause):
         dicefort.load_agent(spec, "fortify")
+
+
+def test_a_tournament_does_not_reuse_the_matches_of_an_earlier_version(tmp_path, monkeypatch):
+    def stored_after(agents, folder):
+        game = dicefort.make_game("fortify", board="highlands", sudden_death=3)
+        result = dicefort.tournament(agents, game, 2, out=folder, workers=0)
+        assert not result.failures
+        return len(list(folder.glob("job-*")))
+
+    agents = ["pretrained", "pretrained:version=2"]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("dicefort.agents.pretrained.NEWEST_VERSION", 2)
+        assert stored_after(agents, tmp_path) == 3
+    assert [stored_after(agents, tmp_path) for _ in range(2)] == [5, 5]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "task", "is_outdated"),
+    [
+        ("pretrained", "fortify-unseen", True),
+        ("expectimax:net=pretrained", "fortify-unseen", True),
+        ({"name": "td", "settings": {"init": "pretrained"}}, "fortify-unseen", True),
+        ({"name": "td", "settings": {"opponents": {"pretrained": 1}}}, "fortify-unseen", True),
+        ("random", {"name": "own", "game": "fortify-realm", "reference": "pretrained"}, True),
+        ("pretrained:version=2", "fortify-unseen", False),
+        ("pretrained", "fortify", False),
+    ],
+)
+def test_a_sweep_runs_again_only_what_version_3_changes(tmp_path, algorithm, task, is_outdated):
+    plan = Plan(Sweep(algorithms=[algorithm], tasks=[task], seeds=1), tmp_path)
+    expected = ["v3/fortify-any-board.safetensors"] * is_outdated
+    assert plan.run_job(*plan.runs[0], tmp_path).revision == expected
+    assert all(plan.scale_job(each).revision == expected for each in plan.unscaled)
+
+
+def test_a_result_of_0_2_is_reused_only_by_a_job_with_no_revision(tmp_path):
+    key = next(keys_in_0_2((dict, {}), ({}, {}), {"builtins": None}, Packer))
+    Store(tmp_path).write(key, "stored", Reply("1", 0.5))
+    jobs = [Job("same", dict), Job("revised", dict, revision=["v3"])]
+    assert [each.value for each in run_jobs(jobs, store=tmp_path, workers=0)] == [1, {}]
