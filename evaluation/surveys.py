@@ -19,7 +19,8 @@ _USUAL_GAMES = 1000
 _NODES_TIMES_GAMES = 50_000
 _USUAL_SECONDS = 15
 _USUAL_AGENTS = ("heuristic", "pretrained")
-_NETWORK_COST = 3  # About what a move of `pretrained` costs, in moves of `heuristic`.
+# A move of `pretrained` costs about so many of `heuristic`'s, and so much more for each node.
+_NETWORK_COST, _NETWORK_SECONDS_PER_NODE = 3, 8e-7
 
 
 class Diagnosis(NamedTuple):
@@ -77,7 +78,7 @@ def usual_games(game: Fortify, agent: object, max_turns: int, effort: float = 1)
     """As many games as take some seconds, even if all stall. It may be 0."""
     game.require_one_board("a survey")
     games = min(_USUAL_GAMES, _NODES_TIMES_GAMES // len(game.board.nodes))
-    seconds = seconds_per_turn(game) * whole_number("max_turns", max_turns, 1)
+    seconds = _cost(game, agent) * seconds_per_turn(game) * whole_number("max_turns", max_turns, 1)
     return games if agent == "random" else min(games, int(effort * _USUAL_SECONDS / seconds))
 
 
@@ -141,7 +142,7 @@ def improve(
         for done, (spec, playtest) in enumerate(plan):
             game = playtest.on(board)
             part = part_of(report, done / len(plan), (done + 1) / len(plan))
-            games = max(usual_games(game, spec, max_turns, effort / playtest.cost), 1)
+            games = max(usual_games(game, spec, max_turns, effort), 1)
             found.append(diagnose(game, spec, games, seed, max_turns, False, part))
         return found
 
@@ -150,7 +151,7 @@ def improve(
 
     board = variants[0].board
     keep = [_line_of(board, ends) for ends in keep]
-    if not all(usual_games(game, spec, max_turns) for spec in agents for game in variants):
+    if not all(agent == "random" or usual_games(game, "heuristic", max_turns) for game in variants):
         raise InputError(
             f"with {len(board.edges):,} lines, this board is too slow to play on: "
             "remove its least important lines first"
@@ -187,8 +188,14 @@ def _severity(found: list[Diagnosis]) -> float:
 
 
 def _playtest(game: Fortify, spec: str, seed: int) -> cuts.Playtest:
-    cost = 1 if spec in ("random", "heuristic") else _NETWORK_COST
-    return cuts.Playtest(game, lambda game: load_agent(spec, game, seed), cost)
+    return cuts.Playtest(game, lambda game: load_agent(spec, game, seed), _cost(game, spec))
+
+
+def _cost(game: Fortify, agent: object) -> float:
+    """Of a move, in moves of `heuristic`. Any other agent is taken to be like `pretrained`."""
+    if agent in ("random", "heuristic"):
+        return 1
+    return _NETWORK_COST + _NETWORK_SECONDS_PER_NODE * game.num_nodes / seconds_per_turn(game)
 
 
 def _badness(found: Diagnosis) -> tuple[bool, float]:

@@ -56,6 +56,14 @@ def test_the_usual_work_shrinks_with_the_lines():
     assert usual_games(dense, "heuristic", 1000) < 10 < usual_games(sparse, "heuristic", 1000)
 
 
+def test_the_usual_work_allows_for_a_network_that_reads_every_node():
+    def ratio(nodes):
+        game = Fortify(board=nx.cycle_graph(nodes))
+        return usual_games(game, "heuristic", 50_000) / usual_games(game, "pretrained", 50_000)
+
+    assert 5 < ratio(12) < ratio(48) / 2
+
+
 def test_improve_makes_games_end_and_keeps_a_line(cli, tmp_path):
     save_board(TWINS, tmp_path / "in.json")
     files = (tmp_path / "in.json", tmp_path / "out.json", "--picture", tmp_path / "both.png")
