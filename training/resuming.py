@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -37,8 +38,7 @@ def resumed(folder: Path, asked: Resolved, changes: Settings, trust: bool) -> Re
     source = Source(table, f"the run in {folder}", run=folder)
     trusted = None if trust else asked.recipe.specs_that_run_code()
     stored = resolve(source, {}, trusted).recipe
-    changes = {**_edits(run, stored, asked), **changes}
-    changes |= _with_own_pretrained(run, changes)
+    changes = _with_own_pretrained(run, {**_edits(run, stored, asked), **changes})
     for key, value in changes.items():
         if key not in _MAY_CHANGE and resolve(source, {key: value}, None).recipe != stored:
             raise InputError(f"the run in {folder} cannot be resumed with another {key}: {value!r}")
@@ -72,21 +72,25 @@ def _migration(folder: Path, stored: Recipe) -> Settings:
 
 
 def _with_own_pretrained(run: RunFolder, settings: Settings) -> dict[str, Any]:
-    """Those settings that name agents, with the `pretrained` that a run of 0.2 began against."""
-    if not run.record["versions"]["dicefort"].startswith("0.2."):
-        return {}
+    """In a run from before 0.3, `pretrained` goes on meaning what it did in 0.2."""
+    if not run.record["versions"]["dicefort"].startswith(("0.1.", "0.2.")):
+        return dict(settings)
     pinned: dict[str, Any] = {}
-    if "opponents" in settings:
-        pinned["opponents"] = {_pin(spec): share for spec, share in settings["opponents"].items()}
-    if "evaluation.against" in settings:
-        pinned["evaluation.against"] = _pin(settings["evaluation.against"])
+    for key, value in settings.items():
+        if key == "opponents":
+            shares = Counter[str]()
+            for spec, share in value.items():
+                shares[_pin(spec)] += share
+            pinned[key] = dict(shares)
+        elif key.startswith("opponents."):
+            pinned[f"opponents.{_pin(key.removeprefix('opponents.'))}"] = value
+        else:
+            pinned[key] = _pin(value) if key in ("init", "evaluation.against") else value
     return pinned
 
 
-def _pin(text: str) -> str:
-    spec = parse_spec(text)
-    is_shipped = "pretrained" in (spec.target, spec.options.get("net"))
-    return f"{text}:version=2" if is_shipped and "version" not in spec.options else text
+def _pin(spec: str) -> str:
+    return f"{spec}:version=2" if pretrained.follows_newest(spec) else spec
 
 
 def opponent_digests(recipe: Recipe) -> dict[str, str]:

@@ -21,7 +21,9 @@ from dicefort.agents.formats.runs import RunFolder
 from dicefort.cli import app
 from dicefort.envs.core.registry import VARIANTS, named_game
 from dicefort.play import launch, server, service
-from dicefort.training.loading import load_recipe
+from dicefort.training.loading import load_recipe, resolve
+from dicefort.training.resuming import resumed
+from dicefort.training.sources import read_source
 from helpers.first_networks import first_network
 from helpers.pages import PAGES, page_text, table_under
 from helpers.paths import FIXTURES
@@ -206,3 +208,16 @@ def test_a_run_of_0_2_goes_on_against_the_pretrained_that_it_began_against(tmp_p
         changes = {"evaluation.against": "pretrained", "steps": steps}
         run = dicefort.train("fortify", tmp_path, changes=changes, resume=True)
         assert run.recipe["evaluation"]["against"] == "pretrained:version=2"
+
+
+@pytest.mark.parametrize("stored", [STORED, STORED_V2])
+def test_an_earlier_run_takes_the_flags_that_named_pretrained(tmp_path, stored):
+    folder = shutil.copytree(stored / "td-run", tmp_path / "run")
+    record, search = RunFolder(folder).record, "mcts:net=pretrained"
+    record["recipe"] |= {"init": "pretrained", "opponents": {"self": 1, search: 2}}
+    (folder / "run.json").write_text(json.dumps(record))
+    changes = {"init": "pretrained", f"opponents.{search}": 2}
+    asked = resolve(read_source(RunFolder(folder).game), changes)
+    recipe = resumed(folder, asked, changes, trust=False).recipe
+    assert recipe.init == "pretrained:version=2"
+    assert recipe.opponents == {"self": 1, f"{search}:version=2": 2}
