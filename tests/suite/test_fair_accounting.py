@@ -18,6 +18,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import dicefort
 from dicefort.agents.networks.sparse import SparseNetwork
+from dicefort.agents.pretrained import weights_for
+from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.values import Evaluator, GreedyAgent
 from dicefort.envs.core.batch import Batch
 from dicefort.envs.core.tree import afterstates
@@ -51,8 +53,7 @@ def test_the_tasks_and_their_references_never_change():
     digest = hashlib.sha256(repr(facts).encode())
     for task in TASKS:
         if task.reference != "perfect":
-            game = task.test_games[0]
-            digest.update(game.hooks.pretrained.weights(game, 2).read_bytes())
+            digest.update(weights_for(Spec.parse(task.reference), task.test_games[0]).read_bytes())
     assert digest.hexdigest()[:12] == "3ce03fae6a76"
 
 
