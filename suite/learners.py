@@ -43,6 +43,8 @@ def recipe_for(
     algorithm: str, games: tuple[Game, ...], steps: int, seed: int, settings: Mapping[str, Any]
 ) -> Recipe:
     """Of several boards, a network that can play any learns on all, and another on the first."""
+    if len(games) > 1 and "size_groups" in settings:  # It would be refused without boards.
+        settings = {"boards": [game.options["board"] for game in games], **settings}
     recipe = learning_recipe(games[0], algorithm, steps, seed, **settings)
     if "boards" in games[0].options and recipe.network.kind == "sparse":
         # Otherwise it would have weights for each board, and could play no other.

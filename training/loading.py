@@ -61,8 +61,8 @@ def resolve(source: Source, changes: Settings, trusted: Collection[str] | None =
     layers = _Layers(source, changes)
     if source.is_built_in:
         _suit_to_game(layers)
-        _suit_to_init(layers)
-        layers.derive("the budget", _smaller_updates(layers))
+        layers.derive("init", for_init := _suited_to_init(layers))
+        layers.derive("the budget", _smaller_updates(layers, changed(layers.base(), for_init)))
     if kind := kind_needed(layers.base().get("network"), layers.recipe().algorithm):
         layers.derive("the other settings", {"network.kind": kind})
     recipe = layers.recipe()
@@ -122,21 +122,24 @@ def _suit_to_game(layers: _Layers) -> None:
         layers.derive("the game", settings_in({heading: tuned_for(game, asked).get(heading, {})}))
 
 
-def _suit_to_init(layers: _Layers) -> None:
+def _suited_to_init(layers: _Layers) -> Settings:
     """A sparse network could only imitate a graph network, and would begin weaker than it."""
     recipe = layers.recipe()
     if {"network.kind", "network.hidden"} & layers.fixed or recipe.network.kind != "sparse":
-        return
-    if recipe.algorithm == "td" and begins_from_graph(recipe):
-        has_opponents = any(key.startswith("opponents") for key in layers.changes)
-        layers.derive("init", GRAPH_FINE_TUNING | ({} if has_opponents else SPARRING))
+        return {}
+    if recipe.network.activation != "relu" or layers.changes.get("network.any_board") is False:
+        return {}  # No graph network is like that.
+    if recipe.algorithm != "td" or not begins_from_graph(recipe):
+        return {}
+    has_opponents = any(key.startswith("opponents") for key in layers.changes)
+    return GRAPH_FINE_TUNING | ({} if has_opponents else SPARRING)
 
 
-def _smaller_updates(layers: _Layers) -> Settings:
+def _smaller_updates(layers: _Layers, built_in: Table) -> Settings:
     """A short run would get too few updates from a built-in recipe's large ones."""
     recipe = layers.recipe()
     heading = ALGORITHMS[recipe.algorithm].table
-    if "games" not in (tuned := layers.base().get(heading, {})):
+    if "games" not in (tuned := built_in.get(heading, {})):
         return {}
     tuned = recipe.settings.model_dump() | tuned  # It lacks any key that the user has fixed.
     games, minibatch = tuned["games"], tuned["minibatch"]
@@ -166,15 +169,17 @@ def _defaults_of(recipe: Recipe) -> Settings:
 
 def _check_effects(recipe: Recipe, source: Source, changes: Settings) -> None:
     """Refuse a change that would be ignored."""
-    label, algorithm = source.label, recipe.algorithm
+    label, algorithm, shape = source.label, recipe.algorithm, recipe.network
     for other in source.table.keys() & {*TABLES} - {ALGORITHMS[algorithm].table}:
         if "algorithm" not in {*source.table, *changes}:
             raise InputError(
                 f"{label} has settings for {other}, but would train with {algorithm}: "
                 f'add algorithm = "{other}" at the top'
             )
-    if changes.get("network.any_board") is False and recipe.network.any_board:
+    if changes.get("network.any_board") is False and shape.any_board:
         raise InputError("network.any_board cannot be false: a graph network plays any board")
+    if recipe.settings.model_dump().get("sparring_from") is not None and shape.kind != "graph":
+        raise InputError('td.sparring_from needs a network of kind "graph"')
     for key in changes:
         if why := _why_ignored(key, recipe):
             raise InputError(f"{key} would have no effect: {label} {why}")
@@ -199,8 +204,20 @@ def _why_ignored(key: str, recipe: Recipe) -> str | None:
             f"trains a network of kind {shape.kind}, whose keys are {', '.join(own)}. "
             f"Set network.kind too, to {next(others)}"
         )
-    if key == "td.discount_to_heuristic" and recipe.settings.gamma == 1:
+    if key in ("td.discount_to_heuristic", "td.short_horizon") and recipe.settings.gamma == 1:
         return "has no td.gamma below 1"
+    if key == "td.short_horizon" and not recipe.make_game().hooks.horizon:
+        return f"plays {recipe.game['name']}, which gives no horizon"
+    if key == "td.sparring_from" and (turn := recipe.settings.model_dump()[name]) is not None:
+        if not any(share for spec, share in recipe.opponents.items() if spec != SELF):
+            return "has no opponents but self"
+        if turn >= recipe.settings.max_turns:
+            return f"stops its games at td.max_turns = {recipe.settings.max_turns}"
+    if key == "variants.size_groups":
+        if not network_class(shape, False).mixes_boards:
+            return f"trains a network of kind {shape.kind}, which has a batch for each board"
+        if len(recipe.variants.boards) + recipe.variants.generated_boards < 2:
+            return "has no variants.boards or variants.generated_boards to divide"
     if key in _NEEDS and not settings_in(recipe.to_table()).get(_NEEDS[key]):
         return f"has no {_NEEDS[key]}"
     return None

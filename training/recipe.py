@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, create_model, field_validator, model_validator
 
@@ -123,13 +123,6 @@ class Recipe(_AlgorithmTables):
         base = named_game(table["name"])
         options = {str(key): value for key, value in table.items() if key != "name"}
         return game_table(game_with(base, options))
-
-    @model_validator(mode="after")
-    def _can_spar(self) -> Self:
-        table = self.settings.model_dump()
-        if table.get("sparring_from") is not None and self.network.kind != "graph":
-            raise InputError('td.sparring_from needs a network of kind "graph"')
-        return self
 
     @property
     def settings(self) -> LearnerSettings:

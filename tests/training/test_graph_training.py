@@ -11,6 +11,7 @@ from dicefort.agents.networks.fortify import graph
 from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.fortify.variants import training_variant
+from dicefort.suite.learners import recipe_for
 from dicefort.training import learn
 from dicefort.training.in_memory import learning_recipe, make_learner
 from dicefort.training.loading import load_recipe
@@ -238,5 +239,38 @@ def test_a_built_in_recipe_goes_on_training_the_graph_network_that_it_begins_fro
     assert (recipe.network.kind, recipe.network.layers) == ("graph", shipped.layers)
     assert recipe.td.sparring_from is not None
     assert load_recipe("fortify", on_map | {"opponents.random": 1}).td.sparring_from is None
-    for change in {"network.kind": "sparse"}, {"network.hidden": [32]}, {"init": "heuristic"}:
+    assert load_recipe("fortify", on_map | {"td.sparring_from": 5}).td.sparring_from == 5
+    assert load_recipe("fortify", on_map | {"td.games": 512}).td.minibatch == recipe.td.minibatch
+    only_sparse = {"kind": "sparse", "hidden": [32], "activation": "tanh", "any_board": False}
+    changes = [{f"network.{key}": value} for key, value in only_sparse.items()]
+    for change in *changes, {"init": "heuristic"}:
         assert load_recipe("fortify", on_map | change).network.kind == "sparse"
+
+
+def test_a_recipe_whose_graph_network_is_derived_may_spar():
+    stated = {"game": "fortify", "algorithm": "td", "opponents": {"random": 1}}
+    recipe = load_recipe(stated | {"network": {"channels": 8}, "td": {"sparring_from": 5}})
+    assert (recipe.network.kind, recipe.td.sparring_from) == ("graph", 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "cause"),
+    [
+        ("fortify-graph", {"td.sparring_from": 5}, "no opponents but self"),
+        ("fortify-graph", {"td.sparring_from": 5, "opponents.random": 0}, "no opponents but self"),
+        ("fortify-graph", {"td.sparring_from": 120, "opponents.random": 1}, "max_turns = 120"),
+        ("fortify", {"td.short_horizon": 30, "td.gamma": 1.0}, "no td.gamma below 1"),
+        ("fortress", {"td.short_horizon": 30, "td.gamma": 0.9}, "gives no horizon"),
+        ("fortify-any-board", {"variants.size_groups": 2}, "a batch for each board"),
+        ("fortify", {"variants.size_groups": 2, "network.kind": "graph"}, "no variants.boards"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(name, changes, cause):
+    with pytest.raises(ValueError, match=f"{next(iter(changes))} would have no effect: .*{cause}"):
+        load_recipe(name, changes)
+
+
+def test_a_tasks_boards_can_be_grouped_by_size():
+    games = tuple(dicefort.make_game("fortify", board=nx.cycle_graph(nodes)) for nodes in (4, 5))
+    variants = recipe_for("td", games, 1, 0, SMALL | {"size_groups": 2}).variants
+    assert (len(variants.boards), variants.size_groups) == (2, 2)
