@@ -179,6 +179,7 @@ def _draw_generalisation(result: SweepResult, tasks: list[TaskSummary], axes: Ax
     """A dotted line with hollow markers is the training score."""
     lines, names, seen = [], [], []
     of_training: dict[str, Any] = {"linestyle": ":", "markerfacecolor": "white"}
+    larger: dict[str, Any] = {"markersize": 5}
     for algorithm, style in _styles(result):
         for figure, own in ("training_score", of_training), ("score", {}):
             means = (task_mean(result, algorithm.label, task.name, figure) for task in tasks)
@@ -190,12 +191,12 @@ def _draw_generalisation(result: SweepResult, tasks: list[TaskSummary], axes: Ax
             if points:
                 boards, scores, low, high = np.array(points).T
                 axes.fill_between(boards, low, high, color=style["color"], alpha=0.15, linewidth=0)
-                drawn = axes.plot(boards, scores, **style | own | {"markersize": 5})
+                drawn = axes.plot(boards, scores, **style | own | larger)
                 seen += scores.tolist()
                 if not own:
                     lines += drawn
                     names.append(f"{algorithm.label}, on unseen boards")
-    lines.append(Line2D([], [], color=GUIDE, marker="o", markersize=5, **of_training))
+    lines.append(Line2D([], [], color=GUIDE, marker="o", **of_training | larger))
     counts = [task.training_boards or 0 for task in tasks]
     axes.set(xscale="log", xlabel=_with_budget(result, "training boards"), ylabel="score")
     axes.set_xticks(counts, map(str, counts))
