@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.base import Agent
+from dicefort.agents.networks.trainable import TrainableNetwork
 from dicefort.agents.pretrained import has_pretrained
 from dicefort.agents.search.expectimax import Expectimax
 from dicefort.agents.specs import load_agent, load_evaluator
@@ -92,7 +93,8 @@ def _recipe(target: Agent, seed: int, steps: int, **sizes: int) -> Recipe:
     game, settings = target.game, dict[str, Any](opponents={"random": 1})
     if has_pretrained(game):
         settings["init"] = "pretrained"
-        if game.fair_dice and (network := load_agent("pretrained", game).network):
+        network = load_agent("pretrained", game).network
+        if game.fair_dice and isinstance(network, TrainableNetwork):
             shape = network.shape.model_dump(mode="json", include={"kind", *network.keys})
             settings |= _FINE_TUNING | shape
     algorithm = "td" if game.fair_dice and game.hooks.features else "ppo"
