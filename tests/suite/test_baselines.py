@@ -51,11 +51,11 @@ def test_a_label_that_two_sets_share_is_one_algorithm():
     assert len(kinds) == len({each.label for each in shipped}) < len(shipped)
 
 
-@pytest.mark.parametrize("tasks", ["exact", "maps"])
-def test_each_is_clearly_between_random_and_the_best_play(tasks):
+@pytest.mark.parametrize(("tasks", "figure"), [("exact", "score"), ("maps", "training_score")])
+def test_each_learns_to_be_clearly_between_random_and_the_best_play(tasks, figure):
     shipped = load_baselines(tasks=tasks)
     for label, task in {(run.algorithm, run.task) for run in shipped.runs}:
-        low, high = task_mean(shipped, label, task, "score").interval
+        low, high = task_mean(shipped, label, task, figure).interval
         assert 0 < low < high < 0.9, (label, task)
 
 
