@@ -3,6 +3,9 @@
 python benchmarks/baselines.py run FOLDER     whatever is in neither the package nor FOLDER
 python benchmarks/baselines.py pack FOLDER    add FOLDER's runs to the package, and to the docs
 python benchmarks/baselines.py noise FOLDER   how far one agent's score varies with the dice
+
+Over five exams, the best agent's score ranged over 0.13 on `fortify-4p`, and under 0.06 on the rest
+of the default set.
 """
 
 import argparse
@@ -72,7 +75,7 @@ def pack(plan, tasks, done):
         json.dumps(result.to_json()), parse_float=lambda text: round(float(text), 5)
     )
     record["tasks"] = result.to_json()["tasks"]  # Their figures are definitions.
-    packed, page = baselines_file(tasks), ROOT / "docs/suite.md"
+    packed, page = baselines_file(tasks), ROOT / "docs/reference/baselines.md"
     text = re.sub(r'(\{"(algorithm|label)": )', r"\n\1", json.dumps(record))
     write_atomically(packed.resolve(), text + "\n")
     place = re.compile(rf"(?s)(?<=<!-- baselines: {tasks} -->\n).*?(?=\n<!-- end -->)")

@@ -1,6 +1,8 @@
-"""Measure dicefort and its peers side by side, for docs/performance.md.
+"""Measure dicefort and its peers side by side, for docs/reference/performance.md.
 
 python benchmarks/speed [SECTION ...]
+
+A rate is the median of its repeats, in which the contestants take turns. Compiling is left out.
 """
 
 import argparse

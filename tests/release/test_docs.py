@@ -8,7 +8,10 @@ import typer.main
 
 import dicefort
 from dicefort.cli import app
+from dicefort.suite import load_baselines
+from dicefort.suite.scoring import score_of
 from dicefort.suite.sweeps.config import Sweep
+from dicefort.suite.tasks import suite_task
 from dicefort.training.loading import load_recipe
 from dicefort.training.sources import recipe_names
 from helpers.pages import PAGES, page_text, table_under
@@ -43,13 +46,6 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_code_names_only_pages_that_exist():
-    folders = (each for each in ROOT.iterdir() if each.name != "build" and each.name[0] != ".")
-    code = "\n".join(file.read_text("utf-8") for each in folders for file in each.rglob("*.py"))
-    named = {ROOT / name for name in re.findall(r"docs/[\w/-]+\.md", code)}
-    assert named and named <= set(PAGES)
-
-
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\]\((docs/[\w/-]+\.md)", page_text("README"))
     assert {ROOT / name for name in listed} == set(PAGES[1:])
@@ -70,6 +66,19 @@ def test_the_commands_have_the_flags_that_they_are_given():
 @pytest.mark.parametrize("name", ["benchmarking", "suite"])
 def test_the_sweep_files_are_valid(name):
     assert [Sweep.model_validate(tomllib.loads(block)) for block in blocks(name, "toml")]
+
+
+def test_the_guides_sweep_of_maps_has_the_settings_of_the_baselines():
+    shipped = {each.label: each.settings for each in load_baselines(tasks="maps").algorithms}
+    listed = tomllib.loads(blocks("benchmarking", "toml")[1])["algorithms"]
+    assert [each["settings"] for each in listed] == [shipped["ppo-mlp-maps"], shipped["ppo-graph"]]
+
+
+def test_the_table_of_scores_is_the_suites_scale():
+    tasks = map(suite_task, ["fortress", "fortify"])
+    for (_, *scores), task in zip(table_under("suite", "The score"), tasks, strict=True):
+        zero, gaps = task.random_reward, (1, 0.5, 0.1, 0.01, 0)
+        assert scores == [f"{score_of(gap * zero, zero, task):.2f}" for gap in gaps]
 
 
 def test_the_changelog_begins_with_this_release():

@@ -13,7 +13,7 @@ from dicefort.suite.sweeps.report import baseline_tables
 from dicefort.suite.sweeps.summary import aggregates, collect, load_baselines, task_mean
 from dicefort.suite.tasks import SETS, suite_task
 from dicefort.support.toml_files import read_model
-from helpers.pages import DOCS
+from helpers.pages import page_text
 from helpers.paths import ROOT
 
 FILES = {"default": "baselines", "exact": "baselines-exact", "maps": "baselines-maps"}
@@ -67,7 +67,7 @@ def test_a_seed_on_a_slow_machine_does_not_move_the_cost():
 
 @pytest.mark.parametrize("tasks", SETS)
 def test_the_docs_have_their_tables(tasks):
-    assert baseline_tables(load_baselines(tasks=tasks)) in (DOCS / "suite.md").read_text("utf-8")
+    assert baseline_tables(load_baselines(tasks=tasks)) in page_text("baselines")
 
 
 @pytest.mark.parametrize("label", [each.label for each in SHIPPED.algorithms])
