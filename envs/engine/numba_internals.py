@@ -1,6 +1,6 @@
 """Every use of Numba's private names. Check this file against each new version of Numba.
 
-docs/performance.md has the measured worth of each hook.
+The docstring of this package has the measured worth of each hook.
 """
 
 import functools

@@ -46,6 +46,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_code_names_only_pages_that_exist():
+    folders = (each for each in ROOT.iterdir() if each.name != "build" and each.name[0] != ".")
+    code = "\n".join(file.read_text("utf-8") for each in folders for file in each.rglob("*.py"))
+    named = {ROOT / name for name in re.findall(r"docs/[\w/-]+\.md", code)}
+    assert named and named <= set(PAGES)
+
+
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\]\((docs/[\w/-]+\.md)", page_text("README"))
     assert {ROOT / name for name in listed} == set(PAGES[1:])
