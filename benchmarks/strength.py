@@ -1,4 +1,4 @@
-"""Measure the shipped agents, and print the tables of docs/reference/pretrained.md.
+"""Measure the shipped agents, for the figures of docs/reference/pretrained.md.
 
 python benchmarks/strength.py [--agent pretrained] [TABLE ...]
 
@@ -100,7 +100,7 @@ def unseen(agent):
         matches = [(game, "heuristic", 200), (game, SECOND, 200), (game, Camper(game), 100)]
         matches.append((closing, "heuristic", 1000))
         scores.append([points(agent, *match, False) for match in matches])
-        row(board.name, len(board.nodes), len(board.edges), *map(as_points, scores[-1]))
+        row(Path(board.name).stem, len(board.nodes), len(board.edges), *map(as_points, scores[-1]))
     row("Mean", "", "", *(as_points(mean_of(each)) for each in zip(*scores, strict=True)))
 
 

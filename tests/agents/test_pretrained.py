@@ -1,4 +1,5 @@
 import itertools
+import runpy
 
 import networkx as nx
 import numpy as np
@@ -18,6 +19,7 @@ from dicefort.support.jobs.runner import Job, run_jobs
 from dicefort.support.jobs.store import Store
 from dicefort.support.jobs.workers import Reply
 from helpers.pages import table_under
+from helpers.paths import ROOT
 from helpers.variants import make
 
 
@@ -25,8 +27,9 @@ def test_the_weights_are_small_and_each_has_a_card():
     files = list(FOLDER.glob("*/*.safetensors"))
     assert sum(file.stat().st_size for file in files) < 20_000_000
     assert {row[0] for row in table_under("pretrained", "Model cards")} == {
-        file.stem for file in files if file.parent.name == "v2"
+        f"{file.parent.name}/{file.stem}" for file in files
     }
+    assert (FOLDER / "v3" / "fortify-any-board.safetensors").stat().st_size < 1_000_000
 
 
 @pytest.mark.parametrize(
@@ -151,3 +154,11 @@ def test_a_result_of_0_2_is_reused_only_by_a_job_with_no_revision(tmp_path):
     Store(tmp_path).write(key, "stored", Reply("1", 0.5))
     jobs = [Job("same", dict), Job("revised", dict, revision=["v3"])]
     assert [each.value for each in run_jobs(jobs, store=tmp_path, workers=0)] == [1, {}]
+
+
+def test_on_a_real_map_every_game_of_sudden_death_ends_and_it_beats_a_camper():
+    camper = runpy.run_path(str(ROOT / "benchmarks" / "camper.py"))["Camper"]
+    board = ROOT / "benchmarks" / "unseen_maps" / "asia.txt"
+    game = dicefort.make_game("fortify", board=board, sudden_death=20)
+    result = dicefort.evaluate("pretrained:level=expert", game, camper(game), 200, luck=False)
+    assert result.unfinished == 0 and result.score_interval[0] > 0.7
