@@ -182,7 +182,7 @@ def _check_effects(recipe: Recipe, source: Source, changes: Settings) -> None:
         raise InputError('td.sparring_from needs a network of kind "graph"')
     for key in changes:
         if why := _why_ignored(key, recipe):
-            raise InputError(f"{key} would have no effect: {label} {why}")
+            raise InputError(f"{label}: {key} would have no effect: it {why}")
 
 
 def _unused(recipe: Recipe, keys: Collection[str]) -> list[str]:

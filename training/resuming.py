@@ -73,7 +73,7 @@ def _migration(folder: Path, stored: Recipe) -> Settings:
 
 def _with_own_pretrained(run: RunFolder, settings: Settings) -> dict[str, Any]:
     """In a run from before 0.3, `pretrained` goes on meaning what it did in 0.2."""
-    if not run.record["versions"]["dicefort"].startswith(("0.1.", "0.2.")):
+    if not run.record.get("versions", {}).get("dicefort", "").startswith(("0.1.", "0.2.")):
         return dict(settings)
     pinned: dict[str, Any] = {}
     for key, value in settings.items():

@@ -8,6 +8,7 @@ import torch
 
 import dicefort
 from dicefort.agents.networks.fortify import graph
+from dicefort.envs.boards import generate_boards
 from dicefort.envs.core.scoring import score_states
 from dicefort.envs.core.tree import Moves
 from dicefort.envs.fortify.variants import training_variant
@@ -50,9 +51,11 @@ def share_of_random_regret(agent, game):
     ],
 )
 def test_training_lowers_exact_regret_on_a_board_that_it_never_saw(algorithm, steps, more):
-    agent = learn("fortify", algorithm, steps, boards=BOARDS, **SMALL, **more)
+    # From the first four alone, it learns that any corner of a triangle is a good start.
+    boards = [*BOARDS, *generate_boards(20, (5, 7), exclude=[nx.house_graph()])]
+    agent = learn("fortify", algorithm, steps, boards=boards, **SMALL, **more)
     house = dicefort.make_game("fortify", board=nx.house_graph())
-    assert share_of_random_regret(agent, house) < 0.4
+    assert share_of_random_regret(agent, house) < 0.2
 
 
 @pytest.mark.parametrize("algorithm", ["td", "ppo"])

@@ -92,7 +92,13 @@ def test_probabilities_are_those_of_the_exported_agent(tmp_path, monkeypatch, va
     for option in "temperature=2", "level=expert":
         original = dicefort.load_agent(f"{re.split(':level|:temperature', spec)[0]}:{option}", game)
         found_again = dicefort.load_agent(f"{path}:{option}").probabilities(states)
-        assert found_again == pytest.approx(original.probabilities(states), abs=5e-4)
+        scores = move_scores(original, states)
+        is_best = scores > scores.max(axis=1, keepdims=True) - 1e-6
+        # Rounding decides between moves that mirror each other.
+        is_tie = (is_best.sum(axis=1) > 1) & (original.temperature == 0)
+        expected = original.probabilities(states)
+        assert found_again[~is_tie] == pytest.approx(expected[~is_tie], abs=5e-4)
+        assert (found_again * is_best)[is_tie].sum(axis=1) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("spec", "cases"), STORED_POLICIES.items())
@@ -169,8 +175,8 @@ def test_the_two_files_are_enough_to_play_a_level(cli, tmp_path):
 
 def test_a_large_board_is_stored_once(tmp_path):
     game = dicefort.make_game("fortify", board=nx.cycle_graph(512))
-    dicefort.export_onnx("pretrained", tmp_path / "a.onnx", game)
-    agent, states = dicefort.load_agent("pretrained", game), game.batch(1).states
+    dicefort.export_onnx("pretrained:version=2", tmp_path / "a.onnx", game)
+    agent, states = dicefort.load_agent("pretrained:version=2", game), game.batch(1).states
     weights, lines = agent.network.parameters.nbytes, 4 * 512**2
     assert (tmp_path / "a.onnx").stat().st_size < weights + 2 * lines
     values = run(tmp_path / "a.onnx", game, states)[1]
