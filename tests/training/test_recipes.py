@@ -75,7 +75,10 @@ def test_a_newer_recipe_is_called_newer_whatever_else_it_holds():
         (["fortress", "--set", "network.value_hidden=[8]"], "Set network.kind too, to mlp"),
         (["fortify-ppo", "--set", "network.any_board=true"], 'only by algorithm = "td"'),
         (["fortress", "--set=network.kind=mlp", "--set=optimiser.later_layers_rate=0.1"], "be 1"),
-        (["fortress", "--set=init_steps=5"], "no effect: fortress has no init"),
+        (
+            ["fortress", "--set=init_steps=5"],
+            "fortress: init_steps would have no effect: it has no init",
+        ),
         (
             ["fortify", "--set=variants.generated_styles=['citadel']"],
             "has no variants.generated",
