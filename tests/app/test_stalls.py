@@ -50,7 +50,7 @@ def test_boards_show(cli, grid):
 def test_train(cli, grid):
     command = ("train", "fortify", "--board", grid, "--steps", 1000)
     command += ("--set", "evaluation.games=10", "--set", "evaluation.against=heuristic")
-    code, _, said = cli(*command, "--init", "pretrained", "--out", "a")
+    code, _, said = cli(*command, "--init", "pretrained:version=2", "--out", "a")
     assert (code, offers(said)) == (0, True)
     code, _, said = cli(*command, *FLAG, "--init", "a", "--out", "b")
     assert (code, offers(said), "unfinished 0.0%" in said) == (0, False, True)
