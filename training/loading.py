@@ -204,10 +204,8 @@ def _why_ignored(key: str, recipe: Recipe) -> str | None:
             f"trains a network of kind {shape.kind}, whose keys are {', '.join(own)}. "
             f"Set network.kind too, to {next(others)}"
         )
-    if key in ("td.discount_to_heuristic", "td.short_horizon") and recipe.settings.gamma == 1:
+    if key in ("td.discount_to_heuristic", "td.discount_from") and recipe.settings.gamma == 1:
         return "has no td.gamma below 1"
-    if key == "td.short_horizon" and not recipe.make_game().hooks.horizon:
-        return f"plays {recipe.game['name']}, which gives no horizon"
     if key == "td.sparring_from" and (turn := recipe.settings.model_dump()[name]) is not None:
         if not any(share for spec, share in recipe.opponents.items() if spec != SELF):
             return "has no opponents but self"

@@ -30,7 +30,7 @@ GRAPH_FINE_TUNING = {
     "td.learning_rate": 0.0007,
     "td.gamma": 0.985,
     "td.discount_to_heuristic": True,
-    "td.short_horizon": 30,
+    "td.discount_from": 40,
     "td.exploration": 0.03,
     "td.opening_exploration": 0.3,
     "td.trace": 0.8,

@@ -36,6 +36,7 @@ from dicefort.training.settings import (
 from dicefort.training.successors import count_replies, count_successors
 
 _TRAILING = 0.2  # The share of a loss that the heuristic must expect.
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # The fractions of its multiples fall evenly between 0 and 1.
 
 
 class TdSettings(LearnerSettings):
@@ -52,9 +53,11 @@ class TdSettings(LearnerSettings):
     """The lambda of TD(lambda)."""
     discount_to_heuristic: bool = False
     """Let `gamma` value endless play as the heuristic does, so that a lead is worth building."""
-    short_horizon: Annotated[int, Field(ge=0)] = 0
-    """A variant whose `horizon` is no longer than this gets a tenth of the discount. Its games end
-    by themselves, so there the discount only biases the values."""
+    discount_from: Annotated[int, Field(ge=0)] = 0
+    """The turn from which `gamma` applies. In a game that soon ends, it only biases the values."""
+    round_limits: Annotated[list[Count], Field(min_length=2, max_length=2)] | None = None
+    """If set, each game is cut off at its own limit, between these numbers of rounds. Under one
+    limit, the games that never end take nearly every step, and few are left for the openings."""
     sparring_from: Annotated[int, Field(ge=0)] | None = None
     """If set, the opponents play only from this turn on, and only for a side that trails. Equals
     seldom reach a won game that has still to be finished, and see no use in attacking a sound
@@ -94,25 +97,30 @@ class TdLearner(Learner):
         settings, games, network = self.settings, variant.games, variant.player
         game, batch = games.game, games.batch
         games.begin_rollout(rng)
-        steps, goes_on, explored = [], [], []
+        steps, goes_on, explored, turns = [], [], [], []
+        limits = self.turn_limits(games)
         back_ups = [self.back_up(network, batch.states, batch.states)]
         for _ in range(settings.rollout):
             actions, explores = self.choose_actions(games, back_ups[-1].best, rng)
             explored.append(explores[:, None])
+            turns.append(batch.turns[:, None].copy())
             decisions = batch.states.copy()
             result = games.step(actions)
+            if (is_cut := batch.turns >= limits).any():
+                batch.begin(np.flatnonzero(is_cut))
             left = afterstates(game, decisions, actions) if network.before_roll else result.reached
             steps.append(Transitions(decisions, actions, left))
             # An opponent's replies are not the best ones, so there the target is what came of them.
             ahead = np.where(games.shows_every_seat[:, None], left, result.following)
             back_ups.append(self.back_up(network, ahead, batch.states))
-            goes_on.append(~result.ended[:, None])
+            goes_on.append(~(result.ended | is_cut)[:, None])
 
         played = Transitions(*map(np.concatenate, zip(*steps, strict=True)))
         targets = np.array([each.values for each in back_ups[1:]])
         if settings.gamma < 1:
             endless = self.endless_values(game, played.positions).reshape(targets.shape)
-            targets = endless + self.gamma_for(game) * (targets - endless)
+            gamma = np.where(np.array(turns) < settings.discount_from, 1, settings.gamma)
+            targets = endless + gamma * (targets - endless)
         teacher = self.teacher and load_evaluator(self.teacher(game), game)[0]
         if teacher:
             outcomes = roll_every_way(game, played.positions)
@@ -142,17 +150,19 @@ class TdLearner(Learner):
         explores = actions != best
         if settings.sparring_from is not None:
             is_due = ~games.opponents.is_self & (batch.turns >= settings.sparring_from)
-            rows = np.flatnonzero(is_due & _mover_trails(games.game, batch.states))
+            rows = np.flatnonzero(is_due)
+            rows = rows[_mover_trails(games.game, batch.states[rows])]
             actions[rows], explores[rows] = games.opponents.act(batch, rows), False
         return actions, explores
 
-    def gamma_for(self, game: Game) -> float:
-        gamma, longest, horizon = (
-            self.settings.gamma,
-            self.settings.short_horizon,
-            game.hooks.horizon,
-        )
-        return 1 - (1 - gamma) / 10 if longest and horizon and horizon(game) <= longest else gamma
+    def turn_limits(self, games: TrainingGames) -> Doubles:
+        """Of each game, besides `max_turns`. They are even on a log scale, for every opponent."""
+        if self.settings.round_limits is None:
+            return np.full(len(games.batch), np.inf)
+        places = np.arange(len(games.batch)) * _GOLDEN_RATIO % 1
+        rounds = np.exp(np.interp(places, (0, 1), np.log(self.settings.round_limits)))
+        # A new game would have to be played up to the learner's seat.
+        return np.where(games.shows_every_seat, rounds * games.game.num_players, np.inf)
 
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""
