@@ -55,6 +55,10 @@ class TrainingGames:
         self.opponents.reseed(int(rng.integers(1 << 31)))
         self._play_to_first_decisions(self._opposed)
 
+    def restart(self, rows: Ints) -> None:
+        self.batch.begin(rows)
+        self._play_to_first_decisions(rows[~self.shows_every_seat[rows]])
+
     def ask(self, agent: Agent) -> Ints:
         return ask(agent, self.batch, self._rows)
 

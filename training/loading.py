@@ -18,11 +18,10 @@ from dicefort.training.algorithms import ALGORITHMS, TABLES, learner_class
 from dicefort.training.opponents import SELF
 from dicefort.training.recipe import SECTIONS, OptimiserSettings, Recipe
 from dicefort.training.sources import (
-    GRAPH_FINE_TUNING,
-    SPARRING,
     RecipeSource,
     Source,
     Table,
+    graph_fine_tuning,
     read_source,
     tuned_for,
 )
@@ -132,7 +131,7 @@ def _suited_to_init(layers: _Layers) -> Settings:
     if recipe.algorithm != "td" or not begins_from_graph(recipe):
         return {}
     has_opponents = any(key.startswith("opponents") for key in layers.changes)
-    return GRAPH_FINE_TUNING | ({} if has_opponents else SPARRING)
+    return settings_in(graph_fine_tuning(spars=not has_opponents))
 
 
 def _smaller_updates(layers: _Layers, built_in: Table) -> Settings:

@@ -21,24 +21,6 @@ RECIPE_FILE = "recipe.toml"
 # For a game with no recipe. At the defaults, the policy settles before it tells states apart.
 _PPO_FOR_ANY_GAME = {"learning_rate": 0.02, "entropy": 0.2, "minibatch": 256}
 
-GRAPH_FINE_TUNING = {
-    "steps": 1_000_000,
-    "network.kind": "graph",
-    "td.games": 256,
-    "td.rollout": 16,
-    "td.epochs": 1,
-    "td.learning_rate": 0.0007,
-    "td.gamma": 0.985,
-    "td.discount_to_heuristic": True,
-    "td.discount_from": 40,
-    "td.exploration": 0.03,
-    "td.opening_exploration": 0.3,
-    "td.trace": 0.8,
-    "evaluation.games": 100,
-}
-"""For a built-in recipe that begins from a graph network, whose steps are slower and go further."""
-SPARRING = {"opponents": {"self": 1, "heuristic": 3}, "td.sparring_from": 40}
-
 RecipeSource = Recipe | Game | Mapping[str, Any] | str | os.PathLike[str]
 Table = dict[str, Any]
 
@@ -93,6 +75,16 @@ def tuned_for(game: Game, algorithm: object = None) -> Table:
         table = read_toml(BUILT_IN / f"{name}.toml")
         del table["game"]
     return {"algorithm": algorithm} | table
+
+
+def graph_fine_tuning(spars: bool) -> Table:
+    """For a run that begins from a graph network: as `pretrained` learnt, but in gentler steps."""
+    td = read_toml(BUILT_IN / "fortify-graph-long.toml")["td"]
+    td |= {"games": 256, "rollout": 16, "minibatch": 512, "epochs": 1, "learning_rate": 0.0007}
+    table = {"steps": 1_000_000, "network": {"kind": "graph"}, "evaluation": {"games": 100}}
+    if not spars:
+        del td["sparring_from"]
+    return table | {"td": td} | ({"opponents": {"self": 1, "heuristic": 3}} if spars else {})
 
 
 def _with_boards_beside(table: Table, folder: Path) -> Table:

@@ -107,7 +107,7 @@ class TdLearner(Learner):
             decisions = batch.states.copy()
             result = games.step(actions)
             if (is_cut := batch.turns >= limits).any():
-                batch.begin(np.flatnonzero(is_cut))
+                games.restart(np.flatnonzero(is_cut))
             left = afterstates(game, decisions, actions) if network.before_roll else result.reached
             steps.append(Transitions(decisions, actions, left))
             # An opponent's replies are not the best ones, so there the target is what came of them.
@@ -161,8 +161,7 @@ class TdLearner(Learner):
             return np.full(len(games.batch), np.inf)
         places = np.arange(len(games.batch)) * _GOLDEN_RATIO % 1
         rounds = np.exp(np.interp(places, (0, 1), np.log(self.settings.round_limits)))
-        # A new game would have to be played up to the learner's seat.
-        return np.where(games.shows_every_seat, rounds * games.game.num_players, np.inf)
+        return np.round(rounds * games.game.num_players)
 
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""

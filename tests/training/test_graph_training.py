@@ -222,12 +222,31 @@ def test_openings_can_be_explored_more_than_the_rest():
     assert min(explored[:3]) > 0.6 and explored[3] == 0
 
 
-def test_games_that_end_by_themselves_are_discounted_less():
-    dense = dicefort.make_game("fortify", board=nx.complete_graph(8))
-    closing = dicefort.make_game("fortify", board=nx.complete_graph(8), sudden_death=20)
-    learner = learner_for(dense, gamma=0.9, short_horizon=20)
-    assert [learner.gamma_for(game) for game in (dense, closing)] == pytest.approx([0.9, 0.99])
-    assert learner_for(closing, gamma=0.9).gamma_for(closing) == 0.9
+def test_early_turns_are_not_discounted():
+    def targets(**settings):
+        game = dicefort.make_game("fortify", board=nx.complete_graph(8))
+        learner = learner_for(game, trace=0.0, rollout=12, discount_to_heuristic=True, **settings)
+        (examples,) = learner.play(learner.variants[0], np.random.default_rng(0))
+        return examples.targets.reshape(12, -1)
+
+    never, always = targets(gamma=0.5, discount_from=100), targets(gamma=0.5)
+    late = targets(gamma=0.5, discount_from=4)
+    assert np.allclose(late[:6], never[:6])  # Two placings and four turns.
+    assert np.allclose(late[6:], always[6:])
+    assert not np.allclose(late[6], never[6]) and not np.allclose(late[5], always[5])
+
+
+@pytest.mark.parametrize("opponents", [{"self": 1}, {"heuristic": 1}])
+def test_each_game_is_cut_off_at_its_own_limit(opponents):
+    game = dicefort.make_game("fortify", board=nx.complete_graph(12), num_players=3)
+    learner = learner_for(game, games=32, rollout=1, round_limits=[2, 8], opponents=opponents)
+    variant, rng, longest = learner.variants[0], np.random.default_rng(0), 0
+    for _ in range(30):
+        learner.play(variant, rng)
+        longest = np.maximum(longest, variant.games.batch.turns)
+    limits = learner.turn_limits(variant.games)
+    assert (limits.min(), np.median(limits)) == (6, 12) and 22 <= limits.max() <= 24
+    assert (longest < limits).all() and (longest >= limits - 3).all()
 
 
 def test_only_a_graph_network_spars():
@@ -262,8 +281,7 @@ def test_a_recipe_whose_graph_network_is_derived_may_spar():
         ("fortify-graph", {"td.sparring_from": 5}, "no opponents but self"),
         ("fortify-graph", {"td.sparring_from": 5, "opponents.random": 0}, "no opponents but self"),
         ("fortify-graph", {"td.sparring_from": 120, "opponents.random": 1}, "max_turns = 120"),
-        ("fortify", {"td.short_horizon": 30, "td.gamma": 1.0}, "no td.gamma below 1"),
-        ("fortress", {"td.short_horizon": 30, "td.gamma": 0.9}, "gives no horizon"),
+        ("fortify", {"td.discount_from": 30, "td.gamma": 1.0}, "no td.gamma below 1"),
         ("fortify-any-board", {"variants.size_groups": 2}, "a batch for each board"),
         ("fortify", {"variants.size_groups": 2, "network.kind": "graph"}, "no variants.boards"),
     ],
