@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from dicefort.agents import external
 from dicefort.agents.specs import load_agent
+from dicefort.envs.adapters.common import ENV_OPTIONS
 from dicefort.envs.adapters.forfeits import AUTO
 from dicefort.envs.adapters.gymnasium_envs import LearnerEnv, LearnerVectorEnv
 from dicefort.envs.adapters.learner import LearnerBatch
@@ -24,6 +25,8 @@ from dicefort.support.errors import InputError
 
 if TYPE_CHECKING:
     from dicefort.envs.adapters.sb3 import SB3VecEnv
+
+_OPTIONS = (*ENV_OPTIONS, "opponent", "teammate", "seat")
 
 
 class GymEnv(LearnerEnv):
@@ -100,7 +103,7 @@ def make_sb3_vec_env(
       from which one is drawn for each episode.
     - `teammate` takes the same, and by default is the opponent.
     - `seat` fixes the learner's seat. By default it is drawn for each episode.
-    - `seed` fixes the dice, the seats and the opponents' chance.
+    - `seed` fixes the dice, the seats and the opponents' random choices.
     - `max_turns` truncates a game after that many turns of any player. None sets no limit.
     - `on_illegal` says what a masked-out action does. "forfeit" eliminates the learner, and "raise"
       raises an error. "auto" forfeits until it is clear that the mask is being ignored.
@@ -110,7 +113,7 @@ def make_sb3_vec_env(
     """
     from dicefort.envs.adapters.sb3 import SB3VecEnv
 
-    game = game_with(game, game_options)
+    game = game_with(game, game_options, _OPTIONS)
     others = _other_players(game, opponent, teammate)
     env = SB3VecEnv(game, num_envs, *others, seat, seed, max_turns, on_illegal, render_mode, layout)
     env.core.load = _load
@@ -127,7 +130,7 @@ def _learners(
     on_illegal: str = AUTO,
     **game_options: Any,
 ) -> LearnerBatch:
-    game = game_with(game, game_options)
+    game = game_with(game, game_options, _OPTIONS)
     others = _other_players(game, opponent, teammate)
     core = LearnerBatch(game, size, *others, seat, None, max_turns, on_illegal)
     core.load = _load

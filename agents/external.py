@@ -266,15 +266,16 @@ class UsersAgent(Agent):
         return super().scores(states)
 
     def _answer(self, states: Ints) -> Any:
-        game, inner = self.game, self.inner
+        """Each call is consulted, since one with the wrong parameters fails in this frame."""
+        game, inner, name = self.game, self.inner, self.name
         if self.is_function:
-            return inner(game.observations(states), game.masks(states))
+            return consult(name, inner, game.observations(states), game.masks(states))
         if "actions" in self._defined:
-            return inner.actions(states)
+            return consult(name, inner.actions, states)
         if "probabilities" in self._defined:
-            return sample(inner.probabilities(states), inner.rng)
+            return sample(self._stated_probabilities(states), inner.rng)
         if "choose" in self._defined:
-            return [inner.choose(State(game, row)) for row in states]
+            return [consult(name, inner.choose, State(game, row)) for row in states]
         batch, rows = game.batch(len(states)), np.arange(len(states))
         batch.begin(rows, states)
         actions = self.act(batch, rows)
@@ -284,11 +285,12 @@ class UsersAgent(Agent):
 
     def _stated_probabilities(self, states: Ints) -> Doubles:
         if "probabilities" in self._defined:
-            stated: Doubles = self.inner.probabilities(states)
+            stated: Doubles = consult(self.name, self.inner.probabilities, states)
             return stated
         chances = np.zeros((len(states), self.game.num_actions))
         for row, state in zip(chances, states, strict=True):
-            for action, chance in self.inner.policy(State(self.game, state)).items():
+            policy = consult(self.name, self.inner.policy, State(self.game, state))
+            for action, chance in policy.items():
                 row[self.game.check_action(action)] = chance
         return chances
 

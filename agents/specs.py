@@ -110,7 +110,9 @@ def game_of(*specs: object, options: Collection[str] = ()) -> Game:
                 return stored.game_of(path)
     if {*options} - {"num_players"}:
         return as_game(game_taking(options))
-    raise InputError("no agent here is tied to one game, so name the game (--game)")
+    raise InputError(
+        "no agent here says which game it plays, so name the game with --game (in Python, game=)"
+    )
 
 
 def _build_level(spec: Spec, game: Game, seed: int | None) -> Agent:

@@ -227,6 +227,10 @@ def _observed(space: spaces.Space[Any], game: Game, states: Ints) -> Any:
     return {key: graph.get(key, seen) for key in space}
 
 
+def _listed(shapes: dict[str | None, object]) -> str:
+    return ", ".join(f"{shape} for {key}" if key else str(shape) for key, shape in shapes.items())
+
+
 def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Normaliser]:
     """Innermost first. A model whose observations are changed in other ways is refused."""
     space, key = model.observation_space, None
@@ -239,10 +243,11 @@ def _normalisers_of(model: MaskablePPO, game: Game, states: Ints) -> list[_Norma
         sample = {None: sample}
     box, actions = parts[key], getattr(model.action_space, "n", None)
     if actions != game.num_actions or any(parts[k].shape != sample[k].shape[1:] for k in parts):
-        shapes = " and ".join(str(part.shape[1:]) for part in sample.values())
+        expected = _listed({name: part.shape for name, part in parts.items()})
+        given = _listed({name: part.shape[1:] for name, part in sample.items()})
         raise InputError(
-            f"the model observes {space} and acts in {model.action_space}, but {game} has "
-            f"observed numbers of shape {shapes}, and {game.num_actions} actions"
+            f"the model takes observed numbers of shape {expected}, and acts in "
+            f"{model.action_space}. But {game} gives {given}, and has {game.num_actions} actions"
         )
     env, normalisers = model.get_env(), list[_Normaliser]()
     while isinstance(env, VecEnvWrapper):

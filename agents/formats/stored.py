@@ -16,7 +16,10 @@ def game_of(path: Path) -> Game:
     if path.is_dir():
         return RunFolder(path).game
     if path.suffix.lower() == ".zip":
-        raise InputError(f"{path} does not say which game it plays, so name the game (--game)")
+        raise InputError(
+            f"{path} does not say which game it plays, so name the game with --game "
+            "(in Python, game=)"
+        )
     header = OnnxFile(path).header if path.suffix.lower() == ".onnx" else read_header(path)
     return header.own_game(path)
 

@@ -9,7 +9,7 @@ from dicefort.agents.networks.base import Network
 from dicefort.agents.networks.shapes import NetworkShape
 from dicefort.agents.values import total_values
 from dicefort.envs.core.game import Game
-from dicefort.envs.core.opponents import AgentError, consult
+from dicefort.envs.core.opponents import AgentError, answer_array, consult
 from dicefort.support.arrays import Doubles, Floats, Ints, Masks
 
 _LEAST_LOGIT = -1e30  # Stands for the logarithm of 0, and fits a float32.
@@ -75,17 +75,15 @@ class FunctionNetwork(Network):
     def _checked(self, what: str, answer: Any, *shapes: tuple[int, ...]) -> np.ndarray:
         if hasattr(answer, "detach"):
             answer = answer.detach().float().cpu()
-        array = consult(self.name, np.asarray, answer)
+        demand = f"network {self.name!r} must return {what} of shape {shapes[0]}"
+        array = answer_array(demand, answer)
         for shape in shapes:  # `squeeze()` drops the batch's axis too, when it has one state.
             if array.dtype.kind in "fiu" and array.shape in (
                 shape,
                 tuple(n for n in shape if n != 1),
             ):
                 return array.reshape(shape)
-        raise AgentError(
-            f"network {self.name!r} must return {what} of shape {shapes[0]}, "
-            f"not {array.dtype} of shape {array.shape}"
-        )
+        raise AgentError(f"{demand}, not {array.dtype} of shape {array.shape}")
 
     def _finite(self, what: str, numbers: np.ndarray) -> Doubles:
         if not np.isfinite(numbers).all():

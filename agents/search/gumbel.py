@@ -98,7 +98,7 @@ def search(
     """Run a Gumbel tree search from each of `states` at once, and return a `SearchResult`.
 
     - `game` is a `Game` or a name. Its dice must be fair.
-    - `states` is state rows, or a list of `State`s. None may be over.
+    - `states` is state rows, or a list of `State`s. Their games must not be over.
     - `network` judges new positions. It is a spec, an agent, an `Evaluator`, a torch module, or a
       function `f(observations, masks)` that returns `(logits, values)`. The logits have shape
       (states, num_actions). A value is the reward still to come to the mover, or to each seat from

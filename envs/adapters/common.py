@@ -14,6 +14,7 @@ from dicefort.support.checks import one_of
 from dicefort.support.errors import InputError
 
 MASK = "action_mask"
+ENV_OPTIONS = ("layout", "max_turns", "on_illegal", "render_mode")
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
 _OBSERVATION_KEYS = {"dict": "observation", "rllib": "observations"}

@@ -78,8 +78,8 @@ class LearnerEnv(SettingsInSpec, gymnasium.Env[Any, Any]):
     ) -> tuple[Any, Info]:
         """Begin an episode, and return the learner's first observation and an info dict.
 
-        `seed` fixes the dice, the learner's seats and the opponents' chance. `options` may give a
-        "position" to begin from.
+        `seed` fixes the dice, the learner's seats and the opponents' random choices. `options` may
+        give a "position" to begin from.
         """
         self.core.reset(self._new_seed() if seed is None else seed, position_in(options))
         super().reset(seed=None if seed is None else int(seed))

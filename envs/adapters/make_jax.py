@@ -24,7 +24,9 @@ def make_jax_env(
     `game` is a `Game` or a name, and any `game_options` take the place of its own. A game is
     truncated after `max_turns` turns, or never if that is None. With `auto_reset`, a step that ends
     a game starts a new one, as Pgx's wrapper of that name does, but faster.
+
+    You play every seat, so there is no `opponent`. Observations are flat, so there is no `layout`.
     """
     from dicefort.envs.adapters.jax_env import JaxEnv
 
-    return JaxEnv(game_with(game, game_options), max_turns, auto_reset)
+    return JaxEnv(game_with(game, game_options, ("max_turns", "auto_reset")), max_turns, auto_reset)

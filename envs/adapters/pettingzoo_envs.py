@@ -11,6 +11,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 from dicefort.envs.adapters.common import (
+    ENV_OPTIONS,
     MASK,
     RENDER_FPS,
     RENDER_MODES,
@@ -47,7 +48,7 @@ class _Players:
         on_illegal: str = AUTO,
         **game_options: Any,
     ) -> None:
-        self.game = game = game_with(game, game_options)
+        self.game = game = game_with(game, game_options, ENV_OPTIONS)
         self._single = SingleGame(game, max_turns, on_illegal)
         self._layout = Layout(layout, game)
         self._renderer = Renderer()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicefort.envs.core.batch_base import DEFAULT_MAX_TURNS as DEFAULT_MAX_TURNS
-from dicefort.envs.core.batch_base import BatchBase, integers
+from dicefort.envs.core.batch_base import BatchBase, game_indices, integers
 from dicefort.envs.core.state import Rows, State
 from dicefort.envs.engine.batch_kernels import batch_kernel
 from dicefort.envs.engine.batch_rules import (
@@ -26,7 +26,7 @@ from dicefort.envs.engine.checksums import UNSEALED, seal_moved
 from dicefort.envs.engine.rules import MOVER, NOBODY
 from dicefort.envs.engine.stepping import DECISIONS, EPISODE, EPISODE_KEY, STREAM_KEY, TURNS
 from dicefort.envs.engine.worker_pool import WorkerPool
-from dicefort.support.arrays import Flags, Floats, Ints, Masks, as_array
+from dicefort.support.arrays import Flags, Floats, Ints, Masks
 from dicefort.support.checks import IllegalActionError, true_or_false, whole_number
 from dicefort.support.errors import InputError
 from dicefort.support.threads import usable_cores
@@ -302,7 +302,7 @@ class Batch(BatchBase):
         return chosen
 
     def _check_rows(self, rows: ArrayLike) -> Ints:
-        chosen = integers("rows", rows, as_array("rows", rows).size).copy()
+        chosen = integers("rows", rows, game_indices(rows).size).copy()
         if len(chosen) and (
             chosen[0] < 0 or chosen[-1] >= self.size or (chosen[1:] <= chosen[:-1]).any()
         ):

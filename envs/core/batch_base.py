@@ -51,6 +51,16 @@ def integers(what: str, values: ArrayLike, count: int) -> Ints:
     return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
 
 
+def game_indices(rows: ArrayLike) -> np.ndarray:
+    """`rows` as an array. State rows are easily given in their place."""
+    indices = as_array("rows", rows)
+    if indices.ndim > 1:
+        raise InputError(
+            f"rows must be the indices of games in the batch, not an array of shape {indices.shape}"
+        )
+    return indices
+
+
 class BatchBase(ABC):
     def __init__(self, game: Game, size: int, max_turns: int | None, on_illegal: str) -> None:
         self.game = game
@@ -75,7 +85,7 @@ class BatchBase(ABC):
         """Return the indices of the games in `rows`: indices, a boolean mask, or None for all."""
         indices: Ints = np.arange(self.size, dtype=np.int64)
         if rows is not None:
-            indices = indices[np.asarray(rows)] if np.size(rows) else indices[:0]
+            indices = indices[game_indices(rows)] if np.size(rows) else indices[:0]
         return indices
 
     def state(self, row: int) -> State:

@@ -98,17 +98,22 @@ def _is_our_fault(function: Callable[..., Any], error: BaseException) -> bool:
     return not isinstance(error, InputError) and packages <= _OUR_PACKAGES
 
 
+def answer_array(demand: str, answer: object) -> np.ndarray:
+    """`answer` as an array. The error begins with `demand`, which says who must return what."""
+    try:
+        return np.asarray(answer)
+    except Exception as error:
+        if isinstance(answer, tuple):  # Many libraries return their actions along with more.
+            raise AgentError(f"{demand}, but returned a tuple of {len(answer)} parts") from error
+        raise AgentError(f"{demand}, but its answer does not form an array: {error}") from error
+
+
 def legal_answer(name: str, game: Game, states: Ints, answer: ArrayLike) -> Ints:
     """`answer` as an array, if it holds one legal action for each state."""
-    try:
-        actions = np.asarray(answer)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise AgentError(f"agent {name!r} did not return an array of actions: {error}") from error
+    demand = f"agent {name!r} must return integers of shape ({len(states)},)"
+    actions = answer_array(demand, answer)
     if actions.shape != (len(states),) or (actions.dtype.kind not in "iu" and actions.size):
-        raise AgentError(
-            f"agent {name!r} must return integers of shape ({len(states)},), "
-            f"but returned {actions.dtype} of shape {actions.shape}"
-        )
+        raise AgentError(f"{demand}, but returned {actions.dtype} of shape {actions.shape}")
     actions, states = actions.astype(np.int64), game.as_rows(states)
     if count_illegal(game.config, states, game.num_actions, np.arange(len(states)), actions):
         for state, mask, action in zip(states, game.masks(states), actions.tolist(), strict=True):

@@ -111,9 +111,19 @@ def _unknown_option(game: str, option: str, known: Collection[str]) -> UnknownOp
     problem = str(unknown(f"{game} option", option, known))
     if option in ("max_episode_steps", "max_cycles", "max_steps"):
         problem = f"unknown {game} option {option!r}: limit a game's length with max_turns"
+    elif option == "seed":
+        problem = f"unknown {game} option 'seed': an environment takes its seed in reset"
     elif option == "autoreset_mode":
         problem = "give autoreset_mode to make_vec; for sync or async, in its vector_kwargs"
     return UnknownOptionError(f"{problem} (unexpected keyword argument {option!r})")
+
+
+def _check_options(game: str, options: Collection[str], also_known: Collection[str] = ()) -> None:
+    parameters = inspect.signature(_factory(game)).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        for option in options:
+            if option not in parameters:
+                raise _unknown_option(game, option, {*parameters, *also_known})
 
 
 def make_game(name: str, **options: Any) -> Game:
@@ -127,14 +137,9 @@ def make_game(name: str, **options: Any) -> Game:
     `help(make_game(name))` explains each of them. The first time that a variant of your own game is
     made, its rules are tested with `check_game`.
     """
-    factory = _factory(name)
-    parameters = inspect.signature(factory).parameters
-    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-        for option in options:
-            if option not in parameters:
-                raise _unknown_option(name, option, parameters)
+    _check_options(name, options)
     with refusing_input():
-        game = factory(**options)
+        game = _factory(name)(**options)
     if not isinstance(game, Game):
         raise InputError(f"the factory of {name!r} made {type(game).__name__}, not a Game")
     if f"{type(game).__module__}:{type(game).__name__}" not in BUILT_IN.values():
@@ -207,12 +212,20 @@ def named_game(name: str) -> Game:
     return make_game(game, **options)
 
 
-def game_with(game: Game | str, options: dict[str, Any]) -> Game:
-    """A game, or the one that a name stands for, with `options` in place of its own."""
+def game_with(game: Game | str, options: dict[str, Any], env_options: Collection[str] = ()) -> Game:
+    """A game, or the one that a name stands for, with `options` in place of its own.
+
+    An environment names its `env_options`, since a misspelt one arrives among the game's.
+    """
     if isinstance(game, str) and game in _FACTORIES:
-        return make_game(game, **options)
-    base = as_game(game)
-    return make_game(base.name, **changed_options(base.options, options)) if options else base
+        name = game
+    else:
+        base = as_game(game)
+        if not options:
+            return base
+        name, options = base.name, changed_options(base.options, options)
+    _check_options(name, options, env_options)
+    return make_game(name, **options)
 
 
 def changed_options(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -223,4 +236,9 @@ def changed_options(options: Mapping[str, Any], changes: Mapping[str, Any]) -> d
 
 
 def as_game(game: Game | str) -> Game:
+    if not isinstance(game, Game | str):
+        raise InputError(
+            f"game must be a Game or a name, not {type(game).__name__}. "
+            "An environment has its Game in env.unwrapped.game"
+        )
     return game if isinstance(game, Game) else named_game(game)

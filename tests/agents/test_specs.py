@@ -135,6 +135,13 @@ def users_module(tmp_path, monkeypatch):
             def floats(game, seed): return lambda observations, masks: masks.argmax(axis=1) / 1
             def raises(game, seed): return lambda observations, masks: 1 / 0
             def nothing(game, seed): return None
+            def pair(game, seed): return lambda observations, masks: (masks.argmax(axis=1), None)
+            def ragged(game, seed): return lambda observations, masks: [[0], [0, 1]]
+            def maskless(game, seed): return lambda observations: observations.argmax(axis=1)
+
+            class Stateless(dicefort.Agent):
+                def choose(self):
+                    return 0
         """)
     )
     monkeypatch.syspath_prepend(tmp_path)
@@ -156,6 +163,10 @@ def test_users_agents_get_the_whole_interface(name):
         ("floats", "integers"),
         ("raises", "ZeroDivisionError"),
         ("nothing", "not NoneType"),
+        ("pair", "returned a tuple of 2 parts"),
+        ("ragged", "does not form an array"),
+        ("maskless", "takes 1 positional argument but 2 were given"),
+        ("Stateless", "takes 1 positional argument but 2 were given"),
     ],
 )
 def test_a_faulty_agent_is_named_with_its_fault(cli, name, cause):

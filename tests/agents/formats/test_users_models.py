@@ -261,5 +261,12 @@ def test_a_model_of_the_graph_layout_plays_as_it_predicts_on_any_boards_of_its_s
     expected = model.predict(graph, action_masks=batch.masks, deterministic=True)[0]
     assert (dicefort.load_agent(model, other).act(batch) == expected).all()
     assert dicefort.evaluate(model, game, games=20, luck=False).games == 20
-    with pytest.raises(ValueError, match="observed numbers of shape"):
+    with pytest.raises(ValueError, match=r"\(10, 5\) for nodes.*gives.*\(10, 7\) for nodes"):
         dicefort.load_agent(model, dicefort.make_game("fortify", board="petersen", num_players=3))
+
+
+def test_a_models_policy_or_predict_in_its_place_is_refused_for_what_it_returns():
+    model = trained("MlpPolicy", dicefort.make_sb3_vec_env("fortress", 2))
+    for part, size in (model.policy, 3), (model.predict, 2):
+        with pytest.raises(dicefort.InputError, match=f"returned a tuple of {size} parts"):
+            dicefort.evaluate(part, "fortress", games=20, luck=False)

@@ -191,6 +191,8 @@ def test_a_win_on_the_last_turn_is_a_win(adapter):
         ("fortress", {"num_players": 7}, "num_players must be from 2 to 6"),
         ("fortify", {"num_players": 5, "teams": 2}, "teams"),
         ("fortress", {"gambing": True}, "did you mean 'gambling'"),
+        ("fortress", {"max_turn": 5}, "did you mean 'max_turns'"),
+        ("fortify-petersen", {"on_ilegal": "raise"}, "did you mean 'on_illegal'"),
         ("fortres", {}, "did you mean 'fortress'"),
         ("fortress", {"max_turns": 0}, "max_turns"),
         ("fortress", {"on_illegal": "ignore"}, "on_illegal"),

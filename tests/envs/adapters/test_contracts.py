@@ -171,6 +171,24 @@ def test_other_libraries_options_are_refused_as_they_expect():
         gymnasium.make_vec(FORTRESS, 2, max_episode_steps=5)
     with pytest.raises(ValueError, match="max_turns"):
         fortress_v0.env(max_cycles=5)
+    with pytest.raises(ValueError, match="takes its seed in reset"):
+        gymnasium.make_vec(FORTRESS, 2, seed=0)
+
+
+def test_a_misspelt_option_is_matched_with_those_of_its_own_interface():
+    with pytest.raises(ValueError, match="did you mean 'opponent'"):
+        gymnasium.make(FORTRESS, opponents={"random": 1})
+    with pytest.raises(ValueError, match="did you mean 'opponent'"):
+        dicefort.make_sb3_vec_env("fortress", 2, opponents={"random": 1})
+    with pytest.raises(ValueError, match=r"'opponent'\. Choices: .*layout"):
+        fortress_v0.env(opponent="random")
+
+
+def test_an_env_given_as_a_game_says_where_its_game_is():
+    env = gymnasium.make(FORTRESS)
+    with pytest.raises(dicefort.InputError, match=r"env\.unwrapped\.game"):
+        dicefort.load_agent("random", env)
+    assert dicefort.load_agent("random", env.unwrapped.game).game.name == "fortress"
 
 
 @pytest.mark.slow

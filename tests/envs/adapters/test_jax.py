@@ -259,6 +259,7 @@ def test_a_picture_has_every_game(env):
         (lambda env, state: env.observe(state, 2), "seat"),
         (lambda env, state: dicefort.make_jax_env(Pig(21)).observe(state), "another variant"),
         (lambda env, state: dicefort.make_jax_env(env.game, max_turns=0), "max_turns"),
+        (lambda env, state: dicefort.make_jax_env(env.game, autoreset=True), "mean 'auto_reset'"),
     ],
 )
 def test_mistakes_are_named(env, mistake, message):

@@ -264,6 +264,9 @@ def test_bad_arguments_are_refused(arguments, cause):
 
 def test_rows_and_states_that_are_not_the_batchs_are_refused():
     batch = make("fortress").batch(3)
+    for takes_indices in batch.begin, batch.chosen_rows:
+        with pytest.raises(ValueError, match="rows must be the indices of games"):
+            takes_indices(batch.states)
     for rows in ([3], [-1], [1, 1], [2, 0]):
         with pytest.raises(ValueError, match="rows must be ascending"):
             batch.step([0] * len(rows), rows)
