@@ -53,6 +53,11 @@ def test_the_code_names_only_pages_that_exist():
     assert named and named <= set(PAGES)
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_call_goes_through_a_module_that_import_dicefort_leaves_out(page):
+    assert re.findall(r"`dicefort(?:\.\w+){2,}\(", page.read_text("utf-8")) == []
+
+
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\]\((docs/[\w/-]+\.md)", page_text("README"))
     assert {ROOT / name for name in listed} == set(PAGES[1:])
