@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from dicefort.support.checks import one_of, whole_number
@@ -61,3 +62,11 @@ class Spec:
 
     def choice(self, key: str, default: str, choices: Collection[str]) -> str:
         return one_of(key, self.options.get(key, default), choices)
+
+
+def specs_among(values: Iterable[object]) -> Iterator[Spec]:
+    """Those that read as specs. The others may be agent objects, or settings of any kind."""
+    for value in values:
+        if isinstance(value, str):
+            with suppress(InputError):
+                yield Spec.parse(value)

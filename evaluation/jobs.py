@@ -3,11 +3,13 @@
 import functools
 import os
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dicefort.agents import external
-from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.levels import RELATIVE_TEMPERATURES
+from dicefort.agents.pretrained import follows_newest, upgraded_weights
+from dicefort.agents.spec_syntax import Spec, specs_among
 from dicefort.agents.specs import parse_spec, stored_path
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_names, register_game
@@ -41,6 +43,17 @@ def _unpickle_game(name: str, kind: type[Game], make: Callable[..., Game], *argu
 
 fingerprint = functools.partial(keys.fingerprint, packer=_GamePacker)
 run_jobs = functools.partial(runner.run_jobs, packer=_GamePacker)
+
+
+def revision_of(agents: Iterable[object], games: Iterable[Game]) -> list[str]:
+    """For a job's key: what has changed since 0.2 in how the specs among `agents` play."""
+    specs = list(specs_among(agents))
+    revision = upgraded_weights(games) if any(map(follows_newest, specs)) else []
+    if any(spec.options.get("level") in RELATIVE_TEMPERATURES for spec in specs):
+        revision.append("levels of 0.3")
+    if any(spec.target == "mcts" for spec in specs):
+        revision.append("mcts of 0.3")
+    return revision
 
 
 def attach_agent(agent: object) -> object:

@@ -14,11 +14,10 @@ from typing import Any
 import numpy as np
 
 from dicefort.agents.external import PREFIX
-from dicefort.agents.pretrained import upgraded_weights
 from dicefort.envs.core.batch import DEFAULT_MAX_TURNS
 from dicefort.envs.core.game import Game
 from dicefort.evaluation.entrants import Entrant, enter
-from dicefort.evaluation.jobs import attach_agent, run_jobs
+from dicefort.evaluation.jobs import attach_agent, revision_of, run_jobs
 from dicefort.evaluation.luck import LuckMeter, luck_meter
 from dicefort.evaluation.matches import Match, Round, Watcher
 from dicefort.evaluation.results import Scoreboard
@@ -82,9 +81,7 @@ def tournament(
         players = [attached[name] for name in names]
         own = {"players": players, "names": names, "seed": _seed_of(match.seed, names)}
         revision = [*reasons, *(changed[name] for name in names if name in changed)]
-        revision += upgraded_weights(
-            (each.agent for each in entrants if each.name in names), [game]
-        )
+        revision += revision_of((each.agent for each in entrants if each.name in names), [game])
         return Job(" against ".join(names), play_pairing, shared | own, revision=revision)
 
     done = itertools.count(1)

@@ -11,7 +11,7 @@ from dicefort.agents import pretrained
 from dicefort.agents.external import PREFIX
 from dicefort.agents.formats.runs import RunFolder, is_run_folder
 from dicefort.agents.networks.compiled import CompiledNetwork
-from dicefort.agents.spec_syntax import Spec
+from dicefort.agents.spec_syntax import Spec, specs_among
 from dicefort.agents.specs import parse_spec, stored_path
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import named_game
@@ -90,7 +90,7 @@ def _with_own_pretrained(run: RunFolder, settings: Settings) -> dict[str, Any]:
 
 
 def _pin(spec: str) -> str:
-    return f"{spec}:version=2" if pretrained.follows_newest(spec) else spec
+    return f"{spec}:version=2" if any(map(pretrained.follows_newest, specs_among([spec]))) else spec
 
 
 def opponent_digests(recipe: Recipe) -> dict[str, str]:

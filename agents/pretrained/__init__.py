@@ -1,6 +1,5 @@
 """The networks that ship with dicefort. A version has only the files that it added or replaced."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from dicefort.support.errors import InputError
 
 FOLDER = Path(__file__).parent
 OLDEST_VERSION, NEWEST_VERSION = 2, 3
-
-_AS_AGENT_OR_NET = re.compile(r"(^|:net=)pretrained(:|$)")
 
 
 def weights_for(spec: Spec, game: Game) -> Path | None:
@@ -30,19 +27,13 @@ def weights_for(spec: Spec, game: Game) -> Path | None:
     return next(filter(Path.exists, paths))
 
 
-def follows_newest(agent: object) -> bool:
-    """Whether it is the spec of `pretrained`, or of a search over it, with no version."""
-    is_shipped = isinstance(agent, str) and _AS_AGENT_OR_NET.search(agent.strip())
-    return bool(is_shipped) and ":version=" not in str(agent)
+def follows_newest(spec: Spec) -> bool:
+    """Whether it is `pretrained`, or a search over it, with no version."""
+    return "pretrained" in (spec.target, spec.options.get("net")) and "version" not in spec.options
 
 
-def upgraded_weights(agents: Iterable[object], games: Iterable[Game]) -> list[str]:
-    """The files that these agents play with in place of the oldest version's.
-
-    They belong in the key of a stored result, since the same spec once meant another network.
-    """
-    if not any(map(follows_newest, agents)):
-        return []
+def upgraded_weights(games: Iterable[Game]) -> list[str]:
+    """The files that the newest version plays these games with, in place of the oldest's."""
     paths = filter(None, (weights_for(Spec("pretrained", {}), game) for game in games))
     names = {path.relative_to(FOLDER).as_posix() for path in paths}
     return sorted(name for name in names if not name.startswith(f"v{OLDEST_VERSION}/"))

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from dicefort.agents.external import PREFIX, import_object
-from dicefort.agents.pretrained import upgraded_weights
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
 from dicefort.envs.boards import board_option, load_board
-from dicefort.evaluation.jobs import attach_agent
+from dicefort.evaluation.jobs import attach_agent, revision_of
 from dicefort.suite.algorithms import (
     Algorithm,
     check_algorithm,
@@ -152,7 +151,7 @@ def _revision(task: Task, *values: object) -> list[str]:
     """Any of `values` may be an agent's spec, or hold several, as `opponents` does."""
     held = (each if isinstance(each, dict | list) else [each] for each in values)
     games = *task.training_games, *task.validation_games, *task.test_games
-    return upgraded_weights(itertools.chain([task.reference], *held), games)
+    return revision_of(itertools.chain([task.reference], *held), games)
 
 
 def _variants(entry: AlgorithmEntry) -> Iterator[Variant]:

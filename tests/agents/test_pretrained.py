@@ -149,6 +149,35 @@ def test_a_sweep_runs_again_only_what_version_3_changes(tmp_path, algorithm, tas
     assert all(plan.scale_job(each).revision == expected for each in plan.unscaled)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "reference", "expected"),
+    [
+        ("mcts:sims=8", "random", ["mcts of 0.3"]),
+        ("heuristic:level=easy", "random", ["levels of 0.3"]),
+        ("random", "mcts:level=hard", ["levels of 0.3", "mcts of 0.3"]),
+        ({"name": "ppo", "settings": {"opponents": {"mcts": 1}}}, "random", ["mcts of 0.3"]),
+        ("expectimax:level=expert", "heuristic:temperature=1", []),
+        ({"name": max, "settings": {"texts": ["", "a:b=1:b=2", 3]}}, "random", []),
+    ],
+)
+def test_a_sweep_runs_again_the_levels_and_mcts_of_0_2(tmp_path, algorithm, reference, expected):
+    task = {"name": "own", "game": "fortress", "reference": reference}
+    plan = Plan(Sweep(algorithms=[algorithm], tasks=[task], seeds=1), tmp_path)
+    assert plan.run_job(*plan.runs[0], tmp_path).revision == expected
+
+
+def test_a_tournament_does_not_reuse_the_levels_of_0_2(tmp_path, monkeypatch):
+    def stored():
+        agents = ["heuristic", "heuristic:level=easy"]
+        assert not dicefort.tournament(agents, "fortress", 2, out=tmp_path, workers=0).failures
+        return len(list(tmp_path.glob("job-*")))
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr("dicefort.evaluation.tournaments.revision_of", lambda *_: [])
+        assert stored() == 3
+    assert [stored(), stored()] == [5, 5]
+
+
 def test_a_result_of_0_2_is_reused_only_by_a_job_with_no_revision(tmp_path):
     key = next(keys_in_0_2((dict, {}), ({}, {}), {"builtins": None}, Packer))
     Store(tmp_path).write(key, "stored", Reply("1", 0.5))
