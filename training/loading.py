@@ -25,7 +25,7 @@ from dicefort.training.sources import (
     read_source,
     tuned_for,
 )
-from dicefort.training.warm_start import begins_from_graph, widths_of_init
+from dicefort.training.warm_start import InitLoader, begins_from_graph, init_loader, widths_of_init
 
 _FEWEST_UPDATES, _FEWEST_GAMES = 200, 128
 _EVALUATIONS = 10
@@ -47,6 +47,7 @@ class Resolved(NamedTuple):
     """What each derived key was derived from, such as "the budget"."""
     unused: list[str]
     """The user's keys that this run has no use for, though the recipe may serve others too."""
+    load_init: InitLoader
 
 
 def load_recipe(source: RecipeSource, changes: Settings | None = None) -> Recipe:
@@ -57,10 +58,10 @@ def load_recipe(source: RecipeSource, changes: Settings | None = None) -> Recipe
 def resolve(source: Source, changes: Settings, trusted: Collection[str] | None = ()) -> Resolved:
     """A stored recipe may run only the code that a change or `trusted` names; with None, any."""
     changes = settings_in(changes)
-    layers = _Layers(source, changes)
+    layers, load = _Layers(source, changes), init_loader()
     if source.is_built_in:
         _suit_to_game(layers)
-        layers.derive("init", for_init := _suited_to_init(layers))
+        layers.derive("init", for_init := _suited_to_init(layers, load))
         layers.derive("the budget", _smaller_updates(layers, changed(layers.base(), for_init)))
     if kind := kind_needed(layers.base().get("network"), layers.recipe().algorithm):
         layers.derive("the other settings", {"network.kind": kind})
@@ -71,11 +72,11 @@ def resolve(source: Source, changes: Settings, trusted: Collection[str] | None =
     if source.run and trusted is not None:  # Before `init` is loaded.
         _check_trust(recipe, source, {*trusted, *_specs_in(changes)})
     if "network.hidden" not in layers.fixed:
-        layers.derive("init", widths_of_init(recipe))
+        layers.derive("init", widths_of_init(recipe, load))
     layers.derive("the budget", {"evaluation.every": -(-recipe.steps // _EVALUATIONS)})
     layers.derive("the kind of network", _defaults_of(layers.recipe()))
     recipe = layers.recipe()
-    return Resolved(recipe, source, layers.origins, _unused(recipe, layers.fixed))
+    return Resolved(recipe, source, layers.origins, _unused(recipe, layers.fixed), load)
 
 
 class _Layers:
@@ -121,14 +122,14 @@ def _suit_to_game(layers: _Layers) -> None:
         layers.derive("the game", settings_in({heading: tuned_for(game, asked).get(heading, {})}))
 
 
-def _suited_to_init(layers: _Layers) -> Settings:
+def _suited_to_init(layers: _Layers, load: InitLoader) -> Settings:
     """A sparse network could only imitate a graph network, and would begin weaker than it."""
     recipe = layers.recipe()
     if {"network.kind", "network.hidden"} & layers.fixed or recipe.network.kind != "sparse":
         return {}
     if recipe.network.activation != "relu" or layers.changes.get("network.any_board") is False:
         return {}  # No graph network is like that.
-    if recipe.algorithm != "td" or not begins_from_graph(recipe):
+    if recipe.algorithm != "td" or not begins_from_graph(recipe, load):
         return {}
     has_opponents = any(key.startswith("opponents") for key in layers.changes)
     return settings_in(graph_fine_tuning(spars=not has_opponents))

@@ -91,7 +91,7 @@ def train(
     if earlier and (earlier.path / RESUME_FILE).exists():
         check_opponents(earlier, digests)
     else:
-        warm_start(learner, quiet)
+        warm_start(learner, quiet, asked.load_init)
     notes: Notes = {"derived": resolved.derived, "opponent_digests": digests}
     # The flags with which a run of 0.2 began are unknown.
     if (flagged := earlier.record.get("changed") if earlier else []) is not None:

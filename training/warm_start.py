@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,16 +20,23 @@ from dicefort.training.recipe import Recipe
 
 _IMITATION_STREAM = 1 << 62
 
+InitLoader = Callable[[str, Game | None], Agent]
 
-def begins_from_graph(recipe: Recipe) -> bool:
+
+def init_loader() -> InitLoader:
+    """For one run, which then loads `init` once for each game. A later run may find it changed."""
+    return functools.cache(holding_generators()(load_agent))
+
+
+def begins_from_graph(recipe: Recipe, load: InitLoader) -> bool:
     """Whether the recipe's `init` is a graph network whose weights its algorithm could copy."""
     as_graph = recipe.model_copy(update={"network": NetworkShape(kind="graph")})
-    return recipe.init is not None and _source_of(as_graph) is not None
+    return _source_of(as_graph, load) is not None
 
 
-def widths_of_init(recipe: Recipe) -> dict[str, object]:
+def widths_of_init(recipe: Recipe, load: InitLoader) -> dict[str, object]:
     """The changes that let the weights of a recipe's `init` be copied."""
-    if recipe.init is None or (source := _source_of(recipe)) is None:
+    if (source := _source_of(recipe, load)) is None:
         return {}
     theirs, ours = (
         shape.model_dump(include={*source.keys} - {"any_board"})
@@ -37,21 +45,16 @@ def widths_of_init(recipe: Recipe) -> dict[str, object]:
     return {f"network.{key}": width for key, width in theirs.items() if width != ours[key]}
 
 
-def warm_start(learner: Learner, quiet: bool) -> None:
-    recipe = learner.recipe
+def warm_start(learner: Learner, quiet: bool, load: InitLoader | None = None) -> None:
+    recipe, load = learner.recipe, load or init_loader()
     if recipe.init is None:
         return
-    if (source := _source_of(recipe)) and learner.network.copy_from(source):
+    if (source := _source_of(recipe, load)) and learner.network.copy_from(source):
         return
     unlike = f"{recipe.init} is not this run's network in kind, widths or algorithm"
     if not learner.can_imitate:
         raise InputError(f"{unlike}, and {recipe.algorithm} can only copy weights")
-
-    @functools.cache
-    def teacher(game: Game) -> Agent:
-        with holding_generators():
-            return load_agent(recipe.init, game)
-
+    teacher = functools.partial(load, recipe.init)
     try:
         for game in (variant.games.game for variant in learner.variants):
             agent = teacher(game)
@@ -69,15 +72,16 @@ def warm_start(learner: Learner, quiet: bool) -> None:
     learner.teacher = None
 
 
-@holding_generators()
-def _source_of(recipe: Recipe) -> TrainableNetwork | None:
+def _source_of(recipe: Recipe, load: InitLoader) -> TrainableNetwork | None:
     """The network of `init`, if it is of the kind that the recipe trains."""
+    if recipe.init is None:
+        return None
     game = recipe.make_game()
     try:
-        agent = load_agent(recipe.init, game)
+        agent = load(recipe.init, game)
     except ValueError as error:
         try:  # As on the board before it was edited.
-            agent = load_agent(recipe.init)
+            agent = load(recipe.init, None)
         except ValueError:
             raise error from None
     learner, shape, source = learner_class(recipe.algorithm), recipe.network, agent.network

@@ -1,6 +1,7 @@
 """Warm starts, opponents, users' modules, callbacks, shaped rewards and schedules."""
 
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -83,6 +84,16 @@ def test_any_other_agent_is_imitated(algorithm):
         for steps in (0, 100_000)
     )
     assert agreement(taught, teacher) > max(0.6, agreement(plain, teacher) + 0.2)
+
+
+@pytest.mark.parametrize("init", ["pretrained", "heuristic"])
+def test_each_run_loads_its_init_once(tmp_path, monkeypatch, init):
+    load = Mock(wraps=dicefort.load_agent)
+    monkeypatch.setattr("dicefort.training.warm_start.load_agent", load)
+    changes = {"init": init, "init_steps": 1, "td.games": 2, "evaluation.games": 2}
+    for runs in 1, 2:
+        dicefort.train("fortress", tmp_path / str(runs), steps=1, changes=changes)
+        assert load.call_count == runs
 
 
 def test_opponents_share_the_games_by_their_weights(tmp_path, monkeypatch):
