@@ -61,7 +61,10 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=Settings.repeats)
     parser.add_argument("--steps", type=int, default=Settings.steps, help="the fewest in a repeat")
     parser.add_argument(
-        "--peers", type=Path, help="a Python that has Pgx and mctx; by default one is made"
+        "--peers",
+        type=Path,
+        default=Settings.peers,
+        help="another Python with Pgx and mctx, as for a JAX that has CUDA",
     )
     given = parser.parse_args()
     if unknown := set(given.sections) - set(SECTIONS):

@@ -1,4 +1,4 @@
-"""Runs in the peers' environment: for each line `GAME SIZE CALLS`, prints Pgx's steps per second.
+"""Runs in the peers' Python: for each line `GAME SIZE CALLS`, prints Pgx's steps per second.
 
 Choosing random legal actions, stepping and restarting are one jitted call, and calls are queued
 without waiting for each other. `ppo:NAME` times updates of PPO instead, and `mctx:NAME` searches.

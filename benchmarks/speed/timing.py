@@ -1,6 +1,7 @@
 """Interleaved timing, and Markdown tables."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ _SHORTEST_REPEAT = 0.3  # Seconds.
 class Settings:
     repeats: int = 5
     steps: int = 300
-    peers: Path | None = None
+    peers: Path = Path(sys.executable)
 
 
 def runner(call: Callable[[], object], games: int, finish: Callable[[], object] = int) -> Runner:
