@@ -18,6 +18,7 @@ from dicefort.support.progress import Report, part_of, silently
 _USUAL_GAMES = 1000
 _NODES_TIMES_GAMES = 50_000
 _USUAL_SECONDS = 15
+_NOTABLE_STALLS = 0.05
 _USUAL_AGENTS = ("heuristic", "pretrained")
 # A move of `pretrained` costs about so many of `heuristic`'s, and so much more for each node.
 _NETWORK_COST, _NETWORK_SECONDS_PER_NODE = 3, 8e-7
@@ -34,6 +35,11 @@ class Diagnosis(NamedTuple):
     survey: Survey
     camps: list[Camp]
     starts: Starts | None = None
+
+    @property
+    def notable_camps(self) -> list[Camp]:
+        """`camps`, unless under 5% of games stall: the loops of so few are a matter of chance."""
+        return self.camps if self.survey.truncation_rate >= _NOTABLE_STALLS else []
 
     def to_json(self) -> dict[str, Any]:
         """Return the diagnosis as a dict of JSON values."""

@@ -36,7 +36,7 @@ FlipY = Annotated[
     bool,
     typer.Option(
         "--flip-y",
-        help="Turn the map upside down. Use this if y points down in the file, as on a screen.",
+        help="Turn the map over. Use this if y points down in the file, as on a screen.",
     ),
 ]
 
@@ -101,8 +101,8 @@ def show(
     """Draw a board, and measure how games go on it.
 
     It reports how long games last, how often each seat wins, and the best and worst nodes to start
-    on. A game stalls if it reaches --max-turns. The report also lists the camps, which are the
-    loops that players walk round in stalled games.
+    on. A game stalls if it reaches --max-turns. If 5% or more stall, the report also lists the
+    camps, which are the loops that players walk round in those games.
     """
     from dicefort.envs.drawing.output import picture_bytes
     from dicefort.envs.fortify.game import Fortify
@@ -141,7 +141,7 @@ def show(
     last = found[-1]
     if picture:
         caption = _caption(game.board, last)
-        heat_map = HeatMap(game.board, caption, last.camps, last.starts)
+        heat_map = HeatMap(game.board, caption, last.notable_camps, last.starts)
         _save(output, {picture: picture_bytes(heat_map, picture)})
     if as_json:
         setting = {"players": game.num_players, "teams": game.teams, "seed": seed}
@@ -226,9 +226,10 @@ def improve(
     files = {out: board_json(new).encode()} if cuts or not faults else {}
     if picture:
         at = max(range(len(before)), key=lambda at: before[at].survey.truncation_rate)
+        was, now = before[at], after[at]
         panels = [
-            HeatMap(old, _caption(old, before[at]), before[at].camps, title="Before"),
-            HeatMap(new, _caption(new, after[at]), after[at].camps, cuts=cuts, title="After"),
+            HeatMap(old, _caption(old, was), was.notable_camps, title="Before"),
+            HeatMap(new, _caption(new, now), now.notable_camps, cuts=cuts, title="After"),
         ]
         files[picture] = picture_bytes(Stack(panels), picture)
     _save(output, files)

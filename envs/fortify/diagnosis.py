@@ -34,8 +34,8 @@ class Starts(NamedTuple):
     """How good each node is to start on, for the player who places first.
 
     `scores` maps each node's name to that player's share of the wins from there, when the others
-    place as they like. `best` and `worst` map up to three nodes each to a `Share`, measured again
-    in `games_each` new games.
+    place as they like. Chance exaggerates the highest and lowest of these. So `best` and `worst`
+    map up to three nodes each to a `Share`, measured again in `games_each` new games.
     """
 
     scores: dict[str, float]

@@ -57,12 +57,16 @@ class HeatMap:
         add_lines(scene, plan, (routes[frozenset(line)] for line in board.edges))
         fills = None
         if self.starts:
-            scores = np.array([self.starts.scores[name] for name in board.nodes])
-            gains = scores - (scores.max() + scores.min()) / 2
+            # The scale ends at the figures of the new games, since the ranking exaggerates them.
+            best, worst = max(self.starts.best.values()), min(self.starts.worst.values())
+            retried = self.starts.best | self.starts.worst
+            named = self.starts.scores | {name: share.mean for name, share in retried.items()}
+            scores = np.clip([named[name] for name in board.nodes], worst.mean, best.mean)
+            gains = scores - (best.mean + worst.mean) / 2
             gains *= _STRONGEST / max(abs(gains).max(), _LEAST_SPREAD)
             fills = [tint(_GOOD if gain > 0 else _BAD, abs(gain)) for gain in gains]
-            key.append((fills[scores.argmax()], f"best start, {scores.max():.0%}"))
-            key.append((fills[scores.argmin()], f"worst start, {scores.min():.0%}"))
+            key.append((fills[scores.argmax()], f"best start, {best}"))
+            key.append((fills[scores.argmin()], f"worst start, {worst}"))
         add_nodes(scene, plan, (), fills)
         x, y = float(MARGIN), plan.bottom + _KEY_HEIGHT / 3
         for colour, words in key:

@@ -41,7 +41,10 @@ class Share(NamedTuple):
         return cls(float(count / max(games, 1)), float(low), float(high))
 
     def __str__(self) -> str:
-        return f"{self.mean:.0%} ({math.floor(100 * self.low)}-{math.ceil(100 * self.high)})"
+        mean = f"{self.mean:.0%}"
+        if 0 < self.mean < 1:  # Rounding must not turn a few games into none.
+            mean = {"0%": "<1%", "100%": ">99%"}.get(mean, mean)
+        return f"{mean} ({math.floor(100 * self.low)}-{math.ceil(100 * self.high)})"
 
 
 @dataclass(frozen=True)

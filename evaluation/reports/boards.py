@@ -38,7 +38,7 @@ def improvement_table(result: Improvement) -> Table:
 
 
 def camp_tables(found: Diagnosis, which: str) -> list[Table]:
-    rows = [[", ".join(loop), str(games)] for loop, games in found.camps[:_MOST_CAMPS]]
+    rows = [[", ".join(loop), str(games)] for loop, games in found.notable_camps[:_MOST_CAMPS]]
     title = f"Loops where players camp: {which}"
     return [Table(title, ["Loop", "Games that stall with a player there"], rows)] if rows else []
 
@@ -51,7 +51,10 @@ def start_sections(found: Diagnosis) -> list[Table | str]:
         for best, worst in zip(starts.best, starts.worst, strict=True)
     ]
     title = f"Starting places: {found.survey.agent}, {starts.games_each:,} games from each"
-    note = "A score is the wins of the first to place; those left in a stalled game share it."
+    note = (
+        "A score is how often the first player to place wins from there. "
+        "A stalled game is shared by those left in it."
+    )
     if max(s.low for s in starts.best.values()) <= min(s.high for s in starts.worst.values()):
         note += " No start is clearly better than another."
     return [Table(title, ["Best start", "Score", "Worst start", "Score"], rows), note]

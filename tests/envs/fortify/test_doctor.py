@@ -1,6 +1,7 @@
 """Camps, starting places and cuts, on boards where the answer is plain."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import networkx as nx
@@ -16,6 +17,7 @@ from dicefort.envs.fortify.surveys import Share
 from dicefort.evaluation.reports.boards import improvement_table
 from dicefort.evaluation.surveys import diagnose, improve, survey, usual_games
 from dicefort.support import progress
+from helpers.pages import page_text
 
 # Two districts full of loops, with a long road between them.
 TWINS = load_board(nx.relabel_nodes(nx.barbell_graph(4, 3), "Stoke-on {}".format))
@@ -25,6 +27,31 @@ DISTRICTS = [set(TWINS.nodes[:4]), set(TWINS.nodes[-4:])]
 @pytest.mark.parametrize(("count", "games"), [(0, 9), (1, 1), (30, 200)])
 def test_intervals(count, games):
     assert Share.of(count, games)[1:] == pytest.approx(binomtest(count, games).proportion_ci())
+
+
+def test_a_few_games_are_not_rounded_to_none():
+    shown = [str(Share.of(count, 1000)).split()[0] for count in (0, 4, 6, 996, 1000)]
+    assert shown == ["0%", "<1%", "1%", ">99%", "100%"]
+
+
+@pytest.mark.parametrize(("max_turns", "has_camps"), [(1000, False), (200, True)])
+def test_shows_picture_agrees_with_its_tables(cli, tmp_path, max_turns, has_camps):
+    (board := tmp_path / "my-map.csv").write_text(page_text("shipping").split("```")[1][4:])
+    command = (
+        "boards",
+        "show",
+        board,
+        "--agent=heuristic",
+        "--games=300",
+        "--max-turns",
+        max_turns,
+    )
+    out = cli(*command, "--picture", tmp_path / "a.svg")[1]
+    picture = (tmp_path / "a.svg").read_text("utf-8")
+    assert "players, 0%" not in picture  # Some games do stall.
+    assert ("players camp" in out, "players camp" in picture) == (has_camps, has_camps)
+    best, worst, *_ = re.findall(r"\d+% \(\d+-\d+\)", out.partition("Best start")[2])
+    assert re.findall(r"st start, ([^<]+)", picture)[-2:] == [best, worst]
 
 
 def test_players_camp_in_both_districts():
