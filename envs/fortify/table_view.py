@@ -51,15 +51,16 @@ def _map(board: Board) -> Json:
     points = np.array(places) * [1, -1]
     clear = room(board, places)
     points = points * _NODE_SPACING / clear if clear else _apart(_scaled(points))
-    points = (points - points.min(axis=0)).round(1)
     corners, warning = route(board, points, _BERTH)
+    drawn = np.concatenate(corners)
+    origin = drawn.min(axis=0)
     return {
         "nodes": board.nodes,
-        "points": points.tolist(),
+        "points": (points - origin).round(1).tolist(),
         "lines": board.edges,
-        "routes": [[[round(x, 1), round(y, 1)] for x, y in line] for line in corners],
+        "routes": [(line - origin).round(1).tolist() for line in corners],
         "warning": warning,
-        "size": points.max(axis=0).tolist(),
+        "size": (drawn.max(axis=0) - origin).round(1).tolist(),
     }
 
 

@@ -151,6 +151,21 @@ def test_a_line_goes_round_a_node_that_cannot_give_way(board):
     assert layout(IN_A_ROW) == IN_A_ROW.coordinates
 
 
+def test_a_line_across_the_whole_map_takes_one_bow_over_the_top():
+    # Two rows of towns, and a line that joins the ends of the upper one.
+    graph = nx.grid_2d_graph(12, 2)
+    nx.set_node_attributes(graph, {node: node for node in graph}, "pos")
+    graph.add_edge((0, 1), (11, 1))
+    board = load_board(graph)
+    assert min(check_svg(board), check_table(board)) > len(board.edges)
+    game = Fortify(board=board)
+    drawn = game.hooks.table.variant(game)["map"]
+    [bow] = [np.array(route) for route in drawn["routes"] if len(route) > 2]
+    rises = np.diff(bow[:, 1])
+    assert (np.sort(np.sign(rises)) == np.sign(rises)).all()  # Up, and then down.
+    assert bow[:, 1].min() == 0 < bow[0, 1] < drawn["size"][1]
+
+
 def test_a_map_in_characters_gives_way_to_a_list_rather_than_mislead():
     assert not fits_terminal(IN_A_ROW)
     assert fits_terminal(without(IN_A_ROW, [("a", "d")]))
