@@ -21,9 +21,10 @@ HELP = Help(
         "last player or team on the board wins.",
         "Teams": "Teammates share their forts. You may pass through a teammate's counter, "
         "but not stop on it.",
-        "Sudden death": "This house rule is optional, and is not the designer's. Once its "
-        "countdown of turns runs out, each move leaves a ruin where it began, in place of any "
-        "fort, and may not end there. Nobody may enter or neutralise a ruin.",
+        "Sudden death": "With this house rule, every player's turn shortens a countdown. After it, "
+        "the node that you move from becomes a ruin, even if it was a fort, so a walk may not end "
+        "where it began. Nobody may enter or neutralise a ruin. The rule is not part of Bryan "
+        "Griffiths's game.",
     },
 )
 

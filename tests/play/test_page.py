@@ -363,6 +363,7 @@ def test_the_first_screen_has_the_actions_and_who_was_destroyed(player):
     player.upload("#replay-file", "game.json", replay.dumps())
     expect(page.locator(".prompt h2")).to_contain_text("You are out")
     expect(page.locator(".prompt p")).to_contain_text("Blue is destroyed: no walk of 3 lines")
+    expect(page.locator(".prompt .death .die")).to_have_attribute("aria-label", "3")
     assert player.sees(".prompt")
 
 

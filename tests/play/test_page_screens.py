@@ -90,6 +90,31 @@ def test_every_name_is_on_show_and_a_tap_on_it_chooses_its_node(browser, board):
     player.leave()
 
 
+def test_a_name_that_stands_over_another_node_points_to_its_own(player):
+    graph = nx.relabel_nodes(nx.grid_2d_graph(7, 7), lambda place: "Town {}{}".format(*place))
+    for name, fields in graph.nodes.items():
+        fields.update(x=int(name[-2]) + int(name[-1]) % 2 / 2, y=int(name[-1]))
+    player.open(dicefort.make_game("fortify", board=graph), PLACING)
+    player.resize(SCREENS["360x640"])
+    # For each name: the node whose centre is nearest to it, or to the tip of its leader.
+    read = """(tags) => tags.map((tag) => {
+        const leader = tag.querySelector(".leader");
+        const { left, right, top, bottom } = tag.querySelector("rect").getBoundingClientRect();
+        const tip = leader?.getPointAtLength(1e9).matrixTransform(leader.getScreenCTM());
+        const distance = (node) => {
+            const { e: x, f: y } = node.getScreenCTM();
+            if (tip) return Math.hypot(x - tip.x, y - tip.y);
+            return Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));
+        };
+        const nodes = [...document.querySelectorAll(".node")];
+        const [nearest] = nodes.sort((one, other) => distance(one) - distance(other));
+        return [tag.textContent, nearest.textContent, Boolean(leader)];
+    })"""
+    names, nearest, leaders = zip(*player.page.locator(".beside").evaluate_all(read), strict=True)
+    assert names == nearest
+    assert any(leaders)
+
+
 def test_a_road_and_a_walk_go_round_a_town_in_their_way(player):
     graph = nx.cycle_graph(["west", "east", "north"])
     graph.add_edge("north", "middle")

@@ -101,6 +101,9 @@ def test_the_page_counts_down_to_ruins_and_is_played_by_keys(tmp_path):
         assert not page.locator(".ruin").count()
         page.click("#resume")
         assert "is destroyed: " in page.inner_text("#status")
+        face = page.get_attribute("#status .death .die", "aria-label")
+        assert f"walk of {face} line" in page.inner_text("#status")
+        assert "undefined" not in page.text_content("main")
 
 
 @pytest.mark.slow

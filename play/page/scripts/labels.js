@@ -36,6 +36,14 @@ function shapes(name, size) {
   }));
 }
 
+/** Whether words are about as close to the `other` node as to their `own`, and more in line. */
+function seemsToName(box, other, own) {
+  const beyond = (node, axis, half) => Math.max(0, Math.abs(node[axis] - box[axis]) - half);
+  const gap = (node) => Math.hypot(beyond(node, "x", box.w), beyond(node, "y", box.h));
+  const offLine = (node) => Math.min(Math.abs(node.x - box.x), Math.abs(node.y - box.y));
+  return gap(other) < gap(own) + 4 && offLine(other) < offLine(own) + 4;
+}
+
 /** Of the spots that cover nothing, the farthest from the node's own lines; or else none. */
 function bestSpot(node, all, directions, taken, frame, inView) {
   const size = 2 * all[0].h;
@@ -54,8 +62,9 @@ function bestSpot(node, all, directions, taken, frame, inView) {
       // Beside another node or name too, it could be read as part of that.
       const halo = { ...box, w: w + size, h: h + size / 2 };
       const doubt = near.filter((other) => overlap(halo, other)).length;
+      const misleads = near.some((other) => other.isNode && seemsToName(box, other, node));
       const looks = crowding + Math.min(doubt, 2) / 2 + rank / 100 + lines.length / 5;
-      return { ...box, covered, cost: covered + isCut + looks };
+      return { ...box, covered, misleads, cost: covered + isCut + misleads + looks };
     }),
   );
   const best = spots.reduce((a, b) => (b.cost < a.cost ? b : a));
@@ -81,7 +90,7 @@ export function placeLabels(nodes, frame, inView, scale) {
   for (const node of nodes) {
     if (namesFit) node.radius = Math.max(node.radius, needed + 2);
     const half = Math.max(0.8 * node.radius, namesFit ? needed - 2 : 0);
-    node.box = { x: node.x, y: node.y, w: half, h: half };
+    node.box = { x: node.x, y: node.y, w: half, h: half, isNode: true };
   }
   const taken = nodes.map((node) => node.box);
   function place(node, all, directions) {

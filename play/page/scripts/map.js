@@ -132,7 +132,7 @@ export class MapDrawing {
     const label = (spot) =>
       spot.inside
         ? text(spot, ["label", ruined.has(spot.node.name) && "on-ruin"])
-        : tag(spot, "beside", picks, text(spot, "label"));
+        : tag(spot, "beside", picks, [text(spot, "label"), spot.misleads && leader(spot)]);
     const badge = (spot) =>
       tag(spot, ["chance", spot.node.badge.best && "best"], picks, [stem(spot), text(spot)]);
     fill(this.#labels, placed.labels.map(label), placed.badges.map(badge));
@@ -140,8 +140,8 @@ export class MapDrawing {
       placed.labels.length < nodes.length && "names",
       placed.badges.length < badges.size && "hints",
     ].find(Boolean);
-    this.#note.textContent = this.#warning ?? `Zoom in for more ${lacking}`;
-    this.#note.hidden = !this.#warning && !lacking;
+    this.#note.textContent = this.#warning ?? (lacking ? `Zoom in for more ${lacking}` : "");
+    this.#note.hidden = !this.#note.textContent;
   }
 }
 
@@ -158,6 +158,15 @@ function stem({ node, x, y }) {
   const tip = [node.x + 0.65 * node.radius * across, node.y + 0.65 * node.radius * down];
   const base = [-6, 6].map((side) => [x + side * down, y - side * across]);
   return svg("polygon", { points: [tip, ...base].join(" ") });
+}
+
+/** It joins a name to its node, where it could be taken for another's. */
+function leader({ node, x, y, w, h }) {
+  const nearest = (to, from, half) => Math.max(from - half, Math.min(to, from + half));
+  const [x1, y1] = [nearest(node.x, x, w - 3), nearest(node.y, y, h - 2)];
+  const share = (0.4 * node.radius) / Math.hypot(x1 - node.x, y1 - node.y);
+  const [x2, y2] = [node.x + share * (x1 - node.x), node.y + share * (y1 - node.y)];
+  return svg("line", { class: "leader", x1, y1, x2, y2 });
 }
 
 /** Words beside a node. Pointing at them is pointing at that node, and never at one beneath. */

@@ -20,6 +20,10 @@ function deaths({ view, frames, cursor, frame }) {
   );
 }
 
+/** A fatal roll needs no decision, so its die would otherwise never be seen. */
+const death = (view, { seat, roll, text }) =>
+  html("span", { class: "death" }, roll && die(roll, sideOf(view, seat)), `${text} `);
+
 function verdict({ headline, winners, coins }, you) {
   if (you === null || !winners.length) return headline;
   if (!winners.includes(you)) return `Defeat. ${headline}`;
@@ -57,7 +61,7 @@ function turn(match, scene) {
   }
   if (view.awaits === "agent") {
     const detail = match.isRunning ? "Thinking…" : "Paused.";
-    const out = deaths(match).some((death) => death.seat === yourSeat(view)) ? "You are out. " : "";
+    const out = deaths(match).some((each) => each.seat === yourSeat(view)) ? "You are out. " : "";
     return { side, roll, title: `${out}${name} to move${rolled}`, detail };
   }
   const title = seat === yourSeat(view) ? `Your move${rolled}` : `${name} to move${rolled}`;
@@ -68,7 +72,7 @@ function turn(match, scene) {
 export function prompt(match, scene) {
   const ended = match.isLive && match.view.result;
   const { side, roll, title, detail } = ended ? ending(match) : turn(match, scene);
-  const told = deaths(match).map(({ text }) => html("span", { class: "death" }, `${text} `));
+  const told = deaths(match).map((event) => death(match.view, event));
   const body = html(
     "div",
     { class: ["prompt-body", ended && "ended"], "--side": side?.colour },

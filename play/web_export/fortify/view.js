@@ -36,7 +36,8 @@ export function eventsOf({ step, choice, before, nameOf }) {
   if (before.turns_left > 0 && step.position.turns_left === 0) {
     events.push(told("sudden_death", seat, "'s turn was the last before sudden death: moves now leave ruins"));
   }
-  return [...events, ...step.destroyed.map((death) => told("destroyed", death.seat, ` is destroyed: ${reason(death)}`))];
+  const destroyed = (death) => ({ ...death, ...told("destroyed", death.seat, ` is destroyed: ${reason(death)}`) });
+  return [...events, ...step.destroyed.map(destroyed)];
 }
 
 function deed({ kind, node, path }) {
