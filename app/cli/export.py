@@ -54,7 +54,7 @@ def export(
         bool,
         typer.Option(
             "--flip-y",
-            help="With --web, turn the map upside down, if y points down in the board file.",
+            help="With --web, turn the map over. Use this if it comes out upside down.",
         ),
     ] = False,
     game: options.GameName = None,
@@ -80,6 +80,7 @@ def export(
     # Nothing is written until both forms have been checked and made.
     if web:
         from dicefort.play.web_export import web_files, web_names
+        from dicefort.play.web_export.boards import remarks_on_map
 
         in_folder.check(*web_names(chosen))
     if onnx:
@@ -94,7 +95,10 @@ def export(
 
     if web:
         in_folder.write(module)
-        print(f"Wrote {web / 'agent.js'}, which plays {chosen}. To play against it, run:")
+        print(f"Wrote {web / 'agent.js'}, which plays {chosen}.")
+        for remark in remarks_on_map(chosen, flip_y):
+            print(remark)
+        print("To play against it at http://127.0.0.1:8000, run:")
         print(f'  python -m http.server --bind 127.0.0.1 --directory "{web}"')
         if not chosen.fair_dice:
             print("Its page rolls fair dice. Your own game can roll loaded ones.")

@@ -7,6 +7,9 @@ from dicefort.agents.base import Agent
 from dicefort.agents.levels import expert_of
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
+from dicefort.envs.fortify.boards import layout
+from dicefort.envs.fortify.boards.board import size_in_words
+from dicefort.envs.fortify.boards.sources import board_option
 from dicefort.envs.fortify.game import Fortify
 from dicefort.support.errors import InputError
 
@@ -19,6 +22,19 @@ def board_fields(game: Game, flip_y: bool) -> dict[str, Any]:
     if flip_y:
         raise InputError(f"{game.name} has no board to turn over")
     return {}
+
+
+def remarks_on_map(game: Game, flip_y: bool) -> list[str]:
+    """What a maker should check of their own map. No file says which way is up."""
+    if not isinstance(game, Fortify) or isinstance(board_option(game.board), str):
+        return []
+    remarks = [f"The map has {size_in_words(game.board)}."]
+    if layout(game.board) != game.board.coordinates:
+        if flip_y:
+            remarks.append("It is not drawn from coordinates, so --flip-y does nothing.")
+    elif not flip_y:
+        remarks.append("It is drawn with y pointing up. If it looks upside down, add --flip-y.")
+    return remarks
 
 
 def for_any_board(source: object, expert: Agent) -> Agent | None:

@@ -164,12 +164,14 @@ def test_levels_draw_their_moves_and_bad_options_are_refused(tmp_path):
     draws = [[0.5 + 6 * (n + 0.5) / 200] for n in range(200)]
     calls = [["policy", position], ["choose", position, {"level": "eazy"}]]
     calls += [["choose", position, "easy"], ["step", position, 0, []]]
+    calls += [["step", position, {"action": 23}, []]]
     calls += [["choose", each, {}, [*draw]] for each in (position, winning) for draw in draws]
     folder = export_web("pretrained:level=easy", tmp_path, "fortress")
-    policy, level, options, step, *chosen = node(folder, calls)
+    policy, level, options, step, whole_move, *chosen = node(folder, calls)
     assert 'unknown level "eazy"' in level["error"]
     assert "must be a plain object" in options["error"]
     assert "action 0 is illegal" in step["error"]
+    assert "takes a move's action" in whole_move["error"]
     assert len(policy) == 8
     for move in policy:
         share = sum(each["action"] == move["action"] for each in chosen[:200]) / 200
@@ -225,6 +227,19 @@ def test_a_map_can_be_turned_over_and_the_page_named(cli, tmp_path):
         "no board"
         in cli("export", "pretrained", "--game=fortress", "--flip-y", "--web", tmp_path)[2]
     )
+
+
+def test_the_command_says_what_map_it_read_and_how_to_turn_it_over(cli, tmp_path):
+    def printed(board, *flags):
+        return cli("export", "pretrained", "--board", board, "--web", tmp_path / "a", *flags)[1]
+
+    (table := tmp_path / "a.csv").write_text("a,b\nb,c\nc,d\n")
+    places = {"a": [0, 0], "b": [1, 0], "c": [1, 1]}
+    placed = {"edges": [["a", "b"], ["b", "c"]], "coordinates": places}
+    (drawing := tmp_path / "a.json").write_text(json.dumps(placed))
+    assert re.search(r"3 nodes, 2 lines\.\n.*upside down, add --flip-y", printed(drawing))
+    assert "--flip-y" not in printed(drawing, "--flip-y") + printed(table) + printed("grid3x3")
+    assert "--flip-y does nothing" in printed(table, "--flip-y")
 
 
 def test_stored_data_still_plays_and_other_data_is_refused(tmp_path):

@@ -1,13 +1,14 @@
 """Maps, seatings and rules that a web export is given at run time."""
 
 import itertools
+import json
 
 import networkx as nx
 import pytest
 
 import dicefort
 from dicefort.agents.networks.shapes import NetworkShape
-from dicefort.envs.boards import generate_board
+from dicefort.envs.boards import generate_board, save_board
 from dicefort.play.web_export import export_web
 from helpers.variants import make
 from helpers.web_export import BOARDS, NAMES, check_against_engine, needs_node, node, noisy_agent
@@ -74,6 +75,27 @@ def test_a_network_of_one_board_refuses_another(tmp_path):
     assert [f"plays only {game}" in each["error"] for each in others] == [True, True]
     [refusal] = node(export_web("pretrained", tmp_path, "fortress"), [["load", {"players": 3}]])
     assert 'unknown key in the options: "players"' in refusal["error"]
+
+
+def test_a_map_may_be_node_link_json_or_an_agents_own(tmp_path):
+    save_board(board := generate_board(12, 0, "roads"), tmp_path / "map.json")
+    saved = json.loads((tmp_path / "map.json").read_bytes())
+    nodes, links = saved["nodes"], saved["edges"]
+    sound = [saved, {"nodes": nodes, "links": links}, {"nodes": board.nodes, "lines": board.edges}]
+    faulty = {
+        "disconnected": {"nodes": [*nodes, {"id": "Atlantis"}], "links": links},
+        "the id of no node": {"nodes": nodes[1:], "links": links},
+        "both named": {"nodes": [*nodes, nodes[0]], "links": links},
+        'a node lacks "id"': {"nodes": [{"name": "a"}], "links": links},
+        "just one of": saved | {"links": links},
+    }
+    folder = export_web("pretrained", tmp_path / "web", "fortify-petersen")
+    answers = node(folder, [["load", {"board": each}] for each in (*sound, *faulty.values())])
+    assert answers[0]["board"]["name"] == board.name
+    for answer in answers[:3]:
+        assert answer["board"]["lines"] == [*map(list, board.edges)]
+    for words, answer in zip(faulty, answers[3:], strict=True):
+        assert words in answer["error"]
 
 
 def test_it_refuses_the_variants_that_python_refuses_and_numbers_nodes_alike(tmp_path):

@@ -103,6 +103,7 @@ class Agent {
 
   step(position, action, { random = Math.random } = {}) {
     const state = this.#read(position);
+    if (typeof action !== "number") throw new Error(`step takes a move's action, which is a number, not ${show(action)}`);
     if (!this.#rules.legalActions(state).includes(action)) throw new Error(`action ${show(action)} is illegal here`);
     const path = this.#rules.path(state, action);
     return { ...this.#settle(this.#rules.play(state, action), random), ...(path && { path }) };

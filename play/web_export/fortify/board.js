@@ -6,12 +6,10 @@ const MAX_NODES = 1024;
 const MAX_NAME_LENGTH = 200;
 const UNPRINTABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff\p{Surrogate}]/u;
 
-/** From `{ edges }` to `{ name, nodes, lines }`. Repeated lines count once. */
+/** From `{ edges }` or node-link JSON to `{ name, nodes, lines }`. Repeated lines count once. */
 export function readBoard(given) {
-  const { edges, name = "custom", coordinates } = objectWith("the board", given, ["edges"], ["name", "coordinates"]);
-  if (!isPlainObject(coordinates ?? {})) throw new Error("the board's coordinates must map node names to points");
-  const pairs = listOf("edges", edges).map((edge) => listOf("a line", edge, 2).map(readName));
-  const nodes = [...new Set(pairs.flat())];
+  const { name = "custom", pairs, listed = [] } = given?.nodes === undefined ? readEdges(given) : readNodeLink(given);
+  const nodes = [...new Set([...listed, ...pairs.flat()])];
   if (nodes.length < 2 || nodes.length > MAX_NODES) {
     throw new Error(`a board has 2 to 1,024 nodes, not ${nodes.length.toLocaleString("en")}`);
   }
@@ -36,6 +34,31 @@ export function readBoard(given) {
       .sort(compare)
       .map((other) => [nodes[node], nodes[other]]);
   return { name: String(name), nodes, lines: neighbours.flatMap(linesUpFrom) };
+}
+
+const readLine = (ends) => listOf("a line", ends, 2).map(readName);
+
+function readEdges(given) {
+  const { edges, name, coordinates } = objectWith("the board", given, ["edges"], ["name", "coordinates"]);
+  if (!isPlainObject(coordinates ?? {})) throw new Error("the board's coordinates must map node names to points");
+  return { name, pairs: listOf("edges", edges).map(readLine) };
+}
+
+/** What `dicefort boards convert` and networkx write, or an agent's own `description.board`. */
+function readNodeLink(given) {
+  const lists = ["edges", "links", "lines"].filter((key) => given[key] !== undefined);
+  if (lists.length !== 1) throw new Error(`a board with "nodes" needs just one of "edges", "links" and "lines"`);
+  const idOf = (node) => (isPlainObject(node) ? objectWith("a node", node, ["id"], Object.keys(node)).id : node);
+  const endsOf = (line) => (isPlainObject(line) ? [line.source, line.target] : line);
+  const listed = new Set();
+  for (const node of listOf("nodes", given.nodes).map(idOf).map(readName)) {
+    if (listed.has(node)) throw new Error(`two nodes are both named ${show(node)}`);
+    listed.add(node);
+  }
+  const pairs = listOf(lists[0], given[lists[0]]).map(endsOf).map(readLine);
+  const stray = pairs.flat().find((end) => !listed.has(end));
+  if (stray) throw new Error(`a line ends at ${show(stray)}, which is the id of no node`);
+  return { name: given.name ?? given.graph?.name, pairs, listed };
 }
 
 function readName(given) {

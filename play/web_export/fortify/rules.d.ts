@@ -14,14 +14,28 @@ export interface Position {
   turns_left?: number;
 }
 
+/** A number is read as a name. */
+type Name = string | number;
+type Lines = readonly (readonly Name[] | { source: Name; target: Name })[];
+
+export interface EdgeList {
+  edges: readonly (readonly Name[])[];
+  name?: string;
+  /** The agent ignores them. */
+  coordinates?: Record<string, readonly number[]>;
+}
+
+/** What `dicefort boards convert` and networkx write, or an agent's own `description.board`. */
+export type NodeLink = { nodes: readonly (Name | { id: Name })[]; name?: string } & (
+  | { edges: Lines }
+  | { links: Lines }
+  | { lines: Lines }
+);
+
 /** What `load` can choose. Whatever is left out stays as it was exported. */
 export interface Variant {
-  /** A connected map of 2 to 1,024 nodes. A number is read as a name. The agent ignores `coordinates`. */
-  board?: {
-    edges: readonly (readonly (string | number)[])[];
-    name?: string;
-    coordinates?: Record<string, readonly number[]>;
-  };
+  /** A connected map of 2 to 1,024 nodes. */
+  board?: EdgeList | NodeLink;
   /** 2 to 6. */
   players?: number;
   /** 2 or 3 equal teams, or null for none. */
