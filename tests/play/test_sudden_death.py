@@ -31,7 +31,7 @@ def test_a_game_is_set_up_with_sudden_death_and_played_to_its_review(player):
     player.set_up("#game-fortify", "#sudden-death", countdown="at once", seat_1="Random agent")
     assert player.has_turn()
     page.click("#rules")
-    expect(page.locator("#rules-dialog")).to_contain_text("is not the designer's")
+    expect(page.locator("#rules-dialog")).to_contain_text("is not part of Bryan Griffiths's game")
     page.keyboard.press("Escape")
     replay = player.play_out()
     assert (replay.game.sudden_death, replay.state.is_over) == (0, True)

@@ -85,12 +85,13 @@ def route(board: Board, points: Doubles, reach: float) -> Routes:
     weaving = np.flatnonzero(np.bincount(found.lines) > 1)
     if len(weaving) * len(lines) <= _BOWS_AFFORDED:
         for line in weaving:
-            drawn[line] = _bow(points @ [1, 1j], lines, lines[line], reach) or drawn[line]
+            drawn[line] = _bow(points, lines, lines[line], reach) or drawn[line]
     return Routes(drawn, None)
 
 
-def _bow(places: _Complex, lines: Ints, ends: Ints, reach: float) -> list[Point] | None:
+def _bow(points: Doubles, lines: Ints, ends: Ints, reach: float) -> list[Point] | None:
     """Of the curves between `ends` that miss every node, the lowest that crosses fewest lines."""
+    places = points[:, 0] + 1j * points[:, 1]
     start, end = places[ends]
     leg = 1.05 * reach / abs(end - start)  # It leaves each end in one straight piece.
     if leg >= 0.5:
