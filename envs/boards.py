@@ -5,7 +5,7 @@
 - `builtin_names` lists the built-in boards, of which `DEFAULT_BOARD` is the default.
 - `examine_board` also says how a file was read, and `read_board_bytes` reads a file's content.
   `FORMS` lists what a table's rows may hold.
-- `generate_board` and `generate_boards` make new maps.
+- `generate_board` and `generate_boards` make new maps. `isomorphism_hash` helps to tell them apart.
 - `save_board` and `save_boards` write JSON files, and `layout` says where to draw each node.
 
 A board has at most `MAX_NODES` nodes, a file at most `MAX_FILE_BYTES` bytes, and a game at most

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from dicefort.agents.solvers import solve
 from dicefort.agents.spec_syntax import Spec
 from dicefort.agents.specs import AGENT_NAMES
-from dicefort.envs.boards import Board, load_board
+from dicefort.envs.boards import Board, isomorphism_hash, load_board
 from dicefort.envs.core.game import Game
 from dicefort.envs.core.registry import game_with, with_files_beside
 from dicefort.suite.tasks import DEFINITIONS, SETS, TASKS, Task, suite_task
@@ -132,23 +132,17 @@ class TaskEntry(BaseModel):
 
 def _shared_board(games: tuple[Game, ...], test: tuple[Game, ...]) -> str | None:
     """In words, a board of `games` that is isomorphic to one of `test`, if there is any."""
-    by_degrees = defaultdict(list)
+    by_hash = defaultdict(list)
     for board in _boards_of(test):
-        by_degrees[_degrees(board)].append(board)
+        by_hash[isomorphism_hash(board)].append(board)
     for board in _boards_of(games):
-        for other in by_degrees[_degrees(board)]:
+        for other in by_hash[isomorphism_hash(board)]:
             if nx.vf2pp_is_isomorphic(nx.Graph(board.edges), nx.Graph(other.edges)):
                 return (
                     f"{board.name} has the same lines as the test board {other.name}, whatever "
                     "their nodes are called"
                 )
     return None
-
-
-def _degrees(board: Board) -> tuple[tuple[int, ...], ...]:
-    """Those of each node's neighbours, in order. Isomorphic boards have the same."""
-    around = board.neighbours
-    return tuple(sorted(tuple(sorted(len(around[node]) for node in near)) for near in around))
 
 
 def _boards_of(games: tuple[Game, ...]) -> Iterator[Board]:

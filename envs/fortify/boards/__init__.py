@@ -10,6 +10,7 @@ from dicefort.envs.fortify.boards.files import preview as preview
 from dicefort.envs.fortify.boards.files import read_board_bytes as read_board_bytes
 from dicefort.envs.fortify.boards.generator import generate_board as generate_board
 from dicefort.envs.fortify.boards.generator import generate_boards as generate_boards
+from dicefort.envs.fortify.boards.generator import isomorphism_hash as isomorphism_hash
 from dicefort.envs.fortify.boards.many import MAX_BOARDS as MAX_BOARDS
 from dicefort.envs.fortify.boards.many import BoardsSource as BoardsSource
 from dicefort.envs.fortify.boards.many import load_boards as load_boards

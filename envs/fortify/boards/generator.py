@@ -133,9 +133,10 @@ def _boards_in(sources: Any) -> Iterator[Board]:
 
 
 def isomorphism_hash(board: Board) -> int:
-    """Equal for isomorphic boards, and very seldom for others, which a set can do without.
+    """Return a number for `board` that isomorphic boards share, and other boards very seldom do.
 
-    Colour refinement, from each node's degree and triangles. Hashes of integers are not salted.
+    It comes from colour refinement, which starts from each node's degree and triangles. It is the
+    same in every process.
     """
     around = [set(near) for near in board.neighbours]
     colours = [hash((len(near), sum(len(near & around[n]) for n in near))) for near in around]
