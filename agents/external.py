@@ -43,7 +43,10 @@ def import_object(reference: str) -> Any:
     try:
         return getattr(importlib.import_module(module), name)
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, ModuleNotFoundError) and module.endswith(".py"):
+            cause += ". Name a module without its .py"
+        raise InputError(f"cannot load {reference}: {cause}") from error
 
 
 def build(spec: Spec, game: Game, seed: int | None) -> Agent:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import random
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from dicefort.agents.external import import_object
 from dicefort.agents.spec_syntax import Spec
@@ -47,6 +49,11 @@ def find_algorithm(name: str | Algorithm) -> Algorithm:
     if Spec.parse(name).target in AGENT_NAMES:
         return lambda task, steps, seed: name
     if not is_users_own(name):
+        if "." in name:
+            raise InputError(
+                f"unknown algorithm {name!r}. Name your own as module:function, so that train in "
+                "mine.py is mine:train"
+            )
         raise unknown("algorithm", name, [*ALGORITHMS, *AGENT_NAMES, "module:function"])
     found: Algorithm = import_object(name)
     if not callable(found):
@@ -89,6 +96,7 @@ def run_trial(
 ) -> dict[str, Any]:
     """One job of a sweep: learn, then play the reference."""
     learn = find_algorithm(algorithm)
+    _load_torchs_optimisers()
     _seed_global_generators(seed)
     trial, started = Trial(task, seed, curve_points, out), time.perf_counter()
     learned = learn(trial, task.steps, seed, **settings)
@@ -114,18 +122,33 @@ def run_trial(
     }
 
 
+@functools.cache
+def _load_torchs_optimisers() -> None:
+    """The first optimiser imports much of torch, which takes as long as a small task does.
+
+    That is no cost of the algorithm. Code that has not loaded torch is spared the wait.
+    """
+    if torch := sys.modules.get("torch"):
+        torch.optim.SGD([torch.zeros(1)])
+
+
 def _seed_global_generators(seed: int) -> None:
     """A process runs many jobs, and none may depend on those before it."""
     import torch  # An algorithm may import it later, when nothing would seed it.
 
+    torch.manual_seed(seed)
+    _seed_random_and_numpy(seed)
+    _seed_numba(seed)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _seed_random_and_numpy(seed: int) -> None:
+    """Not a `rule`: those are cached only if every name in them is known, and these are not."""
     random.seed(seed)
     np.random.seed(seed)
-    torch.manual_seed(seed)
-    _seed_numba(seed)
 
 
 @kernel
 def _seed_numba(seed: int) -> None:
     """Compiled code has generators of its own."""
-    random.seed(seed)
-    np.random.seed(seed)
+    _seed_random_and_numpy(seed)

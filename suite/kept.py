@@ -67,6 +67,7 @@ def keep(agent: Agent, folder: Path, steps: int) -> str | None:
     except OSError:  # Such as a full disk: the job fails, and is tried again.
         raise
     except Exception as error:  # The result stands without it.
-        warnings.warn(f"the agent could not be kept: {error}", stacklevel=2)
+        message = f"the run's results are saved, but its agent could not be kept: {error}"
+        warnings.warn(message, stacklevel=2)
         return None
     return f"{name}:temperature={agent.temperature}" if agent.temperature else name

@@ -14,11 +14,10 @@ from typer.core import TyperGroup
 
 import dicefort
 from dicefort.cli import boards, export, matches, play, replay, serve, solve, sweep, train
-from dicefort.support.errors import InputError
+from dicefort.support.errors import PYTHONS_FORMAT, InputError, format_warning
 
 BAD_INPUT = 2
 _SHOWN_BRIEFLY = (InputError, OSError, ImportError, MemoryError)
-_PYTHONS_FORMAT = warnings.formatwarning
 
 
 class _Commands(TyperGroup):
@@ -97,13 +96,6 @@ def _root(
             import_object(f"{name}:__name__")
 
 
-def _format_warning(message: Warning | str, category: type[Warning], *place: Any) -> str:
-    """What is meant for users, such as a doubt about their file, needs no line of our source."""
-    if category is UserWarning:
-        return f"warning: {message}\n"
-    return _PYTHONS_FORMAT(message, category, *place)
-
-
 def _unfailing(stream: TextIO) -> TextIO:
     """Neither a closed pipe nor a name that the encoding lacks may fail finished work."""
     if not isinstance(stream, io.TextIOWrapper):
@@ -117,11 +109,11 @@ def _unfailing(stream: TextIO) -> TextIO:
 
 def main(arguments: list[str] | None = None) -> None:
     sys.stdout, sys.stderr = _unfailing(sys.stdout), _unfailing(sys.stderr)
-    warnings.formatwarning = _format_warning  # type: ignore[assignment]
+    warnings.formatwarning = format_warning  # type: ignore[assignment]
     try:
         app(arguments, prog_name="dicefort")
     except _SHOWN_BRIEFLY as error:
         print(f"error: {str(error) or type(error).__name__}", file=sys.stderr)
         raise SystemExit(BAD_INPUT) from None
     finally:
-        warnings.formatwarning = _PYTHONS_FORMAT
+        warnings.formatwarning = PYTHONS_FORMAT

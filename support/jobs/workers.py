@@ -17,6 +17,7 @@ import tempfile
 import threading
 import time
 import traceback
+import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import chdir, suppress
@@ -29,6 +30,7 @@ import numpy as np
 import psutil
 from loky.backend.context import LokyContext
 
+from dicefort.support.errors import format_warning
 from dicefort.support.jobs.payload import Payload, opened
 
 ATTEMPTS = 2
@@ -195,6 +197,7 @@ def _start(roots: list[str], lifeline: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    warnings.formatwarning = format_warning  # type: ignore[assignment]
     scratch = os.environ["TMPDIR"]
     threading.Thread(target=_end_with_parent, args=(lifeline, scratch), daemon=True).start()
 

@@ -1,4 +1,5 @@
 import pickle
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,7 +12,7 @@ import pytest
 import dicefort
 from dicefort.agents.solvers import is_solvable
 from dicefort.envs.core.registry import named_game
-from dicefort.suite.algorithms import run_trial
+from dicefort.suite.algorithms import _seed_numba, run_trial
 from dicefort.suite.scoring import measure
 from dicefort.suite.tasks import TASKS, suite_task
 from dicefort.suite.trial import Trial
@@ -128,6 +129,35 @@ def test_a_run_seeds_compiled_code(tmp_path):
         algorithm = lambda *_: drawn.append(draw()) or "random"  # noqa: E731
         run_trial(algorithm, {}, brief("fortress-loaded"), seed, 1, tmp_path)
     assert drawn[0] == drawn[1] != drawn[2]
+
+
+def test_the_kernel_that_seeds_is_loaded_from_the_cache():
+    code = "from dicefort.suite.algorithms import _seed_numba; _seed_numba(5)\n"
+    draw = "import numba, numpy, random\n"
+    draw += "print(*numba.njit(lambda: (random.random(), numpy.random.random()))())"
+    _seed_numba(5)
+    expected = numba.njit(lambda: (random.random(), np.random.random()))()
+    later = subprocess.run([sys.executable, "-c", code + draw], capture_output=True, text=True)
+    assert "compiling" not in later.stderr
+    assert tuple(map(float, later.stdout.split())) == expected
+
+
+@pytest.mark.slow
+def test_a_workers_first_run_is_not_charged_for_loading_optimisers(tmp_path, monkeypatch, capfd):
+    (tmp_path / "early.py").write_text(
+        "import sys, torch, warnings\n"
+        "def train(task, steps, seed):\n"
+        "    before = len(sys.modules)\n"
+        "    torch.optim.Adam([torch.zeros(1)])\n"
+        "    warnings.warn(f'imported {len(sys.modules) - before}')\n"
+        "    return 'random'\n"
+    )
+    (tmp_path / "study.toml").write_text(
+        'algorithms = ["early:train"]\ntasks = ["fortress-loaded"]\nseeds = 1\ngames = 2'
+    )
+    monkeypatch.setattr("dicefort.suite.sweeps.report.drawings", lambda result: [])
+    dicefort.sweep(tmp_path / "study.toml", tmp_path, workers=1)
+    assert "warning: imported 0" in capfd.readouterr().err.splitlines()
 
 
 @pytest.mark.parametrize("size", [3, 20])

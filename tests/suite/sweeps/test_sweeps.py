@@ -207,6 +207,8 @@ def test_a_function_is_an_algorithm_and_overspending_shows(tmp_path):
     ("text", "message"),
     [
         ('algorithms = ["pop"]', "unknown algorithm 'pop'; did you mean 'ppo'?"),
+        ('algorithms = ["learner.train"]', "Name your own as module:function"),
+        ('algorithms = ["learner.py:train"]', "Name a module without its .py"),
         ('algorithms = ["absent:train"]', "No module named 'absent'"),
         ('algorithms = ["helper:greedy"]', "cannot be called as function(task, steps, seed"),
         ('algorithms = [{name = "learner:train", grid = {noize = [1]}}]', "did you mean 'noise'?"),
