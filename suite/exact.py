@@ -26,7 +26,7 @@ from dicefort.support.arrays import Doubles, Ints
 _MOST_POSITIONS_FOR_CURVES = 400_000
 
 
-def play_exactly(player: object, task: Task, dice: int, is_final: bool) -> dict[str, Any]:
+def play_exactly(player: object, task: Task, dice: int, for_curve: bool) -> dict[str, Any]:
     """The fields of a `Measurement`.
 
     The regret of every move of the sampled games is exact. Where it can, the expectation over all
@@ -41,7 +41,7 @@ def play_exactly(player: object, task: Task, dice: int, is_final: bool) -> dict[
         match.play(players, [board, meter])
         low, high = meter.regrets.interval(0, 2, float(match.rotations < FEW_SAMPLES))
         reward, margin = solution.mean_reward - meter.regrets.mean, (high - low) / 2
-        if is_final or not _is_large(game):
+        if not (for_curve and _is_large(game)):
             try:
                 reward, margin = solve(game, agent=agent, against=task.reference).mean_reward, 0.0
             except AgentError as error:  # It has memory, or chance that it does not state.

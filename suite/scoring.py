@@ -24,8 +24,8 @@ _FIRST_VALIDATION_SEED, _FIRST_EXAM_SEED = 2 << 40, 3 << 40
 _RANDOM_GAMES_PER_GAME = 4
 _FEWEST_RANDOM_GAMES = 1000
 _ROUNDING = 1e-6
-# The gap, as a share of random's, below which the scale turns from logarithmic to linear. Where
-# the game is solved the noise shrinks with the gap; against any other reference it does not.
+# The shortfall, as a share of random's, below which the scale turns from logarithmic to linear.
+# Where the game is solved the noise shrinks with it; against any other reference it does not.
 _SOLVED_RESOLUTION, _RESOLUTION = 0.001, 0.05
 
 
@@ -55,15 +55,20 @@ class Measurement:
     error: float | None = None
 
 
-def measure(learned: object, task: Task, seed: int, exam: bool = False) -> Measurement:
-    """How an algorithm's result does against the task's reference."""
+def measure(
+    learned: object, task: Task, seed: int, exam: bool = False, *, for_curve: bool = False
+) -> Measurement:
+    """How an algorithm's result does against the task's reference.
+
+    With `for_curve`, a regret that would be slow to work out exactly is sampled.
+    """
     games = task.test_games if exam else task.validation_games or task.test_games
     first_dice = _FIRST_EXAM_SEED if exam else _FIRST_VALIDATION_SEED
     if task.best_response is None:
         found = _against_reference(learned, task, games, seed, first_dice)
     else:
         agent = player_of(learned, games[0], seed)
-        found = Measurement(**play_exactly(agent, task, first_dice + seed, exam))
+        found = Measurement(**play_exactly(agent, task, first_dice + seed, for_curve))
     return replace(found, regret=task.regret_of(found.reward))
 
 
@@ -137,12 +142,12 @@ def score_of(reward: float, zero: float, task: Task) -> float:
     """1 is the best reward, if that is known. Otherwise it is the reference's against itself, which
     is exactly 0: seats rotate, and rewards sum to zero.
 
-    The gap is on a log scale. `asinh` carries that through 0, to agents that win.
+    The shortfall is on a log scale. `asinh` carries that through 0, to agents that win.
     """
     top = task.best_reward or 0
-    gap = (top - reward) / (top - zero)
+    shortfall = (top - reward) / (top - zero)
     resolution = _RESOLUTION if task.best_reward is None else _SOLVED_RESOLUTION
-    return 1 - math.asinh(gap / resolution) / math.asinh(1 / resolution)
+    return 1 - math.asinh(shortfall / resolution) / math.asinh(1 / resolution)
 
 
 def player_of(learned: Any, game: Game, seed: int) -> object:

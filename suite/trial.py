@@ -238,7 +238,7 @@ class Trial:
         started, cpu = time.perf_counter(), self.cpu_seconds
         steps, calls, task = self.steps_taken, self.model_calls, self._task
         brief = replace(task, games=max(task.games // _CURVE_SHARE_OF_GAMES, 1))
-        found = measure(agent, brief, self.seed)
+        found = measure(agent, brief, self.seed, for_curve=True)
         exact = found.regret, found.bias, found.error
         self.points.append(Point(steps, found.reward, calls, cpu, *exact))
         self.seconds_measuring += time.perf_counter() - started
@@ -248,7 +248,7 @@ class Trial:
         """Return the score of `agent`: 0 for random play, and 1 for play as good as the reference.
 
         The reference is the agent that the task measures against, or the best response to its
-        `opponent`. Each halving of the gap to it earns about the same. This uses the validation
+        `opponent`. Each halving of the shortfall earns about the same. This uses the validation
         dice and boards, and never those of the final exam.
         """
         return score_of(self.measure(agent).reward, self._zero, self._task)

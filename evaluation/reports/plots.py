@@ -5,6 +5,7 @@ Names differ anywhere, so `draw_intervals` and `legend` wrap them and never cut 
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ _LONGEST_LABEL = 40
 _WIDE, _NARROW = 8.0, 3.7
 _LINE = 0.17
 _LETTER = 0.1
+_PANEL_WIDTH, _PANEL_HEIGHT = 2.5, 2.0
 
 Intervals = Sequence[tuple[str, float, Sequence[float]]]
 """For each row of a plot: a name, a value and its interval."""
@@ -85,6 +87,22 @@ def legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
     entries = [_wrap(name, figure.get_figwidth() - 0.7) for name in names]
     figure.set_figheight(figure.get_figheight() + _LINE * sum(len(each) + 0.3 for each in entries))
     figure.legend(handles, map("\n".join, entries), loc="outside lower left", frameon=False)
+
+
+def panels(axes: Axes, names: Sequence[str]) -> list[Axes]:
+    """Make `axes` the first of a grid on shared scales, with one of `names` above each panel."""
+    figure = cast(Figure, axes.figure)
+    columns = min(len(names), int(figure.get_figwidth() / _PANEL_WIDTH))
+    rows = math.ceil(len(names) / columns)
+    grid = figure.add_gridspec(rows, columns)
+    axes.set_subplotspec(grid[0])
+    others = (figure.add_subplot(grid[at], sharex=axes, sharey=axes) for at in range(1, len(names)))
+    made = [axes, *others]
+    titles = [_wrap(name, figure.get_figwidth() / columns - 0.6) for name in names]
+    for panel, lines in zip(made, titles, strict=True):
+        panel.set_title("\n".join(lines), fontsize="medium")
+    figure.set_figheight(0.5 + rows * (_PANEL_HEIGHT + _LINE * max(map(len, titles))))
+    return made
 
 
 def interval_plot(title: str, axis: str, rows: Intervals, guide: float) -> Plot:

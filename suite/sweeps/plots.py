@@ -4,6 +4,7 @@ import base64
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, PercentFormatter
 
-from dicefort.evaluation.reports.plots import GUIDE, Plot, draw_intervals, legend, plot
+from dicefort.evaluation.reports.plots import GUIDE, Plot, draw_intervals, legend, panels, plot
 from dicefort.suite.sweeps import statistics
 from dicefort.suite.sweeps.plan import file_name
 from dicefort.suite.sweeps.results import MAX_COMPARED, AlgorithmSummary, SweepResult, TaskSummary
@@ -37,13 +38,18 @@ _LEAST_REGRET = 0.01  # Below it the axis is linear, so that 0 has a place.
 _OVERALL = ("iqm", "improvement", "profiles", "cpu-time", "generalisation")
 # What a curve can show, with the name of its file, the start of its title, and its axis.
 _CURVES = {
-    "score": ("curves", "Learning", "score on validation dice"),
-    "regret": ("regret", "Exact regret", "reward lost in a game"),
+    "score": ("curves", "Learning", "validation score"),
+    "regret": ("regret", "Regret", "reward lost in a game (log scale)"),
     "bias": ("bias", "The bias of estimates", "estimate less optimal value"),
     "error": ("error", "The error of estimates", "root mean square error"),
 }
+_SAMPLED_REGRET = (
+    "Each point is exact, unless the board has 9 nodes or more or the agent's policy is unknown. "
+    "Then it is a mean over sampled games."
+)
 
 Draw = Callable[[Axes], object]
+Styled = tuple[AlgorithmSummary, dict[str, Any]]
 
 
 class Drawing(NamedTuple):
@@ -71,16 +77,15 @@ def drawings(result: SweepResult) -> Iterator[Drawing]:
     if means and all(run.curve_costs for run in result.runs):
         title = "The mean score against the CPU time for one seed of all tasks"
         yield _with_files("cpu-time", title, partial(_draw_time, result.pooled))
-    if len(series := _longest_series(result)) > 1:
-        title = "Training and test score against the number of training boards, with 95% intervals"
-        yield _with_files("generalisation", title, partial(_draw_generalisation, result, series))
+    yield from _generalisation(result)
     for task in result.tasks:
         for figure in ["score"] if task.best_response is None else _CURVES:
             if any(_curves(result, each, task, figure) for each in shown):
                 name, subject, _ = _CURVES[figure]
                 title = f"{subject} on {task.name}: the mean of the seeds, and its 95% interval"
                 draw = partial(_draw_curves, result, task, figure)
-                yield _with_files(f"{name}-{file_name(task.name)}", title, draw)
+                caption = _SAMPLED_REGRET if figure == "regret" else ""
+                yield _with_files(f"{name}-{file_name(task.name)}", title, draw, caption)
     if chances:  # Last, since it is long.
         draw = partial(draw_intervals, _with_budget(result, "probability"), chances, 0.5)
         yield _with_files("improvement", "Probability of improvement, drawn", draw)
@@ -98,7 +103,7 @@ def _with_budget(result: SweepResult, axis: str) -> str:
     return f"{axis}\n(the sweep had {fraction} of the baselines' budget)" if fraction else axis
 
 
-def _with_files(name: str, title: str, draw: Draw) -> Drawing:
+def _with_files(name: str, title: str, draw: Draw, caption: str = "") -> Drawing:
     pdf = io.BytesIO()
 
     def draw_and_save(axes: Axes) -> None:
@@ -109,7 +114,7 @@ def _with_files(name: str, title: str, draw: Draw) -> Drawing:
                     pdf, format="pdf", metadata={"CreationDate": None}
                 )
 
-    drawn = plot(title, draw_and_save, 3)
+    drawn = replace(plot(title, draw_and_save, 3), caption=caption)
     svg = base64.b64decode(drawn.data_url.partition(",")[2])
     return Drawing(drawn, {f"{name}.pdf": pdf.getvalue(), f"{name}.svg": svg})
 
@@ -118,7 +123,7 @@ def _shown(result: SweepResult) -> list[AlgorithmSummary]:
     return [*result.algorithms[:MAX_COMPARED], *result.baselines]
 
 
-def _styles(result: SweepResult) -> Iterator[tuple[AlgorithmSummary, dict[str, Any]]]:
+def _styles(result: SweepResult) -> Iterator[Styled]:
     """Each algorithm looks the same in every plot. Baselines are dashed."""
     for index, algorithm in enumerate(_shown(result)):
         rounds, place = divmod(index, len(_COLOURS))
@@ -156,17 +161,35 @@ def _draw_time(result: SweepResult, axes: Axes) -> None:
             lines += axes.plot(times, scores / len(table[0]) / len(result.tasks), **style)
             names.append(algorithm.label)
     low, high = axes.dataLim.intervalx
-    axes.set(
-        xscale="log", xlabel=_with_budget(result, "CPU seconds"), ylabel="score on validation dice"
-    )
+    axes.set(xscale="log", xlabel=_with_budget(result, "CPU seconds"), ylabel="validation score")
     axes.set_xlim(10 ** np.floor(np.log10(low * 0.95)), 10 ** np.ceil(np.log10(high * 1.05)))
     axes.xaxis.set(major_formatter=FuncFormatter(lambda seconds, _: f"{seconds:g}"))
     axes.xaxis.set(minor_formatter=NullFormatter())
     legend(axes, lines, names)
 
 
+def _generalisation(result: SweepResult) -> Iterator[Drawing]:
+    series = _longest_series(result)
+    styled = [
+        (algorithm, style)
+        for algorithm, style in _styles(result)
+        if any(result.runs_of(algorithm.label, task.name) for task in series)
+    ]
+    if len(series) < 2 or not styled:
+        return
+    caption = ""
+    if others := [each.name for each in result.tasks if each.series and each not in series]:
+        caption = (
+            f"Not drawn: {', '.join(others)}. A curve has one task for each number of training "
+            "boards, and those tasks are otherwise alike."
+        )
+    title = "Training and test score against the number of training boards, with 95% intervals"
+    draw = partial(_draw_generalisation, result, series, styled)
+    yield _with_files("generalisation", title, draw, caption)
+
+
 def _longest_series(result: SweepResult) -> list[TaskSummary]:
-    """Of tasks that differ only in their number of training boards, from the fewest up."""
+    """Of tasks with one exam and budget, from the fewest training boards up."""
     series: dict[str, dict[int, TaskSummary]] = defaultdict(dict)
     for task in result.tasks:
         if task.series and task.training_boards:
@@ -175,34 +198,37 @@ def _longest_series(result: SweepResult) -> list[TaskSummary]:
     return [longest[boards] for boards in sorted(longest)]
 
 
-def _draw_generalisation(result: SweepResult, tasks: list[TaskSummary], axes: Axes) -> None:
-    """A dotted line with hollow markers is the training score."""
-    lines, names, seen = [], [], []
-    of_training: dict[str, Any] = {"linestyle": ":", "markerfacecolor": "white"}
-    larger: dict[str, Any] = {"markersize": 5}
-    for algorithm, style in _styles(result):
-        for figure, own in ("training_score", of_training), ("score", {}):
-            means = (task_mean(result, algorithm.label, task.name, figure) for task in tasks)
+def _draw_generalisation(
+    result: SweepResult, tasks: list[TaskSummary], styled: list[Styled], axes: Axes
+) -> None:
+    """Each algorithm has a panel, since its two curves would cross those of the others."""
+    kinds: dict[str, dict[str, Any]] = {
+        "training_score": {"linestyle": ":", "markerfacecolor": "white", "markersize": 5},
+        "score": {"linestyle": "-", "markersize": 5},
+    }
+    made, seen = panels(axes, [algorithm.label for algorithm, _ in styled]), []
+    for panel, (algorithm, style) in zip(made, styled, strict=True):
+        for figure, kind in kinds.items():
             points = [
                 (task.training_boards, mean.value, *(mean.interval or [mean.value] * 2))
-                for task, mean in zip(tasks, means, strict=True)
-                if mean
+                for task in tasks
+                if (mean := task_mean(result, algorithm.label, task.name, figure))
             ]
-            if points:
-                boards, scores, low, high = np.array(points).T
-                axes.fill_between(boards, low, high, color=style["color"], alpha=0.15, linewidth=0)
-                drawn = axes.plot(boards, scores, **style | own | larger)
-                seen += scores.tolist()
-                if not own:
-                    lines += drawn
-                    names.append(f"{algorithm.label}, on unseen boards")
-    lines.append(Line2D([], [], color=GUIDE, marker="o", **of_training | larger))
+            boards, scores, low, high = np.array(points).T
+            panel.fill_between(boards, low, high, color=style["color"], alpha=0.15, linewidth=0)
+            panel.plot(boards, scores, **style | kind)
+            seen += scores.tolist()
+        panel.set(xlabel="training boards", ylabel="score")
     counts = [task.training_boards or 0 for task in tasks]
-    axes.set(xscale="log", xlabel=_with_budget(result, "training boards"), ylabel="score")
+    axes.set(xscale="log", ylim=(min(seen) - 0.05, max(seen) + 0.05))
     axes.set_xticks(counts, map(str, counts))
     axes.minorticks_off()
-    axes.set_ylim(min(seen, default=0) - 0.05, max(seen, default=1) + 0.05)
-    legend(axes, lines, [*names, "the same, on training boards"])
+    lines = [Line2D([], [], color=GUIDE, marker="o", **kind) for kind in kinds.values()]
+    names = ["on training boards", "on unseen boards"]
+    if note := _with_budget(result, "").strip():
+        lines.append(Line2D([], [], linestyle="none"))
+        names.append(note)
+    legend(axes, lines, names)
 
 
 def _draw_curves(result: SweepResult, task: TaskSummary, figure: str, axes: Axes) -> None:

@@ -35,6 +35,7 @@ _TEXT_FILES = (
 )
 _FIGURES_IN_DOCS = ("score", "regret", "bias", "generalisation_gap")
 _FAILURES_SHOWN = 50
+_SCALE = "The scale is logarithmic: each halving of the shortfall in reward earns about the same. "
 
 
 def file_names(tasks: Sequence[str]) -> list[str]:
@@ -85,7 +86,7 @@ def _notes(result: SweepResult) -> list[str]:
     notes = [
         f"Suite version {result.suite_version}, {seeds} seed{'s' * (seeds > 1)}. "
         "A score of 0 is random play, and 1 is the task's reference. "
-        + "Between them, the gap is on a log scale. " * (result.suite_version == SUITE_VERSION)
+        + _SCALE * (result.suite_version == SUITE_VERSION)
         + ("Intervals are 95%, over the seeds." if seeds > 1 else "Intervals need two seeds."),
         *_warnings(result),
     ]
@@ -93,7 +94,7 @@ def _notes(result: SweepResult) -> list[str]:
         notes.append("The baselines ship with dicefort. They had the full budgets, and the exam.")
     if idle := dict.fromkeys(run.algorithm for run in result.runs if not run.steps):
         notes.append(f"Took no step in the task's environments: {', '.join(idle)}.")
-    exact = {task.name for task in result.tasks if task.best_response is not None and task.exam}
+    exact = {task.name for task in result.tasks if task.best_response is not None}
     if sampled := dict.fromkeys(r.algorithm for r in result.runs if r.task in exact and r.margin):
         notes.append(
             f"Regret is a mean over sampled games where a policy is unknown: {', '.join(sampled)}."
@@ -120,7 +121,10 @@ def _warnings(result: SweepResult) -> list[str]:
     if altered := [task.name for task in result.tasks if not task.is_standard]:
         notes.append(f"Not the suite's own tasks, budgets or games: {', '.join(altered)}.")
     if apart := [task.name for task in result.tasks if task.training_boards]:
-        notes.append(f"Tests of generalisation are in no aggregate: {', '.join(apart)}.")
+        notes.append(
+            f"Tests of generalisation are in no aggregate: {', '.join(apart)}. Their training "
+            "scores are on the test boards' scale, so easier training boards widen the gap."
+        )
     if over := dict.fromkeys(run.algorithm for run in result.runs if run.over_budget):
         notes.append(f"More than 5% over a budget of steps or model calls: {', '.join(over)}.")
     notes += [

@@ -33,7 +33,7 @@ class TaskSummary:
     - `exam` says whether final results are on the exam's dice and boards, or on validation ones.
     - `is_standard` says that it is a task of the suite, with its own budget, games and dice.
     - `training_boards` counts the boards to train on, if it is a test of generalisation. No
-      aggregate includes such a task. `series` is the same for those that differ only in that count.
+      aggregate includes such a task. `series` is the same for those that are drawn as one curve.
     """
 
     name: str
@@ -72,7 +72,8 @@ class Run:
     - `folder` is what was `task.out`, relative to the report's folder. `agent` is the spec of the
       agent that was kept: a built-in one, or a file in that folder.
     - In a test of generalisation, `training_score` and `training_regret` are measured on the
-      training boards. `generalisation_gap` is `training_score` less `score`.
+      training boards. `generalisation_gap` is `training_score` less `score`. Both scores are on the
+      test boards' scale, so equal rewards give a gap of 0.
 
     A stored run of version 1 of the suite has nothing from `auc` on, in the order of the fields.
     """

@@ -176,7 +176,9 @@ def _summary_of(task: Task, zero: float | None, exam: bool) -> TaskSummary:
     summary = TaskSummary(*facts, zero, is_standard, task.model_budget, exam, task.best_response)
     if not task.training_boards:
         return summary
-    shared = task.test_games, task.reference, task.steps, task.training_games[0].observation_size
+    # Size sets maps-larger apart. A user's sets may be of mixed sizes, and still make one curve.
+    sized = task.training_games[0] if summary.definition else task.test_games[0]
+    shared = task.test_games, task.reference, task.steps, sized.observation_size
     return replace(summary, training_boards=task.training_boards, series=fingerprint(shared)[:8])
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import functools
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,8 @@ import torch
 import dicefort
 from dicefort.evaluation.exact import exact_match
 from dicefort.suite import exact
+from dicefort.suite.algorithms import run_trial
+from dicefort.suite.scoring import measure
 from dicefort.suite.sweeps import report
 from dicefort.suite.tasks import SETS, suite_task
 from helpers.examples import load_example
@@ -100,23 +103,29 @@ def test_a_subclass_of_torch_agent_needs_no_values():
     assert task.measure(Mine(module, GAME)) == task.measure(module)
 
 
-def test_the_curve_of_a_large_game_estimates_the_same_regret(monkeypatch):
+def test_only_the_curve_of_a_large_game_estimates_its_regret(monkeypatch, tmp_path):
     task = dicefort.make_task("exact-gem")
-    truth = task.measure(first_legal).regret
+    truth = task.measure(first_legal)
     monkeypatch.setattr(exact, "_MOST_POSITIONS_FOR_CURVES", 0)
-    found = task.measure(first_legal)
-    assert 0 < found.margin < truth / 10
-    assert found.regret == pytest.approx(truth, abs=1.5 * found.margin)
+    found = measure(first_legal, GEM, 0, for_curve=True)
+    assert 0 < found.margin < truth.regret / 10
+    assert found.regret == pytest.approx(truth.regret, abs=1.5 * found.margin)
+    assert task.measure(first_legal) == truth
+    tuning = run_trial(lambda *_: first_legal, {}, GEM, 0, 1, tmp_path, exam=False)
+    assert (tuning["regret"], tuning["margin"]) == (truth.regret, 0)
+    assert tuning["curve"][-1].regret != truth.regret
 
 
 def test_a_game_that_is_cut_off_loses_what_it_was_still_worth(monkeypatch):
     monkeypatch.setattr(exact, "_MOST_POSITIONS_FOR_CURVES", 0)
     monkeypatch.setattr(exact, "DEFAULT_MAX_TURNS", 2)
-    found = dicefort.make_task("exact-spindle", games=20_000).measure("heuristic")
+    found = measure(
+        "heuristic", replace(suite_task("exact-spindle"), games=20_000), 0, for_curve=True
+    )
     assert found.truncated > 15_000 and found.reward == pytest.approx(found.raw_reward, abs=0.02)
 
 
-def test_an_agent_with_chance_of_its_own_is_measured_by_its_games():
+def test_an_agent_with_chance_of_its_own_is_measured_by_its_games(tmp_path, monkeypatch):
     def careless(observations, masks):
         return (rng.random(masks.shape) * masks).argmax(axis=1)
 
@@ -124,6 +133,12 @@ def test_an_agent_with_chance_of_its_own_is_measured_by_its_games():
     with pytest.warns(UserWarning, match="a mean over sampled games"):
         found = dicefort.make_task("exact-gem").measure(careless)
     assert found.reward == pytest.approx(GEM.random_reward, abs=1.5 * found.margin)
+
+    monkeypatch.setattr(report, "drawings", lambda result: [])
+    study = {"algorithms": [lambda *_: careless], "tasks": ["exact-gem"], "seeds": 1, "games": 40}
+    with pytest.warns(UserWarning, match="a mean over sampled games"):
+        dicefort.sweep(study | {"exam": False}, tmp_path, workers=0)
+    assert "Regret is a mean over sampled games" in (tmp_path / "report.md").read_text()
 
 
 def test_action_values_of_the_wrong_shape_are_refused():

@@ -262,7 +262,7 @@ def test_alphazero_is_charged_what_it_used(monkeypatch):
 
 
 def test_cpu_time_includes_child_processes_and_leaves_out_the_curve(monkeypatch):
-    def burn(*_):
+    def burn(*_, **options):
         code = "import time\nwhile time.process_time() < 0.3: pass"
         subprocess.run([sys.executable, "-S", "-c", code], check=True)
         return scoring.Measurement(0, 0, False, 0, 0, 1, 0)

@@ -179,10 +179,11 @@ def test_the_report_draws_both_scores_against_the_boards_and_pools_none_of_them(
     save_boards([load_board(SMALL[3])], tmp_path / "test")
     shared = {"game": "fortify", "reference": "perfect"}
     tasks = [
-        {"name": f"maps-{count}", "options": {"boards": SMALL[1 : 1 + count]}}
+        {"name": f"maps-{count}", "options": {"boards": SMALL[:count]}}
         | {"test_boards": [str(tmp_path / "test")], **shared}
         for count in (1, 2)
     ]
+    tasks.append(tasks[0] | {"name": "brief", "steps": 5})
     tasks.append({"name": "plain", "options": {"board": SMALL[1]}, **shared})
     study = {"algorithms": [memoriser, "heuristic"], "seeds": 2, "games": 100, "curve_points": 1}
     result = dicefort.sweep(study | {"tasks": tasks}, tmp_path / "out", workers=0)
@@ -193,7 +194,11 @@ def test_the_report_draws_both_scores_against_the_boards_and_pools_none_of_them(
     for each in result.algorithms:
         assert each.mean == np.mean([run.score for run in result.runs_of(each.label, "plain")])
     assert [each.tasks for each in result.improvements] == [1]
-    assert "memoriser, on unseen" in (tmp_path / "out/figures/generalisation.svg").read_text()
+    # The largest training boards of the two tasks differ in size, yet they make one curve.
+    drawn = (tmp_path / "out/figures/generalisation.svg").read_text()
+    assert all(f">{text}<" in drawn for text in ("memoriser", "heuristic", "on unseen boards"))
+    page = (tmp_path / "out/report.html").read_text()
+    assert "Not drawn: brief." in page and "easier training boards widen the gap" in page
 
     with pytest.warns(UserWarning, match="held results"):
         alone = dicefort.sweep(study | {"tasks": tasks[:2]}, tmp_path / "out", workers=0)
