@@ -68,8 +68,9 @@ def train(
 
 
 def td_loss(network, target, minibatch, double):
-    """DQN lets the target network both choose the next action and value it, so its errors add up
-    to an overestimate. Double DQN lets the online network choose.
+    """DQN lets the target network both choose the next action and value it, which favours values
+    that are too high. Double DQN lets the online network choose. In our baselines, both still end
+    below the optimal values.
     """
     observations, actions, rewards, goes_on, following, masks = minibatch
     with torch.no_grad():
