@@ -161,7 +161,8 @@ class TdLearner(Learner):
             return np.full(len(games.batch), np.inf)
         places = np.arange(len(games.batch)) * _GOLDEN_RATIO % 1
         rounds = np.exp(np.interp(places, (0, 1), np.log(self.settings.round_limits)))
-        return np.round(rounds * games.game.num_players)
+        limits: Doubles = np.round(rounds * games.game.num_players)
+        return limits
 
     def endless_values(self, game: Game, positions: Ints) -> Doubles:
         """What play that never ends is worth, which `gamma` discounts towards."""
