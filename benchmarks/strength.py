@@ -4,24 +4,26 @@ python benchmarks/strength.py [--agent pretrained] [TABLE ...]
 
 `unseen_maps/` has borders, railways, metros and game boards that no training or tuning has seen.
 A model wrote them from memory, so a border may be wrong here and there.
+`unseen_small_maps.g6` has generated boards of 9 nodes, none isomorphic to one that `pretrained`
+trained on.
 """
 
 import argparse
 import time
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 from camper import Camper
 
 import dicefort
-from dicefort.envs.boards import generate_board, generate_boards, load_board
+from dicefort.envs.boards import generate_board, load_board
 from dicefort.envs.core.registry import game_with
-from dicefort.training.loading import load_recipe
-from dicefort.training.variants import generated_boards
 
 SECOND = "pretrained:version=2"
 SEED = 1 << 50  # Far from the dice of training, and from those that chose checkpoints.
 UNSEEN = sorted(Path(__file__).with_name("unseen_maps").iterdir())
+UNSEEN_SMALL = Path(__file__).with_name("unseen_small_maps.g6")
 SEATINGS = {
     **{f"{count} players": {"num_players": count} for count in (3, 4, 5, 6)},
     "2 against 2": {"num_players": 4, "teams": 2},
@@ -115,9 +117,7 @@ def seatings(agent):
 
 
 def small(agent):
-    recipes = map(load_recipe, ("fortify-graph", "fortify-graph-long"))
-    seen = [each for recipe in recipes for each in generated_boards(fortify(None), recipe.variants)]
-    games = [fortify(board) for board in generate_boards(24, 9, SEED, exclude=seen)]
+    games = [fortify(graph) for graph in nx.read_graph6(UNSEEN_SMALL)]
     heading("Against `perfect`", "24 unseen boards of 9 nodes")
     for spec in "heuristic", SECOND, agent:
         row(f"`{spec}`", as_points(mean_of([points(spec, each, "perfect", 400) for each in games])))
