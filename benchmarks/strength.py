@@ -2,7 +2,7 @@
 
 python benchmarks/strength.py [--agent pretrained] [TABLE ...]
 
-`unseen_maps/` has borders, railways, metros and game boards that no training or tuning has seen.
+`unseen_maps/` has borders, railways, metros and game boards that no training has seen.
 A model wrote them from memory, so a border may be wrong here and there.
 `unseen_small_maps.g6` has generated boards of 9 nodes, none isomorphic to one that `pretrained`
 trained on.

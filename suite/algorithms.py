@@ -122,7 +122,6 @@ def run_trial(
     }
 
 
-@functools.cache
 def _load_torchs_optimisers() -> None:
     """The first optimiser imports much of torch, which takes as long as a small task does.
 

@@ -132,7 +132,10 @@ def _suited_to_init(layers: _Layers, load: InitLoader) -> Settings:
     if recipe.algorithm != "td" or not begins_from_graph(recipe, load):
         return {}
     has_opponents = any(key.startswith("opponents") for key in layers.changes)
-    return settings_in(graph_fine_tuning(spars=not has_opponents))
+    suited = settings_in(graph_fine_tuning(spars=not has_opponents))
+    if "td.max_turns" in layers.fixed:  # The user's limit must be the one that ends games.
+        del suited["td.round_limits"]
+    return suited
 
 
 def _smaller_updates(layers: _Layers, built_in: Table) -> Settings:
@@ -206,10 +209,13 @@ def _why_ignored(key: str, recipe: Recipe) -> str | None:
         )
     if key in ("td.discount_to_heuristic", "td.discount_from") and recipe.settings.gamma == 1:
         return "has no td.gamma below 1"
-    if key == "td.sparring_from" and (turn := recipe.settings.model_dump()[name]) is not None:
-        if not any(share for spec, share in recipe.opponents.items() if spec != SELF):
+    if table == "td" and (value := recipe.settings.model_dump().get(name)) is not None:
+        has_partner = any(share for spec, share in recipe.opponents.items() if spec != SELF)
+        if name == "sparring_from" and not has_partner:
             return "has no opponents but self"
-        if turn >= recipe.settings.max_turns:
+        if name in ("sparring_from", "discount_from"):
+            return _why_unreached(value, recipe)
+        if name == "round_limits" and 2 * min(value) >= recipe.settings.max_turns:
             return f"stops its games at td.max_turns = {recipe.settings.max_turns}"
     if key == "variants.size_groups":
         if not network_class(shape, False).mixes_boards:
@@ -231,6 +237,16 @@ def _check_trust(recipe: Recipe, source: Source, trusted: set[str]) -> None:
 
 def _specs_in(changes: Settings) -> set[str]:
     return {*map(str, changes.values()), *changed({}, changes).get("opponents", ())}
+
+
+def _why_unreached(turn: int, recipe: Recipe) -> str | None:
+    if turn >= recipe.settings.max_turns:
+        return f"stops its games at td.max_turns = {recipe.settings.max_turns}"
+    if limits := recipe.settings.model_dump()["round_limits"]:
+        seated = (each.get("num_players", 0) for each in recipe.variants.seatings)
+        if turn >= max(limits) * max([recipe.make_game().num_players, *seated]):
+            return f"stops its games at td.round_limits = {limits}"
+    return None
 
 
 def settings_in(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from dicefort.agents.base import Agent
 from dicefort.agents.levels import expert_of
 from dicefort.agents.specs import load_agent
 from dicefort.envs.core.game import Game
-from dicefort.envs.fortify.boards import layout
 from dicefort.envs.fortify.boards.board import size_in_words
+from dicefort.envs.fortify.boards.coordinates import is_drawn_from_coordinates
 from dicefort.envs.fortify.boards.sources import board_option
 from dicefort.envs.fortify.game import Fortify
 from dicefort.support.errors import InputError
@@ -29,7 +29,7 @@ def remarks_on_map(game: Game, flip_y: bool) -> list[str]:
     if not isinstance(game, Fortify) or isinstance(board_option(game.board), str):
         return []
     remarks = [f"The map has {size_in_words(game.board)}."]
-    if layout(game.board) != game.board.coordinates:
+    if not is_drawn_from_coordinates(game.board):
         if flip_y:
             remarks.append("It is not drawn from coordinates, so --flip-y does nothing.")
     elif not flip_y:

@@ -240,6 +240,10 @@ def test_the_command_says_what_map_it_read_and_how_to_turn_it_over(cli, tmp_path
     assert re.search(r"3 nodes, 2 lines\.\n.*upside down, add --flip-y", printed(drawing))
     assert "--flip-y" not in printed(drawing, "--flip-y") + printed(table) + printed("grid3x3")
     assert "--flip-y does nothing" in printed(table, "--flip-y")
+    placed["edges"].append(["c", "twin"])
+    places["twin"] = places["c"]
+    drawing.write_text(json.dumps(placed))
+    assert "add --flip-y" in printed(drawing)
 
 
 def test_stored_data_still_plays_and_other_data_is_refused(tmp_path):

@@ -263,6 +263,8 @@ def test_a_built_in_recipe_goes_on_training_the_graph_network_that_it_begins_fro
     assert load_recipe("fortify", on_map | {"opponents.random": 1}).td.sparring_from is None
     assert load_recipe("fortify", on_map | {"td.sparring_from": 5}).td.sparring_from == 5
     assert load_recipe("fortify", on_map | {"td.games": 512}).td.minibatch == recipe.td.minibatch
+    assert recipe.td.round_limits
+    assert load_recipe("fortify", on_map | {"td.max_turns": 2000}).td.round_limits is None
     only_sparse = {"kind": "sparse", "hidden": [32], "activation": "tanh", "any_board": False}
     changes = [{f"network.{key}": value} for key, value in only_sparse.items()]
     for change in *changes, {"init": "heuristic"}:
@@ -282,6 +284,13 @@ def test_a_recipe_whose_graph_network_is_derived_may_spar():
         ("fortify-graph", {"td.sparring_from": 5, "opponents.random": 0}, "no opponents but self"),
         ("fortify-graph", {"td.sparring_from": 120, "opponents.random": 1}, "max_turns = 120"),
         ("fortify", {"td.discount_from": 30, "td.gamma": 1.0}, "no td.gamma below 1"),
+        ("fortify", {"td.discount_from": 300, "td.gamma": 0.9}, "max_turns = 300"),
+        ("fortify", {"td.round_limits": [150, 400]}, "max_turns = 300"),
+        (
+            "fortify",
+            {"td.discount_from": 40, "td.gamma": 0.9, "td.round_limits": [5, 20]},
+            "round_limits",
+        ),
         ("fortify-any-board", {"variants.size_groups": 2}, "a batch for each board"),
         ("fortify", {"variants.size_groups": 2, "network.kind": "graph"}, "no variants.boards"),
     ],

@@ -41,7 +41,13 @@ def layout(board: Board) -> tuple[Point, ...]:
 def roomy_layout(board: Board) -> tuple[Point, ...]:
     """For drawing: `layout`, the same way up, with crowded nodes such as twin towns moved apart."""
     own = board.coordinates
-    return _loosen(own) if own and 2 * len(set(own)) > len(own) + 1 else layout(board)
+    return _loosen(own) if own and is_drawn_from_coordinates(board) else layout(board)
+
+
+def is_drawn_from_coordinates(board: Board) -> bool:
+    """Whether most of its nodes have places of their own."""
+    own = board.coordinates or ()
+    return 2 * len(set(own)) > len(own) + 1
 
 
 def room(board: Board, places: tuple[Point, ...]) -> float | None:
