@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import MethodType
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_an_agent_that_exits_does_not_end_the_callers_program():
 
 def test_a_built_in_agents_bug_is_not_blamed_on_the_input():
     agent = dicefort.load_agent("random", "fortress")
-    agent.actions = np.linalg.inv
+    agent.actions = MethodType(np.linalg.solve, agent)  # A method of ours that fails in NumPy.
     with pytest.raises(np.linalg.LinAlgError):
         dicefort.evaluate(agent, games=2, luck=False)
 

@@ -121,11 +121,13 @@ def test_what_goes_into_a_paper_says_that_the_budget_was_not_the_baselines(study
 
 
 def test_the_report_counts_the_runs_on_each_machine(study):
-    shipped = [run.machine["hardware"] for run in study[1].baseline_runs]
+    shipped = [(run.machine["hardware"], run.machine["dicefort"]) for run in study[1].baseline_runs]
     text = (study[0] / "report.md").read_text("utf-8")
-    assert "All 6 runs ran on" in text and len(set(shipped)) == 2
-    for machine in set(shipped):
-        assert f"{shipped.count(machine)} of 23 runs of the baselines ran on {machine[:8]}" in text
+    assert "All 6 runs ran on" in text and len(set(shipped)) == 3
+    for hardware, release in set(shipped):
+        count = shipped.count((hardware, release))
+        line = f"{count} of 21 runs of the baselines ran on {hardware}, dicefort {release}"
+        assert line in text.replace("\\", "")
 
 
 def test_the_papers_table_and_the_spreadsheets_have_each_tasks_interval_and_regret(study):
