@@ -83,7 +83,7 @@ def test_it_finds_a_win_that_the_prior_dislikes(players):
     def network(observations, masks):
         return np.tile(-5.0 * (np.arange(72) == win), (len(masks), 1)), np.zeros(len(masks))
 
-    found = dicefort.search(game, [state] * 20, network, 16)
+    found = dicefort.search(game, [state] * 20, network, 16, seed=0)
     assert (found.actions == win).all()
     assert found.values == pytest.approx(1 / (players - 1), abs=0.01)
 
